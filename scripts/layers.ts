@@ -1,4 +1,4 @@
-// Checks that imports point down the layers.
+// Checks that imports point down the layers, and never go round in a circle.
 import { dirname, join, relative } from "node:path";
 
 /** Top to bottom. Names in one row do not import each other. */
@@ -9,10 +9,11 @@ const LAYERS = [
   ["dev"],
   ["serve"],
   ["hosts"],
-  ["evals"],
+  ["evals", "telemetry"],
+  ["sessions"],
   ["agent"],
   ["tools"],
-  ["models", "mcp", "sandbox", "store", "http"],
+  ["models", "mcp", "sandbox", "code", "store", "http"],
   ["bundle"],
   ["system"],
   ["wire"],
@@ -31,17 +32,37 @@ export function mayImport(file: string, target: string): boolean {
   return depthOf(to) > depthOf(from);
 }
 
+/** One circle for each import that closes one. Type-only imports count: they tangle a reader just as much. */
+export function findCircles(imports: Map<string, string[]>): string[][] {
+  const circles: string[][] = [];
+  const finished = new Set<string>();
+  function visit(file: string, trail: string[]): void {
+    if (trail.includes(file)) circles.push([...trail.slice(trail.indexOf(file)), file]);
+    else if (!finished.has(file)) {
+      for (const target of imports.get(file) ?? []) visit(target, [...trail, file]);
+      finished.add(file);
+    }
+  }
+  for (const file of imports.keys()) visit(file, []);
+  return circles;
+}
+
 export async function findViolations(root: string): Promise<string[]> {
   const violations: string[] = [];
-  for await (const file of new Bun.Glob("**/*.{ts,tsx}").scan(root)) {
+  const imports = new Map<string, string[]>();
+  for (const file of [...new Bun.Glob("**/*.{ts,tsx}").scanSync(root)].sort()) {
     const source = await Bun.file(join(root, file)).text();
+    const targets: string[] = [];
     // A pattern, because Bun's import scanner leaves out type-only imports.
     for (const [, specifier = ""] of source.matchAll(/\b(?:from|import|require)\s*\(?"(\.\.?\/[^"]*)"/g)) {
       const target = relative(root, join(root, dirname(file), specifier));
       if (!mayImport(file, target)) violations.push(`src/${file} must not import ${specifier}`);
+      targets.push(target);
     }
+    imports.set(file, targets);
   }
-  return violations;
+  const circles = findCircles(imports).map((circle) => `a circle of imports: ${circle.join(" -> ")}`);
+  return [...violations, ...circles];
 }
 
 if (import.meta.main) {

@@ -3,7 +3,7 @@
 export interface Target {
   /** The package that holds Bun for this platform. */
   runtime: string;
-  /** The package that holds node-pty's addon, where src/dev/pty.ts uses it. */
+  /** The package that holds node-pty's addon, where src/dev/terminals/pty.ts uses it. */
   addon?: string;
   extension?: string;
   format: keyof typeof FORMATS;

@@ -1,16 +1,16 @@
 // The library: the same loader that every command uses, under the bundle specification's names.
-import { CODES } from "./bundle/codes.ts";
+import { CODES } from "./bundle/diagnostics/codes.ts";
 import { openBundle } from "./bundle/open.ts";
 import type { Bundle } from "./bundle/types.ts";
 import { Failure } from "./wire/failure.ts";
 
 export { BUNDLE_FILES } from "./bundle/files.ts";
-export { validateManifest } from "./bundle/manifest.ts";
-export { validateMcpServerConfig } from "./bundle/mcp-server.ts";
+export { validateManifest } from "./bundle/parts/manifest.ts";
+export { validateMcpServerConfig } from "./bundle/parts/mcp-server.ts";
+export { parseUserMdSeed } from "./bundle/parts/user-md.ts";
 export { compileAgentsMd, resolveBundle } from "./bundle/resolve.ts";
 export { applyUserMemorySeed, type SeedStore } from "./bundle/seed.ts";
 export type * from "./bundle/types.ts";
-export { parseUserMdSeed } from "./bundle/user-md.ts";
 export type { Diagnostic } from "./wire/diagnostic.ts";
 export type { HookEvent, HookResult } from "./wire/hooks.ts";
 

@@ -1,8 +1,8 @@
 // The bundle specification's performance table. Each goal is the time that it reports, which is below its target.
 import { statSync } from "node:fs";
-import { readManifest } from "../../src/bundle/manifest.ts";
-import { readMcpConfig } from "../../src/bundle/mcp-config.ts";
-import { Reader } from "../../src/bundle/reader.ts";
+import { readManifest } from "../../src/bundle/parts/manifest.ts";
+import { readMcpConfig } from "../../src/bundle/parts/mcp-config.ts";
+import { Reader } from "../../src/bundle/read/reader.ts";
 import { compileAgentsMd, loadBundle, parseUserMdSeed, resolveBundle } from "../../src/index.ts";
 import { openStore } from "../../src/store/open.ts";
 import { AB, scratch } from "../../test/support/ab.ts";

@@ -1,20 +1,20 @@
 // A bundle made runnable: its model, tools, hooks, policy and workspaces. It holds no conversation.
 import type { ResolvedBundle, Subagent } from "../bundle/types.ts";
+import { createCodeRunner } from "../code/runner.ts";
 import type { McpPool } from "../mcp/pool.ts";
 import type { Model } from "../models/model.ts";
-import { createCodeRunner } from "../sandbox/code.ts";
 import type { Owner, Workspace, Workspaces } from "../sandbox/types.ts";
 import { createWorkspaces } from "../sandbox/workspaces.ts";
 import type { Store } from "../store/types.ts";
 import type { Environment } from "../system/environment.ts";
 import { describeError } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
-import { createPolicy, type OperatorPolicy, type Policy } from "./approval.ts";
-import { createHooks, type Hooks } from "./hooks.ts";
 import { type ModelChoice, modelChooser } from "./model-choice.ts";
+import { createHooks, type Hooks } from "./pipeline/hooks.ts";
+import { createPolicy, type OperatorPolicy, type Policy } from "./pipeline/policy.ts";
 import { memoryPrompter } from "./prompt.ts";
-import { createToolSource, type ToolOptions } from "./tool-source.ts";
-import type { Toolbox } from "./toolbox.ts";
+import { createToolSource, type ToolOptions } from "./toolbox/source.ts";
+import type { Toolbox } from "./toolbox/toolbox.ts";
 
 /** The operator's side of an agent: what stays the same when one bundle replaces another. */
 export interface Runtime extends ToolOptions {

@@ -1,9 +1,9 @@
 // What a turn can be started to do.
 import { type Content, textOf } from "../wire/content.ts";
 import { Failure } from "../wire/failure.ts";
-import { interruptedCall } from "./calls.ts";
 import { compact } from "./compaction.ts";
 import { runLoop } from "./loop.ts";
+import { interruptedCall } from "./pipeline/calls.ts";
 import { type Run, runHook } from "./run.ts";
 
 /** Gives the answer's text. */

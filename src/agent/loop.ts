@@ -4,12 +4,12 @@ import type { Model, ModelReply, ModelRequest } from "../models/model.ts";
 import { textOf } from "../wire/content.ts";
 import { Failure, isFailure } from "../wire/failure.ts";
 import { estimateTokens } from "../wire/text.ts";
-import { runCalls } from "./calls.ts";
 import { compact, isNearlyFull } from "./compaction.ts";
-import { MAX_STOP_REFUSALS } from "./hooks.ts";
+import { runCalls } from "./pipeline/calls.ts";
+import { MAX_STOP_REFUSALS } from "./pipeline/hooks.ts";
 import { personalPrompt } from "./prompt.ts";
 import { type Run, runHook } from "./run.ts";
-import type { Toolbox } from "./toolbox.ts";
+import type { Toolbox } from "./toolbox/toolbox.ts";
 
 const DEFAULT_MAX_STEPS = 200;
 
@@ -73,7 +73,7 @@ async function generate(run: Run, model: Model, toolbox: Toolbox, personal: stri
       sampling: run.sampling,
       purpose: subagent ? `subagent:${subagent.name}` : "turn",
     };
-    return model.generate(request, run.signal, run.emit);
+    return model.generate(request, run.signal, (event) => event.type !== "model.counted" && run.emit(event));
   };
 
   if (isNearlyFull(conversation, toolbox.tokens + estimateTokens(personal), model.contextWindow)) {

@@ -2,7 +2,7 @@
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Owner } from "../sandbox/types.ts";
 import type { MemoryStore, Viewer } from "../store/types.ts";
-import { describeMemory } from "../tools/memory.ts";
+import { describeMemory } from "../tools/builtin/memory.ts";
 import type { Log } from "../wire/log.ts";
 import { clip } from "../wire/text.ts";
 import type { Run } from "./run.ts";

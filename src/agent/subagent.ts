@@ -5,11 +5,11 @@ import { type AgentEvent, isDurable } from "../wire/events.ts";
 import { Conversation } from "./conversation.ts";
 import { runLoop } from "./loop.ts";
 import type { Run } from "./run.ts";
-import type { StepTool } from "./toolbox.ts";
+import type { StepTool } from "./toolbox/toolbox.ts";
 
 type Input = { agent: string; prompt: string };
 
-/** Starting a subagent is no action in itself: each call that it makes is judged like its parent's. */
+/** Starting a subagent is no action in itself: each call that it makes is checked like its parent's. */
 export function taskTool(subagents: Subagent[]): StepTool<Input> {
   const list = subagents.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
   const tool: StepTool<Input> = {

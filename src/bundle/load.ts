@@ -1,18 +1,18 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { Failure } from "../wire/failure.ts";
-import { readHooks, readTools } from "./code.ts";
+import { reportNearMisses } from "./diagnostics/near-misses.ts";
 import { BUNDLE_FILES } from "./files.ts";
-import { readManifest } from "./manifest.ts";
-import { readMcpConfig } from "./mcp-config.ts";
-import { reportNearMisses } from "./near-misses.ts";
-import { readApprovalPolicy, readSandboxPolicy } from "./policies.ts";
-import { Reader } from "./reader.ts";
-import { readSkills } from "./skills.ts";
-import { readSubagents } from "./subagents.ts";
+import { readHooks, readTools } from "./parts/code.ts";
+import { readManifest } from "./parts/manifest.ts";
+import { readMcpConfig } from "./parts/mcp-config.ts";
+import { readApprovalPolicy, readSandboxPolicy } from "./parts/policies.ts";
+import { readSkills } from "./parts/skills.ts";
+import { readSubagents } from "./parts/subagents.ts";
+import { parseUserMd } from "./parts/user-md.ts";
+import { Reader } from "./read/reader.ts";
 import { knownNames } from "./tool-names.ts";
 import type { Bundle } from "./types.ts";
-import { parseUserMd } from "./user-md.ts";
 
 /**
  * Reads a folder and runs nothing in it. Whatever is wrong in the folder is in `diagnostics`;

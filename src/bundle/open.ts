@@ -9,10 +9,12 @@ export interface OpenedBundle {
   resolved: ResolvedBundle;
 }
 
-/** The one door for every command, to a folder or an archive. It does not judge: `resolved.diagnostics` may hold errors. */
+/** The one door for every command, to a folder or an archive. It refuses nothing: `resolved.diagnostics` may hold errors. */
 export async function openBundle(path: string, options: ResolveOptions = {}): Promise<OpenedBundle> {
   const isArchive = existsSync(path) && statSync(path).isFile();
-  const bundle = await loadBundle(isArchive ? await (await import("./unpack.ts")).unpack(path) : path);
+  const bundle = await loadBundle(
+    isArchive ? await (await import("./archive/unpack.ts")).unpack(path) : path,
+  );
   const key = options.key ?? (isArchive ? realpathSync(path) : undefined);
   return { bundle, resolved: resolveBundle(bundle, { ...options, key }) };
 }

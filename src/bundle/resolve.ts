@@ -1,9 +1,9 @@
 import type { Diagnostic } from "../wire/diagnostic.ts";
-import { diagnostic } from "./codes.ts";
+import { diagnostic } from "./diagnostics/codes.ts";
 import { BUNDLE_FILES } from "./files.ts";
-import { defaultApproval } from "./policies.ts";
+import { defaultApproval } from "./parts/policies.ts";
+import { parseUserMdSeed } from "./parts/user-md.ts";
 import type { Bundle, Mode, ResolvedBundle } from "./types.ts";
-import { parseUserMdSeed } from "./user-md.ts";
 
 const IDLE_TIMEOUT_MS = 5 * 60_000;
 

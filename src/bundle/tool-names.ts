@@ -1,6 +1,6 @@
 import { didYouMean } from "../wire/text.ts";
-import type { Kind, Place } from "./codes.ts";
-import type { Reader } from "./reader.ts";
+import type { Kind, Place } from "./diagnostics/codes.ts";
+import type { Reader } from "./read/reader.ts";
 import type { McpServer, ToolFile } from "./types.ts";
 
 export const MEMORY_TOOLS: readonly string[] = ["remember", "recall", "forget"];

@@ -1,7 +1,7 @@
 // What every command that reads a bundle shares.
 
-import { isError } from "../bundle/codes.ts";
-import { briefly, renderDiagnostic, sourceLines } from "../bundle/frame.ts";
+import { isError } from "../bundle/diagnostics/codes.ts";
+import { briefly, renderDiagnostic, sourceLines } from "../bundle/diagnostics/frame.ts";
 import { type OpenedBundle, openBundle } from "../bundle/open.ts";
 import type { ResolveOptions } from "../bundle/resolve.ts";
 import { Failure } from "../wire/failure.ts";

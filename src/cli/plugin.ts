@@ -1,6 +1,6 @@
 // What the commands that a plugin's launcher runs have in common.
 import type { ResolvedBundle } from "../bundle/types.ts";
-import { bundleRoot, type Plugin, readPlugin } from "../hosts/plugin.ts";
+import { bundleRoot, type Plugin, readPlugin } from "../hosts/plugin/plugin.ts";
 import { abHome } from "../system/environment.ts";
 import { requireBundle } from "./bundle.ts";
 import type { Flags } from "./flags.ts";

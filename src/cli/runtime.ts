@@ -2,7 +2,7 @@
 
 import { resolve } from "node:path";
 import type { Runtime } from "../agent/agent.ts";
-import type { OperatorPolicy } from "../agent/approval.ts";
+import type { OperatorPolicy } from "../agent/pipeline/policy.ts";
 import { createMcpPool } from "../mcp/pool.ts";
 import { findProject } from "../sandbox/workspaces.ts";
 import { openStore } from "../store/open.ts";

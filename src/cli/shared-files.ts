@@ -1,7 +1,7 @@
 // Which of a bundle's files `ab pack` and `ab build` hand to others.
 import { existsSync, realpathSync } from "node:fs";
-import { type BundleFile, listFiles } from "../bundle/contents.ts";
-import { PLUGIN_FILE } from "../hosts/plugin.ts";
+import { type BundleFile, listFiles } from "../bundle/read/contents.ts";
+import { PLUGIN_FILE } from "../hosts/plugin/plugin.ts";
 import { abHome } from "../system/environment.ts";
 
 /** `AB_HOME` holds tokens and conversations, and in CI or a container it may well lie inside the bundle. */

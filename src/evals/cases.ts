@@ -1,8 +1,8 @@
 // Finds a bundle's cases, and reports all that is wrong with them in one pass.
 import { win32 } from "node:path";
-import type { Path } from "../bundle/config.ts";
-import { readNested } from "../bundle/nested.ts";
-import { Reader } from "../bundle/reader.ts";
+import type { Path } from "../bundle/read/config.ts";
+import { readNested } from "../bundle/read/nested.ts";
+import { Reader } from "../bundle/read/reader.ts";
 import { checkToolName, type KnownNames, knownNames } from "../bundle/tool-names.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import { Script } from "../models/script-file.ts";

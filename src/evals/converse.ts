@@ -1,9 +1,9 @@
 // Plays the user's part in a case: its prompts, its approvals and its answers.
 
 import type { Agent, Runtime } from "../agent/agent.ts";
-import { allowFlags, createPolicy } from "../agent/approval.ts";
-import { Sessions } from "../agent/sessions.ts";
+import { allowFlags, createPolicy } from "../agent/pipeline/policy.ts";
 import { matchesTool } from "../bundle/rules.ts";
+import { Sessions } from "../sessions/sessions.ts";
 import { OPERATOR } from "../store/types.ts";
 import { unlessAborted } from "../system/waiting.ts";
 import { textContent } from "../wire/content.ts";
@@ -40,7 +40,7 @@ export async function converse(
   function objection({ tool, risk, reason, rules }: Approval): string | undefined {
     const asked = `${tool} needed approval${reason ? ` (${reason})` : ""}`;
     const flags = allowFlags(rules);
-    if (ceiling.judge(tool, { risk }, []).decision !== "allow") {
+    if (ceiling.decide(tool, { risk }, []).decision !== "allow") {
       return `${asked}, which a case cannot give under --max-approval ${policy.maxApproval}${flags && `; pass ${flags}`}`;
     }
     const isListed = listOf(test.approve).some((name) => matchesTool(name, tool));

@@ -11,14 +11,14 @@ import {
   listOf,
   type TextChecks,
 } from "./case-file.ts";
-import type { Call } from "./transcript.ts";
+import type { RecordedCall } from "./transcript.ts";
 
 export interface Observed {
   /** The answer to the last prompt. */
   answer: string;
   /** What ended the conversation early. */
   error?: string;
-  calls: Call[];
+  calls: RecordedCall[];
   /** A real path. */
   workspace: string;
 }
@@ -63,7 +63,10 @@ function* textFailures(subject: string, text: string, checks: TextChecks): Gener
 const stringsIn = (value: unknown): string[] =>
   typeof value === "object" && value ? Object.values(value).flatMap(stringsIn) : [String(value)];
 
-function differences({ args = {}, argsContain, outcome = "ok", result }: ExpectedCall, call: Call): string[] {
+function differences(
+  { args = {}, argsContain, outcome = "ok", result }: ExpectedCall,
+  call: RecordedCall,
+): string[] {
   const found = [
     ...textFailures("its arguments", stringsIn(call.args).join("\n"), { contains: argsContain }),
     ...textFailures("its result", call.result, { contains: result }),
@@ -75,7 +78,7 @@ function differences({ args = {}, argsContain, outcome = "ok", result }: Expecte
   return found;
 }
 
-function* callFailures(expected: ExpectedCall, calls: Call[]): Generator<string> {
+function* callFailures(expected: ExpectedCall, calls: RecordedCall[]): Generator<string> {
   const [closest] = calls
     .filter(({ tool }) => matchesTool(expected.tool, tool))
     .map((call) => ({ call, found: differences(expected, call) }))

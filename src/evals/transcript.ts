@@ -11,7 +11,7 @@ import {
   type Usage,
 } from "../wire/content.ts";
 
-export interface Call {
+export interface RecordedCall {
   tool: string;
   args: unknown;
   outcome: "ok" | "error" | "denied";
@@ -26,11 +26,11 @@ export class Transcript {
   readonly context: string[] = [];
   /** Without the judge's. */
   usage: Usage = NO_USAGE;
-  readonly #calls = new Map<string, Call>();
+  readonly #calls = new Map<string, RecordedCall>();
   /** The current turn of each conversation, which is known by its first message. */
   readonly #open = new Map<Message | undefined, ScriptTurn>();
 
-  get calls(): Call[] {
+  get calls(): RecordedCall[] {
     return [...this.#calls.values()];
   }
 

@@ -14,7 +14,7 @@ import { findFailures } from "./expectations.ts";
 import { judge } from "./judge.ts";
 import { findChanges, sightsOf } from "./recording.ts";
 import { scrubber } from "./scrub.ts";
-import { type Call, Transcript } from "./transcript.ts";
+import { type RecordedCall, Transcript } from "./transcript.ts";
 
 export interface Stage {
   bundle: ResolvedBundle;
@@ -30,7 +30,7 @@ export interface Trial {
   /** Empty if the run passed. */
   failures: string[];
   answer: string;
-  calls: Call[];
+  calls: RecordedCall[];
   usage: Usage;
   durationMs: number;
 }

@@ -1,6 +1,6 @@
 import { HOST_NAMES, type HostName } from "../wire/hooks.ts";
-import { CLAUDE } from "./claude.ts";
-import { CODEX } from "./codex.ts";
+import { CLAUDE } from "./claude/host.ts";
+import { CODEX } from "./codex/host.ts";
 import type { Host } from "./host.ts";
 
 export const HOSTS: Record<HostName, Host> = { claude: CLAUDE, codex: CODEX };

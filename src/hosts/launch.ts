@@ -5,10 +5,10 @@ import type { Environment } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
 import type { HostName } from "../wire/hooks.ts";
 import type { Log } from "../wire/log.ts";
+import { CLAUDE_LAUNCH } from "./claude/launch.ts";
+import { CODEX_LAUNCH } from "./codex/launch.ts";
 import { HOSTS } from "./hosts.ts";
-import { CLAUDE_LAUNCH } from "./launch-claude.ts";
-import { CODEX_LAUNCH } from "./launch-codex.ts";
-import { type Plugin, policyOf, readPlugin } from "./plugin.ts";
+import { type Plugin, policyOf, readPlugin } from "./plugin/plugin.ts";
 
 export interface LaunchOptions {
   /** What `installPlugin` wrote. */
@@ -79,8 +79,8 @@ export async function launchHost(options: LaunchOptions): Promise<Launch> {
   }
 
   const { project } = attachment;
-  const { effective, judge } = policyOf(plugin);
-  const anyFetch = judge("fetch", { risk: "high", opaque: true }, []);
+  const { effective, decide } = policyOf(plugin);
+  const anyFetch = decide("fetch", { risk: "high", opaque: true }, []);
   const mayFetch = anyFetch.decision === "allow" && !plugin.withheld.includes("fetch");
   const plan = {
     ...options,

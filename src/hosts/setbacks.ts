@@ -1,7 +1,7 @@
 // A headless host exits 0 after a refused call or prompt, and Claude Code does with a server down. So our processes
 // inside it note these for the `ab` that started it.
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
-import type { Attachment } from "./plugin.ts";
+import type { Attachment } from "./plugin/plugin.ts";
 
 export interface Unasked {
   tool: string;

@@ -22,7 +22,7 @@ const ABANDONED_MS = 10 * 60_000;
 /** Sends the request once, with `retry` added to its parameters. */
 export type Send<T> = (retry: Record<string, unknown>, options: RequestOptions) => Promise<T>;
 
-interface Call {
+interface OpenRequest {
   caller: Caller;
   /** False for a list, which `ab` reads in the background and no question comes of. */
   mayAsk: boolean;
@@ -46,7 +46,7 @@ interface CallsOptions {
 }
 
 /** From revision 2026-07-28 a server answers with its questions, and the request is sent again with the answers. */
-async function converse<T>(call: Call, send: Send<T>, options: RequestOptions): Promise<T> {
+async function converse<T>(call: OpenRequest, send: Send<T>, options: RequestOptions): Promise<T> {
   let retry = {};
   for (let round = 0; round < MAX_INPUT_ROUNDS; round++) {
     const result = await send(retry, options);
@@ -66,9 +66,9 @@ async function converse<T>(call: Call, send: Send<T>, options: RequestOptions): 
 }
 
 export function createCalls({ server, timeout, warn }: CallsOptions): Calls {
-  const open = new Map<Call, Promise<unknown>>();
+  const open = new Map<OpenRequest, Promise<unknown>>();
   /** Over streamable HTTP a question arrives on its call's own response, which is read in that call's context. */
-  const currentCall = new AsyncLocalStorage<Call>();
+  const currentCall = new AsyncLocalStorage<OpenRequest>();
   /** When each user last left a request unanswered. */
   const abandoned = new Map<string | undefined, number>();
 
@@ -83,7 +83,7 @@ export function createCalls({ server, timeout, warn }: CallsOptions): Calls {
       silence.abort(new Failure("MCP_TIMEOUT", `no answer or progress for ${timeout / 1000} s`, { hint }));
     }, timeout);
 
-    const call: Call = {
+    const call: OpenRequest = {
       caller,
       mayAsk: !method.endsWith("/list"),
       async answer(params) {
@@ -120,7 +120,7 @@ export function createCalls({ server, timeout, warn }: CallsOptions): Calls {
   }
 
   /** Over stdio and SSE a question does not name its call, so it is passed on only if there can be no doubt. */
-  function soleCall(): Call | undefined {
+  function soleCall(): OpenRequest | undefined {
     const calls = [...open.keys()].filter((call) => call.mayAsk);
     const { user, sessionId } = calls[0]?.caller ?? {};
     for (const [other, time] of abandoned) {

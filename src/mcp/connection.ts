@@ -15,10 +15,10 @@ import type { LogLevel } from "../wire/log.ts";
 import { type Calls, createCalls, type Send } from "./calls.ts";
 import { toFailure, wasNotDelivered } from "./errors.ts";
 import { type Greeting, remoteGreetings, stdioGreetings, wasMisunderstood } from "./handshake.ts";
+import { intercept } from "./interceptor.ts";
 import type { Launch } from "./launch.ts";
 import { maskAll } from "./masking.ts";
 import { type StoredLogin, storedLogin } from "./refresh.ts";
-import { relay } from "./relay.ts";
 import { type ServerProcess, startProcess } from "./stdio.ts";
 import type { Caller, Connection, ListName, Lists, Tap } from "./types.ts";
 
@@ -152,12 +152,15 @@ class LiveConnection implements Connection {
       this.#gone.signal.throwIfAborted();
       this.client = this.#createClient(mode);
       this.#transport = transport();
-      const relayed = relay(this.#transport, {
+      const intercepted = intercept(this.#transport, {
         frame: (direction, message) => this.#onFrame(direction, message),
         warn: (message) => this.#log("warn", message),
       });
       try {
-        return await this.client.connect(relayed, { timeout: LONGEST_TIMER_MS, signal: this.#gone.signal });
+        return await this.client.connect(intercepted, {
+          timeout: LONGEST_TIMER_MS,
+          signal: this.#gone.signal,
+        });
       } catch (error) {
         await this.#transport.close();
         if (!wasMisunderstood(error)) throw error;

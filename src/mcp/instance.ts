@@ -3,8 +3,8 @@
 import { unlessAborted, within } from "../system/waiting.ts";
 import { describeError, Failure, isFailure } from "../wire/failure.ts";
 import type { LogLevel } from "../wire/log.ts";
-import { readCatalog } from "./catalog.ts";
-import type { Catalog, Connection } from "./types.ts";
+import { readLists } from "./lists.ts";
+import type { Connection, ServerLists } from "./types.ts";
 
 const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 60_000;
@@ -16,7 +16,7 @@ const REFRESH_WAIT_MS = 2000;
 export interface InstanceState {
   /** Unique in this process. */
   readonly id: number;
-  readonly catalog?: Catalog;
+  readonly lists?: ServerLists;
   readonly failure?: Failure;
 }
 
@@ -126,7 +126,7 @@ export class Instance {
         this.#isStale = true;
       });
       this.#isStale = false;
-      this.#publish(await readCatalog(connection, deadline.signal));
+      this.#publish(await readLists(connection, deadline.signal));
       this.#connection = connection;
       this.#failures = 0;
       void connection.ended.then((reason) => this.#onEnded(reason));
@@ -148,7 +148,7 @@ export class Instance {
     this.#isStale = false;
     this.#isRefreshing = true;
     try {
-      this.#publish(await readCatalog(connection, this.#closed.signal));
+      this.#publish(await readLists(connection, this.#closed.signal));
     } catch (error) {
       if (!this.#closed.signal.aborted) {
         this.#options.log("warn", `its changed lists could not be read: ${describeError(error)}`);
@@ -158,9 +158,9 @@ export class Instance {
     }
   }
 
-  /** An equal catalog keeps its identity, and with it the provider's prompt cache. */
-  #publish(catalog: Catalog): void {
-    if (!Bun.deepEquals(catalog, this.state.catalog)) this.state = { id: ++lastId, catalog };
+  /** Equal lists keep their identity, and with it the provider's prompt cache. */
+  #publish(lists: ServerLists): void {
+    if (!Bun.deepEquals(lists, this.state.lists)) this.state = { id: ++lastId, lists };
   }
 
   #waitFor(work: Promise<void>): void {

@@ -35,7 +35,7 @@ export type McpEvent =
 export type Tap = (event: McpEvent) => void;
 
 /** What a server offers at one moment. */
-export interface Catalog {
+export interface ServerLists {
   tools: Tool[];
   instructions?: string;
   hasResources: boolean;

@@ -26,10 +26,10 @@ export interface ModelReply {
   stop: "done" | "length" | "refusal";
 }
 
-export type ModelEvent = Extract<
-  LiveEvent,
-  { type: "assistant.delta" | "reasoning.delta" | "model.retrying" }
->;
+export type ModelEvent =
+  | Extract<LiveEvent, { type: "assistant.delta" | "reasoning.delta" | "model.retrying" }>
+  /** All that the provider has counted for the call so far, failed attempts included. */
+  | { type: "model.counted"; usage: Usage };
 
 export interface Model {
   /** `provider/model`. */

@@ -3,22 +3,22 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { type Static, Type } from "@sinclair/typebox";
-import { isError } from "../bundle/codes.ts";
-import { briefly } from "../bundle/frame.ts";
-import { readNested } from "../bundle/nested.ts";
-import { Reader } from "../bundle/reader.ts";
+import { isError } from "../bundle/diagnostics/codes.ts";
+import { briefly } from "../bundle/diagnostics/frame.ts";
+import { readNested } from "../bundle/read/nested.ts";
+import { Reader } from "../bundle/read/reader.ts";
 import { Failure } from "../wire/failure.ts";
 import { oneOf } from "../wire/schema.ts";
 
 const OBJECT = { additionalProperties: false, expected: "an object" };
 const tokens = Type.Integer({ minimum: 0, expected: "a whole number" });
 
-const Call = Type.Object({ tool: Type.String(), args: Type.Optional(Type.Unknown()) }, OBJECT);
+const ScriptCall = Type.Object({ tool: Type.String(), args: Type.Optional(Type.Unknown()) }, OBJECT);
 
 const Reply = Type.Partial(
   Type.Object({
     text: Type.String(),
-    calls: Type.Array(Call, { expected: 'a list of objects such as {"tool": "read", "args": {}}' }),
+    calls: Type.Array(ScriptCall, { expected: 'a list of objects such as {"tool": "read", "args": {}}' }),
     stop: oneOf(["length", "refusal"]),
     usage: Type.Object({ input: tokens, output: tokens }, OBJECT),
   }),

@@ -1,7 +1,7 @@
 // The bundle that is being served, and those that the operator has given to single sessions.
 import { type Agent, createAgent, type Runtime } from "../agent/agent.ts";
-import { isError } from "../bundle/codes.ts";
-import { placeOf } from "../bundle/frame.ts";
+import { isError } from "../bundle/diagnostics/codes.ts";
+import { placeOf } from "../bundle/diagnostics/frame.ts";
 import { type OpenedBundle, openBundle, redactBundle } from "../bundle/open.ts";
 
 import type { Mode } from "../bundle/types.ts";

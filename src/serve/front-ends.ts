@@ -1,12 +1,12 @@
 // The HTTP protocols. Each is loaded by its first request.
 
 import type { Agent } from "../agent/agent.ts";
-import type { Sessions } from "../agent/sessions.ts";
 import type { HttpError } from "../http/error.ts";
 import type { Timeouts } from "../http/stream.ts";
+import type { Sessions } from "../sessions/sessions.ts";
 import type { Store } from "../store/types.ts";
 import type { Log } from "../wire/log.ts";
-import type { Caller } from "./callers.ts";
+import type { Caller } from "./auth/callers.ts";
 import { jsonRpcError } from "./json-rpc.ts";
 import { openAiError } from "./openai/errors.ts";
 

@@ -7,12 +7,12 @@ import { ANONYMOUS } from "../store/types.ts";
 import { within } from "../system/waiting.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../wire/socket.ts";
-import { type Caller, type CallerOptions, Callers, END_USER_HEADERS } from "./callers.ts";
-import { CLOSE } from "./connection.ts";
+import { type Caller, type CallerOptions, Callers, END_USER_HEADERS } from "./auth/callers.ts";
+import { createGuard, type GuardOptions, preflight, withCors } from "./auth/guard.ts";
 import { FRONT_ENDS, type FrontEnd, type FrontEndEntry } from "./front-ends.ts";
-import { createGuard, type GuardOptions, preflight, withCors } from "./guard.ts";
 import type { Service } from "./service.ts";
-import { type SocketData, socketHandler } from "./websocket.ts";
+import { CLOSE } from "./socket/connection.ts";
+import { type SocketData, socketHandler } from "./socket/websocket.ts";
 
 export interface ServerOptions extends GuardOptions, Omit<CallerOptions, "tokens"> {
   port: number;

@@ -1,11 +1,11 @@
 // What `ab serve` is, whichever way it is reached.
 import type { Runtime } from "../agent/agent.ts";
-import { Sessions, type SessionsOptions } from "../agent/sessions.ts";
 import type { Mode } from "../bundle/types.ts";
+import { Sessions, type SessionsOptions } from "../sessions/sessions.ts";
 import { within } from "../system/waiting.ts";
+import { Metrics } from "../telemetry/metrics.ts";
 import { Bundles } from "./bundles.ts";
 import type { FrontEndServices } from "./front-ends.ts";
-import { Metrics } from "./metrics.ts";
 
 export interface ServiceOptions extends Pick<SessionsOptions, "maxUserTurns" | "questionTimeoutMs"> {
   mode?: Mode;

@@ -1,6 +1,6 @@
 import { HttpError } from "../http/error.ts";
 import { isTurnEnd, type SessionEvent } from "../wire/events.ts";
-import type { Caller } from "./callers.ts";
+import type { Caller } from "./auth/callers.ts";
 
 /**
  * Holds a turn's events until a client is ready for them. Unread deltas are joined and unread progress is

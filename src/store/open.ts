@@ -1,12 +1,12 @@
 import { join, resolve } from "node:path";
 import { Failure } from "../wire/failure.ts";
-import { Claims } from "./claims.ts";
 import type { Driver } from "./driver.ts";
-import { memoryStore } from "./memories.ts";
+import { memoryStore } from "./memories/memories.ts";
 import { migrate } from "./schema.ts";
-import { sessionStore } from "./sessions.ts";
+import { Claims } from "./sessions/claims.ts";
+import { sessionStore } from "./sessions/sessions.ts";
 import { sql } from "./sql.ts";
-import { IN_MEMORY, openSqlite } from "./sqlite.ts";
+import { IN_MEMORY, openSqlite } from "./sqlite/driver.ts";
 import { tokenStore } from "./tokens.ts";
 import type { Store } from "./types.ts";
 
@@ -19,7 +19,7 @@ export interface StoreOptions {
 
 async function connect({ url, home }: StoreOptions): Promise<Driver> {
   if (!url) return openSqlite(join(home, "store.db"));
-  if (/^postgres(ql)?:\/\//i.test(url)) return (await import("./postgres.ts")).openPostgres(url);
+  if (/^postgres(ql)?:\/\//i.test(url)) return (await import("./postgres/driver.ts")).openPostgres(url);
   // Taken as a file name, a mistyped URL would give each replica an empty store of its own.
   if (/^[a-z][a-z\d+.-]+:|^:memory:$|\b(host|dbname)=/i.test(url)) {
     throw new Failure("USAGE", "the store must be a postgres:// URL or the path of a SQLite file", {

@@ -1,6 +1,6 @@
 // The bundle's own tools/*.ts.
 import type { ResolvedBundle, ToolFile } from "../bundle/types.ts";
-import type { CodeRunner } from "../sandbox/code.ts";
+import type { CodeRunner } from "../code/runner.ts";
 import { type Content, type JsonSchema, type ToolResult, textResult } from "../wire/content.ts";
 import type { Risk } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";

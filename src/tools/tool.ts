@@ -16,7 +16,7 @@ export interface Assessment {
   /** `none` is for what is no action, such as reading a skill: only a deny rule stops it. */
   risk: Risk | "none";
   reason?: string;
-  /** What a rule's pattern is matched against, such as each command of a shell line. All are judged. */
+  /** What a rule's pattern is matched against, such as each command of a shell line. All are checked. */
   subjects?: string[];
   /** Other spellings of the subjects, such as `rm x` for `/bin/rm x`. They can stop a call but never allow one. */
   aliases?: string[];

@@ -1,15 +1,15 @@
 import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { createPolicy } from "../../src/agent/approval.ts";
-import { assessUrl } from "../../src/tools/fetch.ts";
-import { assessCommand } from "../../src/tools/shell-line.ts";
+import { createPolicy } from "../../src/agent/pipeline/policy.ts";
+import { assessCommand } from "../../src/tools/builtin/shell/line.ts";
+import { assessUrl } from "../../src/tools/builtin/web/fetch.ts";
 
 const policyOf = (bundle, operator) =>
   createPolicy(
     { policy: "strict", allow: [], ask: [], deny: [], ...bundle },
     { maxApproval: "trusted", allow: [], ...operator },
   );
-const judgeLine = (policy, line, granted = []) => policy.judge("bash", assessCommand(line, true), granted);
+const judgeLine = (policy, line, granted = []) => policy.decide("bash", assessCommand(line, true), granted);
 
 describe("policies", () => {
   test.each([
@@ -19,7 +19,7 @@ describe("policies", () => {
   ])("%s", (approval, expected) => {
     const policy = policyOf({}, { approval });
     const decisions = ["none", "low", "medium", "high"].map(
-      (risk) => policy.judge("x", { risk }, []).decision,
+      (risk) => policy.decide("x", { risk }, []).decision,
     );
     expect(decisions.join(" ")).toBe(expected);
   });
@@ -29,7 +29,7 @@ describe("policies", () => {
       { allow: ["*"], ask: ["mcp__*"], deny: ["mcp__a__*", "bash(rm *)"] },
       { allow: ["*"] },
     );
-    const decide = (tool, more) => policy.judge(tool, { risk: "low", ...more }, [tool]).decision;
+    const decide = (tool, more) => policy.decide(tool, { risk: "low", ...more }, [tool]).decision;
     expect(["mcp__a__x", "mcp__b__x", "read"].map((tool) => decide(tool))).toEqual(["deny", "ask", "allow"]);
     expect(decide("mcp__a__x", { risk: "none" })).toBe("deny");
     expect(decide("mcp__cut_1234", { fullName: "mcp__a__long" })).toBe("deny");
@@ -61,7 +61,7 @@ describe("policies", () => {
   test("a rule for a URL is not dodged by its spelling", () => {
     const policy = policyOf({ deny: ["fetch(https://a.example/*)"] }, { approval: "autopilot" });
     for (const url of ["HTTPS://A.example:443", "http://a.example./x", "https://a.example:8443/x"]) {
-      expect(policy.judge("fetch", assessUrl(url), []).decision).toBe("deny");
+      expect(policy.decide("fetch", assessUrl(url), []).decision).toBe("deny");
     }
   });
 });

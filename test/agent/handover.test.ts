@@ -1,10 +1,10 @@
 // What happens while a slow database is still giving a session's claim.
 import { expect, test } from "bun:test";
 import { createAgent } from "../../src/agent/agent.ts";
-import { Sessions } from "../../src/agent/sessions.ts";
 import { openBundle } from "../../src/bundle/open.ts";
 import { closeRuntime } from "../../src/cli/runtime.ts";
 import { createMcpPool } from "../../src/mcp/pool.ts";
+import { Sessions } from "../../src/sessions/sessions.ts";
 import { openStore } from "../../src/store/open.ts";
 import { textContent } from "../../src/wire/content.ts";
 import { makeBundle, scratch } from "../support/ab.ts";

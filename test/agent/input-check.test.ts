@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { inputProblem } from "../../src/agent/input-check.ts";
+import { inputProblem } from "../../src/agent/pipeline/input-check.ts";
 
 const SCHEMA = {
   type: "object",

@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { CODES } from "../../src/bundle/codes.ts";
-import { readConfig } from "../../src/bundle/config.ts";
-import { renderDiagnostic } from "../../src/bundle/frame.ts";
-import { Reader } from "../../src/bundle/reader.ts";
+import { CODES } from "../../src/bundle/diagnostics/codes.ts";
+import { renderDiagnostic } from "../../src/bundle/diagnostics/frame.ts";
+import { readConfig } from "../../src/bundle/read/config.ts";
+import { Reader } from "../../src/bundle/read/reader.ts";
 import { ROOT, scratch } from "../support/ab.ts";
 import { found, open, resolve, skill, TOOL } from "./support.ts";
 

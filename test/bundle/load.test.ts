@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { mkdirSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { LIMITS } from "../../src/bundle/limits.ts";
-import { readSkill } from "../../src/bundle/skills.ts";
+import { readSkill } from "../../src/bundle/parts/skills.ts";
 import { makeBundle, scratch } from "../support/ab.ts";
 import { found, open, resolve, skill, TOOL } from "./support.ts";
 

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { readDocument } from "../../src/bundle/frontmatter.ts";
-import { Reader } from "../../src/bundle/reader.ts";
-import { parseUserMd, parseUserMdSeed } from "../../src/bundle/user-md.ts";
+import { parseUserMd, parseUserMdSeed } from "../../src/bundle/parts/user-md.ts";
+import { readDocument } from "../../src/bundle/read/frontmatter.ts";
+import { Reader } from "../../src/bundle/read/reader.ts";
 import { scratch, writeFiles } from "../support/ab.ts";
 import { SEEDED } from "./support.ts";
 

@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { packTar, unpackTar } from "modern-tar";
-import { listFiles } from "../../src/bundle/contents.ts";
+import { listFiles } from "../../src/bundle/read/contents.ts";
 import { MADE_UP_TOKEN, skill } from "../bundle/support.ts";
 import { makeBundle, runAb, scratch, startAb, writeFiles } from "../support/ab.ts";
 import { describeWith } from "../support/programs.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { readdirSync } from "node:fs";
-import { addonTerminal, bunTerminal } from "../../src/dev/pty.ts";
+import { addonTerminal, bunTerminal } from "../../src/dev/terminals/pty.ts";
 import { signalGroup, stopGroup } from "../../src/system/children.ts";
 import { scratch, until } from "../support/ab.ts";
 

@@ -2,7 +2,7 @@
 import { resolveLaunch } from "../../src/mcp/launch.ts";
 import { logIn } from "../../src/mcp/login.ts";
 import { createMcpPool } from "../../src/mcp/pool.ts";
-import { createMcpTools } from "../../src/tools/mcp.ts";
+import { createMcpTools } from "../../src/tools/mcp/tools.ts";
 
 const LOGINS = 3;
 

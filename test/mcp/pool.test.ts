@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
-import { createMcpTools } from "../../src/tools/mcp.ts";
+import { createMcpTools } from "../../src/tools/mcp/tools.ts";
 import { scratch, until, writeFiles } from "../support/ab.ts";
 import { isRunning } from "../support/processes.ts";
 import { closeAfterEach, scripted, setUp } from "./support.ts";

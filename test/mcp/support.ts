@@ -4,7 +4,7 @@ import { afterEach } from "bun:test";
 import { join } from "node:path";
 import { createMcpPool } from "../../src/mcp/pool.ts";
 import { spawnChild, stopGroup } from "../../src/system/children.ts";
-import { createMcpTools } from "../../src/tools/mcp.ts";
+import { createMcpTools } from "../../src/tools/mcp/tools.ts";
 import { textOf } from "../../src/wire/content.ts";
 import { cleanEnv, scratch, until } from "../support/ab.ts";
 import { freePort } from "../support/processes.ts";

@@ -15,3 +15,12 @@ test("an import that points up or sideways is found, even a lazy or type-only on
     "src/workbench/page.tsx must not import ../dev/a.ts",
   ]);
 });
+
+test("a circle of imports is found, even one of types", async () => {
+  const root = scratch({
+    "agent/a.ts": 'import "./b.ts";\nimport "./c.ts";',
+    "agent/b.ts": 'import "./c.ts";',
+    "agent/c.ts": 'import type { B } from "./b.ts";',
+  });
+  expect(await findViolations(root)).toEqual(["a circle of imports: agent/b.ts -> agent/c.ts -> agent/b.ts"]);
+});

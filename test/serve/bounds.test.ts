@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { Conversation } from "../../src/agent/conversation.ts";
-import { ConversationCache } from "../../src/agent/conversation-cache.ts";
-import { Connection } from "../../src/serve/connection.ts";
+import { Connection } from "../../src/serve/socket/connection.ts";
+import { ConversationCache } from "../../src/sessions/conversation-cache.ts";
 import { makeBundle, runAb } from "../support/ab.ts";
 
 test("a parent that writes faster than ab answers is made to wait", async () => {

@@ -1,6 +1,6 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { groupCommit } from "../../src/store/group-commit.ts";
+import { groupCommit } from "../../src/store/sqlite/group-commit.ts";
 
 test("a write that fails leaves nothing behind, and the others of its group are kept once", async () => {
   using database = new Database(":memory:");

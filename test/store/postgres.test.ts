@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { NotifyBus } from "../../src/store/bus.ts";
+import { NotifyBus } from "../../src/store/postgres/bus.ts";
 import { describeError } from "../../src/wire/failure.ts";
 import { failureOf, until } from "../support/ab.ts";
 import { PASSWORD } from "../support/postgres.ts";

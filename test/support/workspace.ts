@@ -1,7 +1,7 @@
 // Real workspaces and built-in tools, called as the pipeline calls them.
 import { openBundle } from "../../src/bundle/open.ts";
 import { createWorkspaces } from "../../src/sandbox/workspaces.ts";
-import { builtinTools } from "../../src/tools/builtin.ts";
+import { builtinTools } from "../../src/tools/builtin/builtin.ts";
 import { errorResult, textOf } from "../../src/wire/content.ts";
 import { describeError } from "../../src/wire/failure.ts";
 import { cleanEnv, makeBundle, scratch } from "./ab.ts";

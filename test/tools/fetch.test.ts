@@ -1,8 +1,8 @@
 // Nothing here connects anywhere but to its own servers: other addresses meet only the pure guard.
 import { afterEach, beforeEach, expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { isListed, isPublicAddress } from "../../src/tools/addresses.ts";
-import { download } from "../../src/tools/download.ts";
+import { isListed, isPublicAddress } from "../../src/tools/builtin/web/addresses.ts";
+import { download } from "../../src/tools/builtin/web/download.ts";
 import { closeWorkspaces, inProject } from "../support/workspace.ts";
 
 const PROXY_VARIABLES = ["http_proxy", "no_proxy"].map((name) => [name, process.env[name]]);

@@ -12,8 +12,8 @@ import {
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { realPath } from "../../src/sandbox/paths.ts";
+import { replaceText } from "../../src/tools/builtin/files/replace-text.ts";
 import { capOutput } from "../../src/tools/output-cap.ts";
-import { replaceText } from "../../src/tools/replace-text.ts";
 import { textOf, textResult } from "../../src/wire/content.ts";
 import { cleanEnv, makeBundle, scratch } from "../support/ab.ts";
 import { closeWorkspaces, inProject, toolsIn } from "../support/workspace.ts";

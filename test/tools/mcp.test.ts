@@ -1,9 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import { Validator } from "@cfworker/json-schema";
 import * as fc from "fast-check";
-import { toolResult } from "../../src/tools/mcp-content.ts";
-import { serverPrefixes, toolNames } from "../../src/tools/mcp-names.ts";
-import { adaptSchema } from "../../src/tools/mcp-schema.ts";
+import { toolResult } from "../../src/tools/mcp/content.ts";
+import { serverPrefixes, toolNames } from "../../src/tools/mcp/names.ts";
+import { adaptSchema } from "../../src/tools/mcp/schema.ts";
 import { closeAfterEach, scripted, setUp } from "../mcp/support.ts";
 
 closeAfterEach();

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { memoryTools } from "../../src/tools/memory.ts";
+import { memoryTools } from "../../src/tools/builtin/memory.ts";
 import type { ToolContext } from "../../src/tools/tool.ts";
 import { textOf } from "../../src/wire/content.ts";
 import { onSqlite } from "../store/databases.ts";

@@ -1,16 +1,16 @@
 // `ab agent` in a terminal: takes what the user types, one message or command at a time, and runs it.
 
 import type { Agent, Runtime } from "../../agent/agent.ts";
-import type { RunningTurn, Sessions } from "../../agent/sessions.ts";
-import type { Toolbox } from "../../agent/toolbox.ts";
-import type { TurnRequest } from "../../agent/turns.ts";
+import type { Toolbox } from "../../agent/toolbox/toolbox.ts";
 import { sandboxProblem } from "../../sandbox/probe.ts";
 import type { Owner, Workspace } from "../../sandbox/types.ts";
+import type { RunningTurn, Sessions } from "../../sessions/sessions.ts";
+import type { TurnRequest } from "../../sessions/turns.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { newId } from "../../system/ids.ts";
 import { unlessAborted } from "../../system/waiting.ts";
-import { createMcpTools, type McpTools } from "../../tools/mcp.ts";
-import { PROMPTS_TOOL } from "../../tools/mcp-library.ts";
+import { PROMPTS_TOOL } from "../../tools/mcp/library.ts";
+import { createMcpTools, type McpTools } from "../../tools/mcp/tools.ts";
 import { type Content, textContent } from "../../wire/content.ts";
 import { isTurnEnd, type SessionEvent, type TurnEnd } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";

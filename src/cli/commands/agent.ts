@@ -1,5 +1,5 @@
 import { createAgent } from "../../agent/agent.ts";
-import { Sessions } from "../../agent/sessions.ts";
+import { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR, type Store } from "../../store/types.ts";
 import { Failure } from "../../wire/failure.ts";
 import { HOST_NAMES } from "../../wire/hooks.ts";

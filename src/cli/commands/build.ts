@@ -1,13 +1,13 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { checkShareable } from "../../bundle/archive/share.ts";
 import { isWithin } from "../../bundle/files.ts";
-import { checkShareable } from "../../bundle/share.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
-import { gapsOf } from "../../hosts/gaps.ts";
 import { PLUGIN_TARGETS } from "../../hosts/hosts.ts";
-import { buildPlugin } from "../../hosts/install.ts";
-import { PLUGIN_FILE } from "../../hosts/plugin.ts";
-import { installSteps } from "../../hosts/readme.ts";
+import { gapsOf } from "../../hosts/plugin/gaps.ts";
+import { buildPlugin } from "../../hosts/plugin/install.ts";
+import { PLUGIN_FILE } from "../../hosts/plugin/plugin.ts";
+import { installSteps } from "../../hosts/plugin/readme.ts";
 import { newId } from "../../system/ids.ts";
 import { printable, shellWord } from "../../wire/text.ts";
 import { bundlePath, DIR_FLAGS, requireBundle } from "../bundle.ts";

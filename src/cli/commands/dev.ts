@@ -28,7 +28,7 @@ const proxy = command({
     server: { type: "string", required: true, description: "bundle, or a server of mcp.json" },
   },
   async run({ bundle: projectRoot, epoch: epochId, host, server }) {
-    const { runProxy } = await import("../../dev/proxy.ts");
+    const { runProxy } = await import("../../dev/mcp/proxy.ts");
     await runProxy({ projectRoot, epochId, host, server, session: process.env.AGENT_BUNDLE_DEV_SESSION });
   },
 });

@@ -1,10 +1,10 @@
 import { mkdtempSync, realpathSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createPolicy } from "../../agent/approval.ts";
 import { modelChooser } from "../../agent/model-choice.ts";
-import { isError } from "../../bundle/codes.ts";
-import { renderDiagnostic, sourceLines } from "../../bundle/frame.ts";
+import { createPolicy } from "../../agent/pipeline/policy.ts";
+import { isError } from "../../bundle/diagnostics/codes.ts";
+import { renderDiagnostic, sourceLines } from "../../bundle/diagnostics/frame.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import { type Case, loadCases } from "../../evals/cases.ts";
 import { REPORTS } from "../../evals/reports.ts";

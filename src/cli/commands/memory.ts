@@ -1,6 +1,6 @@
 import { defineCommand } from "citty";
-import { readMemoryStore, selectMemories } from "../../store/chainlesschain.ts";
-import { SCOPES } from "../../store/memory-rows.ts";
+import { readMemoryStore, selectMemories } from "../../store/memories/chainlesschain.ts";
+import { SCOPES } from "../../store/memories/rows.ts";
 import { type MemoryStore, OPERATOR, type Viewer } from "../../store/types.ts";
 import { Failure } from "../../wire/failure.ts";
 import { clip, counted } from "../../wire/text.ts";

@@ -1,9 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { digestOf, PACK_LIST } from "../../bundle/archive.ts";
-import type { BundleFile } from "../../bundle/contents.ts";
-import { writeArchive } from "../../bundle/pack.ts";
-import { checkShareable } from "../../bundle/share.ts";
+import { digestOf, PACK_LIST } from "../../bundle/archive/format.ts";
+import { writeArchive } from "../../bundle/archive/pack.ts";
+import { checkShareable } from "../../bundle/archive/share.ts";
+import type { BundleFile } from "../../bundle/read/contents.ts";
 import { counted, printable } from "../../wire/text.ts";
 import { bundlePath, DIR_FLAGS, requireBundle } from "../bundle.ts";
 import { command } from "../command.ts";

@@ -1,6 +1,6 @@
 import { defineCommand } from "citty";
-import { historyOf } from "../../agent/history.ts";
 import { defaultFolder, discardWorkspace } from "../../sandbox/private-folders.ts";
+import { historyOf } from "../../sessions/history.ts";
 import { abHome } from "../../system/environment.ts";
 import type { Message } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";

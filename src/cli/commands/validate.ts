@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { diagnostic, isError } from "../../bundle/codes.ts";
+import { diagnostic, isError } from "../../bundle/diagnostics/codes.ts";
 import { type OpenedBundle, openBundle } from "../../bundle/open.ts";
 import { Failure } from "../../wire/failure.ts";
 import { bundlePath, DIR_FLAGS } from "../bundle.ts";

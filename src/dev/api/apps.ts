@@ -1,9 +1,9 @@
 import { AppCallRequest, AppRequest, AppResultRequest } from "../../wire/dev/apps.ts";
-import type { Apps } from "../apps.ts";
-import { MESSAGE_LIMIT, readBody } from "../decode.ts";
-import type { McpSessions } from "../mcp-sessions.ts";
-import type { Area } from "../router.ts";
+import type { Apps } from "../mcp/apps.ts";
+import type { McpSessions } from "../mcp/sessions.ts";
+import { MESSAGE_LIMIT, readBody } from "./decode.ts";
 import { followAsNdjson } from "./feeds.ts";
+import type { Area } from "./router.ts";
 
 export function appsApi(sessions: McpSessions, apps: Apps): Area {
   return {

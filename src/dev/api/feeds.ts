@@ -4,9 +4,9 @@ import { DevError, type DevErrorName } from "../../wire/dev/errors.ts";
 import type { DevLogRecord, DevLogReplay } from "../../wire/dev/logs.ts";
 import type { TraceEntry, TraceReplay, TraceReplayGap } from "../../wire/dev/trace.ts";
 import type { Gap, ReplayBuffer } from "../../wire/replay.ts";
-import { numberParameter } from "../decode.ts";
 import { replayGap } from "../history.ts";
-import type { Area, Call } from "../router.ts";
+import { numberParameter } from "./decode.ts";
+import type { Area, Call } from "./router.ts";
 
 export function readCursor(call: Call, history: ReplayBuffer<unknown>, ahead: DevErrorName): number {
   const after = numberParameter(call, "after", 0);

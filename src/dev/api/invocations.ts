@@ -6,12 +6,12 @@ import {
   type RouteInvocationSummary,
 } from "../../wire/dev/invocations.ts";
 import { Empty } from "../../wire/dev/schema.ts";
-import { numberParameter, readBody, readOptionalBody } from "../decode.ts";
-import type { Invocation } from "../invocation.ts";
-import { type Invocations, MAX_INVOCATIONS } from "../invocations.ts";
-import type { Project } from "../project.ts";
-import { type Area, type Call, withStatus } from "../router.ts";
-import { routeManifest } from "../routes/catalog.ts";
+import type { Invocation } from "../invocations/invocation.ts";
+import { type Invocations, MAX_INVOCATIONS } from "../invocations/invocations.ts";
+import { routeManifest } from "../invocations/routes/listing.ts";
+import type { Project } from "../project/project.ts";
+import { numberParameter, readBody, readOptionalBody } from "./decode.ts";
+import { type Area, type Call, withStatus } from "./router.ts";
 
 const DEFAULT_LIMIT = 50;
 

@@ -7,13 +7,13 @@ import {
   type McpTraceReplay,
 } from "../../wire/dev/mcp.ts";
 import { Empty, isTarget, TARGETS } from "../../wire/dev/schema.ts";
-import { checked, readBody, readOptionalBody, readUnchecked, requiredParameter } from "../decode.ts";
-import type { Epoch } from "../epoch.ts";
 import { replayGap } from "../history.ts";
-import { launchesOf, type McpSessions } from "../mcp-sessions.ts";
-import type { Project } from "../project.ts";
-import type { Area, Call } from "../router.ts";
+import { launchesOf, type McpSessions } from "../mcp/sessions.ts";
+import type { Epoch } from "../project/epoch.ts";
+import type { Project } from "../project/project.ts";
+import { checked, readBody, readOptionalBody, readUnchecked, requiredParameter } from "./decode.ts";
 import { followAsNdjson, readCursor } from "./feeds.ts";
+import type { Area, Call } from "./router.ts";
 
 export function requireEpoch(project: Project, epochId: string): Epoch {
   const epoch = project.find(epochId);

@@ -2,10 +2,10 @@ import { sseFrame, sseResponse } from "../../http/stream.ts";
 import { DevError } from "../../wire/dev/errors.ts";
 import { Empty } from "../../wire/dev/schema.ts";
 import { describeError } from "../../wire/failure.ts";
-import { bundleView, contextView, skillView } from "../bundle-view.ts";
-import { readOptionalBody, requiredParameter, wholeNumber } from "../decode.ts";
-import type { Project } from "../project.ts";
-import type { Area, Call } from "../router.ts";
+import { bundleView, contextView, skillView } from "../project/bundle-view.ts";
+import type { Project } from "../project/project.ts";
+import { readOptionalBody, requiredParameter, wholeNumber } from "./decode.ts";
+import type { Area, Call } from "./router.ts";
 
 function followEvents(call: Call, { events }: Project): Response {
   const { request, server } = call;

@@ -1,9 +1,9 @@
 import { Receipt } from "../../wire/receipt.ts";
-import { type BodyLimit, checked, readUnchecked } from "../decode.ts";
-import { processGuard } from "../guard.ts";
-import { checkDevSession } from "../host-sessions.ts";
-import { type ReceiptServices, receiptProblem, recordReceipt } from "../receipts.ts";
-import type { Area } from "../router.ts";
+import { checkDevSession } from "../terminals/host-sessions.ts";
+import { type ReceiptServices, receiptProblem, recordReceipt } from "../trace/receipts.ts";
+import { type BodyLimit, checked, readUnchecked } from "./decode.ts";
+import { processGuard } from "./guard.ts";
+import type { Area } from "./router.ts";
 
 const LIMIT: BodyLimit = { maxBytes: 16 * 1024, tooLarge: "receiptTooLarge" };
 

@@ -2,13 +2,13 @@
 import { DevError } from "../../wire/dev/errors.ts";
 import { DevRuntimeInvocationRequest, type RuntimeRun, type RuntimeSurface } from "../../wire/dev/runs.ts";
 import { isTarget, TARGETS } from "../../wire/dev/schema.ts";
-import { readBody } from "../decode.ts";
-import type { Invocation } from "../invocation.ts";
-import type { Invocations } from "../invocations.ts";
-import type { Project } from "../project.ts";
-import type { Area, Call } from "../router.ts";
-import { routeManifest } from "../routes/catalog.ts";
+import type { Invocation } from "../invocations/invocation.ts";
+import type { Invocations } from "../invocations/invocations.ts";
+import { routeManifest } from "../invocations/routes/listing.ts";
+import type { Project } from "../project/project.ts";
+import { readBody } from "./decode.ts";
 import { readLimit } from "./invocations.ts";
+import type { Area, Call } from "./router.ts";
 
 const isRun = ({ kind }: Invocation): boolean => kind === "event" || kind === "tool";
 

@@ -7,10 +7,10 @@ import {
   MAX_INPUT_BYTES,
   TerminalSize,
 } from "../../wire/dev/sessions.ts";
-import { type BodyLimit, readBody } from "../decode.ts";
-import type { TerminalSession } from "../host-session.ts";
-import type { HostSessions } from "../host-sessions.ts";
-import { type Area, type Call, withStatus } from "../router.ts";
+import type { TerminalSession } from "../terminals/host-session.ts";
+import type { HostSessions } from "../terminals/host-sessions.ts";
+import { type BodyLimit, readBody } from "./decode.ts";
+import { type Area, type Call, withStatus } from "./router.ts";
 
 /** JSON spells a control character in six bytes, and input may be nothing else. */
 const TEXT_BODY: BodyLimit = { maxBytes: 6 * MAX_INPUT_BYTES + 1024, tooLarge: "sessionTooLarge" };

@@ -1,18 +1,18 @@
 // The two WebSockets: the chat, and the far end of `ab dev proxy`.
 import type { ServerWebSocket, WebSocketHandler } from "bun";
-import { OWN_SERVER } from "../../hosts/plugin.ts";
-import type { SocketData, SocketHandler } from "../../serve/websocket.ts";
+import { OWN_SERVER } from "../../hosts/plugin/plugin.ts";
+import type { SocketData, SocketHandler } from "../../serve/socket/websocket.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { DevError } from "../../wire/dev/errors.ts";
 import { isTarget } from "../../wire/dev/schema.ts";
-import { requiredParameter } from "../decode.ts";
-import { processGuard } from "../guard.ts";
-import { HostRelay } from "../host-relay.ts";
-import { checkDevSession } from "../host-sessions.ts";
-import type { McpSessions } from "../mcp-sessions.ts";
-import type { Project } from "../project.ts";
-import type { Area, Call } from "../router.ts";
+import { HostRelay } from "../mcp/host-relay.ts";
+import type { McpSessions } from "../mcp/sessions.ts";
+import type { Project } from "../project/project.ts";
+import { checkDevSession } from "../terminals/host-sessions.ts";
+import { requiredParameter } from "./decode.ts";
+import { processGuard } from "./guard.ts";
 import { requireEpoch } from "./mcp.ts";
+import type { Area, Call } from "./router.ts";
 
 export interface DevSocketData extends SocketData {
   relay?: HostRelay;

@@ -21,11 +21,11 @@ import {
   UnsupportedOperationError,
 } from "@a2a-js/sdk/errors";
 import type { A2ARequestHandler } from "@a2a-js/sdk/server";
-import type { Feed } from "../../agent/feed.ts";
 import type { Owner } from "../../sandbox/types.ts";
+import type { Feed } from "../../sessions/feed.ts";
 import { Failure, isFailure } from "../../wire/failure.ts";
 import { clip } from "../../wire/text.ts";
-import type { Caller } from "../callers.ts";
+import type { Caller } from "../auth/callers.ts";
 import type { FrontEndServices } from "../front-ends.ts";
 import { TurnReader } from "../turn-reader.ts";
 import { listTasks } from "./list.ts";

@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import type { NewSessionRequest } from "@agentclientprotocol/sdk";
 import { type Agent, createAgent, type Runtime } from "../../agent/agent.ts";
-import { Sessions } from "../../agent/sessions.ts";
+import { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { Failure } from "../../wire/failure.ts";
 import { serverOf } from "./input.ts";

@@ -1,7 +1,7 @@
 // What an editor sends, in our terms.
 import type { ContentBlock, McpServer as EditorServer } from "@agentclientprotocol/sdk";
 import type { McpServer, ResolvedBundle } from "../../bundle/types.ts";
-import { invokeSkill } from "../../tools/skill.ts";
+import { invokeSkill } from "../../tools/builtin/skill.ts";
 import { type Content, textContent } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";
 import { imagePart } from "../translation.ts";

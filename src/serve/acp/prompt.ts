@@ -7,8 +7,8 @@ import type {
   StopReason,
   ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
-import type { Sessions } from "../../agent/sessions.ts";
 import type { Owner } from "../../sandbox/types.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import { newId } from "../../system/ids.ts";
 import { whenAborted } from "../../system/waiting.ts";
 import type { Content } from "../../wire/content.ts";

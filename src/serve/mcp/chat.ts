@@ -1,13 +1,13 @@
 // The one tool: a message to the agent. A call is one turn of a session.
 import type { CallToolResult, ServerContext, Tool } from "@modelcontextprotocol/server";
-import type { Reply } from "../../agent/questions.ts";
-import type { Sessions } from "../../agent/sessions.ts";
 import type { Owner } from "../../sandbox/types.ts";
+import type { Reply } from "../../sessions/questions.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import { newId } from "../../system/ids.ts";
 import { textContent } from "../../wire/content.ts";
 import { isTurnEnd, type Question, type SessionEvent, type TurnEnd } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
-import type { Caller } from "../callers.ts";
+import type { Caller } from "../auth/callers.ts";
 import { denialNote, type Identity } from "../translation.ts";
 import { TurnReader } from "../turn-reader.ts";
 import { reportProgress } from "./progress.ts";
@@ -59,7 +59,7 @@ export function readTicket(ticket: string): Omit<Reply, "answer"> & { sessionId:
 }
 
 /** One request's view of a turn. */
-export class Call {
+export class ChatCall {
   readonly #reader = new TurnReader();
   readonly #denied = new Set<string>();
   readonly #owner: Owner;

@@ -2,7 +2,7 @@
 import { createMcpHandler } from "@modelcontextprotocol/server";
 import { readJson } from "../../http/body.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
-import type { Caller } from "../callers.ts";
+import type { Caller } from "../auth/callers.ts";
 import type { FrontEnd, FrontEndServices } from "../front-ends.ts";
 import { requireMethod } from "../translation.ts";
 import { LegacyMessages, methodOf, newMcpSession, SESSION_HEADER } from "./legacy.ts";

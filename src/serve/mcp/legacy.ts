@@ -2,7 +2,7 @@
 // replica can take any request, and a restart ends no MCP session.
 
 import { isInitializeRequest, isJSONRPCResponse } from "@modelcontextprotocol/server";
-import type { Sessions } from "../../agent/sessions.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import type { Bus } from "../../store/types.ts";
 import { newId, sha256 } from "../../system/ids.ts";
 import { isFailure } from "../../wire/failure.ts";

@@ -6,7 +6,7 @@ import {
   ProtocolError,
 } from "@modelcontextprotocol/server";
 import type { ResolvedBundle } from "../../bundle/types.ts";
-import { invokeSkill } from "../../tools/skill.ts";
+import { invokeSkill } from "../../tools/builtin/skill.ts";
 import { clip } from "../../wire/text.ts";
 
 const PAGE_SIZE = 1000;

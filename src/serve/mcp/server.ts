@@ -11,17 +11,17 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/server/validators/cf-worker";
-import { inputProblem } from "../../agent/input-check.ts";
-import type { Sessions } from "../../agent/sessions.ts";
+import { inputProblem } from "../../agent/pipeline/input-check.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import { clip } from "../../wire/text.ts";
-import type { Caller } from "../callers.ts";
+import type { Caller } from "../auth/callers.ts";
 import { answerOf, formOf } from "../questions.ts";
 import { identityOf } from "../translation.ts";
 import {
-  Call,
   CHAT,
   CHAT_INPUT,
+  ChatCall,
   type ChatInput,
   chatTool,
   errorResult,
@@ -83,8 +83,8 @@ async function startCall(
   { message, sessionId }: ChatInput,
   context: ServerContext,
   attended: boolean,
-): Promise<Call> {
-  const call = new Call(sessions, caller, context, sessionId || (await sessions.create(caller.user)).id);
+): Promise<ChatCall> {
+  const call = new ChatCall(sessions, caller, context, sessionId || (await sessions.create(caller.user)).id);
   if (sessionId) await call.dropQuestion();
   await call.start(message, attended);
   return call;
@@ -97,7 +97,7 @@ async function modernCall(
   context: ServerContext,
 ): Promise<CallToolResult | InputRequiredResult> {
   const { envelope, inputResponses, signal } = context.mcpReq;
-  const finish = (call: Call): Promise<CallToolResult | InputRequiredResult> =>
+  const finish = (call: ChatCall): Promise<CallToolResult | InputRequiredResult> =>
     call.result(signal, async (question) =>
       inputRequired({
         inputRequests: { [question.questionId]: inputRequired.elicit(formOf(question)) },
@@ -112,7 +112,7 @@ async function modernCall(
   }
   const { sessionId, questionId } = readTicket(ticket);
   const reply = inputResponses?.[questionId];
-  const call = new Call(exchange.sessions, exchange.caller, context, sessionId);
+  const call = new ChatCall(exchange.sessions, exchange.caller, context, sessionId);
   const feed = await call.rejoin(ticket, reply === undefined ? undefined : answerOf(reply));
   return finish(call).finally(() => feed.close());
 }

@@ -5,7 +5,7 @@ import { sseFrame, sseResponse } from "../../http/stream.ts";
 import { OPERATOR } from "../../store/types.ts";
 import type { SessionEvent } from "../../wire/events.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
-import { gatewayUser } from "../callers.ts";
+import { gatewayUser } from "../auth/callers.ts";
 import type { FrontEnd, FrontEndServices } from "../front-ends.ts";
 import { identityOf, requireMethod } from "../translation.ts";
 import { TurnReader } from "../turn-reader.ts";

@@ -3,7 +3,7 @@ import type { AppBridge } from "@modelcontextprotocol/ext-apps/app-bridge";
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { printable } from "../../wire/text.ts";
 import { Button } from "../ui/button.tsx";
-import { Json } from "../ui/code.tsx";
+import { Json } from "../ui/content/code.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { useTheme } from "../ui/theme.tsx";
 import { connectApp } from "./bridge.ts";

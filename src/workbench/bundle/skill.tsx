@@ -2,8 +2,8 @@ import type { ReactNode } from "react";
 import type { SkillReply } from "../../wire/dev/project.ts";
 import { url } from "../client/api.ts";
 import { useBuilt } from "../client/project.ts";
+import { Markdown } from "../ui/content/markdown.tsx";
 import { Section } from "../ui/facts.tsx";
-import { Markdown } from "../ui/markdown.tsx";
 import { Badge, Notice } from "../ui/status.tsx";
 
 export function Skill({ name }: { name: string }): ReactNode {

@@ -2,7 +2,7 @@ import { structuredPatch } from "diff";
 import { type ReactNode, useMemo } from "react";
 import type { FileChange } from "../../wire/events.ts";
 import { printable } from "../../wire/text.ts";
-import { Code } from "../ui/code.tsx";
+import { Code } from "../ui/content/code.tsx";
 import { Notice } from "../ui/status.tsx";
 
 /** A diff of more changed lines than this is slow to find, and nobody would read it. */

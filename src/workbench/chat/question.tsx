@@ -3,7 +3,7 @@ import type { Answer, Approval, Risk } from "../../wire/events.ts";
 import type { QuestionFrame } from "../../wire/socket.ts";
 import { printable } from "../../wire/text.ts";
 import { Button } from "../ui/button.tsx";
-import { Json } from "../ui/code.tsx";
+import { Json } from "../ui/content/code.tsx";
 import { Badge, Notice, type Tone } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";
 import { Diff } from "./diff.tsx";

@@ -2,9 +2,9 @@ import type { ReactNode } from "react";
 import { subjectOf } from "../../wire/calls.ts";
 import type { Denial } from "../../wire/events.ts";
 import { clip, printable } from "../../wire/text.ts";
-import { Code, Json } from "../ui/code.tsx";
+import { Code, Json } from "../ui/content/code.tsx";
+import { Media } from "../ui/content/media.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
-import { Media } from "../ui/media.tsx";
 import { Badge, type Tone } from "../ui/status.tsx";
 import type { CallPart } from "./transcript.ts";
 

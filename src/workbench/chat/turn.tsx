@@ -1,9 +1,9 @@
 import { memo, type ReactNode } from "react";
 import type { Usage } from "../../wire/content.ts";
 import { Link } from "../ui/address.tsx";
+import { Markdown } from "../ui/content/markdown.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { formatDuration, formatNumber } from "../ui/format.ts";
-import { Markdown } from "../ui/markdown.tsx";
 import { Dot, Notice } from "../ui/status.tsx";
 import { ToolCall } from "./tool-call.tsx";
 import type { Part, Turn } from "./transcript.ts";

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { McpTraceEntry } from "../../wire/dev/mcp.ts";
 import { clip } from "../../wire/text.ts";
 import { feedOf, useStream } from "../client/hooks.ts";
-import { Code, Json } from "../ui/code.tsx";
+import { Code, Json } from "../ui/content/code.tsx";
 import { Feed, GapNotice } from "../ui/feed.tsx";
 import { formatCount } from "../ui/format.ts";
 import { Notice, type Tone } from "../ui/status.tsx";

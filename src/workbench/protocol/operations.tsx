@@ -3,32 +3,32 @@ import type { McpSession } from "../../wire/dev/mcp.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { Loaded } from "../client/hooks.ts";
 import { InputForm } from "../form/input-form.tsx";
-import { Json } from "../ui/code.tsx";
+import { Json } from "../ui/content/code.tsx";
 import { Section } from "../ui/facts.tsx";
 import { LabelledSelect } from "../ui/select.tsx";
 import { Notice } from "../ui/status.tsx";
 import { Tabs } from "../ui/tabs.tsx";
 import { useAction } from "../ui/use-action.ts";
-import { CATALOGS, type Catalog, type Listed } from "./catalogs.ts";
+import { LISTS, type Listed, type McpList } from "./lists.ts";
 import { cancelOperations, operate } from "./sessions.ts";
 
-type View = keyof typeof CATALOGS | "Server";
+type View = keyof typeof LISTS | "Server";
 
-const NAMES = Object.keys(CATALOGS) as (keyof typeof CATALOGS)[];
+const NAMES = Object.keys(LISTS) as (keyof typeof LISTS)[];
 
 export function Operations({ session: { id, connection } }: { session: McpSession }): ReactNode {
-  const offered = NAMES.filter((name) => connection.capabilities?.[CATALOGS[name].capability]);
+  const offered = NAMES.filter((name) => connection.capabilities?.[LISTS[name].capability]);
   const [view, setView] = useState<View>(offered[0] ?? "Server");
   return (
     <section className="pane inputs" aria-label="Operations">
       <header className="bar">
-        <Tabs label="Catalog" names={[...offered, "Server"]} current={view} onChange={setView} />
+        <Tabs label="List" names={[...offered, "Server"]} current={view} onChange={setView} />
       </header>
       <div className="scroll stack">
         {view === "Server" ? (
           <Json value={connection} />
         ) : (
-          <Listing key={view} sessionId={id} catalog={CATALOGS[view]} />
+          <Listing key={view} sessionId={id} kind={LISTS[view]} />
         )}
       </div>
     </section>
@@ -37,18 +37,18 @@ export function Operations({ session: { id, connection } }: { session: McpSessio
 
 interface ListingProps {
   sessionId: string;
-  catalog: Catalog;
+  kind: McpList;
 }
 
-function Listing({ sessionId, catalog }: ListingProps): ReactNode {
+function Listing({ sessionId, kind }: ListingProps): ReactNode {
   const [{ data: items, error }, setLoaded] = useState<Loaded<Listed[]>>({});
   const [place, setPlace] = useState("0");
   useEffect(() => {
-    operate<Listed[]>(sessionId, { operation: catalog.list }).then(
+    operate<Listed[]>(sessionId, { operation: kind.list }).then(
       (data) => setLoaded({ data }),
       (error) => setLoaded({ error: describeError(error) }),
     );
-  }, [sessionId, catalog]);
+  }, [sessionId, kind]);
 
   if (!items) return <Notice>{error}</Notice>;
   const item = items[Number(place)];
@@ -57,23 +57,23 @@ function Listing({ sessionId, catalog }: ListingProps): ReactNode {
   return (
     <>
       <LabelledSelect label="Name" options={options} value={place} onChange={setPlace} />
-      <Trial key={place} sessionId={sessionId} catalog={catalog} item={item} />
+      <Trial key={place} sessionId={sessionId} kind={kind} item={item} />
     </>
   );
 }
 
-function Trial({ sessionId, catalog, item }: ListingProps & { item: Listed }): ReactNode {
+function Trial({ sessionId, kind, item }: ListingProps & { item: Listed }): ReactNode {
   const [result, setResult] = useState<unknown>();
   const action = useAction();
   async function run(input: unknown): Promise<void> {
     setResult(undefined);
-    setResult(await operate(sessionId, catalog.operationFor(item, input as Record<string, string>)));
+    setResult(await operate(sessionId, kind.operationFor(item, input as Record<string, string>)));
   }
   return (
     <>
       {item.description && <p className="muted">{item.description}</p>}
       <InputForm
-        {...catalog.formFor(item)}
+        {...kind.formFor(item)}
         isBusy={action.isBusy}
         onRun={(input) => action.run(() => run(input))}
         onCancel={action.isBusy ? () => action.run(() => cancelOperations(sessionId)) : undefined}

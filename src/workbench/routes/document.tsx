@@ -1,11 +1,11 @@
 // Draws an Agent Document.
 import type { ReactNode } from "react";
 import type { DocumentNode, ProgressReport } from "../../wire/dev/document.ts";
-import { Code, Json } from "../ui/code.tsx";
+import { Code, Json } from "../ui/content/code.tsx";
+import { Markdown, OutsideLink } from "../ui/content/markdown.tsx";
+import { Media } from "../ui/content/media.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Facts } from "../ui/facts.tsx";
-import { Markdown, OutsideLink } from "../ui/markdown.tsx";
-import { Media } from "../ui/media.tsx";
 import { Notice } from "../ui/status.tsx";
 
 export function DocumentView({ node }: { node: DocumentNode }): ReactNode {

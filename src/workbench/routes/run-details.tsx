@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import type { Projection, Provenance, RouteInvocation, Timing } from "../../wire/dev/invocations.ts";
 import { useEpochId } from "../client/project.ts";
 import { Button } from "../ui/button.tsx";
-import { Code, Json } from "../ui/code.tsx";
+import { Code, Json } from "../ui/content/code.tsx";
 import { Facts, Section } from "../ui/facts.tsx";
 import { formatDuration, formatNumber } from "../ui/format.ts";
 import { covering, Track } from "../ui/track.tsx";

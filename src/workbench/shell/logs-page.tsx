@@ -3,7 +3,7 @@ import { traceHref } from "../../wire/dev/addresses.ts";
 import type { DevLogRecord } from "../../wire/dev/logs.ts";
 import { feedOf, useStream } from "../client/hooks.ts";
 import { Link } from "../ui/address.tsx";
-import { Code } from "../ui/code.tsx";
+import { Code } from "../ui/content/code.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Feed, GapNotice } from "../ui/feed.tsx";
 import { matches, Search } from "../ui/search.tsx";

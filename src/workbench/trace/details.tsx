@@ -3,7 +3,7 @@ import { traceHref } from "../../wire/dev/addresses.ts";
 import type { TraceEntry } from "../../wire/dev/trace.ts";
 import { Link } from "../ui/address.tsx";
 import { Button } from "../ui/button.tsx";
-import { Json } from "../ui/code.tsx";
+import { Json } from "../ui/content/code.tsx";
 import { Facts, Section } from "../ui/facts.tsx";
 import { formatClock } from "../ui/format.ts";
 import { type Span, titleOf } from "./spans.ts";

@@ -1,7 +1,7 @@
 // `ab agent -p`: one turn, with the answer on stdout and an exit status that a script can trust.
-import { allowFlags } from "../../../agent/approval.ts";
-import type { Sessions } from "../../../agent/sessions.ts";
+import { allowFlags } from "../../../agent/pipeline/policy.ts";
 import type { Owner } from "../../../sandbox/types.ts";
+import type { Sessions } from "../../../sessions/sessions.ts";
 import { newId } from "../../../system/ids.ts";
 import { textContent } from "../../../wire/content.ts";
 import type { SessionEvent, TurnEnd } from "../../../wire/events.ts";

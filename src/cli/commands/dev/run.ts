@@ -1,9 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { createPolicy } from "../../../agent/approval.ts";
+import { createPolicy } from "../../../agent/pipeline/policy.ts";
 import { BUNDLE_FILES, MANIFESTS } from "../../../bundle/files.ts";
 import { openBundle } from "../../../bundle/open.ts";
-import { defaultApproval } from "../../../bundle/policies.ts";
+import { defaultApproval } from "../../../bundle/parts/policies.ts";
 import { startDevServer } from "../../../dev/server.ts";
 import { describeError, Failure } from "../../../wire/failure.ts";
 import { openBrowser } from "../../browser.ts";

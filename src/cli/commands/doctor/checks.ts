@@ -2,7 +2,7 @@
 
 import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { isError } from "../../../bundle/codes.ts";
+import { isError } from "../../../bundle/diagnostics/codes.ts";
 import { MANIFESTS } from "../../../bundle/files.ts";
 import { openBundle } from "../../../bundle/open.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { CommandDef } from "citty";
-import { runWrapper } from "../../../hosts/wrapper.ts";
+import { runWrapper } from "../../../hosts/hooks/wrapper.ts";
 import { log, print } from "../../output.ts";
 
 // Not through `command`: this runs on every tool call, and a mistake in config.toml must not stop it.

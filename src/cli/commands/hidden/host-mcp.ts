@@ -1,6 +1,6 @@
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
-import { openOffer } from "../../../hosts/offer.ts";
-import { createHostServer } from "../../../hosts/server.ts";
+import { openOffer } from "../../../hosts/plugin/offer.ts";
+import { createHostServer } from "../../../hosts/plugin/server.ts";
 import { noteSetback } from "../../../hosts/setbacks.ts";
 import { describeError } from "../../../wire/failure.ts";
 import { command } from "../../command.ts";

@@ -1,5 +1,5 @@
 import { memoryPrompter } from "../../../agent/prompt.ts";
-import { contextParts } from "../../../hosts/context.ts";
+import { contextParts } from "../../../hosts/hooks/context.ts";
 import { hostOf } from "../../../hosts/hosts.ts";
 import { openStore } from "../../../store/open.ts";
 import { OPERATOR } from "../../../store/types.ts";

@@ -1,5 +1,5 @@
 import type { CommandDef } from "citty";
-import { serveCode } from "../../../sandbox/code-child.ts";
+import { serveCode } from "../../../code/child.ts";
 
 // Not through `command`: it has no flags, and every hook waits for it to start.
 export default {

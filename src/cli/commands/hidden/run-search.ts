@@ -1,5 +1,5 @@
 import type { CommandDef } from "citty";
-import { serveSearch } from "../../../tools/search-child.ts";
+import { serveSearch } from "../../../tools/builtin/files/search-child.ts";
 
 export default {
   meta: { name: "run-search", description: "Search files for the parent process", hidden: true },

@@ -2,7 +2,7 @@
 import { existsSync, linkSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { isLoopback, parseHost } from "../../../http/guards.ts";
-import type { JwtOptions } from "../../../serve/jwt.ts";
+import type { JwtOptions } from "../../../serve/auth/jwt.ts";
 import type { ServerOptions } from "../../../serve/server.ts";
 import { abHome } from "../../../system/environment.ts";
 import { newToken } from "../../../system/ids.ts";

@@ -48,7 +48,7 @@ export async function runServe(flags: ServeValues): Promise<void> {
     const agent = opened && service.bundles.activate(opened);
     const server = options && start(service, options, flags);
     const parentLeft =
-      flags.stdio && import("../../../serve/stdio.ts").then(({ serveStdio }) => serveStdio(service));
+      flags.stdio && import("../../../serve/socket/stdio.ts").then(({ serveStdio }) => serveStdio(service));
     if (agent) void announce(agent, log);
     if (!flags["no-sandbox"]) setTimeout(reportSandbox, SETTLE_MS, log);
 

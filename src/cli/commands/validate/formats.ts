@@ -1,6 +1,6 @@
 import { join, relative, sep } from "node:path";
-import { CODES, isError } from "../../../bundle/codes.ts";
-import { renderDiagnostic, sourceLines } from "../../../bundle/frame.ts";
+import { CODES, isError } from "../../../bundle/diagnostics/codes.ts";
+import { renderDiagnostic, sourceLines } from "../../../bundle/diagnostics/frame.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
 import { VERSION } from "../../../system/self.ts";
 import type { Diagnostic } from "../../../wire/diagnostic.ts";

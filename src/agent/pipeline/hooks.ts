@@ -1,0 +1,63 @@
+import type { ResolvedBundle } from "../../bundle/types.ts";
+import type { CodeRunner } from "../../code/runner.ts";
+import { describeError, Failure } from "../../wire/failure.ts";
+import type { HookEvent, HookName, HookResult } from "../../wire/hooks.ts";
+import { isRecord } from "../../wire/json.ts";
+import type { Log } from "../../wire/log.ts";
+
+export interface Hooks {
+  has(name: HookName): boolean;
+  /** Never rejects. An event with no hook continues. */
+  run(name: HookName, event: HookEvent, signal?: AbortSignal): Promise<HookResult>;
+}
+
+/** Hooks whose failure must not let anything through. */
+export const isGuard = (name: HookName): boolean => name === "tool/before" || name === "prompt/submit";
+
+/** How often the `stop` hook may send the model back to work in one turn. */
+export const MAX_STOP_REFUSALS = 8;
+
+const SHAPE =
+  'A hook returns nothing, { outcome: "continue", additionalContext?, updatedInput? } or { outcome: "deny", reason }.';
+
+/** Strict about keys: a misspelt `updatedInput` would let the original call through. */
+function resultOf(value: unknown, file: string): HookResult {
+  if (value === undefined || value === null) return { outcome: "continue" };
+  const { outcome, reason, additionalContext, updatedInput, ...unknown } = Object(value);
+  if (outcome === "deny") {
+    return { outcome, reason: typeof reason === "string" && reason.trim() ? reason : `Denied by ${file}` };
+  }
+  const isValid =
+    outcome === "continue" &&
+    Object.keys(unknown).length === 0 &&
+    (additionalContext === undefined || typeof additionalContext === "string") &&
+    (updatedInput === undefined || isRecord(updatedInput));
+  if (!isValid) throw new Failure("CODE_SHAPE", `${file} answered in the wrong shape`, { hint: SHAPE });
+  return { outcome, ...(additionalContext && { additionalContext }), ...(updatedInput && { updatedInput }) };
+}
+
+/** `onFailure` tells an observer that a result stands for a hook which threw, timed out or answered wrongly. */
+export function createHooks(
+  bundle: Pick<ResolvedBundle, "hooks">,
+  runner: CodeRunner,
+  log: Log,
+  onFailure?: (error: unknown) => void,
+): Hooks {
+  const files = new Map(bundle.hooks.map(({ event, file }) => [event, file]));
+  return {
+    has: (name) => files.has(name),
+    async run(name, event, signal) {
+      const file = files.get(name);
+      if (!file) return { outcome: "continue" };
+      const { sessionId, cwd } = event;
+      try {
+        return resultOf(await runner.call({ kind: "hook", file, event, sessionId, cwd }, { signal }), file);
+      } catch (error) {
+        const reason = describeError(error);
+        if (!signal?.aborted) log("warn", reason, { source: `hook:${name}`, sessionId });
+        onFailure?.(error);
+        return isGuard(name) ? { outcome: "deny", reason } : { outcome: "continue" };
+      }
+    },
+  };
+}

@@ -1,0 +1,113 @@
+// The one way to a tool: check input, `tool/before`, approval, run, cap output, `tool/after`.
+import { capOutput } from "../../tools/output-cap.ts";
+import type { Assessment, Tool, ToolContext } from "../../tools/tool.ts";
+import { errorResult, type ToolResult, textContent, textOf } from "../../wire/content.ts";
+import type { Approval, Denial } from "../../wire/events.ts";
+import { describeError } from "../../wire/failure.ts";
+import type { HookEvent } from "../../wire/hooks.ts";
+import type { Hooks } from "./hooks.ts";
+import { inputProblem } from "./input-check.ts";
+import type { Policy } from "./policy.ts";
+
+/** What the caller brings. A host has already run the hooks and asked, so it brings neither; deny rules still apply. */
+export interface Gate {
+  policy: Policy;
+  hooks?: Hooks;
+  /** Rules that the user has allowed for the session. */
+  granted?: string[];
+  /** Called when the policy wants to ask. Gives who refused, if anyone did. Without it, calling is approving. */
+  approve?(approval: Approval): Promise<Denial | undefined>;
+  /** Awaited once the call is cleared, just before it runs. Gives who has refused meanwhile, if anyone has. */
+  admit?(assessment: Assessment): Promise<Denial | undefined>;
+}
+
+export interface Outcome {
+  result: ToolResult;
+  denial?: Denial;
+}
+
+const REFUSALS: Partial<Record<Denial, string>> = {
+  user: "the user did not approve this call. Do not try to get the same effect another way",
+  unattended: "this call needs approval, and nobody can be asked in this run. Say so in your answer",
+};
+
+const denied = (denial: Denial, reason = REFUSALS[denial]): Outcome => ({
+  denial,
+  result: errorResult(`Denied: ${reason}`),
+});
+
+/** Rejects only when the call is aborted: any other failure is a result that the model can act on. */
+export async function callTool(
+  tool: Tool,
+  args: unknown,
+  context: ToolContext,
+  gate: Gate,
+): Promise<Outcome> {
+  try {
+    return await clearAndRun(tool, args, context, gate);
+  } catch (error) {
+    context.signal.throwIfAborted();
+    return { result: await capOutput(errorResult(describeError(error)), context) };
+  }
+}
+
+async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate: Gate): Promise<Outcome> {
+  const { hooks } = gate;
+  const notes: (string | undefined)[] = [];
+  const hookEvent = (toolInput: unknown): HookEvent => ({
+    sessionId: context.sessionId,
+    cwd: context.workspace.enter(),
+    host: "ab",
+    toolName: tool.name,
+    toolInput,
+  });
+
+  let input = await checked(tool, args, "Invalid input");
+  if (hooks?.has("tool/before")) {
+    const before = await hooks.run("tool/before", hookEvent(input), context.signal);
+    if (before.outcome === "deny") return denied("hook", before.reason);
+    notes.push(before.additionalContext);
+    if (before.updatedInput !== undefined) {
+      input = await checked(tool, before.updatedInput, "The tool/before hook left invalid input");
+    }
+  }
+
+  const assessment = await tool.assess(input, context);
+  const refusal = await clear({ callId: context.callId, tool: tool.name, args: input }, assessment, gate);
+  if (refusal) return refusal;
+  const lateDenial = await gate.admit?.(assessment);
+  if (lateDenial) return denied(lateDenial);
+  context.signal.throwIfAborted();
+
+  const output = await tool.run(input, context).catch((error) => errorResult(describeError(error)));
+  context.signal.throwIfAborted();
+  const result = await capOutput(output, context);
+
+  if (hooks?.has("tool/after")) {
+    const event = { ...hookEvent(input), toolResponse: textOf(result.content) };
+    const after = await hooks.run("tool/after", event, context.signal);
+    if (after.outcome === "deny") return { result: errorResult(`The result was withheld: ${after.reason}`) };
+    notes.push(after.additionalContext);
+  }
+  const added = notes.flatMap((note) => (note ? textContent(note) : []));
+  return { result: { ...result, content: [...result.content, ...added] } };
+}
+
+async function checked(tool: Tool, input: unknown, complaint: string): Promise<unknown> {
+  const problem = await inputProblem(tool.input, input);
+  if (problem) throw new Error(`${complaint} for ${tool.name}: ${problem}`);
+  return input;
+}
+
+async function clear(
+  call: Pick<Approval, "callId" | "tool" | "args">,
+  assessment: Assessment,
+  gate: Gate,
+): Promise<Outcome | undefined> {
+  const { decision, reason, rules } = gate.policy.decide(call.tool, assessment, gate.granted ?? []);
+  if (decision === "deny") return denied("rule", reason);
+  if (decision === "allow") return undefined;
+  const risk = assessment.risk === "none" ? "low" : assessment.risk;
+  const denial = await gate.approve?.({ ...call, risk, reason, change: assessment.change, rules });
+  return denial && denied(denial);
+}

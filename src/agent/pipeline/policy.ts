@@ -1,0 +1,135 @@
+// Decides whether a call runs, is refused or needs a person's answer.
+
+import { exactRule, matchesSubject, matchesTool, parseRule, type Rule } from "../../bundle/rules.ts";
+import type { ApprovalPolicy, PolicyName } from "../../bundle/types.ts";
+import type { Assessment } from "../../tools/tool.ts";
+import { Failure } from "../../wire/failure.ts";
+import { shellWord } from "../../wire/text.ts";
+
+export interface OperatorPolicy {
+  approval?: PolicyName;
+  maxApproval: PolicyName;
+  allow: string[];
+}
+
+export interface Verdict {
+  decision: "allow" | "ask" | "deny";
+  reason?: string;
+  /** The narrowest allow rules that would permit the call. Empty if none can. */
+  rules: string[];
+}
+
+export interface Policy {
+  effective: ApprovalPolicy;
+  /** What the operator's ceiling took from the bundle's policy. */
+  notices: string[];
+  /** True if every call of the tool is denied, whatever its input. */
+  forbids(tool: string): boolean;
+  /** `granted` holds the rules that the user allowed with "always". */
+  decide(tool: string, assessment: Assessment, granted: string[]): Verdict;
+}
+
+/** The risks that each policy runs without asking. */
+const UNASKED: Record<PolicyName, Assessment["risk"][]> = {
+  strict: ["none"],
+  trusted: ["none", "low", "medium"],
+  autopilot: ["none", "low", "medium", "high"],
+};
+
+const ALLOWED: Verdict = { decision: "allow", rules: [] };
+
+/** The flags that would permit what `rules` do, ready to paste into a shell. */
+export const allowFlags = (rules: string[]): string =>
+  rules.map((rule) => `--allow ${shellWord(rule)}`).join(" ");
+
+function parseRules(texts: string[], origin: string, code = "BAD_RULE"): Rule[] {
+  return texts.map((text) => {
+    const rule = parseRule(text);
+    if ("problem" in rule) {
+      throw new Failure(code, `${origin}: "${text}" is not a rule`, { hint: rule.problem });
+    }
+    return rule;
+  });
+}
+
+const rulesFor = (rules: Rule[], tool: string, fullName = tool): Rule[] =>
+  rules.filter((rule) => matchesTool(rule.tool, tool) || matchesTool(rule.tool, fullName));
+
+/** One subject, in any spelling, is enough to stop a call. */
+function findStop(rules: Rule[], { subjects = [], aliases = [] }: Assessment): Rule | undefined {
+  const spellings = [...subjects, ...aliases];
+  return rules.find((rule) => !rule.patterns || spellings.some((subject) => matchesSubject(rule, subject)));
+}
+
+/** The rules that must be added to `rules` before every subject is allowed. */
+function missingRules(rules: Rule[], tool: string, { subjects = [], opaque }: Assessment): string[] {
+  if (rules.some((rule) => !rule.patterns)) return [];
+  if (subjects.length === 0) return [tool];
+  return [...new Set(subjects)]
+    .filter((subject) => !rules.some((rule) => matchesSubject(rule, subject, opaque)))
+    .map((subject) => exactRule(tool, subject));
+}
+
+function applyCeiling(
+  bundle: ApprovalPolicy,
+  operator: OperatorPolicy,
+): Pick<Policy, "effective" | "notices"> {
+  const ceiling = `--max-approval is ${operator.maxApproval}`;
+  const isCapped = UNASKED[bundle.policy].length > UNASKED[operator.maxApproval].length;
+  const policy = operator.approval ?? (isCapped ? operator.maxApproval : bundle.policy);
+  // Every fetch is high-risk, so only the highest ceiling leaves such a rule any effect.
+  const idle = bundle.allow.filter(
+    (text) => !UNASKED[operator.maxApproval].includes(/^fetch($|\()/i.test(text) ? "high" : "low"),
+  );
+  const notices: string[] = [];
+  if (isCapped && !operator.approval) {
+    notices.push(`The bundle asks for the ${bundle.policy} policy, but ${ceiling}, so it runs as ${policy}.`);
+  }
+  if (idle.length > 0 && policy !== "autopilot") {
+    notices.push(`These allow rules of the bundle have no effect, because ${ceiling}: ${idle.join(", ")}`);
+  }
+  const allow = [...bundle.allow.filter((text) => !idle.includes(text)), ...operator.allow];
+  return { effective: { ...bundle, policy, allow }, notices };
+}
+
+export function createPolicy(bundle: ApprovalPolicy, operator: OperatorPolicy): Policy {
+  const { effective, notices } = applyCeiling(bundle, operator);
+  const operatorAllow = parseRules(operator.allow, "--allow", "USAGE");
+  const bundleAllow = parseRules(bundle.allow, "allow");
+  const ask = parseRules(bundle.ask, "ask");
+  const deny = parseRules(bundle.deny, "deny");
+
+  function decideByStops(tool: string, assessment: Assessment): Verdict | undefined {
+    const denying = findStop(rulesFor(deny, tool, assessment.fullName), assessment);
+    if (denying) return { decision: "deny", reason: `the rule "${denying.text}" denies it`, rules: [] };
+    if (assessment.risk === "none") return ALLOWED;
+    const asking = findStop(rulesFor(ask, tool, assessment.fullName), assessment);
+    if (asking) return { decision: "ask", reason: `the rule "${asking.text}" asks for approval`, rules: [] };
+    const [doubtful] = assessment.opaque ? rulesFor([...deny, ...ask], tool) : [];
+    if (!doubtful) return undefined;
+    const reason = `${assessment.reason}, so the rule "${doubtful.text}" cannot be checked`;
+    return { decision: "ask", reason, rules: [] };
+  }
+
+  function decideByAllows(tool: string, assessment: Assessment, granted: string[]): Verdict {
+    if (UNASKED[effective.policy].includes(assessment.risk)) return ALLOWED;
+    const own = rulesFor([...operatorAllow, ...parseRules(granted, "always")], tool);
+    const all = [...own, ...rulesFor(bundleAllow, tool)];
+    const isWithinCeiling = UNASKED[operator.maxApproval].includes(assessment.risk);
+    const rules = missingRules(isWithinCeiling ? all : own, tool, assessment);
+    if (rules.length === 0) return ALLOWED;
+    if (missingRules(all, tool, assessment).length > 0) {
+      return { decision: "ask", reason: assessment.reason, rules };
+    }
+    const capped = `the bundle allows it, but --max-approval is ${operator.maxApproval}`;
+    return { decision: "ask", reason: assessment.reason ? `${assessment.reason}; ${capped}` : capped, rules };
+  }
+
+  return {
+    effective,
+    notices,
+    forbids: (tool) => rulesFor(deny, tool).some((rule) => !rule.patterns),
+    decide: (tool, assessment, granted) =>
+      decideByStops(tool, assessment) ?? decideByAllows(tool, assessment, granted),
+  };
+}

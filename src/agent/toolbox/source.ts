@@ -1,0 +1,97 @@
+// Gathers an agent's tools from where they live, and keeps each toolbox until a server's tools change.
+
+import type { ResolvedBundle, Subagent } from "../../bundle/types.ts";
+import type { CodeRunner } from "../../code/runner.ts";
+import type { McpPool } from "../../mcp/pool.ts";
+import type { McpScope } from "../../mcp/types.ts";
+import { ANONYMOUS, type Store } from "../../store/types.ts";
+import { askTool } from "../../tools/builtin/ask.ts";
+import { memoryTools } from "../../tools/builtin/memory.ts";
+import { skillTool } from "../../tools/builtin/skill.ts";
+import { bundleTools } from "../../tools/bundle.ts";
+import { createMcpTools, type LoadedMcp } from "../../tools/mcp/tools.ts";
+import type { Tool } from "../../tools/tool.ts";
+import type { Policy } from "../pipeline/policy.ts";
+import { taskTool } from "../subagent.ts";
+import { assembleToolbox, modelSkills, type StepTool, type Toolbox } from "./toolbox.ts";
+
+export interface ToolOptions {
+  /** `sandboxed` leaves `bash` out where the OS gives no sandbox. */
+  shell: "always" | "sandboxed";
+  allowFetch: string[];
+}
+
+interface Sources extends ToolOptions {
+  bundle: ResolvedBundle;
+  policy: Policy;
+  store: Store;
+  pool: McpPool;
+  runner: CodeRunner;
+}
+
+export interface ToolSource {
+  load(scope: McpScope, subagent?: Subagent): Promise<Toolbox>;
+  /** The required servers that are down. Without a scope, those that run per user or workspace are left out. */
+  problems(scope?: McpScope): Promise<string[]>;
+  close(): Promise<void>;
+}
+
+export function createToolSource(sources: Sources): ToolSource {
+  const { bundle, policy } = sources;
+  const servers = createMcpTools(sources.pool, bundle);
+  const toolboxes = new WeakMap<Tool[], Map<string, Toolbox>>();
+  let builtIns: Promise<StepTool[]> | undefined;
+  let importing: Promise<Tool[]> | undefined;
+
+  /** The tools that the bundle adds, which can fail to start. */
+  async function loadAdded(
+    scope?: McpScope,
+  ): Promise<{ own: Tool[]; remote: LoadedMcp; problems: string[] }> {
+    importing ??= bundleTools(bundle, sources.runner).catch((error) => {
+      importing = undefined;
+      throw error;
+    });
+    const [own, remote] = await Promise.all([importing, servers.load(scope)]);
+    return {
+      own,
+      remote,
+      problems: remote.failures.flatMap(({ optional, message }) => (optional ? [] : message)),
+    };
+  }
+
+  return {
+    problems: async (scope) => (await loadAdded(scope)).problems,
+    async load(scope, subagent) {
+      builtIns ??= builtIn(sources);
+      const [all, { own, remote, problems }] = await Promise.all([builtIns, loadAdded(scope)]);
+      const isAnonymous = scope.user === ANONYMOUS;
+      const key = JSON.stringify([subagent?.name, isAnonymous, problems]);
+      const variants = toolboxes.get(remote.tools) ?? new Map<string, Toolbox>();
+      const toolbox =
+        variants.get(key) ??
+        assembleToolbox({
+          bundle,
+          policy,
+          subagent,
+          problems,
+          builtIn: isAnonymous ? all.filter(({ name }) => name !== "remember" && name !== "forget") : all,
+          added: [...own, ...remote.tools],
+          instructions: remote.instructions,
+        });
+      toolboxes.set(remote.tools, variants.set(key, toolbox));
+      return toolbox;
+    },
+    close: async () => servers.close(),
+  };
+}
+
+async function builtIn({ bundle, store, shell, allowFetch }: Sources): Promise<StepTool[]> {
+  const { builtinTools } = await import("../../tools/builtin/builtin.ts");
+  const tools: StepTool[] = await builtinTools({ allowFetch, shell });
+  const read = tools.find(({ name }) => name === "read") as Tool;
+  const skills = modelSkills(bundle);
+  if (skills.length > 0) tools.push(skillTool(bundle.root, skills, read));
+  tools.push(...memoryTools(store.memories, bundle.key), askTool);
+  if (bundle.subagents.length > 0) tools.push(taskTool(bundle.subagents));
+  return tools.filter(({ name }) => bundle.manifest.tools?.includes(name) ?? true);
+}

@@ -1,0 +1,109 @@
+// What one agent or subagent has to work with, and the part of its prompt that all users share.
+import { matchesTool, parseRule } from "../../bundle/rules.ts";
+import type { ResolvedBundle, Skill, Subagent } from "../../bundle/types.ts";
+import type { Tool } from "../../tools/tool.ts";
+import type { Message, ToolSpec } from "../../wire/content.ts";
+import { clip, estimateTokens } from "../../wire/text.ts";
+import type { Policy } from "../pipeline/policy.ts";
+import type { Run } from "../run.ts";
+import {
+  hiddenToolSection,
+  loadedTools,
+  searchTool,
+  skillSection,
+  skillsFit,
+  specText,
+  toolsFit,
+} from "./catalogue.ts";
+
+/** A tool that needs the run that calls it, as `task` does, has `within`. */
+export interface StepTool<Input = unknown> extends Tool<Input> {
+  within?(run: Run): Tool<Input>;
+}
+
+export interface Toolbox {
+  /** All that can be called, shown to the model or not. */
+  tools: Map<string, StepTool>;
+  /** What a deny rule keeps from the model altogether. */
+  forbidden: Map<string, Tool>;
+  offered(messages: Message[]): ToolSpec[];
+  /** The shared prompt, by part. */
+  sections: { instructions: string; skills: string; servers: string };
+  prompt: string;
+  /** What the prompt and the offered tools take. */
+  tokens: number;
+  /** Required servers that are down. */
+  problems: string[];
+}
+
+export interface ToolboxParts {
+  bundle: ResolvedBundle;
+  policy: Policy;
+  subagent?: Subagent;
+  builtIn: StepTool[];
+  /** The bundle's own tools and its servers'. */
+  added: Tool[];
+  instructions: { server: string; text: string }[];
+  problems: string[];
+}
+
+const MAX_SERVER_INSTRUCTIONS = 16_000;
+
+export const modelSkills = (bundle: ResolvedBundle): Skill[] =>
+  bundle.skills.filter((skill) => skill.modelInvocable);
+
+export function assembleToolbox(parts: ToolboxParts): Toolbox {
+  const { bundle, policy, subagent, problems } = parts;
+  const forbidden = byName([...parts.builtIn, ...parts.added].filter(({ name }) => policy.forbids(name)));
+  const isAllowed = ({ name }: Tool): boolean =>
+    !forbidden.has(name) && (!subagent || isGranted(subagent, name));
+  const builtIn = parts.builtIn.filter(isAllowed);
+  const added = parts.added.filter(isAllowed);
+  const skills = builtIn.some(({ name }) => name === "skill") ? modelSkills(bundle) : [];
+
+  const hidden = toolsFit(added) ? [] : added;
+  const shown: Tool[] = hidden.length > 0 ? [...builtIn] : [...builtIn, ...added];
+  if (hidden.length > 0 || !skillsFit(skills)) shown.push(searchTool(skills, hidden));
+  const hiddenByName = byName(hidden);
+
+  const sections = {
+    instructions: subagent?.instructions ?? bundle.systemPrompt,
+    skills: skillSection(skills),
+    servers: paragraphs([serverSection(parts), hiddenToolSection(hidden)]),
+  };
+  const prompt = paragraphs(Object.values(sections));
+  return {
+    tools: byName([...shown, ...hidden]),
+    forbidden,
+    offered: (messages) => (hidden.length > 0 ? [...shown, ...loadedTools(messages, hiddenByName)] : shown),
+    sections,
+    prompt,
+    tokens: estimateTokens(prompt + shown.map(specText).join("")),
+    problems,
+  };
+}
+
+const byName = (tools: Tool[]): Map<string, Tool> => new Map(tools.map((tool) => [tool.name, tool]));
+
+const paragraphs = (texts: string[]): string => texts.filter(Boolean).join("\n\n");
+
+/** A subagent's list can only narrow its parent's tools, and it cannot start subagents of its own. */
+function isGranted({ tools }: Subagent, name: string): boolean {
+  const isListed = (pattern: string): boolean => {
+    const rule = parseRule(pattern);
+    return "tool" in rule && !rule.patterns && matchesTool(rule.tool, name);
+  };
+  return name !== "task" && (tools?.some(isListed) ?? true);
+}
+
+function serverSection({ instructions, problems }: ToolboxParts): string {
+  const share = Math.ceil(MAX_SERVER_INSTRUCTIONS / instructions.length);
+  const notes = instructions.map(
+    ({ server, text }) => `# From the MCP server ${server}\n\n${clip(text, share)}`,
+  );
+  const missing = problems.map((problem) => `- ${clip(problem.split("\n")[0] ?? "", 300)}`).join("\n");
+  return paragraphs([
+    ...notes,
+    missing && `# Unavailable\n\nTell the user if the task needs these.\n${missing}`,
+  ]);
+}

@@ -1,0 +1,75 @@
+// What must hold before a bundle leaves this machine, as an archive or as a plugin.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { Failure } from "../../wire/failure.ts";
+import type { Log } from "../../wire/log.ts";
+import { CODES } from "../diagnostics/codes.ts";
+import { placeOf } from "../diagnostics/frame.ts";
+import { BUNDLE_FILES } from "../files.ts";
+import { type BundleFile, readChunks } from "../read/contents.ts";
+import { findTokens } from "../secrets.ts";
+import type { ResolvedBundle } from "../types.ts";
+
+/** Longer than any token's pattern needs, so that one which lies across two chunks is found. */
+const OVERLAP = 256;
+
+/** Throws the `Failure` `NOT_SHAREABLE` unless `files`, chosen from the bundle, are fit to hand to others. */
+export function checkShareable(resolved: ResolvedBundle, files: BundleFile[], log: Log): void {
+  if (!resolved.manifest.id) {
+    const hint =
+      'Add one, such as id = "my-agent". Memories and sessions belong to it wherever the bundle goes.';
+    throw new Failure("NOT_SHAREABLE", 'the manifest has no "id"', { hint });
+  }
+  const shared = new Set(files.map(({ file }) => file));
+  const secret = resolved.diagnostics.find(
+    ({ code, file }) => code === CODES["written-secret"][0] && shared.has(file),
+  );
+  if (secret) throw writtenSecret(placeOf(secret));
+  checkOmissions(resolved, shared, log);
+  // Packages carry keys for their own tests.
+  for (const { file, source } of files.filter(({ file }) => !/(^|\/)node_modules\//.test(file))) {
+    const line = firstTokenLine(source);
+    if (line) throw writtenSecret(placeOf({ file, line }));
+  }
+}
+
+/** An ignore file may leave out something that the loader reads, which must not change the agent in silence. */
+function checkOmissions(resolved: ResolvedBundle, shared: Set<string>, log: Log): void {
+  const { root, skills, tools, hooks, subagents } = resolved;
+  const fixed = Object.values(BUNDLE_FILES).filter((file) => file.includes("."));
+  const loaded = [
+    ...fixed.filter((file) => existsSync(join(root, file))),
+    ...[...skills, ...tools, ...hooks, ...subagents].map(({ file }) => file),
+  ];
+  for (const file of loaded.filter((path) => !shared.has(path))) {
+    if (/^(chainless-agent\.|policies\/|hooks\/)/.test(file)) {
+      const hint = `Add "!${file}" to .abignore, or delete the file.`;
+      throw new Failure("NOT_SHAREABLE", `${file} is ignored, but it limits what the agent may do`, { hint });
+    }
+    log("warn", `${file} is ignored, so it is left out`);
+  }
+  if (tools.length + hooks.length === 0 || !existsSync(join(root, "node_modules"))) return;
+  if ([...shared].some((file) => file.startsWith("node_modules/"))) return;
+  log("warn", 'node_modules is ignored; if tools or hooks import from it, add "!node_modules" to .abignore');
+}
+
+function firstTokenLine(path: string): number | undefined {
+  let text = "";
+  let line = 1;
+  for (const chunk of readChunks(path)) {
+    // Binary data matches by chance.
+    if (chunk.includes(0)) break;
+    line += countLineEnds(text.slice(0, -OVERLAP));
+    text = text.slice(-OVERLAP) + chunk.toString("latin1");
+    const [token] = findTokens(text);
+    if (token) return line + countLineEnds(text.slice(0, token.start));
+  }
+  return undefined;
+}
+
+const countLineEnds = (text: string): number => text.split("\n").length - 1;
+
+function writtenSecret(place: string): Failure {
+  const hint = "Read it from a variable such as ${API_TOKEN} instead, or list the file in .abignore.";
+  return new Failure("NOT_SHAREABLE", `${place} seems to hold a secret`, { hint });
+}

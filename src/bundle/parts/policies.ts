@@ -1,0 +1,64 @@
+// Every fault in a policy is an error, and what stands in for a broken one allows nothing.
+import { isError } from "../diagnostics/codes.ts";
+import { BUNDLE_FILES } from "../files.ts";
+import { readConfig } from "../read/config.ts";
+import { checkDuration, readFields } from "../read/fields.ts";
+import type { Reader } from "../read/reader.ts";
+import { parseRule } from "../rules.ts";
+import { ApprovalFile, SandboxFile } from "../schemas.ts";
+import { checkToolName, type KnownNames } from "../tool-names.ts";
+import type { ApprovalPolicy, SandboxPolicy } from "../types.ts";
+
+export const defaultApproval = (): ApprovalPolicy => ({ policy: "strict", allow: [], ask: [], deny: [] });
+
+/** Text copied from a web page has these, and a rule with one would look right and match nothing. */
+const INVISIBLE = /[\u00a0\u200b\u202f\ufeff]/;
+const INVISIBLE_PROBLEM = "it has a non-breaking or zero-width space; type it again";
+
+/** ChainlessChain's spellings, and ours. */
+const SPELLINGS = [
+  ["ttlMs", "ttl"],
+  ["idleTtlMs", "idleTimeout"],
+] as const;
+
+export function readApprovalPolicy(reader: Reader, known: KnownNames): ApprovalPolicy | null {
+  const reported = reader.diagnostics.length;
+  const policy = readRules(reader, known);
+  return reader.diagnostics.slice(reported).some(isError) ? { ...defaultApproval(), deny: ["*"] } : policy;
+}
+
+function readRules(reader: Reader, known: KnownNames): ApprovalPolicy | null {
+  const config = readConfig(reader, BUNDLE_FILES.APPROVAL_POLICY);
+  if (!config) return null;
+  const policy = { ...defaultApproval(), ...readFields(reader, config, ApprovalFile, () => true) };
+  for (const list of ["allow", "ask", "deny"] as const) {
+    for (const [index, text] of policy[list].entries()) {
+      const rule = INVISIBLE.test(text) ? { problem: INVISIBLE_PROBLEM } : parseRule(text);
+      const place = config.at([list, index]);
+      if ("problem" in rule) reader.report("malformed-rule", place, `"${text}" is not a rule`, rule.problem);
+      else {
+        checkToolName(reader, place, rule.tool, known, list === "allow" ? undefined : "unknown-restriction");
+      }
+    }
+  }
+  return policy;
+}
+
+export function readSandboxPolicy(reader: Reader): Partial<SandboxPolicy> | null {
+  const config = readConfig(reader, BUNDLE_FILES.SANDBOX_POLICY);
+  if (!config) return null;
+  const fields = readFields(reader, config, SandboxFile, () => true);
+  for (const key of [...SPELLINGS.flat(), "maxRunMs"] as const) {
+    checkDuration(reader, config.at([key]), key, fields[key]);
+  }
+  for (const [theirs, ours] of SPELLINGS) {
+    if (fields[theirs] === undefined) continue;
+    if ((fields[ours] ?? fields[theirs]) !== fields[theirs]) {
+      const message = `"${theirs}" is another spelling of "${ours}", which has a different value`;
+      reader.report("duplicate-key", config.at([theirs], "key"), message, "keep one");
+    }
+    fields[ours] ??= fields[theirs];
+    delete fields[theirs];
+  }
+  return fields;
+}

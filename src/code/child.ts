@@ -1,0 +1,129 @@
+// The inside of a child that runs a bundle's code, one call at a time.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { isWithin } from "../bundle/files.ts";
+import { LONGEST_TIMER_MS } from "../system/waiting.ts";
+import type { Progress } from "../wire/events.ts";
+import { describeError, Failure } from "../wire/failure.ts";
+import { type CodeReply, type CodeRequest, MAX_HOOK_MS } from "./messages.ts";
+
+const MAX_RESULT_LENGTH = 32 * 1024 * 1024;
+
+interface CodeCall {
+  stopping: AbortController;
+  /** Does nothing once the call is over, so that its leftovers cannot answer for the next one. */
+  reply(reply: CodeReply): void;
+}
+
+function progressOf(value: string | Progress): Progress {
+  if (typeof value !== "object") return { message: String(value) };
+  const { completed, total, message } = value;
+  return {
+    ...(Number.isFinite(completed) && { completed }),
+    ...(Number.isFinite(total) && { total }),
+    ...(message !== undefined && { message: String(message) }),
+  };
+}
+
+async function perform(root: string, request: CodeRequest, call: CodeCall): Promise<unknown> {
+  process.chdir(root);
+  const { default: exported, timeout } = await import(join(root, request.file));
+  const isHook = request.kind === "hook" || (request.kind === "describe" && request.isHook);
+  if (timeout !== undefined) {
+    const limit = isHook ? MAX_HOOK_MS : LONGEST_TIMER_MS;
+    if (!(Number.isInteger(timeout) && timeout > 0 && timeout <= limit)) {
+      throw new Error(`"timeout" must be a number of milliseconds from 1 to ${limit}`);
+    }
+    if (request.kind !== "describe") call.reply({ type: "timeout", ms: timeout });
+  }
+  if (request.cwd && existsSync(request.cwd)) process.chdir(request.cwd);
+
+  if (isHook) {
+    if (typeof exported !== "function") throw new Error("its default export must be a function");
+    return request.kind === "hook" ? exported(request.event) : undefined;
+  }
+  if (typeof exported?.run !== "function") throw new Error('its default export must have a "run" function');
+  if (request.kind === "describe") {
+    return { description: exported.description, input: exported.input, risk: exported.risk };
+  }
+  return exported.run(request.input, {
+    signal: call.stopping.signal,
+    progress: (value: string | Progress) => call.reply({ type: "progress", progress: progressOf(value) }),
+    workspace: request.cwd,
+    user: request.user,
+  });
+}
+
+function resultOf(value: unknown): CodeReply {
+  if (value === undefined) return { type: "result" };
+  const json = JSON.stringify(value);
+  if (json === undefined) throw new Error(`it returned a ${typeof value}, which is not JSON`);
+  if (json.length > MAX_RESULT_LENGTH) throw new Error("it returned more than 32 MiB");
+  return { type: "result", value };
+}
+
+/** Such an import works in the bundle's own folder, and in no copy of it. */
+function outwardImport(root: string, error: unknown): string | undefined {
+  if (!(error instanceof ResolveMessage) || !error.specifier.startsWith(".")) return undefined;
+  if (isWithin(root, join(dirname(error.referrer), error.specifier))) return undefined;
+  return `"${error.specifier}" lies outside the bundle, and \`ab dev\`, archives and plugins have only what is inside. Move it into the bundle.`;
+}
+
+function errorOf(root: string, error: unknown): CodeReply {
+  console.error(error);
+  // Several syntax errors come as one, whose own message only counts them.
+  const cause = error instanceof AggregateError ? (error.errors[0] ?? error) : error;
+  const line = (cause as { position?: { line: number } } | undefined)?.position?.line;
+  return {
+    type: "error",
+    message: outwardImport(root, cause) ?? describeError(cause) + (line ? ` (line ${line})` : ""),
+  };
+}
+
+/** Answers the parent's requests for the bundle in the current folder, until the parent stops this process. */
+export function serveCode(): Promise<never> {
+  const send = process.send?.bind(process);
+  if (!send) throw new Failure("USAGE", "this command is only for `ab` itself to run");
+  // Libraries that find this function take it for their supervisor's.
+  process.send = undefined;
+  const root = process.cwd();
+  const exit = process.exit.bind(process);
+  const origin = new AsyncLocalStorage<CodeCall>();
+  let current: CodeCall | undefined;
+
+  process.on("message", (request: CodeRequest) => {
+    const call: CodeCall = {
+      stopping: new AbortController(),
+      reply(reply) {
+        if (current !== call) return;
+        if (reply.type === "result" || reply.type === "error") current = undefined;
+        if (call.stopping.signal.aborted && !current) exit();
+        send(reply);
+      },
+    };
+    current = call;
+    origin
+      .run(call, () => perform(root, request, call))
+      .then(resultOf)
+      .catch((error) => errorOf(root, error))
+      .then(call.reply);
+  });
+
+  // A callback that throws or exits fails the call that set it up, and never a later one.
+  const blame = (error: unknown): void => {
+    const reply = errorOf(root, error);
+    origin.getStore()?.reply(reply);
+  };
+  process.exit = (code) => {
+    const caller = origin.getStore();
+    if (caller && caller !== current) throw new Error("process.exit was called after the call had ended");
+    return exit(code);
+  };
+  process.on("uncaughtException", blame);
+  process.on("unhandledRejection", blame);
+  process.on("SIGTERM", () => (current ? current.stopping.abort() : exit()));
+  process.on("disconnect", () => exit());
+  return new Promise(() => {});
+}

@@ -1,0 +1,125 @@
+// One child that runs a bundle's code, seen from outside.
+import { signalGroup, spawnChild } from "../system/children.ts";
+import { baseEnvironment, type Environment } from "../system/environment.ts";
+import { SELF } from "../system/self.ts";
+import type { Progress } from "../wire/events.ts";
+import { Failure } from "../wire/failure.ts";
+import type { Log, LogContext } from "../wire/log.ts";
+import { clip } from "../wire/text.ts";
+import type { CodeReply, CodeRequest } from "./messages.ts";
+
+/** How long a call may go without an answer or progress, unless its file exports a `timeout`. */
+const TIMEOUT_MS = { describe: 30_000, hook: 30_000, tool: 120_000 };
+/** For code that honours `ctx.signal` to tidy up. */
+const GRACE_MS = 250;
+const MAX_LOG_LENGTH = 8192;
+
+export interface CodeOptions {
+  /** The bundle's folder. */
+  root: string;
+  env: Environment;
+  log: Log;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  onProgress?(progress: Progress): void;
+}
+
+export interface CodeWorker {
+  readonly usable: boolean;
+  readonly exited: Promise<unknown>;
+  /** One at a time. After a timeout or cancellation it rejects only once the code has really stopped. */
+  call(request: CodeRequest, options: CallOptions): Promise<unknown>;
+  stop(): Promise<unknown>;
+}
+
+/** `hooks/tool/before.ts` speaks as `hook:tool/before`. */
+const sourceOf = (file: string): string => file.replace(/^(hook|tool)s\/(.*)\.\w+$/, "$1:$2");
+
+export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
+  let listener: { reply(reply: CodeReply): void; exit(): void } | undefined;
+  let speaker: LogContext = {};
+  let usable = true;
+
+  const child = spawnChild([...SELF, "run-code"], {
+    cwd: root,
+    env: baseEnvironment(env),
+    stdio: ["ignore", "pipe", "pipe"],
+    serialization: "json",
+    ipc: (reply: CodeReply) => listener?.reply(reply),
+  });
+  const exited = child.exited.then(() => {
+    usable = false;
+    listener?.exit();
+  });
+
+  async function logOutput(output: ReadableStream<Uint8Array>): Promise<void> {
+    const decoder = new TextDecoder();
+    for await (const bytes of output) {
+      const text = decoder.decode(bytes, { stream: true }).trimEnd();
+      if (text) log("debug", clip(text, MAX_LOG_LENGTH), speaker);
+    }
+  }
+  void logOutput(child.stdout);
+  void logOutput(child.stderr);
+
+  function stop(): Promise<unknown> {
+    if (!usable) return exited;
+    usable = false;
+    signalGroup(child.pid, listener ? "SIGTERM" : "SIGKILL");
+    const deadline = setTimeout(() => signalGroup(child.pid, "SIGKILL"), GRACE_MS);
+    return exited.finally(() => clearTimeout(deadline));
+  }
+
+  function call(request: CodeRequest, { signal, onProgress }: CallOptions): Promise<unknown> {
+    const { promise, resolve, reject } = Promise.withResolvers<unknown>();
+    const failure = (code: string, what: string): Failure => new Failure(code, `${request.file} ${what}`);
+    let timeoutMs = TIMEOUT_MS[request.kind];
+    let timer: Timer | undefined;
+    let stoppedFor: unknown;
+
+    function giveUp(reason: unknown): void {
+      stoppedFor ??= reason;
+      void stop();
+    }
+    function restartTimer(): void {
+      clearTimeout(timer);
+      timer = setTimeout(() => giveUp(failure("CODE_TIMEOUT", `timed out after ${timeoutMs} ms`)), timeoutMs);
+    }
+    const cancel = (): void => giveUp(signal?.reason);
+
+    speaker = { source: sourceOf(request.file), sessionId: request.sessionId };
+    listener = {
+      reply(reply) {
+        if (!usable) return;
+        if (reply.type === "result") return resolve(reply.value);
+        if (reply.type === "error") return reject(failure("CODE_ERROR", `failed: ${reply.message}`));
+        if (reply.type === "timeout") timeoutMs = reply.ms;
+        else onProgress?.(reply.progress);
+        restartTimer();
+      },
+      exit() {
+        const how = child.signalCode ? `was ended by ${child.signalCode}` : `exited with ${child.exitCode}`;
+        reject(stoppedFor ?? failure("CODE_EXIT", `${how} before it answered`));
+      },
+    };
+    restartTimer();
+    signal?.addEventListener("abort", cancel);
+    child.send(request);
+    return promise.finally(() => {
+      listener = undefined;
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", cancel);
+    });
+  }
+
+  return {
+    get usable() {
+      return usable;
+    },
+    exited,
+    call,
+    stop,
+  };
+}

@@ -1,0 +1,144 @@
+// `event:<event>`: one of the bundle's hooks, called as `ab` calls it or through a host's wrapper.
+
+import {
+  nativeEvent,
+  nativePayload,
+  projectHook,
+  SAMPLE_EVENTS,
+  simulateHook,
+} from "../../../hosts/hooks/simulate.ts";
+import type { JsonSchema } from "../../../wire/content.ts";
+import type { DocumentNode } from "../../../wire/dev/document.ts";
+import type { Projection } from "../../../wire/dev/invocations.ts";
+import type { Fixture } from "../../../wire/dev/routes.ts";
+import { TARGETS } from "../../../wire/dev/schema.ts";
+import {
+  HOST_NAMES,
+  type HookEvent,
+  type HookName,
+  type HookResult,
+  type HostName,
+} from "../../../wire/hooks.ts";
+import type { Epoch } from "../../project/epoch.ts";
+import { ensureInstall } from "../../project/installs.ts";
+import {
+  drawOn,
+  type Finish,
+  identify,
+  outcomeOf,
+  type RouteLister,
+  type RouteRun,
+  type RouteServices,
+} from "./route.ts";
+
+const FIELDS: Record<Exclude<keyof HookEvent, "host">, JsonSchema> = {
+  prompt: { type: "string", description: "What the user typed" },
+  toolName: { type: "string", description: "Such as bash, or mcp__github__create_issue" },
+  toolInput: { type: "object" },
+  toolResponse: { type: "string", description: "The result's text" },
+  sessionId: { type: "string", description: "By default, the invocation's id" },
+  cwd: { type: "string", description: "By default, the workspace" },
+};
+
+function schemaOf(name: HookName): JsonSchema {
+  const own = Object.keys(SAMPLE_EVENTS[name]) as (keyof typeof FIELDS)[];
+  const fields = [...own, "sessionId", "cwd"] as const;
+  const properties = Object.fromEntries(fields.map((field) => [field, FIELDS[field]]));
+  return {
+    type: "object",
+    properties: { ...properties, host: { enum: TARGETS } },
+    additionalProperties: false,
+  };
+}
+
+/** It leaves out the session and the folder, which each run fills in. */
+function sampleOf(name: HookName): Fixture {
+  const inputs: Fixture["inputs"] = { ab: SAMPLE_EVENTS[name] };
+  for (const host of HOST_NAMES) {
+    const { session_id, cwd, ...payload } = nativePayload(host, name, {
+      ...SAMPLE_EVENTS[name],
+      sessionId: "",
+      cwd: "",
+    });
+    inputs[host] = payload;
+  }
+  return { id: "sample", label: `A typical ${name} event`, inputs };
+}
+
+function finish(result: HookResult, hosts: Projection["hosts"]): Finish {
+  const isDenied = result.outcome === "deny";
+  const text = isDenied ? `Denied: ${result.reason}` : "Continue";
+  const nodes: DocumentNode[] = [{ kind: "text", text }];
+  if (!isDenied && result.additionalContext) nodes.push({ kind: "context", text: result.additionalContext });
+  if (!isDenied && result.updatedInput) nodes.push({ kind: "json", value: result.updatedInput });
+  return {
+    outcome: outcomeOf(isDenied ? result.reason : undefined),
+    nodes,
+    value: result,
+    result,
+    projection: { hosts },
+  };
+}
+
+async function runHere(epoch: Epoch, run: RouteRun, name: HookName): Promise<Finish> {
+  const event: HookEvent = {
+    sessionId: run.id,
+    cwd: epoch.runtime.project,
+    host: "ab",
+    ...Object(run.input),
+  };
+  epoch.runtime.trace.bind(event.sessionId, run.subject);
+  const result = await drawOn(run, "code", "The bundle's code", async () => {
+    const { result, failure } = await epoch.runHook(name, event, run.signal);
+    if (failure) throw failure;
+    return result;
+  });
+  return finish(
+    result,
+    HOST_NAMES.map((host) => ({ host, native: projectHook(host, name, event, result) })),
+  );
+}
+
+async function runAsHost(
+  epoch: Epoch,
+  run: RouteRun,
+  { receipts }: RouteServices,
+  name: HookName,
+  host: HostName,
+): Promise<Finish> {
+  const { project, env, trace, log } = epoch.runtime;
+  const payload = {
+    session_id: run.id,
+    cwd: project,
+    ...Object(run.input),
+    hook_event_name: nativeEvent(host, name),
+  };
+  trace.bind(`${payload.session_id}`, run.subject);
+  const dir = await run.time("install", async () => ensureInstall(epoch, host));
+  const { exitCode, stdout, stderr, result } = await drawOn(
+    run,
+    "wrapper",
+    `The ${host} plugin's wrapper`,
+    () => simulateHook({ dir, payload, env, receipts: receipts(), signal: run.signal }),
+  );
+  if (stderr.trim()) log("debug", stderr, { source: `hook:${name}`, sessionId: run.id });
+  const finished = finish(result, [{ host, native: JSON.parse(stdout || "{}") }]);
+  return {
+    ...finished,
+    outcome: exitCode === 0 ? finished.outcome : { kind: "process-exit", exitCode },
+    projection: { ...finished.projection, cli: { text: stdout + stderr, exitCode } },
+  };
+}
+
+export const eventRoutes: RouteLister = (epoch) =>
+  epoch.bundle.hooks.map(({ event: name, file }) => ({
+    ...identify("event", name),
+    file,
+    inputSchema: schemaOf(name),
+    fixtures: [sampleOf(name)],
+    targets: [...TARGETS],
+    run(run, services) {
+      const { host } = run.running;
+      return host ? runAsHost(epoch, run, services, name, host) : runHere(epoch, run, name);
+    },
+  }));

@@ -1,0 +1,71 @@
+// An epoch as the Workbench shows it.
+import { specText } from "../../agent/toolbox/catalogue.ts";
+import { readSkill } from "../../bundle/parts/skills.ts";
+import type { Model } from "../../models/model.ts";
+import { DevError } from "../../wire/dev/errors.ts";
+import type { BundleView, ContextPart, ContextReply, SkillReply } from "../../wire/dev/project.ts";
+import { describeError } from "../../wire/failure.ts";
+import { estimateTokens } from "../../wire/text.ts";
+import type { Epoch } from "./epoch.ts";
+
+function modelOf({ agent }: Epoch): { model?: Model; problem?: string } {
+  try {
+    return { model: agent.model() };
+  } catch (error) {
+    return { problem: describeError(error) };
+  }
+}
+
+export function bundleView(epoch: Epoch): BundleView {
+  const { manifest, mode, policies, ...bundle } = epoch.bundle;
+  const { model, problem } = modelOf(epoch);
+  return {
+    epochId: epoch.id,
+    projectRoot: epoch.runtime.source,
+    manifest,
+    mode,
+    model: { id: model?.id, problem },
+    instructions: bundle.systemPrompt,
+    memorySeed: bundle.memorySeed,
+    skills: bundle.skills,
+    servers: bundle.mcpServers.map(({ name, transport, optional }) => ({ name, transport, optional })),
+    policy: {
+      ...epoch.agent.policy.effective,
+      declared: policies.approval.policy,
+      sandbox: policies.sandbox,
+    },
+  };
+}
+
+export function skillView({ bundle }: Epoch, name: string): SkillReply {
+  const skill = bundle.skills.find((candidate) => candidate.name === name);
+  if (!skill) throw new DevError("skillUnknown", `The bundle has no skill "${name}".`);
+  return { skill: { ...skill, markdown: readSkill(bundle.root, skill) } };
+}
+
+/** Measures what a first turn would be sent. */
+export async function contextView(epoch: Epoch): Promise<ContextReply> {
+  const { agent, scope } = epoch;
+  const [toolbox, memory] = await Promise.all([
+    agent.toolbox(scope, scope.workspace),
+    agent.memoryPrompt(scope),
+  ]);
+  const byServer = Map.groupBy(
+    toolbox.offered([]),
+    ({ name }) => toolbox.tools.get(name)?.origin.server ?? name,
+  );
+  const part = (kind: ContextPart["kind"], label: string, text: string): ContextPart => ({
+    kind,
+    label,
+    tokens: estimateTokens(text),
+  });
+  const parts = [
+    part("instructions", "AGENTS.md", toolbox.sections.instructions),
+    part("instructions", "MCP servers' notes", toolbox.sections.servers),
+    part("skills", "Skill catalogue", toolbox.sections.skills),
+    part("memory", "Memories", memory),
+    ...[...byServer].map(([server, tools]) => part("tools", server, tools.map(specText).join(""))),
+  ];
+  const window = modelOf(epoch).model?.contextWindow;
+  return { context: { parts: parts.filter(({ tokens }) => tokens > 0), window } };
+}

@@ -1,0 +1,34 @@
+// A bundle's subagents as Claude Code's agents.
+
+import { matchesTool } from "../../bundle/rules.ts";
+import { MEMORY_TOOLS } from "../../bundle/tool-names.ts";
+import type { ResolvedBundle } from "../../bundle/types.ts";
+import { serverPrefixes } from "../../tools/mcp/names.ts";
+import { OWN_SERVER, type PluginFile } from "../plugin/plugin.ts";
+import { withFrontmatter } from "../plugin/skills.ts";
+import { CLAUDE } from "./host.ts";
+
+/** Claude Code's names for the tools that a pattern covers. It takes a server whole or one tool, and nothing between. */
+export function claudeTools(pattern: string, bundle: ResolvedBundle, plugin: PluginFile): string[] {
+  const prefixes = serverPrefixes(bundle.mcpServers.map(({ name }) => name));
+  const native = Object.entries(CLAUDE.tools).filter(([, { tool }]) => matchesTool(pattern, tool));
+  const served = Object.entries(plugin.servers).flatMap(([key, server]) => {
+    const prefix = CLAUDE.mcpPrefix(plugin.name, key);
+    if (server === OWN_SERVER) {
+      const own = [...MEMORY_TOOLS, ...bundle.tools.map(({ name }) => name)];
+      return own.filter((name) => matchesTool(pattern, name)).map((name) => prefix + name);
+    }
+    const ours = prefixes.get(server) ?? "";
+    if (pattern.endsWith("*") && matchesTool(pattern, ours)) return [`${prefix}*`];
+    return pattern.startsWith(ours) && !pattern.includes("*") ? [prefix + pattern.slice(ours.length)] : [];
+  });
+  return [...native.map(([name]) => name), ...served];
+}
+
+export function subagentFiles(bundle: ResolvedBundle, plugin: PluginFile): Record<string, string> {
+  const files = bundle.subagents.map(({ name, description, instructions, tools: patterns }) => {
+    const tools = patterns?.flatMap((pattern) => claudeTools(pattern, bundle, plugin));
+    return [`agents/${name}.md`, withFrontmatter({ name, description, tools }, `${instructions}\n`)];
+  });
+  return Object.fromEntries(files);
+}

@@ -1,0 +1,40 @@
+import type { Host } from "../host.ts";
+import { patchCalls } from "./patch.ts";
+
+const mcpName = (name: string): string => name.replace(/\W/g, "_");
+
+export const CODEX: Host = {
+  name: "codex",
+  title: "Codex",
+  package: "@openai/codex",
+  events: {
+    SessionStart: "session/start",
+    UserPromptSubmit: "prompt/submit",
+    PreToolUse: "tool/before",
+    PostToolUse: "tool/after",
+    PreCompact: "compact/before",
+    Stop: "stop",
+    SessionEnd: "session/end",
+  },
+  tools: {
+    Bash: { tool: "bash", fields: { command: "command" } },
+    apply_patch: { tool: "edit", calls: ({ command }) => patchCalls(String(command)) },
+    view_image: { tool: "read", fields: { path: "path" } },
+    spawn_agent: { tool: "task", fields: { agent: "agent_type", prompt: "message" } },
+  },
+  harmless: [
+    "update_plan",
+    "tool_search",
+    "request_user_input",
+    "list_agent_models",
+    "wait_agent",
+    "close_agent",
+  ],
+  mcpPrefix: (_, server) => `mcp__${mcpName(server)}__`,
+  // The servers of all plugins share one set of names.
+  ownServer: (plugin) => plugin,
+  mcpName,
+  hookDecides: false,
+  denyReplaces: true,
+  maxContext: Number.POSITIVE_INFINITY,
+};

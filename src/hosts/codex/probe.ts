@@ -1,0 +1,64 @@
+// Asks Codex what it makes of its settings and of our hooks, without starting a session.
+
+import { spawnChild, stopGroup } from "../../system/children.ts";
+import type { Environment } from "../../system/environment.ts";
+import { VERSION } from "../../system/self.ts";
+import { readLines } from "../../system/streams.ts";
+import { Failure } from "../../wire/failure.ts";
+
+const DEADLINE_MS = 30_000;
+
+export interface CodexHook {
+  key: string;
+  pluginId: string | null;
+  /** For a plugin's hook, the digest of its entry and that of the whole plugin, with a slash between. */
+  currentHash: string;
+}
+
+export interface CodexView {
+  hooks: CodexHook[];
+  config: {
+    approval_policy?: unknown;
+    plugins?: Record<string, unknown>;
+    mcp_servers?: Record<string, unknown>;
+  };
+}
+
+interface Reply {
+  id?: number;
+  result?: { data?: Pick<CodexView, "hooks">[]; config?: CodexView["config"] };
+  error?: { message: string };
+}
+
+export async function probeCodex(command: string[], cwd: string, env: Environment): Promise<CodexView> {
+  const child = spawnChild(command, { cwd, env, stdio: ["pipe", "pipe", "pipe"], timeout: DEADLINE_MS });
+  const stderr = new Response(child.stderr).text();
+  const requests = [
+    { id: 0, method: "initialize", params: { clientInfo: { name: "agent-bundle", version: VERSION } } },
+    { method: "initialized" },
+    { id: 1, method: "hooks/list", params: { cwds: [cwd] } },
+    { id: 2, method: "config/read", params: { cwd } },
+  ];
+  let hooks: CodexHook[] | undefined;
+  let config: CodexView["config"] | undefined;
+  let problem: string | undefined;
+  try {
+    child.stdin.write(requests.map((request) => `${JSON.stringify(request)}\n`).join(""));
+    await child.stdin.flush();
+    for await (const { text } of readLines(child.stdout, Number.POSITIVE_INFINITY)) {
+      const { result, error }: Reply = JSON.parse(text);
+      hooks ??= result?.data?.[0]?.hooks;
+      config ??= result?.config;
+      problem = error?.message;
+      if (hooks && config) return { hooks, config };
+      if (problem) break;
+    }
+  } finally {
+    // It may take seconds over its own start-up chores, which nobody need wait for.
+    void stopGroup(child.pid, child.exited);
+  }
+  const message = `Codex did not report its settings: ${problem ?? ((await stderr).trim() || "it gave no answer")}`;
+  throw new Failure("HOST_FAILED", message, {
+    hint: "Check that `codex` starts by itself and is up to date.",
+  });
+}

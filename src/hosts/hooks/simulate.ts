@@ -1,0 +1,154 @@
+// Plays the host's part for a plugin, so that a hook can be tried without one.
+
+import { join } from "node:path";
+import { outputOf, spawnChild } from "../../system/children.ts";
+import { baseEnvironment, type Environment } from "../../system/environment.ts";
+import type { ToolResult } from "../../wire/content.ts";
+import { Failure } from "../../wire/failure.ts";
+import type { HookEvent, HookName, HookResult, HostName } from "../../wire/hooks.ts";
+import type { Fields, Host, Payload } from "../host.ts";
+import { HOSTS } from "../hosts.ts";
+import { LAUNCHER } from "../plugin/plugin.ts";
+import { nativeOutput } from "./output.ts";
+
+const CALL = { toolName: "bash", toolInput: { command: "git status" } };
+
+/** An example of each event, less the fields that all have. */
+export const SAMPLE_EVENTS: Record<HookName, Partial<HookEvent>> = {
+  "session/start": {},
+  "prompt/submit": { prompt: "What changed today?" },
+  "tool/before": CALL,
+  "tool/after": { ...CALL, toolResponse: "nothing to commit" },
+  "compact/before": {},
+  stop: {},
+  "session/end": {},
+};
+
+const EVENT_FIELDS: Partial<Record<HookName, Fields>> = {
+  "session/start": { source: "startup" },
+  "compact/before": { trigger: "auto" },
+  stop: { stop_hook_active: false, last_assistant_message: "Done." },
+  "session/end": { reason: "other" },
+};
+
+export function nativeEvent(host: HostName, name: HookName): string {
+  const { events } = HOSTS[host];
+  return Object.keys(events).find((event) => events[event] === name) ?? name;
+}
+
+function nativeCall(host: Host, { toolName, toolInput, toolResponse }: Partial<HookEvent>): Partial<Payload> {
+  if (toolName === undefined) return {};
+  const input: Fields = Object(toolInput);
+  const [name = toolName, native] =
+    Object.entries(host.tools).find(([, { tool, fields }]) => tool === toolName && fields) ?? [];
+  const fields = Object.entries(input).map(([field, value]) => [native?.fields?.[field] ?? field, value]);
+  return {
+    tool_name: name,
+    tool_input: Object.fromEntries(fields),
+    tool_use_id: "call_sample",
+    tool_response:
+      toolResponse === undefined ? undefined : (native?.replace?.({}, toolResponse) ?? toolResponse),
+  };
+}
+
+/** What a host would send for an event. With `SAMPLE_EVENTS`, this gives its fixtures. */
+export function nativePayload(host: HostName, name: HookName, event: Omit<HookEvent, "host">): Payload {
+  const payload = {
+    session_id: event.sessionId,
+    cwd: event.cwd,
+    hook_event_name: nativeEvent(host, name),
+    permission_mode: "default",
+    prompt: event.prompt,
+    ...EVENT_FIELDS[name],
+    ...nativeCall(HOSTS[host], event),
+  };
+  return JSON.parse(JSON.stringify(payload));
+}
+
+/** What the wrapper prints when a hook answers this event with `result`. */
+export function projectHook(
+  host: HostName,
+  name: HookName,
+  event: Omit<HookEvent, "host">,
+  result: HookResult,
+): Fields {
+  const payload = nativePayload(host, name, event);
+  if (result.outcome === "deny" || !result.updatedInput) return nativeOutput(HOSTS[host], payload, result);
+  const updatedInput = nativeCall(HOSTS[host], { ...event, toolInput: result.updatedInput }).tool_input;
+  return nativeOutput(HOSTS[host], payload, { ...result, updatedInput });
+}
+
+/** The result of an MCP tool as each host reports it to its hooks. */
+export function projectTool(host: HostName, result: ToolResult): unknown {
+  return host === "claude" ? result.content : result;
+}
+
+/** The command line of a plugin's MCP server: `bundle`, or one of mcp.json. It speaks on stdio. */
+export const serverCommand = (dir: string, server: string): string[] => [
+  "sh",
+  join(dir, LAUNCHER),
+  "host-mcp",
+  server,
+];
+
+export interface Simulation {
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+  /** What the host would make of it. `updatedInput` is in the host's terms. */
+  result: HookResult;
+}
+
+function resultOf({ exitCode, stdout, stderr }: Omit<Simulation, "result">): HookResult {
+  if (exitCode === 2) return { outcome: "deny", reason: stderr.trim() };
+  const { decision, reason, hookSpecificOutput: output = {} } = JSON.parse(stdout || "{}");
+  if (decision === "block") return { outcome: "deny", reason };
+  if (output.permissionDecision === "deny") {
+    return { outcome: "deny", reason: output.permissionDecisionReason };
+  }
+  const { additionalContext, updatedInput } = output;
+  return {
+    outcome: "continue",
+    ...(additionalContext && { additionalContext }),
+    ...(updatedInput && { updatedInput }),
+  };
+}
+
+export interface SimulationOptions {
+  /** The plugin's folder. */
+  dir: string;
+  /** Its `hook_event_name` says which event it is. */
+  payload: Pick<Payload, "hook_event_name">;
+  /** Only the base environment is taken from this. */
+  env: Environment;
+  /** Where the receipt goes, in place of what the plugin's dev marker leads to. */
+  receipts?: { url: string; token: string };
+  signal?: AbortSignal;
+}
+
+/** Runs the plugin's wrapper as the host would: through its launcher, with the payload on stdin. */
+export async function simulateHook({
+  dir,
+  payload,
+  env,
+  receipts,
+  signal,
+}: SimulationOptions): Promise<Simulation> {
+  if (typeof payload.hook_event_name !== "string") {
+    throw new Failure("HOOK_PAYLOAD", 'a host\'s event needs a "hook_event_name"');
+  }
+  const child = spawnChild(["sh", join(dir, LAUNCHER), "hook", payload.hook_event_name], {
+    env: {
+      ...baseEnvironment(env),
+      AB_DEBUG: "1",
+      AGENT_BUNDLE_DEV_TRACE_URL: receipts?.url,
+      AGENT_BUNDLE_DEV_TRACE_TOKEN: receipts?.token,
+    },
+    stdio: [new Blob([JSON.stringify(payload)]), "pipe", "pipe"],
+    signal,
+  });
+
+  const output = await outputOf(child);
+  signal?.throwIfAborted();
+  return { ...output, result: resultOf(output) };
+}

@@ -1,0 +1,134 @@
+// Answers one of a host's hook events: the bundle's hook first, then its rules on the input as the hook left it.
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { createHooks, type Hooks, isGuard, MAX_STOP_REFUSALS } from "../../agent/pipeline/hooks.ts";
+import { MAX_HOOK_MS } from "../../code/messages.ts";
+import { createCodeRunner } from "../../code/runner.ts";
+import { abHome, type Environment } from "../../system/environment.ts";
+import { sha256 } from "../../system/ids.ts";
+import { writePrivateFile } from "../../system/private-files.ts";
+import { describeError, Failure } from "../../wire/failure.ts";
+import type { HookEvent, HookName } from "../../wire/hooks.ts";
+import type { Log } from "../../wire/log.ts";
+import type { Fields, Payload } from "../host.ts";
+import { hostOf } from "../hosts.ts";
+import { bundleRoot, readPlugin } from "../plugin/plugin.ts";
+import { noteSetback } from "../setbacks.ts";
+import { callsOf, type Occasion, responseText, rewrite } from "./calls.ts";
+import { nativeOutput, type Ruling } from "./output.ts";
+import { postReceipt } from "./receipts.ts";
+import { applyPolicy } from "./verdict.ts";
+
+export interface WrapperOptions {
+  /** The plugin's folder. */
+  dir: string;
+  /** The host's name for the event. */
+  event: string;
+  stdin: string;
+  env: Environment;
+  log: Log;
+  print(line: string): void;
+}
+
+/** Codex cannot parse half a character, and takes what it cannot parse for consent. */
+const wellFormed = (_: string, value: unknown): unknown =>
+  typeof value === "string" ? value.toWellFormed() : value;
+
+function occasionOf({ dir, event, stdin, env }: WrapperOptions): Occasion {
+  const plugin = readPlugin(dir);
+  const host = hostOf(plugin.target);
+  if (!host) throw new Failure("PLUGIN_INVALID", "a portable plugin has no hooks");
+  const payload: Payload = { ...JSON.parse(stdin), hook_event_name: event };
+  if (typeof payload.cwd !== "string" || typeof payload.session_id !== "string") {
+    throw new Failure("HOOK_PAYLOAD", 'the event needs a "session_id" and a "cwd"');
+  }
+  const workspace = (host.name === "claude" && env.CLAUDE_PROJECT_DIR) || payload.cwd;
+  return { host, plugin, payload, workspace, home: plugin.attachment?.home ?? abHome(env) };
+}
+
+function eventOf({ host, payload, workspace }: Occasion, fields: Partial<HookEvent>): HookEvent {
+  return { sessionId: payload.session_id, cwd: workspace, host: host.name, ...fields };
+}
+
+async function runToolHook(name: HookName, occasion: Occasion, hooks: Hooks): Promise<Ruling> {
+  const notes: string[] = [];
+  const toolResponse = name === "tool/after" ? responseText(occasion) : undefined;
+  let updatedInput: Fields | undefined;
+  // One limit for all the files of a patch, so that the host never gives up first.
+  const deadline = AbortSignal.timeout(MAX_HOOK_MS);
+  for (const call of callsOf(occasion)) {
+    const event = eventOf(occasion, { toolName: call.tool, toolInput: call.input, toolResponse });
+    const result = await hooks.run(name, event, deadline);
+    if (result.outcome === "deny") return result;
+    if (result.additionalContext) notes.push(result.additionalContext);
+    if (name === "tool/before" && result.updatedInput && !Bun.deepEquals(result.updatedInput, call.input)) {
+      updatedInput = rewrite(occasion, call, result.updatedInput as Fields);
+    }
+  }
+  return { outcome: "continue", updatedInput, additionalContext: notes.join("\n") || undefined };
+}
+
+async function guardCall(occasion: Occasion, hooks: Hooks): Promise<Ruling> {
+  const hooked = runToolHook("tool/before", occasion, hooks);
+  // Most hooks change nothing, so the call is assessed as it stands while the hook's process starts.
+  const verdict = applyPolicy(occasion);
+  await Promise.allSettled([hooked, verdict]);
+  const ruling = await hooked;
+  if (ruling.outcome === "deny") return ruling;
+  return {
+    ...ruling,
+    ...(await (ruling.updatedInput ? applyPolicy(occasion, ruling.updatedInput as Fields) : verdict)),
+  };
+}
+
+/** A hook that never agrees would keep the host working for ever, so its refusals are counted, as in `ab`. */
+function boundStops(ruling: Ruling, { plugin, payload, home }: Occasion): Ruling {
+  const path = join(home, "hosts", "stops", sha256(`${plugin.key} ${payload.session_id}`));
+  const refusals = payload.stop_hook_active && existsSync(path) ? Number(readFileSync(path, "utf8")) : 0;
+  if (ruling.outcome === "deny" && refusals < MAX_STOP_REFUSALS) {
+    writePrivateFile(path, String(refusals + 1));
+    return ruling;
+  }
+  rmSync(path, { force: true });
+  return { outcome: "continue" };
+}
+
+async function rule(name: HookName, occasion: Occasion, hooks: Hooks): Promise<Ruling> {
+  if (name === "tool/after") return runToolHook(name, occasion, hooks);
+  if (name === "tool/before") return guardCall(occasion, hooks);
+  const ruling = await hooks.run(name, eventOf(occasion, { prompt: occasion.payload.prompt }));
+  return name === "stop" ? boundStops(ruling, occasion) : ruling;
+}
+
+/** If this rejects, the plugin's launcher blocks for a guard. */
+export async function runWrapper(options: WrapperOptions): Promise<void> {
+  const { env, log, print } = options;
+  const started = performance.now();
+  const occasion = occasionOf(options);
+  const { host, plugin, payload, home } = occasion;
+  const answer = (ruling: Ruling): void => {
+    const output = nativeOutput(host, payload, ruling);
+    if (Object.keys(output).length > 0) print(JSON.stringify(output, wellFormed));
+    if (ruling.needsUser) noteSetback(plugin.attachment, ruling.needsUser);
+  };
+  if (options.event === "PermissionRequest") return answer(await applyPolicy(occasion));
+
+  const name = host.events[options.event];
+  if (!name) throw new Failure("HOOK_PAYLOAD", `${host.title} has no event "${options.event}"`);
+  let failure: unknown;
+  const runner = createCodeRunner({ root: bundleRoot(plugin, home), env, log });
+  const hooks = createHooks(plugin, runner, log, (error) => {
+    failure = error;
+  });
+  const ruling = await rule(name, occasion, hooks).catch((error): Ruling => {
+    failure = error;
+    log("warn", describeError(error));
+    return isGuard(name) ? { outcome: "deny", reason: describeError(error) } : { outcome: "continue" };
+  });
+  answer(ruling);
+  if (name === "prompt/submit" && ruling.outcome === "deny") {
+    noteSetback(plugin.attachment, { failure: `The prompt was refused: ${ruling.reason}` });
+  }
+  const run = { event: name, started, ended: performance.now(), outcome: ruling.outcome, failure };
+  await postReceipt(occasion, run, env);
+}

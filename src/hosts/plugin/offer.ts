@@ -1,0 +1,157 @@
+// What one of a plugin's MCP servers has to offer.
+import { join } from "node:path";
+import { createHooks } from "../../agent/pipeline/hooks.ts";
+import type { Gate } from "../../agent/pipeline/pipeline.ts";
+import { memoryPrompter } from "../../agent/prompt.ts";
+import type { ResolvedBundle } from "../../bundle/types.ts";
+import { type CodeRunner, createCodeRunner } from "../../code/runner.ts";
+import { createMcpPool } from "../../mcp/pool.ts";
+import type { Workspaces } from "../../sandbox/types.ts";
+import { createWorkspaces } from "../../sandbox/workspaces.ts";
+import { openStore } from "../../store/open.ts";
+import { OPERATOR } from "../../store/types.ts";
+import type { Environment } from "../../system/environment.ts";
+import { newId } from "../../system/ids.ts";
+import { makePrivateFolder } from "../../system/private-files.ts";
+import { memoryTools } from "../../tools/builtin/memory.ts";
+import { bundleTools } from "../../tools/bundle.ts";
+import { legalNames } from "../../tools/mcp/names.ts";
+import { createMcpTools } from "../../tools/mcp/tools.ts";
+import type { Assessment, Tool, ToolContext } from "../../tools/tool.ts";
+import { Failure } from "../../wire/failure.ts";
+import type { Log } from "../../wire/log.ts";
+import { hostOf } from "../hosts.ts";
+import { OWN_SERVER, type Plugin, policyOf } from "./plugin.ts";
+import { writeRoster } from "./roster.ts";
+
+const MAX_TOOL_NAME = 64;
+
+export interface OfferOptions {
+  plugin: Plugin;
+  bundle: ResolvedBundle;
+  /** The bundle's name for it. */
+  server: string;
+  home: string;
+  store?: string;
+  env: Environment;
+  allowEnv: string[];
+  log: Log;
+}
+
+export interface Offer {
+  name: string;
+  instructions: string;
+  /** By the name that the host is given. */
+  tools: Map<string, { tool: Tool; assessment: Assessment }>;
+  gate: Gate;
+  /** For a call in the host's session and folder, where it names them. */
+  context(sessionId?: string, cwd?: string): ToolContext;
+  close(): Promise<void>;
+}
+
+interface Source {
+  tools: Tool[];
+  instructions: string[];
+  close(): Promise<void>;
+}
+
+async function ownSource(options: OfferOptions, runner: CodeRunner, context: ToolContext): Promise<Source> {
+  const { plugin, bundle, home, log } = options;
+  const [store, own] = await Promise.all([
+    openStore({ url: options.store, home }),
+    bundleTools(bundle, runner),
+  ]);
+  // A portable plugin has no hook to bring these.
+  const instructions =
+    plugin.target === "portable"
+      ? [bundle.systemPrompt, await memoryPrompter(bundle, store.memories, log)(context)]
+      : [];
+  return {
+    tools: [...own, ...memoryTools(store.memories, bundle.key)],
+    instructions,
+    close: () => store.close(),
+  };
+}
+
+async function serverSource(options: OfferOptions, context: ToolContext): Promise<Source> {
+  const { plugin, bundle, server, env, allowEnv, home, log } = options;
+  const mcpServers = bundle.mcpServers.filter(({ name }) => name === server);
+  if (mcpServers.length === 0) throw new Failure("MCP_UNKNOWN", `the bundle has no MCP server "${server}"`);
+  const pool = createMcpPool({ env, allowEnv, home, log, sourceRoot: plugin.attachment?.sourceRoot });
+  const { tools, instructions, failures } = await createMcpTools(pool, { ...bundle, mcpServers }).load(
+    context,
+  );
+  if (failures[0]) throw new Failure("MCP_FAILED", failures[0].message);
+  return { tools, instructions: instructions.map(({ text }) => text), close: () => pool.close() };
+}
+
+/** The name that each tool is offered under: one that the host will not alter, so that the roster finds it again. */
+function offeredNames({ plugin, server }: OfferOptions, tools: Tool[]): Map<string, string> {
+  const host = hostOf(plugin.target);
+  const names = tools.map(({ origin }) => origin.name);
+  if (!host) return new Map(names.map((name) => [name, name]));
+  const key = Object.keys(plugin.servers).find((candidate) => plugin.servers[candidate] === server) ?? server;
+  // Only Codex shortens a long name, and it counts its prefix.
+  const room = MAX_TOOL_NAME - (host.name === "codex" ? host.mcpPrefix(plugin.name, key).length : 0);
+  return new Map(
+    [...legalNames(names, room, host.mcpName)].map(([name, legal]) => [name, host.mcpName(legal)]),
+  );
+}
+
+/** A server that starts in the plugin's folder learns of the project only with a call. Until then it has an empty one. */
+function firstFolder({ plugin, home }: OfferOptions): string {
+  if (plugin.attachment) return plugin.attachment.project;
+  if (plugin.target === "claude") return process.cwd();
+  const folder = join(home, "hosts", "workspace");
+  makePrivateFolder(folder);
+  return folder;
+}
+
+export async function openOffer(options: OfferOptions): Promise<Offer> {
+  const { plugin, bundle, server, home, env, log } = options;
+  const policy = policyOf(plugin);
+  const runner = createCodeRunner({ root: bundle.root, env, log });
+  const folders = new Map<string, Workspaces>();
+  const session = env.CLAUDE_CODE_SESSION_ID ?? newId("ses");
+
+  function context(sessionId = session, project = firstFolder(options)): ToolContext {
+    const owner = { user: OPERATOR, sessionId };
+    const workspaces = folders.get(project) ?? createWorkspaces({ bundle, home, project, env, log });
+    folders.set(project, workspaces);
+    const idle = { signal: new AbortController().signal, progress() {}, ask: async () => undefined };
+    return { ...owner, ...idle, callId: "", workspace: workspaces.open(owner) };
+  }
+
+  const first = context();
+  const source = await (server === OWN_SERVER
+    ? ownSource(options, runner, first)
+    : serverSource(options, first));
+  const allowed = source.tools.filter(({ name }) => !policy.forbids(name) && !plugin.withheld.includes(name));
+  const names = offeredNames(options, allowed);
+  const tools: Offer["tools"] = new Map();
+  for (const tool of allowed) {
+    tools.set(names.get(tool.origin.name) ?? tool.name, { tool, assessment: await tool.assess({}, first) });
+  }
+  const roster = [...tools].map(([offered, { tool, assessment }]) => ({
+    offered,
+    name: tool.name,
+    assessment,
+  }));
+  writeRoster(plugin, server, home, roster);
+
+  // A host has run the hooks and asked already. Another client does neither for us.
+  const unhosted: Partial<Gate> = {
+    hooks: createHooks(bundle, runner, log),
+    approve: async () => "unattended",
+  };
+  return {
+    name: server === OWN_SERVER ? plugin.name : server,
+    instructions: source.instructions.filter(Boolean).join("\n\n"),
+    tools,
+    gate: { policy, ...(plugin.target === "portable" && unhosted) },
+    context,
+    async close() {
+      await Promise.all([source, runner, ...folders.values()].map((part) => part.close()));
+    },
+  };
+}

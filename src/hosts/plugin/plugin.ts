@@ -1,0 +1,104 @@
+// A plugin as `ab` finds it when the host calls: what was worked out at build time, so that no hook has to load the bundle.
+import { cpSync, existsSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { createPolicy, type OperatorPolicy, type Policy } from "../../agent/pipeline/policy.ts";
+import type { ApprovalPolicy, HookFile, Mode } from "../../bundle/types.ts";
+import type { Layout } from "../../sandbox/types.ts";
+import { makePrivateFolder } from "../../system/private-files.ts";
+import { describeError, Failure } from "../../wire/failure.ts";
+import type { PluginTarget } from "../hosts.ts";
+
+export const PLUGIN_FILE = "agent-bundle.json";
+export const DEV_MARKER = ".agent-bundle-dev.json";
+export const LAUNCHER = "launch.sh";
+
+/** The server that offers a bundle's own tools and memory. */
+export const OWN_SERVER = "bundle";
+
+/** What the operator chose, in a plugin that `ab` made for a host that it starts itself. */
+export interface Attachment {
+  project: string;
+  operator: OperatorPolicy;
+  /** `AB_HOME`. */
+  home: string;
+  store?: string;
+  envFile?: string;
+  allowEnv: string[];
+  /** More of the operator's files to keep from the model. */
+  hide?: string[];
+  /** Where MCP servers run, if the bundle is read from a copy of that folder. */
+  sourceRoot?: string;
+  /** In a headless run: where what went wrong is noted. */
+  setbacksFile?: string;
+}
+
+export interface PluginFile {
+  version: 1;
+  target: PluginTarget;
+  name: string;
+  /** What stored data belongs to. */
+  key: string;
+  mode: Mode;
+  /** The bundle's folder, from the plugin's. */
+  root: string;
+  /** Set when the bundle must run from a copy, which this names. */
+  digest?: string;
+  hooks: HookFile[];
+  approval: ApprovalPolicy;
+  /** Whether the model's commands may use the network. */
+  network: boolean;
+  /** The built-in tools that the manifest leaves out. */
+  withheld: string[];
+  /** From the host's name for each server to the bundle's. */
+  servers: Record<string, string>;
+  attachment?: Attachment;
+  /** With an attachment: what is hidden and protected in its project. */
+  layout?: Layout;
+}
+
+export interface Plugin extends PluginFile {
+  dir: string;
+}
+
+export function readPlugin(dir: string): Plugin {
+  const path = join(dir, PLUGIN_FILE);
+  let file: PluginFile;
+  try {
+    file = JSON.parse(readFileSync(path, "utf8"));
+  } catch (cause) {
+    const hint = "Build the plugin again with `ab build`.";
+    throw new Failure("PLUGIN_INVALID", `${path} cannot be read: ${describeError(cause)}`, { hint, cause });
+  }
+  if (file.version !== 1) {
+    throw new Failure("PLUGIN_INVALID", `${path} is from a newer ab`, { hint: "Update ab." });
+  }
+  return { ...file, dir: resolve(dir) };
+}
+
+/** A plain install applies deny and ask rules, and leaves the rest to the host's settings. */
+const RULES_ONLY: OperatorPolicy = { approval: "autopilot", maxApproval: "autopilot", allow: [] };
+
+export const policyOf = ({ approval, attachment }: PluginFile): Policy =>
+  createPolicy(approval, attachment?.operator ?? RULES_ONLY);
+
+/**
+ * The folder that the bundle's code and servers run in. Codex stops running a plugin's hooks, guards included, once any
+ * file in the plugin changes, and a `__pycache__` is enough. So there they run in a copy.
+ */
+export function bundleRoot(plugin: Plugin, home: string): string {
+  const shipped = resolve(plugin.dir, plugin.root);
+  if (!plugin.digest) return shipped;
+  const copy = join(home, "hosts", "bundles", plugin.digest);
+  if (existsSync(copy)) return copy;
+  const draft = `${copy}.${process.pid}`;
+  makePrivateFolder(dirname(copy));
+  try {
+    cpSync(shipped, draft, { recursive: true, verbatimSymlinks: true });
+    renameSync(draft, copy);
+  } catch (error) {
+    rmSync(draft, { recursive: true, force: true });
+    // The host starts several of us at once.
+    if (!existsSync(copy)) throw error;
+  }
+  return copy;
+}

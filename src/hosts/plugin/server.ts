@@ -1,0 +1,61 @@
+// The MCP server through which a host reaches a bundle's own tools and memory, or one of the servers of mcp.json.
+import { fileURLToPath } from "node:url";
+import { type Tool as McpTool, Server } from "@modelcontextprotocol/server";
+import { callTool } from "../../agent/pipeline/pipeline.ts";
+import { newId } from "../../system/ids.ts";
+import { VERSION } from "../../system/self.ts";
+import { errorResult } from "../../wire/content.ts";
+import type { Progress } from "../../wire/events.ts";
+import type { Offer } from "./offer.ts";
+
+/** Asks Codex, which starts a server in the plugin's folder, to say with each call where it is working. */
+const SANDBOX_STATE = { "codex/sandbox-state-meta": {} };
+
+interface HostMeta {
+  progressToken?: string | number;
+  sessionId?: string;
+  "codex/sandbox-state"?: { sandboxCwd?: string };
+}
+
+export function createHostServer(offer: Offer): Server {
+  const server = new Server(
+    { name: offer.name, version: VERSION },
+    {
+      capabilities: { tools: {}, experimental: SANDBOX_STATE },
+      instructions: offer.instructions || undefined,
+    },
+  );
+
+  server.setRequestHandler("tools/list", () => ({
+    tools: [...offer.tools].map(
+      ([name, { tool, assessment }]): McpTool => ({
+        name,
+        description: tool.description,
+        inputSchema: tool.input as McpTool["inputSchema"],
+        annotations: { readOnlyHint: assessment.risk === "low", destructiveHint: assessment.risk === "high" },
+      }),
+    ),
+  }));
+
+  server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
+    const { tool } = offer.tools.get(params.name) ?? {};
+    if (!tool) return { ...errorResult(`There is no tool named ${params.name}.`) };
+    const { progressToken, sessionId, "codex/sandbox-state": state }: HostMeta = { ...mcpReq._meta };
+    const cwd = state?.sandboxCwd;
+    let steps = 0;
+    const progress = ({ completed, total, message }: Progress): void => {
+      if (progressToken === undefined) return;
+      const update = { progressToken, progress: completed ?? ++steps, total, message };
+      // The host has gone if this fails, and the call is about to be cancelled.
+      mcpReq.notify({ method: "notifications/progress", params: update }).catch(() => {});
+    };
+    const context = {
+      ...offer.context(sessionId, cwd?.startsWith("file:") ? fileURLToPath(cwd) : cwd),
+      callId: newId("call"),
+      signal: mcpReq.signal,
+      progress,
+    };
+    return { ...(await callTool(tool, params.arguments ?? {}, context, offer.gate)).result };
+  });
+  return server;
+}

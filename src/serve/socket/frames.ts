@@ -1,0 +1,120 @@
+// Translates the event stream into the socket protocol's frames.
+import { type Message, textOf } from "../../wire/content.ts";
+import type { SessionEvent } from "../../wire/events.ts";
+import type { Body, Envelope, Payloads, ServerFrame } from "../../wire/socket.ts";
+
+/**
+ * Events are numbered this far apart on the wire. Replies to commands take the numbers between, so that they
+ * rise with the rest and any number that a client has seen is one that it can resume from.
+ */
+export const SEQUENCE_SPACING = 100;
+
+export function envelope(
+  body: Body,
+  stamp: Pick<Envelope, "eventId" | "sessionId" | "requestId" | "sequence" | "timestamp">,
+): Envelope {
+  const { eventId, sessionId, requestId, sequence, timestamp } = stamp;
+  const { type, payload } = body;
+  const frame = {
+    version: "1.0",
+    eventId,
+    id: eventId,
+    type,
+    timestamp,
+    sessionId,
+    requestId,
+    source: "ab",
+    sequence,
+    payload,
+    meta: {},
+  };
+  return frame as Envelope;
+}
+
+export function frameOf(sessionId: string, event: SessionEvent): ServerFrame | undefined {
+  const sequence = event.sequence * SEQUENCE_SPACING;
+  if (event.type === "question") {
+    const { type, questionId, questionType, question, binding, approval, agent } = event;
+    return {
+      type,
+      sessionId,
+      requestId: questionId,
+      sequence,
+      questionType,
+      question,
+      binding,
+      approval,
+      agent,
+    };
+  }
+  const body = bodyOf(event);
+  const { requestId, timestamp } = event;
+  return (
+    body && envelope(body, { eventId: `${sessionId}-${sequence}`, sessionId, requestId, sequence, timestamp })
+  );
+}
+
+function bodyOf(event: SessionEvent): Body | undefined {
+  switch (event.type) {
+    case "assistant.delta":
+    case "reasoning.delta":
+      return { type: event.type, payload: { token: event.token } };
+    case "turn.started":
+      return { type: event.type, payload: { content: textOf(event.content) } };
+    case "assistant.message": {
+      // The last message of a turn goes out as `assistant.final`.
+      const isLast = !event.unfinished && !event.content.some(({ type }) => type === "tool-call");
+      const content = isLast ? "" : textOf(event.content);
+      return content ? { type: event.type, payload: { content } } : undefined;
+    }
+    case "tool.call.completed": {
+      const { type, callId, tool, denial, result } = event;
+      const text = textOf(result.content);
+      const images = result.content.filter((part) => part.type === "image");
+      const optional = { denial, error: result.isError ? text : undefined, images: images[0] && images };
+      return { type, payload: { callId, tool, result: text, ...optional } };
+    }
+    case "question.closed":
+      return { type: event.type, payload: { questionId: event.questionId } };
+    case "session.interrupted":
+      return { type: event.type, payload: { interrupted: true, wasProcessing: true } };
+    case "error":
+      return errorBody(event.code, event.message);
+    case "tool.call.started":
+    case "tool.call.progress":
+    case "model.retrying":
+    case "notice":
+    case "assistant.final": {
+      const { type, sequence: _sequence, requestId: _requestId, timestamp: _timestamp, ...payload } = event;
+      return { type, payload } as Body;
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** The codes that a client can act on. For any other failure the message says enough. */
+const CODES = new Set([
+  "BUSY",
+  "CONTEXT_TOO_LONG",
+  "EMPTY_MESSAGE",
+  "FORBIDDEN_FIELD",
+  "MAX_TURNS",
+  "NO_BUNDLE",
+  "PROMPT_DENIED",
+  "SESSION_NOT_FOUND",
+  "SHUTTING_DOWN",
+  "STORE_ERROR",
+  "TOO_MANY_TURNS",
+]);
+
+export function errorBody(code: string, message: string): Body {
+  return { type: "error", payload: { code: CODES.has(code) ? code : "AGENT_ERROR", message } };
+}
+
+export function spokenHistory(history: Message[]): Payloads["session.resumed"]["history"] {
+  return history.flatMap(({ role, content }) => {
+    const text = textOf(content);
+    return role === "tool" || !text ? [] : [{ role, content: text }];
+  });
+}

@@ -1,0 +1,57 @@
+import type { Conversation } from "../agent/conversation.ts";
+
+const MAX_SESSIONS = 1024;
+const MAX_BYTES = 8_000_000;
+const TOKEN_BYTES = 4;
+const IDLE_MS = 5 * 60_000;
+
+export interface Cached {
+  conversation: Conversation;
+  /** Of the last event that it reflects. */
+  sequence: number;
+}
+
+/** An image costs a model few tokens, but takes megabytes here. */
+function bytesOf({ messages, tokens }: Conversation): number {
+  let bytes = tokens * TOKEN_BYTES;
+  for (const { content } of messages) {
+    for (const part of content) if (part.type === "image") bytes += part.data.length;
+  }
+  return bytes;
+}
+
+/** Spares a session's next turn from reading its whole log. A turn takes the entry out and puts it back. */
+export class ConversationCache {
+  #entries = new Map<string, Cached & { usedAt: number; bytes: number }>();
+  #bytes = 0;
+  #sweeper = setInterval(() => this.#evict(), IDLE_MS / 5).unref();
+
+  take(sessionId: string): Cached | undefined {
+    const entry = this.#entries.get(sessionId);
+    this.#entries.delete(sessionId);
+    this.#bytes -= entry?.bytes ?? 0;
+    return entry;
+  }
+
+  put(sessionId: string, cached: Cached): void {
+    this.take(sessionId);
+    const bytes = bytesOf(cached.conversation);
+    // It would push out all the others, and then itself.
+    if (bytes > MAX_BYTES) return;
+    this.#entries.set(sessionId, { ...cached, usedAt: Date.now(), bytes });
+    this.#bytes += bytes;
+    this.#evict();
+  }
+
+  close(): void {
+    clearInterval(this.#sweeper);
+  }
+
+  #evict(): void {
+    for (const [sessionId, { usedAt }] of this.#entries) {
+      const isFull = this.#entries.size > MAX_SESSIONS || this.#bytes > MAX_BYTES;
+      if (!isFull && Date.now() - usedAt < IDLE_MS) return;
+      this.take(sessionId);
+    }
+  }
+}

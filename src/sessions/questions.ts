@@ -1,0 +1,73 @@
+import type { NewQuestion, Run } from "../agent/run.ts";
+import { newId, sha256 } from "../system/ids.ts";
+import { whenAborted } from "../system/waiting.ts";
+import type { Answer, Question } from "../wire/events.ts";
+
+export interface Reply {
+  questionId: string;
+  binding: string;
+  answer: Answer;
+}
+
+/** Puts a turn's questions to its user, one at a time. */
+export class Questions {
+  #queue: Promise<unknown> = Promise.resolve();
+  #waiting?: { question: Question; answered: PromiseWithResolvers<Answer | undefined> };
+
+  constructor(
+    private readonly run: Pick<Run, "owner" | "conversation" | "emit" | "flush">,
+    private readonly timeoutMs?: number,
+  ) {
+    // One from before a restart can be answered at once, even before its call has been checked again.
+    const { question } = run.conversation;
+    if (question) this.#waiting = { question, answered: Promise.withResolvers() };
+  }
+
+  ask(question: NewQuestion, signal: AbortSignal): Promise<Answer | undefined> {
+    const answer = this.#queue.then(() => (signal.aborted ? undefined : this.#ask(question, signal)));
+    this.#queue = answer.catch(() => undefined);
+    return answer;
+  }
+
+  /** True once the answer is stored. One with the wrong binding was given to something else, so it denies. */
+  async answer({ questionId, binding, answer }: Reply): Promise<boolean> {
+    const question = this.run.conversation.question;
+    if (question?.questionId !== questionId) return false;
+    const isBound = binding === question.binding;
+    await this.#close(isBound ? answer : undefined);
+    return isBound && this.run.conversation.question !== question;
+  }
+
+  async #ask(asked: NewQuestion, signal: AbortSignal): Promise<Answer | undefined> {
+    const { owner, emit, flush } = this.run;
+    const binding = sha256(JSON.stringify([owner.sessionId, asked.question, asked.approval?.callId]));
+    if (this.#waiting?.question.binding !== binding) {
+      await this.#close();
+      const question = { ...asked, questionId: newId("q"), binding };
+      this.#waiting = { question, answered: Promise.withResolvers() };
+      emit({ type: "question", ...question });
+    }
+    const { answered } = this.#waiting;
+    const giveUp = (): void => void this.#close().catch(answered.reject);
+    const timer = this.timeoutMs ? setTimeout(giveUp, this.timeoutMs) : undefined;
+    whenAborted(signal, giveUp);
+    try {
+      const [answer] = await Promise.all([answered.promise, flush()]);
+      return answer;
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", giveUp);
+      this.#waiting = undefined;
+    }
+  }
+
+  async #close(answer?: Answer): Promise<void> {
+    const { conversation, emit, flush } = this.run;
+    if (conversation.question) {
+      emit({ type: "question.closed", questionId: conversation.question.questionId, answer });
+    }
+    // The call that waits for this flushes before it runs.
+    this.#waiting?.answered.resolve(answer);
+    await flush();
+  }
+}

@@ -1,0 +1,20 @@
+import { sandboxProblem } from "../../sandbox/probe.ts";
+import type { Tool } from "../tool.ts";
+import { read } from "./files/read.ts";
+import { glob, grep } from "./files/search.ts";
+import { edit, write } from "./files/write.ts";
+import { bash } from "./shell/bash.ts";
+import { fetchTool } from "./web/fetch.ts";
+
+export interface BuiltinOptions {
+  /** Private or loopback hosts that `fetch` may reach. */
+  allowFetch: string[];
+  /** `sandboxed` leaves `bash` out on a machine that has no OS sandbox. */
+  shell: "always" | "sandboxed";
+}
+
+/** The tools that work on the workspace and the web. */
+export async function builtinTools({ allowFetch, shell }: BuiltinOptions): Promise<Tool[]> {
+  const hasShell = shell === "always" || !(await sandboxProblem());
+  return [read, write, edit, glob, grep, ...(hasShell ? [bash] : []), fetchTool(allowFetch)];
+}
