@@ -16,7 +16,8 @@ import { isTurnEnd, type SessionEvent, type TurnEnd } from "../../wire/events.ts
 import { describeError } from "../../wire/failure.ts";
 import { divertLog, log, tell } from "../output.ts";
 import { stopRequested } from "../signals.ts";
-import { BUILT_IN, type Command, parseCommand, unknownCommand } from "./commands.ts";
+import type { Command } from "./command.ts";
+import { BUILT_IN, parseCommand, unknownCommand } from "./commands.ts";
 import { completion } from "./completion.ts";
 import { paint } from "./lines.ts";
 import { historyPath, readPrompts, savePrompt } from "./prompt-history.ts";

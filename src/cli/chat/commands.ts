@@ -1,17 +1,9 @@
 // The chat's own commands. A new one is a new row.
 import { Failure } from "../../wire/failure.ts";
 import { didYouMean } from "../../wire/text.ts";
-import type { Chat } from "./chat.ts";
+import type { ChatControls, Command } from "./command.ts";
 import { paragraph, table } from "./lines.ts";
 import { skillCommands } from "./templates.ts";
-
-export interface Command {
-  name: string;
-  description: string;
-  argumentHint?: string;
-  /** `line` is all that was typed, and `args` what follows the name. */
-  run(chat: Chat, args: string, line: string): void | Promise<void>;
-}
 
 const MAX_LISTED = 200;
 
@@ -29,7 +21,7 @@ const rowOf = ({ name, argumentHint = "", description }: Command): [string, stri
   description,
 ];
 
-function list({ screen }: Chat, title: string, rows: [string, string][], filter = ""): void {
+function list({ screen }: ChatControls, title: string, rows: [string, string][], filter = ""): void {
   const found = rows.filter((row) => row.join(" ").toLowerCase().includes(filter.toLowerCase()));
   const { transcript } = screen.view;
   if (found.length === 0) {

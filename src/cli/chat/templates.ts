@@ -6,7 +6,7 @@ import { blockContent, withoutBlanks } from "../../tools/mcp/content.ts";
 import type { McpTools } from "../../tools/mcp/tools.ts";
 import { textContent } from "../../wire/content.ts";
 import { usageError } from "../flags.ts";
-import type { Command } from "./commands.ts";
+import type { Command } from "./command.ts";
 import { oneLine } from "./lines.ts";
 
 type Prompt = Lists["prompts"][number];

@@ -44,7 +44,7 @@ const flags = {
 
 const NOT_FOR_EDITORS = ["prompt", "continue", "resume", "project", "host"] as const;
 
-export type AgentValues = Values<typeof flags>;
+type AgentValues = Values<typeof flags>;
 
 export default command({
   name: "agent",

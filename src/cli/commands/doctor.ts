@@ -1,15 +1,8 @@
 import { printable } from "../../wire/text.ts";
-import { BUNDLE_FLAG } from "../bundle.ts";
 import { command } from "../command.ts";
-import type { Values } from "../flags.ts";
 import { isTerminal, painter, print, printJson, type Style } from "../output.ts";
-import { ENV_FLAGS, MODEL_FLAGS } from "../settings.ts";
-import { STORED_FLAGS } from "../stored.ts";
 import { examine, type Finding } from "./doctor/checks.ts";
-
-const flags = { ...BUNDLE_FLAG, ...MODEL_FLAGS, "env-file": ENV_FLAGS["env-file"], ...STORED_FLAGS } as const;
-
-export type DoctorValues = Values<typeof flags>;
+import { flags } from "./doctor/flags.ts";
 
 const INDENT = 11;
 

@@ -1,20 +1,5 @@
 import { command } from "../command.ts";
-import type { Values } from "../flags.ts";
-import { RUN_FLAGS } from "../run-flags.ts";
-import { SERVE_FLAGS } from "../settings.ts";
-
-const flags = {
-  ...RUN_FLAGS,
-  bundle: {
-    type: "string",
-    valueHint: "path",
-    description: "The bundle's folder or archive (., or none with --stdio)",
-  },
-  ...SERVE_FLAGS,
-  json: { type: "boolean", description: "Print {url, token} as one line once listening" },
-} as const;
-
-export type ServeValues = Values<typeof flags>;
+import { flags } from "./serve/flags.ts";
 
 export default command({
   name: "serve",

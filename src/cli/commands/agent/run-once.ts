@@ -8,7 +8,6 @@ import type { SessionEvent, TurnEnd } from "../../../wire/events.ts";
 import { clip, printable } from "../../../wire/text.ts";
 import { isTerminal, log, painter, print, tell } from "../../output.ts";
 import { stopRequested } from "../../signals.ts";
-import type { AgentValues } from "../agent.ts";
 
 export const EXIT = { done: 0, failed: 1, denied: 3, interrupted: 130 };
 
@@ -18,7 +17,7 @@ export async function runOnce(
   sessions: Sessions,
   owner: Owner,
   prompt: string,
-  flags: AgentValues,
+  flags: { "output-format": string; "max-turns"?: number },
 ): Promise<number> {
   const format = flags["output-format"];
   const { sessionId } = owner;

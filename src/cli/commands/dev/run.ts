@@ -13,7 +13,7 @@ import { workbenchPages } from "../../pages.ts";
 import { openRuntime } from "../../runtime.ts";
 import { operatorEnvironment } from "../../settings.ts";
 import { stopRequested } from "../../signals.ts";
-import type { DevValues } from "../dev.ts";
+import type { DevValues } from "./flags.ts";
 
 /** A bundle with errors is served, so that they can be mended. A folder that is no bundle at all is left alone. */
 function requireFolder(path: string): void {

@@ -19,7 +19,7 @@ import { describeError, Failure } from "../../../wire/failure.ts";
 import type { HostName } from "../../../wire/hooks.ts";
 import { clip, counted, shellWord } from "../../../wire/text.ts";
 import { operatorEnvironment } from "../../settings.ts";
-import type { DoctorValues } from "../doctor.ts";
+import type { DoctorValues } from "./flags.ts";
 
 const VERSION_TIMEOUT_MS = 15_000;
 

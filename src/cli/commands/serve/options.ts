@@ -9,7 +9,7 @@ import { newToken } from "../../../system/ids.ts";
 import { writePrivateFile } from "../../../system/private-files.ts";
 import { usageError } from "../../flags.ts";
 import { chatPages } from "../../pages.ts";
-import type { ServeValues } from "../serve.ts";
+import type { ServeValues } from "./flags.ts";
 
 export function serverOptions(flags: ServeValues): ServerOptions {
   const { host, port } = flags;

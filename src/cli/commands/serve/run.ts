@@ -11,7 +11,7 @@ import { askConsent } from "../../consent.ts";
 import { isTerminal, log as plainLog, print, tell } from "../../output.ts";
 import { closeRuntime, openRuntime } from "../../runtime.ts";
 import { stopRequested } from "../../signals.ts";
-import type { ServeValues } from "../serve.ts";
+import type { ServeValues } from "./flags.ts";
 import { serverOptions } from "./options.ts";
 
 /** Trying the sandbox starts processes, which would hold up the first requests. A turn that comes sooner tries it itself. */

@@ -1,0 +1,16 @@
+import type { Values } from "../../flags.ts";
+import { RUN_FLAGS } from "../../run-flags.ts";
+import { SERVE_FLAGS } from "../../settings.ts";
+
+export const flags = {
+  ...RUN_FLAGS,
+  bundle: {
+    type: "string",
+    valueHint: "path",
+    description: "The bundle's folder or archive (., or none with --stdio)",
+  },
+  ...SERVE_FLAGS,
+  json: { type: "boolean", description: "Print {url, token} as one line once listening" },
+} as const;
+
+export type ServeValues = Values<typeof flags>;
