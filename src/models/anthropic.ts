@@ -177,6 +177,7 @@ function decoder(deltas: Deltas, { id }: Endpoint): Decoder {
       }
     },
     isWhole: () => isWhole,
+    usage: () => usage,
     reply: () => ({ content: blocks.flatMap((block) => decodeBlock(block, id)), usage, stop }),
   };
 }

@@ -113,6 +113,7 @@ export function decoder(deltas: Deltas, { id: model }: Endpoint): Decoder {
       finish = choice.finish_reason;
     },
     isWhole: () => finish !== "",
+    usage: () => usage,
     reply() {
       const content: ModelReply["content"] = [
         { type: "text", text },

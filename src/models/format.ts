@@ -1,4 +1,5 @@
 // What a wire format has to provide. Retries, deadlines and the reading of the stream are shared.
+import type { Usage } from "../wire/content.ts";
 import { parseOrKeep } from "../wire/json.ts";
 import type { Limits } from "./limits.ts";
 import type { ModelReply, ModelRequest } from "./model.ts";
@@ -27,6 +28,8 @@ export interface Decoder {
   read(data: string): void;
   /** Whether the stream has said that the reply is complete. */
   isWhole(): boolean;
+  /** What the provider has counted so far. It is the same object until the count changes. */
+  usage(): Usage;
   reply(): ModelReply;
 }
 

@@ -1,5 +1,8 @@
-import type { AssistantMessage, Message, ToolSpec, Usage } from "../wire/content.ts";
+import type { AssistantMessage, JsonSchema, Message, ToolSpec, Usage } from "../wire/content.ts";
 import type { LiveEvent } from "../wire/events.ts";
+import { Failure } from "../wire/failure.ts";
+
+export type Effort = "low" | "medium" | "high" | "max";
 
 /** Every wire format has these names. Whether a model takes them is for its provider to say. */
 export interface Sampling {
@@ -15,16 +18,37 @@ export interface ModelRequest {
   tools: ToolSpec[];
   maxOutputTokens?: number;
   sampling?: Sampling;
+  /** Translated for each provider, and left out for a model that has no such setting. */
+  effort?: Effort;
+  /** Passed on only if the provider can enforce it, so the caller must still check the answer. */
+  outputSchema?: JsonSchema;
+  /** The same for all sessions that share the first system block and the tools. */
+  cacheKey?: string;
+  /** Another model can take over, so an unavailable one is given up sooner. */
+  hasFallback?: boolean;
   /** Who is asking: the agent itself, `subagent:<name>`, or a side job. A script answers each apart. */
   purpose: "turn" | "compaction" | "judge" | `subagent:${string}`;
 }
 
 export interface ModelReply {
   content: AssistantMessage["content"];
+  /** That of the attempt that answered. */
   usage: Usage;
   /** `length` means that the output limit cut the reply short. */
   stop: "done" | "length" | "refusal";
+  /** The provider's own word or text for a cut-off or a refusal. */
+  reason?: string;
 }
+
+/** The model is overloaded, down, unreachable or out of quota. */
+export class Unavailable extends Failure {
+  constructor(message: string, hint?: string) {
+    super("MODEL_ERROR", message, { hint });
+  }
+}
+
+/** Whether another model might answer the request that failed with this error. */
+export const isUnavailable = (error: unknown): boolean => error instanceof Unavailable;
 
 export type ModelEvent =
   | Extract<LiveEvent, { type: "assistant.delta" | "reasoning.delta" | "model.retrying" }>

@@ -58,6 +58,7 @@ function decoder(deltas: Deltas, { id: model }: Endpoint): Decoder {
   const calls: ToolCall[] = [];
   let text = "";
   let reasoning = "";
+  let usage = NO_USAGE;
   let last: Chunk | undefined;
 
   return {
@@ -72,9 +73,12 @@ function decoder(deltas: Deltas, { id: model }: Endpoint): Decoder {
       for (const { id = "", function: call } of made ?? []) {
         calls.push({ type: "tool-call", callId: id, tool: call.name, args: call.arguments ?? {} });
       }
-      if (chunk.done) last = chunk;
+      if (!chunk.done) return;
+      last = chunk;
+      usage = { ...NO_USAGE, inputTokens: last.prompt_eval_count ?? 0, outputTokens: last.eval_count ?? 0 };
     },
     isWhole: () => last !== undefined,
+    usage: () => usage,
     reply: () => ({
       content: [
         ...(reasoning
@@ -83,7 +87,7 @@ function decoder(deltas: Deltas, { id: model }: Endpoint): Decoder {
         { type: "text", text },
         ...calls,
       ],
-      usage: { ...NO_USAGE, inputTokens: last?.prompt_eval_count ?? 0, outputTokens: last?.eval_count ?? 0 },
+      usage,
       stop: last?.done_reason === "length" ? "length" : "done",
     }),
   };

@@ -1,7 +1,8 @@
 // A model behind an HTTP API, in any of the wire formats.
+import { addUsage, NO_USAGE } from "../wire/content.ts";
 import type { Endpoint, Format } from "./format.ts";
 import { prepareHistory, type Refused, refuseParts, tidyReply } from "./history.ts";
-import type { Model, ModelRequest } from "./model.ts";
+import { isUnavailable, type Model, type ModelRequest } from "./model.ts";
 import { diagnose } from "./service-error.ts";
 import { type Connection, streamReply } from "./stream.ts";
 
@@ -35,17 +36,24 @@ export function remoteModel(loadFormat: () => Promise<Format>, endpoint: Endpoin
     async generate(request, signal, emit) {
       connecting ??= loadFormat().then((format) => ({ endpoint, format, post: format.connect(endpoint) }));
       const connection = await connecting;
+      let counted = NO_USAGE;
       for (let retry = 0; ; ) {
+        const earlier = counted;
         const body = connection.format.encode(prepare(request), endpoint);
         try {
-          const reply = await streamReply(connection, body, signal, emit);
+          const reply = await streamReply(connection, body, signal, (event) => {
+            if (event.type !== "model.counted") return emit(event);
+            counted = addUsage(earlier, event.usage);
+            emit({ ...event, usage: counted });
+          });
           return { ...reply, content: tidyReply(reply.content, request.messages) };
         } catch (error) {
           signal.throwIfAborted();
           const { failure, retries, waitMs, objection } = diagnose(error, endpoint);
           // Signed reasoning stops being valid when the prompt before it changes, and not every model takes images.
           const isRepaired = objection && refuseParts(request.messages, objection, refused);
-          if (!isRepaired && retry >= retries) throw failure;
+          const allowed = request.hasFallback && isUnavailable(failure) ? Math.min(retries, 1) : retries;
+          if (!isRepaired && retry >= allowed) throw failure;
           const delayMs = isRepaired ? 0 : (waitMs ?? backoff(retry));
           if (!isRepaired) retry++;
           emit({ type: "model.retrying", reason: failure.message, delayMs });

@@ -1,6 +1,6 @@
 // The OpenAI Responses format. Nothing is stored at the provider, so reasoning travels encrypted with the history.
 import type * as Api from "openai/resources/responses/responses";
-import { type AssistantMessage, type Content, type Message, textOf } from "../wire/content.ts";
+import { type AssistantMessage, type Content, type Message, NO_USAGE, textOf } from "../wire/content.ts";
 import { type Decoder, type Deltas, type Endpoint, type Format, parseArguments } from "./format.ts";
 import type { ModelReply, ModelRequest } from "./model.ts";
 import { connectOpenAI, dataUrl } from "./openai-client.ts";
@@ -95,6 +95,7 @@ function decodeReply({ usage, incomplete_details: cut }: Api.Response, content: 
 
 function decoder(deltas: Deltas, { id }: Endpoint): Decoder {
   const content: Part[] = [];
+  let usage = NO_USAGE;
   let ending: Api.Response | undefined;
   return {
     read(data) {
@@ -115,6 +116,7 @@ function decoder(deltas: Deltas, { id }: Endpoint): Decoder {
         case "response.completed":
         case "response.incomplete":
           ending = event.response;
+          usage = decodeReply(ending, content).usage;
           break;
         case "response.failed":
           throw new ServiceError(event.response.error);
@@ -123,6 +125,7 @@ function decoder(deltas: Deltas, { id }: Endpoint): Decoder {
       }
     },
     isWhole: () => ending !== undefined,
+    usage: () => usage,
     reply: () => decodeReply(ending as Api.Response, content),
   };
 }

@@ -103,7 +103,9 @@ export function scriptedModel(id: string, script: Script, variables: ScriptVaria
         );
       }
       if (reply.text) emit({ type: "assistant.delta", token: reply.text });
-      return toReply(reply);
+      const played = toReply(reply);
+      if (reply.usage) emit({ type: "model.counted", usage: played.usage });
+      return played;
     },
   };
 }

@@ -2,6 +2,7 @@
 import { describeError, Failure } from "../wire/failure.ts";
 import { clip } from "../wire/text.ts";
 import type { Endpoint } from "./format.ts";
+import { Unavailable } from "./model.ts";
 
 /** An error that was reported inside a stream. It has the field that the SDKs' own errors have. */
 export class ServiceError extends Error {
@@ -73,9 +74,14 @@ export function diagnose(error: unknown, endpoint: Endpoint): Problem {
     const safe = endpoint.key ? message.replaceAll(endpoint.key, "[key]") : message;
     return new Failure(code, `${endpoint.id} ${clip(safe, 600)}`, { hint });
   };
+  const unavailable = (message: string, hint?: string): Failure =>
+    new Unavailable(fail(message).message, hint);
   if (error instanceof SilenceError) {
     const hint = "If the model needs longer than that, raise AB_MODEL_IDLE_MS.";
-    return { failure: fail(`sent nothing for ${endpoint.idleMs / 1000} s`, hint), retries: RETRIES.silent };
+    return {
+      failure: unavailable(`sent nothing for ${endpoint.idleMs / 1000} s`, hint),
+      retries: RETRIES.silent,
+    };
   }
 
   const {
@@ -87,7 +93,7 @@ export function diagnose(error: unknown, endpoint: Endpoint): Problem {
   if (!status && !(error instanceof ServiceError)) {
     const message = `could not be reached at ${new URL(endpoint.url).origin}: ${describeError(cause ?? error)}`;
     const hint = "Check that the server is running, and the base URL and any proxy.";
-    return { failure: fail(message, hint), retries: RETRIES.unreachable };
+    return { failure: unavailable(message, hint), retries: RETRIES.unreachable };
   }
 
   const { message, type, code } = innermost(body);
@@ -100,7 +106,10 @@ export function diagnose(error: unknown, endpoint: Endpoint): Problem {
 
   const waitMs = readWait(headers);
   if (waitMs && waitMs > LONGEST_WAIT_MS) {
-    return { failure: fail(said, `It asks you to try again in ${Math.ceil(waitMs / 1000)} s.`), retries: 0 };
+    return {
+      failure: unavailable(said, `It asks you to try again in ${Math.ceil(waitMs / 1000)} s.`),
+      retries: 0,
+    };
   }
   const isBusy = status ? status >= 500 || [408, 409, 429].includes(status) : !PERMANENT.test(clues);
   const mayRetry = isBusy && !OUT_OF_CREDIT.test(clues) && headers?.get("x-should-retry") !== "false";
@@ -108,7 +117,10 @@ export function diagnose(error: unknown, endpoint: Endpoint): Problem {
   const mayObject = status ? [400, 404, 415, 422, 500].includes(status) : !isBusy;
   const complaint = clues.replaceAll(endpoint.model, "");
   return {
-    failure: fail(said, hintFor(status, endpoint)),
+    failure: (isBusy || status === 402 || OUT_OF_CREDIT.test(clues) ? unavailable : fail)(
+      said,
+      hintFor(status, endpoint),
+    ),
     retries: mayRetry ? RETRIES.busy : 0,
     waitMs,
     objection: OBJECTIONS.find(([, pattern]) => mayObject && pattern.test(complaint))?.[0],

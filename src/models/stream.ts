@@ -1,5 +1,6 @@
 // One attempt at a model call: the request, then its stream, under the idle deadline.
 import { createParser } from "eventsource-parser";
+import { NO_USAGE } from "../wire/content.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import type { Decoder, Deltas, Endpoint, Format, Post } from "./format.ts";
 import type { ModelEvent, ModelReply } from "./model.ts";
@@ -31,11 +32,19 @@ export async function streamReply(
   const deltas: Deltas = { text: "", reasoning: "" };
   const decoder = format.decoder(deltas, endpoint);
   let isWhole = false;
+  let usage = NO_USAGE;
+
+  function count(): void {
+    if (decoder.usage() === usage) return;
+    usage = decoder.usage();
+    emit({ type: "model.counted", usage });
+  }
 
   function afterChunk(): void {
     if (deltas.reasoning) emit({ type: "reasoning.delta", token: deltas.reasoning });
     if (deltas.text) emit({ type: "assistant.delta", token: deltas.text });
     deltas.text = deltas.reasoning = "";
+    count();
     isWhole = decoder.isWhole();
     clearTimeout(deadline);
     deadline = setTimeout(cancel, isWhole ? LINGER_MS : endpoint.idleMs);
@@ -48,6 +57,7 @@ export async function streamReply(
   } catch (error) {
     const cause = attempt.signal.aborted ? new SilenceError() : error;
     cancel();
+    count();
     signal.throwIfAborted();
     if (!isWhole) throw cause;
   } finally {

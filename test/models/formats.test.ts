@@ -146,9 +146,13 @@ test("tokens that arrive together are one delta, and a token is not held back", 
   );
   const tokens = [];
   const request = { system: [], tools: [], messages: [user("hi")], purpose: "turn" };
-  await model.generate(request, new AbortController().signal, ({ token }) => tokens.push(token));
+  await model.generate(request, new AbortController().signal, ({ token }) => token && tokens.push(token));
   expect(tokens.splice(0).length).toBeLessThan(5);
-  await model.generate(request, new AbortController().signal, ({ token }) => release(tokens.push(token)));
+  await model.generate(
+    request,
+    new AbortController().signal,
+    ({ token }) => token && release(tokens.push(token)),
+  );
   expect(tokens).toEqual(["one", " two"]);
 });
 

@@ -16,14 +16,17 @@ export function answered(reply, content = [text("result")]) {
   return [assistant(JSON.parse(JSON.stringify(reply.content))), ...results];
 }
 
-/** `ask` calls the model, and `events` gathers what it emits. */
+/** `ask` calls the model, and `events` gathers what it emits, apart from the usage in `counts`. */
 export function drive(model) {
   const events = [];
+  const counts = [];
   function ask(messages = [user("hi")], { signal = new AbortController().signal, ...request } = {}) {
     const whole = { system: ["Be brief."], tools: [READ], purpose: "turn", messages, ...request };
-    return model.generate(whole, signal, (event) => events.push(event));
+    return model.generate(whole, signal, (event) =>
+      event.type === "model.counted" ? counts.push(event.usage) : events.push(event),
+    );
   }
-  return { model, ask, events, ofType: (type) => events.filter((event) => event.type === type) };
+  return { model, ask, events, counts, ofType: (type) => events.filter((event) => event.type === type) };
 }
 
 /** Gives `connect`, which opens a model on a mock of its own. The mocks stop after each test. */
