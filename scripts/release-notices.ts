@@ -32,10 +32,19 @@ function packageNotice(folder: string): string {
   return section(`${name} ${version} (${license})`, text);
 }
 
+/** The catalog's first line names the package that it was taken from. */
+function catalogNotice(): string {
+  const [, source, author] =
+    / from (.+ \(MIT\)), by (.+)/.exec(readFileSync("src/models/catalog.txt", "utf8")) ?? [];
+  if (!source || !author)
+    throw new Error("the catalog of models does not name a source under the MIT licence");
+  return section(source, mitLicence(author));
+}
+
 /** `inputs` are the paths of the files that the compiler read. */
 export function notices(inputs: string[]): string {
   // The addon's own package has no licence file; the package that depends on it does.
   const paths = inputs.map((path) => (path.endsWith("/pty.node") ? "node_modules/@lydell/node-pty" : path));
   const folders = new Set(paths.flatMap((path) => PACKAGE_FOLDER.exec(path)?.[0] ?? []));
-  return [bunNotice(), ...[...folders].sort().map(packageNotice)].join("\n");
+  return [bunNotice(), catalogNotice(), ...[...folders].sort().map(packageNotice)].join("\n");
 }

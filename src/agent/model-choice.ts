@@ -12,6 +12,7 @@ export interface ModelChoice {
   name?: string;
   baseUrl?: string;
   contextWindow?: number;
+  price?: string;
 }
 
 const providerOf = ({ id }: Model): string | undefined => id.split("/")[0];

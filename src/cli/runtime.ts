@@ -27,7 +27,12 @@ export async function openRuntime(
     home,
     log,
     project,
-    models: { name: flags.model, baseUrl: flags["base-url"], contextWindow: flags["context-window"] },
+    models: {
+      name: flags.model,
+      baseUrl: flags["base-url"],
+      contextWindow: flags["context-window"],
+      price: flags.price,
+    },
     policy: operatorPolicy(flags),
     allowFetch: flags["allow-fetch"],
     noSandbox: flags["no-sandbox"],

@@ -45,6 +45,11 @@ export const MODEL_FLAGS = settings({
     valueHint: "tokens",
     description: "The model's context size, if not the usual",
   },
+  price: {
+    type: "string",
+    valueHint: "input=N,output=N",
+    description: "The model's price in US dollars for a million tokens",
+  },
 });
 
 export const POLICY_FLAGS = settings({

@@ -1,6 +1,7 @@
 // What a wire format has to provide. Retries, deadlines and the reading of the stream are shared.
 import type { Usage } from "../wire/content.ts";
 import { parseOrKeep } from "../wire/json.ts";
+import type { Traits } from "./catalog.ts";
 import type { Limits } from "./limits.ts";
 import type { ModelReply, ModelRequest } from "./model.ts";
 
@@ -13,6 +14,8 @@ export interface Endpoint {
   key?: string;
   keyVariable: string;
   limits: Limits;
+  /** Absent for a model that the catalog does not know. */
+  traits?: Traits;
   /** How long the service may stay silent. */
   idleMs: number;
 }

@@ -60,6 +60,8 @@ export interface Model {
   id: string;
   /** The tokens that a prompt may take. */
   contextWindow: number;
+  /** In US dollars, for one call: a long prompt may have dearer rates. Absent if the price is unknown. */
+  costOf?(usage: Usage): number;
   /**
    * Tokens that arrive together are emitted as one delta. Rejects with the signal's reason when aborted, and
    * otherwise with a `Failure`: `CONTEXT_TOO_LONG` if the prompt does not fit, else `MODEL_ERROR`.

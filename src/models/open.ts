@@ -1,8 +1,10 @@
 import type { Environment } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
 import { didYouMean } from "../wire/text.ts";
+import { factsOf } from "./catalog.ts";
 import { limitsOf } from "./limits.ts";
 import type { Model } from "./model.ts";
+import { costOf, FREE, type Price, parsePrice } from "./price.ts";
 import { PROVIDERS, type Provider } from "./providers.ts";
 import { remoteModel } from "./remote.ts";
 import { scriptedModel } from "./script.ts";
@@ -15,6 +17,8 @@ export interface ModelOptions {
   chosenBy: "operator" | "bundle";
   baseUrl?: string;
   contextWindow?: number;
+  /** As the operator wrote it, such as `input=3,output=15`. */
+  price?: string;
   /** The only source of keys and addresses. */
   env: Environment;
   /** What `${BUNDLE_ROOT}` stands for in a script. */
@@ -36,8 +40,13 @@ export function openModel(options: ModelOptions): Model {
       hint: "Pass --model (such as anthropic/claude-sonnet-5-6), set AB_MODEL, or put defaultModel in the manifest.",
     });
   }
-  const model = isScript(name) ? openScript(name, options) : openRemote(name, options);
-  return { ...model, contextWindow: options.contextWindow || model.contextWindow };
+  const model = isScript(name) ? priced(openScript(name, options), FREE) : openRemote(name, options);
+  const price = options.price ? parsePrice(options.price) : undefined;
+  return priced({ ...model, contextWindow: options.contextWindow || model.contextWindow }, price);
+}
+
+function priced(model: Model, price: Price | undefined): Model {
+  return price ? { ...model, costOf: (usage) => costOf(price, usage) } : model;
 }
 
 function openScript(name: string, { chosenBy, bundleRoot }: ModelOptions): Model {
@@ -65,15 +74,19 @@ function openRemote(name: string, { baseUrl, contextWindow, env }: ModelOptions)
       hint: "Copy the key again.",
     });
   }
-  return remoteModel(provider.format, {
+  const url = findUrl(id, provider, baseUrl, env);
+  const { sizes, price, traits } = provider.facts?.(model, url) ?? factsOf(providerName, model);
+  const remote = remoteModel(provider.format, {
     id,
     model,
     key,
     keyVariable,
-    url: findUrl(id, provider, baseUrl, env),
-    limits: { ...limitsOf(providerName, model), ...(contextWindow && { prompt: contextWindow }) },
+    url,
+    traits,
+    limits: { ...limitsOf(sizes), ...(contextWindow && { prompt: contextWindow }) },
     idleMs: readIdleMs(env),
   });
+  return priced(remote, price);
 }
 
 function splitName(name: string): [provider: string, model: string] {

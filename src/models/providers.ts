@@ -1,5 +1,7 @@
 // The services that a model's name can point to. A new provider is a new row.
+import type { ModelFacts } from "./catalog.ts";
 import type { Format } from "./format.ts";
+import { FREE } from "./price.ts";
 
 export interface Provider {
   /** Loaded on first use, because each brings in a vendor's SDK. */
@@ -13,6 +15,8 @@ export interface Provider {
   toUrl?(value: string): string;
   /** The bare model names that imply this provider. */
   implied?: RegExp;
+  /** What is known about a model, if not what the catalog lists under this provider. */
+  facts?(model: string, url: string): ModelFacts;
 }
 
 const anthropic = async (): Promise<Format> => (await import("./anthropic.ts")).anthropic;
@@ -24,6 +28,12 @@ const ollama = async (): Promise<Format> => (await import("./ollama.ts")).ollama
 function ollamaUrl(host: string): string {
   const origin = host.includes("://") ? host : `http://${host}${/:\d+/.test(host) ? "" : ":11434"}`;
   return origin.replace(/(\/v1)?\/?$/, "");
+}
+
+function ollamaFacts(model: string, url: string): ModelFacts {
+  const isHosted = /[:-]cloud$/.test(model) || new URL(url).hostname === "ollama.com";
+  // Ollama is asked for a context of this size. More takes memory that few machines have.
+  return { sizes: { context: 32_768, maxOutput: 4096 }, price: isHosted ? undefined : FREE };
 }
 
 export const PROVIDERS: Record<string, Provider> = {
@@ -69,6 +79,7 @@ export const PROVIDERS: Record<string, Provider> = {
     urlVariable: "OLLAMA_HOST",
     defaultUrl: "http://127.0.0.1:11434",
     toUrl: ollamaUrl,
+    facts: ollamaFacts,
   },
   "openai-compatible": {
     format: chat,

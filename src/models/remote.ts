@@ -26,7 +26,7 @@ export function remoteModel(loadFormat: () => Promise<Format>, endpoint: Endpoin
       ...request,
       system: request.system.filter((block) => /\S/.test(block)),
       messages: prepareHistory(request.messages, id, refused),
-      maxOutputTokens: request.maxOutputTokens && Math.min(request.maxOutputTokens, limits.output),
+      maxOutputTokens: request.maxOutputTokens && Math.min(request.maxOutputTokens, limits.maxOutput),
     };
   }
 

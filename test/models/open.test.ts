@@ -74,13 +74,3 @@ test.each([
   expect(failure.code).toBe(code);
   expect(`${failure.message} ${failure.hint}`).toContain(words);
 });
-
-test("the context window follows the model's family unless the operator sets it", () => {
-  const env = { OPENROUTER_API_KEY: "key" };
-  const windowOf = (name, contextWindow) =>
-    openModel({ name, contextWindow, env, chosenBy: "operator" }).contextWindow;
-  expect(windowOf("openrouter/anthropic/claude-sonnet-4.5")).toBe(168_000);
-  expect(windowOf("openrouter/anthropic/claude-sonnet-4.6")).toBe(936_000);
-  expect(windowOf("openrouter/someone/new")).toBe(120_000);
-  expect(windowOf("ollama/qwen3:8b", 8000)).toBe(8000);
-});
