@@ -3,25 +3,27 @@
 import type { Server } from "bun";
 import type { Runtime } from "../agent/agent.ts";
 import type { Mode } from "../bundle/types.ts";
+import type { Pages } from "../http/pages.ts";
+import { anyone, createRouter, type Incoming } from "../http/router.ts";
 import { createMcpPool } from "../mcp/pool.ts";
 import { socketHandler } from "../serve/socket/websocket.ts";
 import { abHome, type Environment } from "../system/environment.ts";
 import { newToken } from "../system/ids.ts";
 import { secretsIn } from "../system/secrets.ts";
-import { DevError } from "../wire/dev/errors.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
 import { appsApi } from "./api/apps.ts";
 import { logsApi, traceApi } from "./api/feeds.ts";
-import { checkHost, WorkbenchGuard } from "./api/guard.ts";
+import { WorkbenchGuard } from "./api/guard.ts";
 import { invocationsApi } from "./api/invocations.ts";
 import { mcpApi } from "./api/mcp.ts";
 import { projectApi } from "./api/project.ts";
 import { receiptsApi } from "./api/receipts.ts";
-import { createRouter, errorResponse } from "./api/router.ts";
+import { areaGroup, devGroup } from "./api/router.ts";
 import { runsApi } from "./api/runs.ts";
 import { sessionsApi } from "./api/sessions.ts";
 import { chatApi, type DevSocketData, proxyApi, socketsOf } from "./api/sockets.ts";
+import { DevError } from "./error.ts";
 import { Invocations } from "./invocations/invocations.ts";
 import { Apps } from "./mcp/apps.ts";
 import { McpSessions } from "./mcp/sessions.ts";
@@ -52,7 +54,7 @@ export interface DevOptions {
   /** Applies the operator's flags, with the dev server's own store, pool and log. */
   openRuntime(own: { store: string; log: Log; pool: Runtime["pool"] }): Promise<Runtime>;
   /** The Workbench. It holds no secret, so it needs no token. */
-  pages(request: Request): Response | undefined | Promise<Response | undefined>;
+  pages: Pages;
 }
 
 export interface DevServer {
@@ -70,6 +72,10 @@ function listen(port: number | undefined, options: Bun.Serve.Options<DevSocketDa
     const hint = "Choose another --port, or 0 for any that is free.";
     throw new Failure("LISTEN_FAILED", `cannot listen on port ${port}: ${describeError(error)}`, { hint });
   }
+}
+
+function notFound({ request }: Incoming): never {
+  throw new DevError("noSuchPath", `There is nothing at ${new URL(request.url).pathname}.`);
 }
 
 /** Each epoch looks at a server's tools anew, and would repeat the same warnings at every save. */
@@ -130,37 +136,36 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
     },
   });
 
-  const answer = createRouter(
+  const areas = [
+    projectApi(project),
+    invocationsApi(project, invocations),
+    runsApi(project, invocations),
+    chatApi(),
+    sessionsApi(hostSessions),
+    mcpApi(project, mcpSessions),
+    appsApi(mcpSessions, new Apps()),
+    traceApi(trace.entries),
+    logsApi(logs.records),
+    receiptsApi(tokens.receipts, { trace, hostSessions, project }),
+    proxyApi(tokens.proxy, project, mcpSessions),
+  ];
+  async function page(incoming: Incoming): Promise<Response> {
+    const url = new URL(incoming.request.url);
+    if (url.searchParams.has("token")) return guard.trade(url);
+    return (await options.pages(incoming.request)) ?? notFound(incoming);
+  }
+  const fetch = createRouter(
     [
-      projectApi(project),
-      invocationsApi(project, invocations),
-      runsApi(project, invocations),
-      chatApi(),
-      sessionsApi(hostSessions),
-      mcpApi(project, mcpSessions),
-      appsApi(mcpSessions, new Apps()),
-      traceApi(trace.entries),
-      logsApi(logs.records),
-      receiptsApi(tokens.receipts, { trace, hostSessions, project }),
-      proxyApi(tokens.proxy, project, mcpSessions),
+      ...areas.map((area) => areaGroup(area, guard.check)),
+      devGroup(guard.check, { "/api/*": { ALL: notFound } }),
+      devGroup(anyone, { "*": { ALL: page } }),
     ],
-    (request) => guard.check(request),
+    (level, message, context) =>
+      log(level, message, { ...context, source: "server", kind: "request.failed" }),
   );
 
-  async function fetch(request: Request): Promise<Response> {
-    checkHost(request, server.port);
-    const url = new URL(request.url);
-    if (url.pathname.startsWith("/api/")) return answer(request, url, server);
-    const page = url.searchParams.has("token") ? guard.trade(url) : await options.pages(request);
-    if (page) return page;
-    throw new DevError("noSuchPath", `There is nothing at ${url.pathname}.`);
-  }
-
   await project.rebuild({ force: true });
-  const server: Server<DevSocketData> = listen(options.port, {
-    fetch: (request) => fetch(request).catch((error) => errorResponse(error, log)),
-    websocket,
-  });
+  const server: Server<DevSocketData> = listen(options.port, { fetch, websocket });
   claim.publish(server.url, tokens);
 
   // The server listens to the last, so that a host which is told to stop can still post its receipts.

@@ -1,6 +1,5 @@
 // What more than one protocol says in the same way.
 import type { ResolvedBundle } from "../bundle/types.ts";
-import { HttpError } from "../http/error.ts";
 import { vetImage } from "../tools/images.ts";
 
 import type { ImagePart } from "../wire/content.ts";
@@ -18,12 +17,6 @@ export function identityOf({ manifest }: ResolvedBundle): Identity {
   const id = manifest.id ?? "agent";
   const name = manifest.name ?? id;
   return { id, name, description: manifest.description ?? `The agent "${name}".`, version: manifest.version };
-}
-
-export function requireMethod(request: Request, method: string): void {
-  if (request.method !== method) {
-    throw new HttpError(405, "METHOD_NOT_ALLOWED", `This path takes only ${method}.`);
-  }
 }
 
 /** A client's image, given in base64. One that a provider would refuse must not get into a history. */

@@ -5,13 +5,14 @@ import * as fc from "fast-check";
 import { logsApi, traceApi } from "../../src/dev/api/feeds.ts";
 import { WorkbenchGuard } from "../../src/dev/api/guard.ts";
 import { receiptsApi } from "../../src/dev/api/receipts.ts";
-import { createRouter, errorResponse } from "../../src/dev/api/router.ts";
+import { areaGroup } from "../../src/dev/api/router.ts";
 import { sessionsApi } from "../../src/dev/api/sessions.ts";
 import { serveFrame } from "../../src/dev/mcp/app-frame.ts";
 import { HostSessions } from "../../src/dev/terminals/host-sessions.ts";
 import { Logs } from "../../src/dev/trace/logs.ts";
 import { SafeText } from "../../src/dev/trace/safe-text.ts";
 import { Trace } from "../../src/dev/trace/trace.ts";
+import { anyone, createRouter } from "../../src/http/router.ts";
 import { routeHref, routeIdAt } from "../../src/wire/dev/addresses.ts";
 import { DEV_ERRORS } from "../../src/wire/dev/errors.ts";
 import { ROOT } from "../support/ab.ts";
@@ -23,14 +24,11 @@ const newTrace = () => new Trace(new SafeText("/work/project"));
 async function ask(area, path, { body, peer = "127.0.0.1", log = () => {} } = {}) {
   const request = new Request(`http://127.0.0.1${path}`, {
     method: body ? "POST" : "GET",
-    headers: { "content-type": "application/json", authorization: "Bearer token" },
+    headers: { host: "127.0.0.1", "content-type": "application/json", authorization: "Bearer token" },
     body: body && JSON.stringify(body),
   });
-  const server = { timeout() {}, requestIP: () => ({ address: peer }) };
-  const answer = createRouter([area], () => {});
-  const response = await answer(request, new URL(request.url), server).catch((error) =>
-    errorResponse(error, log),
-  );
+  const server = { port: 80, timeout() {}, requestIP: () => ({ address: peer }) };
+  const response = await createRouter([areaGroup(area, anyone)], log)(request, server);
   return [response.status, response.ok ? undefined : (await response.json()).diagnostic.code];
 }
 

@@ -4,9 +4,10 @@ import { Errors, type ValueError, ValueErrorType } from "@sinclair/typebox/error
 import { Check } from "@sinclair/typebox/value";
 import { readJson } from "../../http/body.ts";
 import { HttpError } from "../../http/error.ts";
-import { DevError, type DevErrorName } from "../../wire/dev/errors.ts";
+import type { DevErrorName } from "../../wire/dev/errors.ts";
 import { clip, didYouMean } from "../../wire/text.ts";
-import type { Call } from "./router.ts";
+import { DevError } from "../error.ts";
+import type { ApiCall } from "./router.ts";
 
 export interface BodyLimit {
   maxBytes: number;
@@ -18,7 +19,7 @@ const USUAL_LIMIT: BodyLimit = { maxBytes: 64 * 1024, tooLarge: "bodyTooLarge" }
 /** For a body that carries an MCP message or result, which may hold an image. */
 export const MESSAGE_LIMIT: BodyLimit = { maxBytes: 8 * 1024 * 1024, tooLarge: "bodyTooLarge" };
 
-export async function readUnchecked({ request }: Call, limit = USUAL_LIMIT): Promise<unknown> {
+export async function readUnchecked({ request }: ApiCall, limit = USUAL_LIMIT): Promise<unknown> {
   if (!/^application\/json\s*(;|$)/i.test(request.headers.get("content-type") ?? "")) {
     throw new DevError("wrongMediaType", "The body must be sent as application/json.");
   }
@@ -30,13 +31,13 @@ export async function readUnchecked({ request }: Call, limit = USUAL_LIMIT): Pro
   }
 }
 
-export function checked<S extends TSchema>(call: Call, schema: S, value: unknown): Static<S> {
+export function checked<S extends TSchema>(call: ApiCall, schema: S, value: unknown): Static<S> {
   if (Check(schema, value)) return value;
   throw call.malformed(explain(Errors(schema, value).First() as ValueError));
 }
 
 export async function readBody<S extends TSchema>(
-  call: Call,
+  call: ApiCall,
   schema: S,
   limit?: BodyLimit,
 ): Promise<Static<S>> {
@@ -44,7 +45,7 @@ export async function readBody<S extends TSchema>(
 }
 
 /** For an action without arguments, which takes `{}` or no body at all. */
-export async function readOptionalBody<S extends TSchema>(call: Call, schema: S): Promise<Static<S>> {
+export async function readOptionalBody<S extends TSchema>(call: ApiCall, schema: S): Promise<Static<S>> {
   const { headers } = call.request;
   const isAbsent = !Number(headers.get("content-length")) && !headers.has("transfer-encoding");
   return isAbsent ? checked(call, schema, {}) : readBody(call, schema);
@@ -63,17 +64,17 @@ function explain({ type, path, schema, message }: ValueError): string {
 }
 
 /** A non-negative safe integer, in digits. */
-export function wholeNumber(call: Call, name: string, text: string): number {
+export function wholeNumber(call: ApiCall, name: string, text: string): number {
   if (/^\d+$/.test(text) && Number.isSafeInteger(Number(text))) return Number(text);
   throw call.malformed(`"${name}" must be a whole number, not "${clip(text, 40)}".`);
 }
 
-export function numberParameter(call: Call, name: string, fallback: number): number {
+export function numberParameter(call: ApiCall, name: string, fallback: number): number {
   const text = call.url.searchParams.get(name);
   return text === null ? fallback : wholeNumber(call, name, text);
 }
 
-export function requiredParameter(call: Call, name: string): string {
+export function requiredParameter(call: ApiCall, name: string): string {
   const text = call.url.searchParams.get(name);
   if (!text) throw call.malformed(`The query parameter "${name}" is required.`);
   return text;

@@ -1,21 +1,22 @@
 // The trace and the raw logs: a history to replay from a cursor, or to follow.
 import { ndjsonResponse } from "../../http/stream.ts";
-import { DevError, type DevErrorName } from "../../wire/dev/errors.ts";
+import type { DevErrorName } from "../../wire/dev/errors.ts";
 import type { DevLogRecord, DevLogReplay } from "../../wire/dev/logs.ts";
 import type { TraceEntry, TraceReplay, TraceReplayGap } from "../../wire/dev/trace.ts";
 import type { Gap, ReplayBuffer } from "../../wire/replay.ts";
+import { DevError } from "../error.ts";
 import { replayGap } from "../history.ts";
 import { numberParameter } from "./decode.ts";
-import type { Area, Call } from "./router.ts";
+import type { ApiCall, Area } from "./router.ts";
 
-export function readCursor(call: Call, history: ReplayBuffer<unknown>, ahead: DevErrorName): number {
+export function readCursor(call: ApiCall, history: ReplayBuffer<unknown>, ahead: DevErrorName): number {
   const after = numberParameter(call, "after", 0);
   if (after <= history.latest) return after;
   throw new DevError(ahead, `The cursor ${after} is ahead of the history, which ends at ${history.latest}.`);
 }
 
 export function followAsNdjson<T>(
-  { server, request }: Call,
+  { server, request }: ApiCall,
   history: ReplayBuffer<T>,
   after: number,
   describeGap: (gap: Gap) => object = replayGap,
@@ -37,7 +38,7 @@ const traceGap = ({ dropped, firstAvailable, requestedAfter }: Gap): TraceReplay
 });
 
 export function traceApi(entries: ReplayBuffer<TraceEntry>): Area {
-  function cursor(call: Call): number {
+  function cursor(call: ApiCall): number {
     if (entries.closed) throw new DevError("traceClosed", "The trace is closed: the server is stopping.");
     return readCursor(call, entries, "traceCursorAhead");
   }
@@ -60,7 +61,7 @@ export function traceApi(entries: ReplayBuffer<TraceEntry>): Area {
 }
 
 export function logsApi(records: ReplayBuffer<DevLogRecord>): Area {
-  function cursor(call: Call): number {
+  function cursor(call: ApiCall): number {
     if (records.closed) throw new DevError("logClosed", "The log is closed: the server is stopping.");
     return readCursor(call, records, "logCursorAhead");
   }

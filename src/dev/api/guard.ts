@@ -1,16 +1,17 @@
 // Who may use the dev server: its own pages, and scripts that hold this run's token.
 import { bearerToken, isLoopback, isSecret, parseHost } from "../../http/guards.ts";
+import type { Guard, RouteGroup } from "../../http/router.ts";
 import { newToken } from "../../system/ids.ts";
 import { SESSION_HEADER } from "../../wire/dev/addresses.ts";
-import { DevError, type DevErrorName } from "../../wire/dev/errors.ts";
-import type { Area } from "./router.ts";
+import type { DevErrorName } from "../../wire/dev/errors.ts";
+import { DevError } from "../error.ts";
 
 /** Stops a page whose name was rebound to this machine. */
-export function checkHost(request: Request, port: number | undefined): void {
-  const host = parseHost(request.headers.get("host"));
-  if (host && isLoopback(host.hostname) && Number(host.port || 80) === port) return;
+export const hostGuard: Guard = ({ req, env: { port } }, next) => {
+  const host = parseHost(req.raw.headers.get("host"));
+  if (host && isLoopback(host.hostname) && Number(host.port || 80) === port) return next();
   throw new DevError("foreignHost", `The Host header must be a loopback name with the port ${port}.`);
-}
+};
 
 export class WorkbenchGuard {
   readonly token = newToken();
@@ -37,7 +38,7 @@ export class WorkbenchGuard {
     return new Response(null, { status: 303, headers });
   }
 
-  check({ headers, url: address }: Request): void {
+  readonly check = ({ headers, url: address }: Request): void => {
     const url = new URL(address);
     const origin = headers.get("origin");
     if (origin !== null && origin !== url.origin) throw foreignOrigin();
@@ -48,7 +49,7 @@ export class WorkbenchGuard {
     // SameSite ignores ports, so the cookie also comes with an <img> on another local server's page.
     const site = headers.get("sec-fetch-site");
     if (origin === null && site !== "same-origin" && site !== "none") throw foreignOrigin();
-  }
+  };
 }
 
 /** Cookies ignore ports too, and two dev servers must not overwrite each other's. */
@@ -64,7 +65,7 @@ const badToken = (): DevError =>
   );
 
 /** For a route that only a local process may call, with a token that is good for nothing else. */
-export function processGuard(token: string, error: DevErrorName): NonNullable<Area["guard"]> {
+export function processGuard(token: string, error: DevErrorName): RouteGroup["authenticate"] {
   return (request, server) => {
     if (request.headers.has("origin")) throw new DevError(error, "This route is not for browsers.");
     if (!isLoopback(server.requestIP(request)?.address ?? "")) {

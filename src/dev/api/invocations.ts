@@ -1,21 +1,21 @@
 import { sseFrame, sseResponse } from "../../http/stream.ts";
-import { DevError } from "../../wire/dev/errors.ts";
 import {
   type RouteInvocation,
   RouteInvocationRequest,
   type RouteInvocationSummary,
 } from "../../wire/dev/invocations.ts";
 import { Empty } from "../../wire/dev/schema.ts";
+import { DevError } from "../error.ts";
 import type { Invocation } from "../invocations/invocation.ts";
 import { type Invocations, MAX_INVOCATIONS } from "../invocations/invocations.ts";
 import { routeManifest } from "../invocations/routes/listing.ts";
 import type { Project } from "../project/project.ts";
 import { numberParameter, readBody, readOptionalBody } from "./decode.ts";
-import { type Area, type Call, withStatus } from "./router.ts";
+import { type ApiCall, type Area, withStatus } from "./router.ts";
 
 const DEFAULT_LIMIT = 50;
 
-export function readLimit(call: Call): number {
+export function readLimit(call: ApiCall): number {
   const limit = numberParameter(call, "limit", DEFAULT_LIMIT);
   if (limit >= 1 && limit <= MAX_INVOCATIONS) return limit;
   throw call.malformed(`"limit" must be from 1 to ${MAX_INVOCATIONS}.`);
@@ -26,7 +26,7 @@ function summaryOf(invocation: RouteInvocation): RouteInvocationSummary {
   return summary;
 }
 
-function follow({ server, request }: Call, invocation: Invocation): Response {
+function follow({ server, request }: ApiCall, invocation: Invocation): Response {
   async function* frames(): AsyncGenerator<string> {
     for await (const messages of invocation.follow(request.signal)) {
       yield messages.map((message) => sseFrame(message, { event: message.type })).join("");
@@ -36,7 +36,7 @@ function follow({ server, request }: Call, invocation: Invocation): Response {
 }
 
 export function invocationsApi(project: Project, invocations: Invocations): Area {
-  function find({ id }: Call): Invocation {
+  function find({ id }: ApiCall): Invocation {
     const invocation = invocations.find(id);
     if (invocation) return invocation;
     throw new DevError(

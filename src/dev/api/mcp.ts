@@ -1,4 +1,3 @@
-import { DevError } from "../../wire/dev/errors.ts";
 import {
   MCP_OPERATIONS,
   McpCancelRequest,
@@ -7,13 +6,14 @@ import {
   type McpTraceReplay,
 } from "../../wire/dev/mcp.ts";
 import { Empty, isTarget, TARGETS } from "../../wire/dev/schema.ts";
+import { DevError } from "../error.ts";
 import { replayGap } from "../history.ts";
 import { launchesOf, type McpSessions } from "../mcp/sessions.ts";
 import type { Epoch } from "../project/epoch.ts";
 import type { Project } from "../project/project.ts";
 import { checked, readBody, readOptionalBody, readUnchecked, requiredParameter } from "./decode.ts";
 import { followAsNdjson, readCursor } from "./feeds.ts";
-import type { Area, Call } from "./router.ts";
+import type { ApiCall, Area } from "./router.ts";
 
 export function requireEpoch(project: Project, epochId: string): Epoch {
   const epoch = project.find(epochId);
@@ -26,7 +26,7 @@ export function requireEpoch(project: Project, epochId: string): Epoch {
   return epoch;
 }
 
-async function readOperation(call: Call): Promise<McpOperation> {
+async function readOperation(call: ApiCall): Promise<McpOperation> {
   const body = await readUnchecked(call);
   const { operation } = Object(body);
   if (typeof operation !== "string" || !Object.hasOwn(MCP_OPERATIONS, operation)) {

@@ -1,13 +1,13 @@
 import { sseFrame, sseResponse } from "../../http/stream.ts";
-import { DevError } from "../../wire/dev/errors.ts";
 import { Empty } from "../../wire/dev/schema.ts";
 import { describeError } from "../../wire/failure.ts";
+import { DevError } from "../error.ts";
 import { bundleView, contextView, skillView } from "../project/bundle-view.ts";
 import type { Project } from "../project/project.ts";
 import { readOptionalBody, requiredParameter, wholeNumber } from "./decode.ts";
-import type { Area, Call } from "./router.ts";
+import type { ApiCall, Area } from "./router.ts";
 
-function followEvents(call: Call, { events }: Project): Response {
+function followEvents(call: ApiCall, { events }: Project): Response {
   const { request, server } = call;
   const seen = request.headers.get("last-event-id");
   const after = seen === null ? events.latest : wholeNumber(call, "Last-Event-ID", seen);

@@ -10,7 +10,7 @@ const LIMIT: BodyLimit = { maxBytes: 16 * 1024, tooLarge: "receiptTooLarge" };
 export function receiptsApi(token: string, services: ReceiptServices): Area {
   return {
     malformed: "receiptRequest",
-    guard: processGuard(token, "receiptForbidden"),
+    authenticate: processGuard(token, "receiptForbidden"),
     routes: {
       "/api/trace/receipts": {
         async POST(call) {

@@ -1,14 +1,15 @@
 // A runtime run is a view of the invocation of a hook or tool: one function, and one history.
-import { DevError } from "../../wire/dev/errors.ts";
+
 import { DevRuntimeInvocationRequest, type RuntimeRun, type RuntimeSurface } from "../../wire/dev/runs.ts";
 import { isTarget, TARGETS } from "../../wire/dev/schema.ts";
+import { DevError } from "../error.ts";
 import type { Invocation } from "../invocations/invocation.ts";
 import type { Invocations } from "../invocations/invocations.ts";
 import { routeManifest } from "../invocations/routes/listing.ts";
 import type { Project } from "../project/project.ts";
 import { readBody } from "./decode.ts";
 import { readLimit } from "./invocations.ts";
-import type { Area, Call } from "./router.ts";
+import type { ApiCall, Area } from "./router.ts";
 
 const isRun = ({ kind }: Invocation): boolean => kind === "event" || kind === "tool";
 
@@ -37,7 +38,7 @@ export function runsApi(project: Project, invocations: Invocations): Area {
     });
   }
 
-  async function start(call: Call): Promise<Invocation> {
+  async function start(call: ApiCall): Promise<Invocation> {
     const { surfaceId, target, input, fixtureId, expectedGenerationId } = await readBody(
       call,
       DevRuntimeInvocationRequest,

@@ -1,5 +1,4 @@
 import { sseFrame, sseResponse } from "../../http/stream.ts";
-import { DevError } from "../../wire/dev/errors.ts";
 import { Empty } from "../../wire/dev/schema.ts";
 import {
   HostSessionInput,
@@ -7,10 +6,11 @@ import {
   MAX_INPUT_BYTES,
   TerminalSize,
 } from "../../wire/dev/sessions.ts";
+import { DevError } from "../error.ts";
 import type { TerminalSession } from "../terminals/host-session.ts";
 import type { HostSessions } from "../terminals/host-sessions.ts";
 import { type BodyLimit, readBody } from "./decode.ts";
-import { type Area, type Call, withStatus } from "./router.ts";
+import { type ApiCall, type Area, withStatus } from "./router.ts";
 
 /** JSON spells a control character in six bytes, and input may be nothing else. */
 const TEXT_BODY: BodyLimit = { maxBytes: 6 * MAX_INPUT_BYTES + 1024, tooLarge: "sessionTooLarge" };
@@ -20,7 +20,7 @@ function checkLength(name: string, text = ""): void {
   throw new DevError("sessionTooLarge", `"${name}" is longer than ${MAX_INPUT_BYTES} bytes of UTF-8.`);
 }
 
-function follow({ server, request }: Call, session: TerminalSession): Response {
+function follow({ server, request }: ApiCall, session: TerminalSession): Response {
   async function* chunks(): AsyncGenerator<string> {
     for await (const frames of session.follow(request.signal)) {
       yield frames.map(({ event, data }) => sseFrame(data, { event })).join("");
@@ -32,7 +32,6 @@ function follow({ server, request }: Call, session: TerminalSession): Response {
 export function sessionsApi(sessions: HostSessions): Area {
   return {
     malformed: "sessionRequest",
-    owns: "/api/sessions/",
     routes: {
       "/api/sessions": {
         GET: () => sessions.list(),
@@ -76,6 +75,11 @@ export function sessionsApi(sessions: HostSessions): Area {
           return withStatus(201, {
             session: await sessions.restart(session, await readBody(call, TerminalSize)),
           });
+        },
+      },
+      "/api/sessions/*": {
+        ALL({ url, malformed }) {
+          throw malformed(`There is no route ${url.pathname}.`);
         },
       },
     },

@@ -3,8 +3,8 @@ import type { ServerWebSocket, WebSocketHandler } from "bun";
 import { OWN_SERVER } from "../../hosts/plugin/plugin.ts";
 import type { SocketData, SocketHandler } from "../../serve/socket/websocket.ts";
 import { OPERATOR } from "../../store/types.ts";
-import { DevError } from "../../wire/dev/errors.ts";
 import { isTarget } from "../../wire/dev/schema.ts";
+import { DevError } from "../error.ts";
 import { HostRelay } from "../mcp/host-relay.ts";
 import type { McpSessions } from "../mcp/sessions.ts";
 import type { Project } from "../project/project.ts";
@@ -12,14 +12,14 @@ import { checkDevSession } from "../terminals/host-sessions.ts";
 import { requiredParameter } from "./decode.ts";
 import { processGuard } from "./guard.ts";
 import { requireEpoch } from "./mcp.ts";
-import type { Area, Call } from "./router.ts";
+import type { ApiCall, Area } from "./router.ts";
 
 export interface DevSocketData extends SocketData {
   relay?: HostRelay;
 }
 
 /** Bun ignores what the handler of an upgraded request answers. */
-function upgrade({ server, request, malformed }: Call, data: DevSocketData): undefined {
+function upgrade({ server, request, malformed }: ApiCall, data: DevSocketData): undefined {
   if (!server.upgrade(request, { data })) throw malformed("This route is a WebSocket.");
 }
 
@@ -29,7 +29,7 @@ export const chatApi = (): Area => ({
 });
 
 export function proxyApi(token: string, project: Project, sessions: McpSessions): Area {
-  function relay(call: Call): undefined {
+  function relay(call: ApiCall): undefined {
     const sessionId = checkDevSession(call.url.searchParams.get("session") ?? undefined);
     const host = requiredParameter(call, "host");
     if (!isTarget(host) || host === "ab") throw call.malformed('"host" must be claude or codex.');
@@ -42,7 +42,7 @@ export function proxyApi(token: string, project: Project, sessions: McpSessions)
   }
   return {
     malformed: "mcpRequest",
-    guard: processGuard(token, "proxyForbidden"),
+    authenticate: processGuard(token, "proxyForbidden"),
     routes: { "/api/host-mcp/:id": { query: ["epochId", "host", "session"], GET: relay } },
   };
 }

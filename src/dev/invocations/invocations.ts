@@ -2,10 +2,10 @@
 
 import { inputProblem } from "../../agent/pipeline/input-check.ts";
 import { OPERATOR } from "../../store/types.ts";
-import { DevError } from "../../wire/dev/errors.ts";
 import type { RouteInvocationRequest } from "../../wire/dev/invocations.ts";
 import { describeError } from "../../wire/failure.ts";
 import { isRecord } from "../../wire/json.ts";
+import { DevError } from "../error.ts";
 import { forgetOldest } from "../history.ts";
 import type { Epoch } from "../project/epoch.ts";
 import { Invocation } from "./invocation.ts";

@@ -2,9 +2,9 @@
 import type { Tool as McpTool, ReadResourceResult } from "@modelcontextprotocol/client";
 import { newId } from "../../system/ids.ts";
 import type { AppCallRequest, AppNotification, AppPreview, AppRequest } from "../../wire/dev/apps.ts";
-import { DevError } from "../../wire/dev/errors.ts";
 import { describeError } from "../../wire/failure.ts";
 import { ReplayBuffer } from "../../wire/replay.ts";
+import { DevError } from "../error.ts";
 import { type AppFrame, serveFrame } from "./app-frame.ts";
 import type { DrivenSession } from "./session.ts";
 

@@ -2,10 +2,10 @@
 import { specText } from "../../agent/toolbox/catalogue.ts";
 import { readSkill } from "../../bundle/parts/skills.ts";
 import type { Model } from "../../models/model.ts";
-import { DevError } from "../../wire/dev/errors.ts";
 import type { BundleView, ContextPart, ContextReply, SkillReply } from "../../wire/dev/project.ts";
 import { describeError } from "../../wire/failure.ts";
 import { estimateTokens } from "../../wire/text.ts";
+import { DevError } from "../error.ts";
 import type { Epoch } from "./epoch.ts";
 
 function modelOf({ agent }: Epoch): { model?: Model; problem?: string } {

@@ -1,10 +1,10 @@
 // What it takes to start a real host on the active epoch.
 import { HOSTS } from "../../hosts/hosts.ts";
 import { findHost, launchHost } from "../../hosts/launch.ts";
-import { DevError } from "../../wire/dev/errors.ts";
 import type { HostAvailability } from "../../wire/dev/sessions.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { HostName } from "../../wire/hooks.ts";
+import { DevError } from "../error.ts";
 import { ensureInstall } from "../project/installs.ts";
 import type { Project } from "../project/project.ts";
 import type { Launcher } from "./host-sessions.ts";

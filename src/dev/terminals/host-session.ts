@@ -1,8 +1,8 @@
 // One host in a terminal, with the output that a page needs in order to draw it again.
 import { stopGroup } from "../../system/children.ts";
-import { DevError } from "../../wire/dev/errors.ts";
 import type { HostSession, HostSessionFrame, TerminalSize } from "../../wire/dev/sessions.ts";
 import { ReplayBuffer } from "../../wire/replay.ts";
+import { DevError } from "../error.ts";
 import { newPulse } from "../history.ts";
 import type { OpenTerminal, Terminal, TerminalOptions } from "./pty.ts";
 

@@ -2,7 +2,6 @@
 
 import { newId } from "../../system/ids.ts";
 import { hostSessionHref } from "../../wire/dev/addresses.ts";
-import { DevError } from "../../wire/dev/errors.ts";
 import {
   type HostAvailability,
   type HostSession,
@@ -13,6 +12,7 @@ import {
 } from "../../wire/dev/sessions.ts";
 import { describeError } from "../../wire/failure.ts";
 import { HOST_NAMES, type HostName } from "../../wire/hooks.ts";
+import { DevError } from "../error.ts";
 import { forgetOldest } from "../history.ts";
 import type { Trace, TraceDraft } from "../trace/trace.ts";
 import { TerminalSession } from "./host-session.ts";

@@ -8,21 +8,17 @@ import { HttpError } from "../../http/error.ts";
 import { sseFrame, sseResponse } from "../../http/stream.ts";
 import { isRecord } from "../../wire/json.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
-import type { FrontEnd, FrontEndServices } from "../front-ends.ts";
-import { requireMethod } from "../translation.ts";
+import type { FrontEndServices, Handler } from "../front-ends.ts";
 import { agentCard, VERSIONS } from "./card.ts";
 import { TaskHandler } from "./handler.ts";
 
-export function a2aFrontEnd(services: FrontEndServices): FrontEnd {
-  return async (request, caller, server) => {
-    const card = (): object => agentCard(services.agent().bundle, request);
-    if (new URL(request.url).pathname !== "/a2a") {
-      requireMethod(request, "GET");
-      return Response.json(card(), {
-        headers: { "cache-control": "private, no-cache", vary: "a2a-version" },
-      });
-    }
-    requireMethod(request, "POST");
+export function a2aFrontEnd(services: FrontEndServices): { describe: Handler; receive: Handler } {
+  const card = (request: Request): object => agentCard(services.agent().bundle, request);
+
+  const describe: Handler = async ({ request }) =>
+    Response.json(card(request), { headers: { "cache-control": "private, no-cache", vary: "a2a-version" } });
+
+  const receive: Handler = async ({ request, caller, server }) => {
     const body = await readJson(request, MAX_MESSAGE_BYTES);
     if (!isRecord(body)) {
       throw new HttpError(400, "INVALID_REQUEST", "The body must be one JSON-RPC request.");
@@ -33,7 +29,9 @@ export function a2aFrontEnd(services: FrontEndServices): FrontEnd {
       error: toJsonRpcError(error),
     });
 
-    const handler = new TaskHandler(services, caller, request.signal, async () => AgentCard.fromJSON(card()));
+    const handler = new TaskHandler(services, caller, request.signal, async () =>
+      AgentCard.fromJSON(card(request)),
+    );
     let isStreaming = false;
     try {
       const outcome = await dispatch(body, request, handler);
@@ -60,6 +58,7 @@ export function a2aFrontEnd(services: FrontEndServices): FrontEnd {
       if (!isStreaming) handler.close();
     }
   };
+  return { describe, receive };
 }
 
 /** The two versions share no method name, so a client that forgets the header is still understood. */

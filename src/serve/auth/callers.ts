@@ -1,13 +1,14 @@
 // Who is calling: the operator, the holder of a user's token, a gateway's end user, or the subject of a JWT.
 
-import { isSecret } from "../../http/guards.ts";
+import { HttpError } from "../../http/error.ts";
+import { bearerToken, isSecret } from "../../http/guards.ts";
 import { ANONYMOUS, OPERATOR, type TokenStore } from "../../store/types.ts";
 import type { JwtOptions } from "./jwt.ts";
 
 const CHECK_MS = 1000;
 
 /** Ours, and the one that Open WebUI sends when it forwards its users. */
-export const END_USER_HEADERS = ["x-ab-user", "x-openwebui-user-id"];
+const END_USER_HEADERS = ["x-ab-user", "x-openwebui-user-id"];
 
 export interface Caller {
   /** `ANONYMOUS` for a gateway that names nobody. */
@@ -35,6 +36,24 @@ export class Callers {
   #verifyJwt?: Promise<(token: string) => Promise<{ user: string; expiresAt: number } | undefined>>;
 
   constructor(private readonly options: CallerOptions) {}
+
+  /** Whether everybody is the operator, with no token. */
+  get isOpen(): boolean {
+    return this.options.operatorToken === undefined;
+  }
+
+  /** Admits any valid token, a gateway's that names no end user included. */
+  readonly requireCaller = async (request: Request): Promise<Caller> => {
+    const caller = await this.identify(bearerToken(request), request.headers);
+    if (caller) return caller;
+    throw new HttpError(401, "AUTH_REQUIRED", "Send a valid token as `Authorization: Bearer <token>`.");
+  };
+
+  readonly requireUser = async (request: Request): Promise<Caller> => {
+    const caller = await this.requireCaller(request);
+    if (caller.user !== ANONYMOUS) return caller;
+    throw new HttpError(400, "USER_REQUIRED", `A gateway must name the end user in ${END_USER_HEADERS[0]}.`);
+  };
 
   async identify(secret: string | undefined, headers: Headers): Promise<Caller | undefined> {
     const { operatorToken, tokens, jwt } = this.options;

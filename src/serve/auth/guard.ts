@@ -1,6 +1,7 @@
 // Keeps web pages from reaching the server through a visitor's browser.
 import { HttpError } from "../../http/error.ts";
 import { isLoopback, parseHost } from "../../http/guards.ts";
+import type { Guard } from "../../http/router.ts";
 import { clip } from "../../wire/text.ts";
 
 export interface GuardOptions {
@@ -10,16 +11,12 @@ export interface GuardOptions {
   allowOrigins: string[];
 }
 
-/** The guard throws for a foreign Host or Origin, and gives the origin if the answer needs CORS headers. */
-export function createGuard({
-  host,
-  allowHosts,
-  allowOrigins,
-}: GuardOptions): (request: Request) => string | undefined {
+/** Refuses a foreign Host or Origin, and speaks CORS to an origin that is listed. */
+export function createGuard({ host, allowHosts, allowOrigins }: GuardOptions): Guard {
   const names = new Set([host, ...allowHosts].map((name) => parseHost(name)?.hostname));
   const origins = new Set(allowOrigins);
 
-  return ({ headers }) => {
+  function checkHost(headers: Headers): URL {
     const target = parseHost(headers.get("host"));
     // DNS rebinding needs a name, so a server that is meant to be reached may be reached by its address.
     const isAddress = !isLoopback(host) && /^[\d.]+$|^\[/.test(target?.hostname ?? "");
@@ -27,25 +24,32 @@ export function createGuard({
       const name = clip(headers.get("host") ?? "", 100);
       throw new HttpError(403, "FORBIDDEN_HOST", `The Host "${name}" is not accepted. See --allow-host.`);
     }
-    const origin = headers.get("origin");
-    if (origin === null || origins.has(origin)) return origin ?? undefined;
-    if (URL.parse(origin)?.host === target.host) return undefined;
-    throw new HttpError(
-      403,
-      "FORBIDDEN_ORIGIN",
-      `The Origin "${clip(origin, 100)}" is not accepted. See --allow-origin.`,
-    );
+    return target;
+  }
+
+  return async (context, next) => {
+    const request = context.req.raw;
+    const target = checkHost(request.headers);
+    const origin = request.headers.get("origin");
+    if (origin !== null && origins.has(origin)) {
+      if (request.method === "OPTIONS") return withCors(preflight(request), origin);
+      await next();
+      return withCors(context.res, origin);
+    }
+    if (origin === null || URL.parse(origin)?.host === target.host) return next();
+    const name = clip(origin, 100);
+    throw new HttpError(403, "FORBIDDEN_ORIGIN", `The Origin "${name}" is not accepted. See --allow-origin.`);
   };
 }
 
-export function withCors(response: Response, origin: string): Response {
+function withCors(response: Response, origin: string): Response {
   response.headers.set("access-control-allow-origin", origin);
   response.headers.set("access-control-expose-headers", "mcp-session-id, www-authenticate, retry-after");
   response.headers.append("vary", "origin");
   return response;
 }
 
-export function preflight(request: Request): Response {
+function preflight(request: Request): Response {
   const headers = {
     "access-control-allow-methods": "GET, POST, DELETE",
     "access-control-allow-headers": request.headers.get("access-control-request-headers") ?? "",

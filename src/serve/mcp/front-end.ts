@@ -3,15 +3,14 @@ import { createMcpHandler } from "@modelcontextprotocol/server";
 import { readJson } from "../../http/body.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
 import type { Caller } from "../auth/callers.ts";
-import type { FrontEnd, FrontEndServices } from "../front-ends.ts";
-import { requireMethod } from "../translation.ts";
+import type { FrontEndServices, Handler } from "../front-ends.ts";
 import { LegacyMessages, methodOf, newMcpSession, SESSION_HEADER } from "./legacy.ts";
 import { createServer, type Exchange } from "./server.ts";
 
 /** The SDK writes to an open stream every 15 s, so only a reader that has stopped lets this pass. */
 const STALLED_READER_SECONDS = 45;
 
-export function mcpFrontEnd({ sessions, store, log }: FrontEndServices): FrontEnd {
+export function mcpFrontEnd({ sessions, store, log }: FrontEndServices): { receive: Handler } {
   const legacy = new LegacyMessages(sessions, store.bus);
   const handler = createMcpHandler(
     ({ era, authInfo }) => {
@@ -22,8 +21,7 @@ export function mcpFrontEnd({ sessions, store, log }: FrontEndServices): FrontEn
     { responseMode: "sse", onerror: (error) => log("debug", error.message, { source: "/mcp" }) },
   );
 
-  return async (request, caller, server) => {
-    requireMethod(request, "POST");
+  const receive: Handler = async ({ request, caller, server }) => {
     // Throws if there is no bundle, which the SDK would report as its own fault.
     sessions.agent();
     const parsedBody = await readJson(request, MAX_MESSAGE_BYTES);
@@ -41,6 +39,7 @@ export function mcpFrontEnd({ sessions, store, log }: FrontEndServices): FrontEn
     server.timeout(request, STALLED_READER_SECONDS);
     return response;
   };
+  return { receive };
 }
 
 /** The same request, which also counts as disconnected once its token has lapsed. */

@@ -1,4 +1,4 @@
-import { HttpError } from "../../http/error.ts";
+import { HttpError, statusOf } from "../../http/error.ts";
 import { sseFrame } from "../../http/stream.ts";
 import { newId } from "../../system/ids.ts";
 import type { Usage } from "../../wire/content.ts";
@@ -8,14 +8,6 @@ import { ParameterError } from "./errors.ts";
 import type { ChatRequest } from "./request.ts";
 
 const FINISH_REASONS = { done: "stop", length: "length", refusal: "content_filter" };
-
-const STATUSES: Record<string, number> = {
-  PROMPT_DENIED: 400,
-  CONTEXT_TOO_LONG: 400,
-  MODEL_ERROR: 502,
-  MODEL_MISSING: 503,
-  KEY_MISSING: 503,
-};
 
 type Final = Extract<TurnEnd, { type: "assistant.final" }>;
 
@@ -79,7 +71,7 @@ export class Completion {
     const sent = Object.entries(this.request.sampling).filter(([, value]) => value !== undefined);
     const [param] = sent.find(([name]) => code === "MODEL_ERROR" && message.includes(name)) ?? [];
     if (param) return new ParameterError(param, `leave it out, or set it to 1. ${message}`);
-    return new HttpError(STATUSES[code] ?? 500, code, message);
+    return new HttpError(statusOf(code), code, message);
   }
 
   #breakOff(gap: string): string {

@@ -6,28 +6,31 @@ import { OPERATOR } from "../../store/types.ts";
 import type { SessionEvent } from "../../wire/events.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
 import { gatewayUser } from "../auth/callers.ts";
-import type { FrontEnd, FrontEndServices } from "../front-ends.ts";
-import { identityOf, requireMethod } from "../translation.ts";
+import type { FrontEndServices, Handler } from "../front-ends.ts";
+import { identityOf } from "../translation.ts";
 import { TurnReader } from "../turn-reader.ts";
 import { Completion } from "./completion.ts";
 import { openAiError, ParameterError } from "./errors.ts";
 import { readChatRequest } from "./request.ts";
 
-const COMPLETIONS = "/v1/chat/completions";
-
 const unknownModel = (id: string): HttpError =>
   new ParameterError("model", `this server has only "${id}".`, "MODEL_NOT_FOUND", 404);
 
-export function openAiFrontEnd({ sessions, agent }: FrontEndServices): FrontEnd {
+export function openAiFrontEnd({ sessions, agent }: FrontEndServices): {
+  models: Handler;
+  complete: Handler;
+} {
   const created = Math.floor(performance.timeOrigin / 1000);
 
-  return async (request, caller, server) => {
+  const models: Handler = async ({ params }) => {
     const { id, name } = identityOf(agent().bundle);
-    const { pathname } = new URL(request.url);
-    if (pathname !== COMPLETIONS) {
-      return describeModels(request, pathname, { id, name, object: "model", created, owned_by: "ab" });
-    }
-    requireMethod(request, "POST");
+    const model = { id, name, object: "model", created, owned_by: "ab" };
+    if (params.id && params.id !== id) throw unknownModel(id);
+    return Response.json(params.id ? model : { object: "list", data: [model] });
+  };
+
+  const complete: Handler = async ({ request, caller, server }) => {
+    const { id } = identityOf(agent().bundle);
     const chat = readChatRequest(await readJson(request, MAX_MESSAGE_BYTES), request.headers);
     if (chat.model !== id) throw unknownModel(id);
 
@@ -62,25 +65,7 @@ export function openAiFrontEnd({ sessions, agent }: FrontEndServices): FrontEnd 
       });
     }
   };
-}
-
-function describeModels(
-  request: Request,
-  path: string,
-  model: { id: string; [field: string]: unknown },
-): Response {
-  const [isModels, asked] = /^\/v1\/models(?:\/(.*))?$/.exec(path) ?? [];
-  if (!isModels) {
-    throw new HttpError(
-      404,
-      "NOT_FOUND",
-      `Of OpenAI's API, this server has only ${COMPLETIONS} and /v1/models.`,
-    );
-  }
-  requireMethod(request, "GET");
-  if (!asked) return Response.json({ object: "list", data: [model] });
-  if (asked !== model.id && asked !== encodeURIComponent(model.id)) throw unknownModel(model.id);
-  return Response.json(model);
+  return { models, complete };
 }
 
 async function whole(completion: Completion, batches: AsyncIterable<SessionEvent[]>): Promise<object | null> {

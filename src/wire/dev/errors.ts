@@ -1,5 +1,4 @@
 // Every way in which the dev server refuses a request.
-import { Failure } from "../failure.ts";
 
 export const DEV_ERRORS = {
   notJson: ["AB8001", 400],
@@ -72,14 +71,4 @@ export interface DevDiagnostic {
 /** The body of every refusal. */
 export interface DevErrorReply {
   diagnostic: DevDiagnostic;
-}
-
-export class DevError extends Failure {
-  readonly status: number;
-
-  constructor(name: DevErrorName, message: string) {
-    const [code, status] = DEV_ERRORS[name];
-    super(code, message);
-    this.status = status;
-  }
 }

@@ -1,8 +1,9 @@
 // The routes of an epoch. A new kind is one file here and one line in this table.
-import { DevError } from "../../../wire/dev/errors.ts";
+
 import type { RouteKind, RouteManifest } from "../../../wire/dev/routes.ts";
 import { describeError } from "../../../wire/failure.ts";
 import { clip, didYouMean } from "../../../wire/text.ts";
+import { DevError } from "../../error.ts";
 import type { Epoch } from "../../project/epoch.ts";
 import { agentRoutes } from "./agents.ts";
 import { eventRoutes } from "./events.ts";

@@ -1,0 +1,95 @@
+// The router of both servers: a table of routes, who may call each, and the one place where an error is answered.
+import type { Server } from "bun";
+import type { Context, MiddlewareHandler } from "hono";
+import { Hono } from "hono/tiny";
+import { describeError } from "../wire/failure.ts";
+import type { Log } from "../wire/log.ts";
+import { asHttpError, HttpError } from "./error.ts";
+
+export type Listener = Pick<Server<unknown>, "port" | "timeout" | "requestIP" | "upgrade">;
+
+type Env = { Bindings: Listener };
+
+/** Wraps all that is done for a request, a refusal included. */
+export type Guard = MiddlewareHandler<Env>;
+
+export interface Incoming<Caller = unknown> {
+  /** Its body is unread. */
+  request: Request;
+  server: Listener;
+  params: Record<string, string>;
+  caller: Caller;
+}
+
+/** An object is sent as JSON, and nothing as 204. */
+export type Reply = Response | object | undefined;
+
+export interface Endpoint<Input> {
+  GET?(input: Input): Reply | Promise<Reply>;
+  POST?(input: Input): Reply | Promise<Reply>;
+  PUT?(input: Input): Reply | Promise<Reply>;
+  DELETE?(input: Input): Reply | Promise<Reply>;
+  /** For any other method. */
+  ALL?(input: Input): Reply | Promise<Reply>;
+}
+
+export interface RouteGroup<Caller = unknown> {
+  guard?: Guard;
+  /** Throws to refuse. There is no default, so that no route is left open by mistake. */
+  authenticate(request: Request, server: Listener): Caller | Promise<Caller>;
+  /** For a protocol that has codes of its own. */
+  translate?(error: HttpError): HttpError;
+  errorBody(error: HttpError): unknown;
+  /** By path, in Hono's syntax. */
+  routes: Record<string, Endpoint<Incoming<Caller>>>;
+}
+
+export const anyone = (): undefined => undefined;
+
+const NO_STORE = { "cache-control": "no-store", "x-content-type-options": "nosniff" };
+
+/** Gives a `fetch` for `Bun.serve`. The first path that matches has the request, whatever its method. */
+export function createRouter(
+  groups: RouteGroup[],
+  log: Log,
+): (request: Request, server: Listener) => Response | Promise<Response> {
+  const router = new Hono<Env>();
+  for (const group of groups) {
+    const app = new Hono<Env>().onError((thrown, { req }) => {
+      const response = refuse(group, asHttpError(thrown));
+      if (response.status === 500) log("error", describeError(thrown), { path: req.path });
+      return response;
+    });
+    for (const [path, endpoint] of Object.entries(group.routes)) {
+      if (group.guard) app.use(path, group.guard);
+      app.all(path, (context) => answer(group, endpoint, context));
+    }
+    router.route("/", app);
+  }
+  return router.fetch;
+}
+
+async function answer(
+  group: RouteGroup,
+  endpoint: Endpoint<Incoming>,
+  context: Context<Env>,
+): Promise<Response> {
+  const { req, env: server } = context;
+  const caller = await group.authenticate(req.raw, server);
+  const handler = endpoint[req.method as "GET"] ?? endpoint.ALL;
+  if (!handler) {
+    const allow = Object.keys(endpoint).join(", ");
+    return refuse(group, new HttpError(405, "METHOD_NOT_ALLOWED", `This path takes only ${allow}.`), {
+      allow,
+    });
+  }
+  const reply = await handler({ request: req.raw, server, params: req.param(), caller });
+  if (reply instanceof Response) return reply;
+  return reply ? Response.json(reply, { headers: NO_STORE }) : new Response(null, { status: 204 });
+}
+
+function refuse(group: RouteGroup, refusal: HttpError, headers: Record<string, string> = {}): Response {
+  const error = group.translate?.(refusal) ?? refusal;
+  if (error.status === 401) headers["www-authenticate"] = "Bearer";
+  return Response.json(group.errorBody(error), { status: error.status, headers });
+}

@@ -1,0 +1,109 @@
+// Every path of `ab serve`, and who may call it. A protocol is loaded by its first request.
+import { HttpError } from "../http/error.ts";
+import type { Pages } from "../http/pages.ts";
+import { anyone, type Guard, type Incoming, type RouteGroup } from "../http/router.ts";
+import type { Caller, Callers } from "./auth/callers.ts";
+import type { Handler } from "./front-ends.ts";
+import { jsonRpcError } from "./json-rpc.ts";
+import { openAiError } from "./openai/errors.ts";
+import type { Service } from "./service.ts";
+import { isUpgrade, upgrade } from "./socket/upgrade.ts";
+
+export interface RouteParts {
+  guard: Guard;
+  callers: Callers;
+  pages: Pages;
+  connections(): number;
+}
+
+const NOT_IN_V1 = "Of OpenAI's API, this server has only /v1/chat/completions and /v1/models.";
+const NOWHERE = "There is nothing at this path. The protocols are at /v1/, /mcp and /a2a.";
+
+const errorBody = ({ code, message }: HttpError): unknown => ({ error: { code, message } });
+
+export function serveRoutes(
+  service: Service,
+  { guard, callers, pages, connections }: RouteParts,
+): RouteGroup[] {
+  const { requireCaller, requireUser } = callers;
+  const openAi = lazy(async () => (await import("./openai/front-end.ts")).openAiFrontEnd(service));
+  const mcp = lazy(async () => (await import("./mcp/front-end.ts")).mcpFrontEnd(service));
+  const a2a = lazy(async () => (await import("./a2a/front-end.ts")).a2aFrontEnd(service));
+  const page = async ({ request }: Incoming): Promise<Response> =>
+    (await pages(request)) ?? notFound(NOWHERE);
+
+  const forClients: RouteGroup<Caller>[] = [
+    {
+      guard,
+      authenticate: requireCaller,
+      errorBody: openAiError,
+      routes: {
+        "/v1/chat/completions": { POST: openAi("complete") },
+        "/v1/models/:id{.*}?": { GET: openAi("models") },
+        "/v1/*": { ALL: () => notFound(NOT_IN_V1) },
+      },
+    },
+    {
+      guard,
+      authenticate: requireUser,
+      errorBody: jsonRpcError,
+      routes: {
+        "/mcp": { POST: mcp("receive") },
+        "/a2a": { POST: a2a("receive") },
+        "/.well-known/agent-card.json": { GET: a2a("describe") },
+      },
+    },
+    {
+      guard,
+      authenticate: requireCaller,
+      errorBody,
+      routes: { "/metrics": { ALL: () => metrics(service, connections()) } },
+    },
+  ];
+  // A prober may use any Host.
+  const forProbers: RouteGroup = {
+    authenticate: anyone,
+    errorBody,
+    routes: {
+      "/healthz": { ALL: () => probe(true) },
+      "/readyz": { ALL: async () => probe(await service.isReady()) },
+    },
+  };
+  const forBrowsers: RouteGroup = {
+    guard,
+    authenticate: anyone,
+    errorBody,
+    routes: {
+      "/": { ALL: (incoming) => (isUpgrade(incoming.request) ? upgrade(incoming, callers) : page(incoming)) },
+      "*": { ALL: page },
+    },
+  };
+  return [...forClients, forProbers, forBrowsers];
+}
+
+function notFound(message: string): never {
+  throw new HttpError(404, "NOT_FOUND", message);
+}
+
+/** Gives a front end's handlers by name, before it is loaded. */
+function lazy<Name extends string>(load: () => Promise<Record<Name, Handler>>): (name: Name) => Handler {
+  let frontEnd: Promise<Record<Name, Handler>> | undefined;
+  return (name) => async (incoming) => {
+    // A turn takes as long as it takes.
+    incoming.server.timeout(incoming.request, 0);
+    frontEnd ??= load();
+    return (await frontEnd)[name](incoming);
+  };
+}
+
+const probe = (isUp: boolean): Response =>
+  new Response(isUp ? "ok\n" : "not ready\n", { status: isUp ? 200 : 503 });
+
+function metrics({ metrics, sessions }: Service, connections: number): Response {
+  const text = metrics.render({
+    ab_connections: ["Open WebSockets.", connections],
+    ab_turns_running: ["Turns that this process is running.", sessions.runningTurns],
+    process_resident_memory_bytes: ["Resident memory.", process.memoryUsage.rss()],
+  });
+  return new Response(text, { headers: { "content-type": "text/plain; version=0.0.4; charset=utf-8" } });
+}
