@@ -1,4 +1,6 @@
+import { Type } from "@sinclair/typebox";
 import type { Subagent } from "../bundle/types.ts";
+import { defineBuiltin } from "../tools/builtin/define.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { textContent, textResult } from "../wire/content.ts";
 import { type AgentEvent, isDurable } from "../wire/events.ts";
@@ -7,35 +9,28 @@ import { runLoop } from "./loop.ts";
 import type { Run } from "./run.ts";
 import type { StepTool } from "./toolbox/toolbox.ts";
 
-type Input = { agent: string; prompt: string };
-
 /** Starting a subagent is no action in itself: each call that it makes is checked like its parent's. */
-export function taskTool(subagents: Subagent[]): StepTool<Input> {
+export function taskTool(subagents: Subagent[]): StepTool {
   const list = subagents.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
-  const tool: StepTool<Input> = {
+  const tool = defineBuiltin({
     name: "task",
     description: `Hand a job to a subagent and get its answer. It sees only your prompt, so say all it needs.\n${list}`,
-    input: {
-      type: "object",
-      properties: {
-        agent: { type: "string", enum: subagents.map(({ name }) => name) },
-        prompt: { type: "string", minLength: 1 },
-      },
-      required: ["agent", "prompt"],
-    },
-    origin: { server: "builtin", name: "task" },
-    parallel: true,
-    assess: ({ agent }) => ({ risk: "low", subjects: [agent] }),
-    run: () => Promise.reject(new Error("A task can only be started from a conversation.")),
-    within: (parent) => ({
-      ...tool,
-      run: async (input, context) => textResult(await delegate(parent, input, context)),
+    input: Type.Object({
+      agent: Type.String({ enum: subagents.map(({ name }) => name) }),
+      prompt: Type.String({ minLength: 1 }),
     }),
-  };
-  return tool;
+    parallel: true,
+    assess: ({ agent }) => ({ subjects: [agent] }),
+    run: () => Promise.reject(new Error("A task can only be started from a conversation.")),
+  });
+  const within = (parent: Run): typeof tool => ({
+    ...tool,
+    run: async ({ agent, prompt }, context) => textResult(await delegate(parent, agent, prompt, context)),
+  });
+  return { ...tool, within };
 }
 
-function delegate(parent: Run, { agent, prompt }: Input, context: ToolContext): Promise<string> {
+function delegate(parent: Run, agent: string, prompt: string, context: ToolContext): Promise<string> {
   const conversation = new Conversation();
   conversation.apply({ type: "turn.started", content: textContent(prompt) });
   const { ask } = parent;

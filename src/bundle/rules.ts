@@ -1,4 +1,5 @@
 // Approval rules: `mcp__github__*` names tools, and `bash(git status*)` names some of a tool's calls.
+import { BUILTIN_NAMES, builtinOf } from "../wire/builtin-tools.ts";
 
 /** The literal pieces between wildcards. One piece alone is an exact match. */
 type Pattern = string[];
@@ -14,26 +15,14 @@ export interface Rule {
 
 const SHAPE = /^([\w*.@/-]+)(?:\((.*)\))?$/s;
 
-const asWritten = (pattern: string): string[] => [pattern];
-
-const asPath = (pattern: string): string[] => [pattern.replace(/^\.\//, "")];
-
-/** `ls *` covers a bare `ls` too, and Claude Code's `ls:*` means the same. */
-const asCommand = (pattern: string): string[] =>
-  /[ :]\*$/.test(pattern) ? [pattern.slice(0, -2), `${pattern.slice(0, -2)} *`, pattern] : [pattern];
-
-/** The tools whose calls have a subject, with the ways in which a pattern for it is read. */
-const SUBJECTS = new Map<string, (pattern: string) => string[]>([
-  ["bash", asCommand],
-  ["read", asPath],
-  ["write", asPath],
-  ["edit", asPath],
-  ["grep", asPath],
-  ["glob", asPath],
-  ["fetch", asWritten],
-  ["skill", asWritten],
-  ["task", asWritten],
-]);
+/** The spellings that a pattern of each sort stands for. */
+const SPELLINGS = {
+  text: (pattern: string): string[] => [pattern],
+  path: (pattern: string): string[] => [pattern.replace(/^\.\//, "")],
+  /** `ls *` covers a bare `ls` too, and Claude Code's `ls:*` means the same. */
+  command: (pattern: string): string[] =>
+    /[ :]\*$/.test(pattern) ? [pattern.slice(0, -2), `${pattern.slice(0, -2)} *`, pattern] : [pattern],
+};
 
 /** A backslash makes the star or backslash after it literal. */
 function compile(pattern: string): Pattern {
@@ -66,13 +55,14 @@ export function parseRule(text: string): Rule | { problem: string } {
     return { problem: 'a rule is a tool such as "mcp__github__*" or a call such as "bash(git status*)"' };
   }
   // Claude Code capitalises these names, and a pasted deny rule must not silently match nothing.
-  const tool = SUBJECTS.has(name.toLowerCase()) ? name.toLowerCase() : name;
+  const tool = builtinOf(name.toLowerCase())?.pattern ? name.toLowerCase() : name;
   const pattern = written?.trim();
   if (pattern === undefined || pattern === "*") return { text, tool };
   if (pattern === "") return { problem: `the parentheses are empty; "${tool}" alone covers every call` };
-  const read = SUBJECTS.get(tool);
-  if (!read) return { problem: `only ${[...SUBJECTS.keys()].join(", ")} take a pattern in parentheses` };
-  return { text, tool, patterns: read(pattern).map(compile) };
+  const sort = builtinOf(tool)?.pattern;
+  if (sort) return { text, tool, patterns: SPELLINGS[sort](pattern).map(compile) };
+  const takers = BUILTIN_NAMES.filter((builtin) => builtinOf(builtin).pattern);
+  return { problem: `only ${takers.join(", ")} take a pattern in parentheses` };
 }
 
 /** Whether a name such as `mcp__github__*` covers a tool. */

@@ -1,23 +1,12 @@
+import { BUILTIN_NAMES, builtinOf } from "../wire/builtin-tools.ts";
 import { didYouMean } from "../wire/text.ts";
 import type { Kind, Place } from "./diagnostics/codes.ts";
 import type { Reader } from "./read/reader.ts";
 import type { McpServer, ToolFile } from "./types.ts";
 
-export const MEMORY_TOOLS: readonly string[] = ["remember", "recall", "forget"];
-
-export const BUILTIN_TOOLS: readonly string[] = [
-  "read",
-  "write",
-  "edit",
-  "glob",
-  "grep",
-  "bash",
-  "fetch",
-  "skill",
-  ...MEMORY_TOOLS,
-  "ask",
-  "task",
-];
+/** The built-in tools that a manifest leaves out. */
+export const withheldTools = ({ tools }: { tools?: string[] }): string[] =>
+  BUILTIN_NAMES.filter((name) => tools && !tools.includes(name) && !builtinOf(name).implied);
 
 /** What a rule or a list of tools can mean. A server's own tools are known only once it runs. */
 export interface KnownNames {
@@ -27,7 +16,7 @@ export interface KnownNames {
 
 export function knownNames(tools: ToolFile[] = [], servers: McpServer[] = []): KnownNames {
   return {
-    tools: [...BUILTIN_TOOLS, ...tools.map(({ name }) => name)],
+    tools: [...BUILTIN_NAMES, ...tools.map(({ name }) => name)],
     servers: servers.map(({ name }) => name),
   };
 }

@@ -1,9 +1,9 @@
 // A recording holds only while the model would be shown what it was shown then, so a digest of each part is kept.
 
 import { matchesTool } from "../bundle/rules.ts";
-import { BUILTIN_TOOLS, MEMORY_TOOLS } from "../bundle/tool-names.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import { sha256 } from "../system/ids.ts";
+import { BUILTIN_NAMES, builtinOf } from "../wire/builtin-tools.ts";
 import { clip } from "../wire/text.ts";
 import { listOf } from "./case-file.ts";
 import type { Case } from "./cases.ts";
@@ -14,7 +14,7 @@ import type { Transcript } from "./transcript.ts";
 export type Sights = Record<string, string>;
 
 /** Their results hold times, ids or details of the machine, so only their outcomes are compared. */
-const ALWAYS_VOLATILE = ["bash", "fetch", ...MEMORY_TOOLS];
+const ALWAYS_VOLATILE = BUILTIN_NAMES.filter((name) => !builtinOf(name).result);
 
 const CONTEXT = "the context from hooks";
 const RESULT = /^the result of (\S+)/;
@@ -35,7 +35,8 @@ export function sightsOf(bundle: ResolvedBundle, test: Case, transcript: Transcr
   for (const subagent of bundle.subagents) sights[`the subagent ${subagent.name}`] = digest(subagent);
   for (const { name, description, input } of transcript.tools.values()) {
     // The wording of these belongs to `ab`, and an upgrade must not spoil every recording.
-    sights[`the tool ${name}`] = BUILTIN_TOOLS.includes(name) ? "built in" : digest([description, input]);
+    sights[`the tool ${name}`] =
+      builtinOf(name)?.implied === undefined && builtinOf(name) ? "built in" : digest([description, input]);
   }
   const byCall = Map.groupBy(transcript.calls, ({ tool, args }) => {
     return `the result of ${tool} ${clip(JSON.stringify(scrub(args)), 80)}`;

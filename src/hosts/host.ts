@@ -1,4 +1,6 @@
 // What there is to know about a host. Both speak one hook protocol, and a table says where they differ.
+
+import type { BuiltinName } from "../wire/builtin-tools.ts";
 import type { HookName, HostName } from "../wire/hooks.ts";
 
 export type Fields = Record<string, unknown>;
@@ -30,7 +32,7 @@ export interface Call {
 
 export interface NativeTool {
   /** The built-in tool of `ab` that it amounts to. */
-  tool: string;
+  tool: BuiltinName;
   /** From each of that tool's fields to the host's name for it. */
   fields?: Record<string, string>;
   /** For a tool whose input is more than a renaming. A hook cannot rewrite such a call. */

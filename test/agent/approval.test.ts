@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { createPolicy } from "../../src/agent/pipeline/policy.ts";
 import { assessCommand } from "../../src/tools/builtin/shell/line.ts";
-import { assessUrl } from "../../src/tools/builtin/web/fetch.ts";
+import { assessUrl } from "../../src/tools/builtin/web/url.ts";
 
 const policyOf = (bundle, operator) =>
   createPolicy(

@@ -3,6 +3,7 @@
 import { exactRule, matchesSubject, matchesTool, parseRule, type Rule } from "../../bundle/rules.ts";
 import type { ApprovalPolicy, PolicyName } from "../../bundle/types.ts";
 import type { Assessment } from "../../tools/tool.ts";
+import { builtinOf } from "../../wire/builtin-tools.ts";
 import { Failure } from "../../wire/failure.ts";
 import { shellWord } from "../../wire/text.ts";
 
@@ -70,6 +71,12 @@ function missingRules(rules: Rule[], tool: string, { subjects = [], opaque }: As
     .map((subject) => exactRule(tool, subject));
 }
 
+/** Of the calls that an allow rule could spare a question. Every fetch, for one, is high-risk. */
+function leastRisk(text: string): Assessment["risk"] {
+  const rule = parseRule(text);
+  return "tool" in rule && builtinOf(rule.tool)?.risk === "high" ? "high" : "low";
+}
+
 function applyCeiling(
   bundle: ApprovalPolicy,
   operator: OperatorPolicy,
@@ -77,10 +84,7 @@ function applyCeiling(
   const ceiling = `--max-approval is ${operator.maxApproval}`;
   const isCapped = UNASKED[bundle.policy].length > UNASKED[operator.maxApproval].length;
   const policy = operator.approval ?? (isCapped ? operator.maxApproval : bundle.policy);
-  // Every fetch is high-risk, so only the highest ceiling leaves such a rule any effect.
-  const idle = bundle.allow.filter(
-    (text) => !UNASKED[operator.maxApproval].includes(/^fetch($|\()/i.test(text) ? "high" : "low"),
-  );
+  const idle = bundle.allow.filter((text) => !UNASKED[operator.maxApproval].includes(leastRisk(text)));
   const notices: string[] = [];
   if (isCapped && !operator.approval) {
     notices.push(`The bundle asks for the ${bundle.policy} policy, but ${ceiling}, so it runs as ${policy}.`);

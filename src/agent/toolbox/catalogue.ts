@@ -1,5 +1,8 @@
 // Keeps a bundle with hundreds of skills or tools from filling the context: past a budget, the model searches.
+
+import { Type } from "@sinclair/typebox";
 import type { Skill } from "../../bundle/types.ts";
+import { defineBuiltin } from "../../tools/builtin/define.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { type Message, type ToolSpec, textOf, textResult } from "../../wire/content.ts";
 import { clip } from "../../wire/text.ts";
@@ -12,7 +15,7 @@ const MAX_TOOLS = 80;
 const MAX_LOADED_TOOLS = 40;
 const MAX_MATCHES = 8;
 
-const SEARCH_TOOL = "search_catalogue";
+export const SEARCH_TOOL = "search_catalogue";
 
 const line = ({ name, description }: { name: string; description: string }): string =>
   `- ${name}: ${clip(description.replace(/\s+/g, " "), 1024)}`;
@@ -33,10 +36,10 @@ export const skillsFit = (skills: Skill[]): boolean => fits(skills, line, SKILL_
 export const toolsFit = (tools: Tool[]): boolean =>
   tools.length <= MAX_TOOLS && fits(tools, specText, TOOL_BUDGET);
 
-export function skillSection(skills: Skill[]): string {
+export function skillSection(skills: Skill[], isListed: boolean): string {
   if (skills.length === 0) return "";
   const heading = "# Skills\n\nWhen a task fits a skill, read it with the `skill` tool first, and follow it.";
-  if (skillsFit(skills)) return `${heading}\n\n${skills.map(line).join("\n")}`;
+  if (isListed) return `${heading}\n\n${skills.map(line).join("\n")}`;
   const names = clip(skills.map(({ name }) => name).join(", "), SKILL_BUDGET / 4);
   return `${heading} There are ${skills.length}: find the right one with \`${SEARCH_TOOL}\`.\n\n${names}`;
 }
@@ -72,14 +75,12 @@ function rank<T extends { name: string; description: string }>(entries: T[], que
   return best.slice(0, MAX_MATCHES).map(({ entry }) => entry);
 }
 
-export function searchTool(skills: Skill[], tools: Tool[]): Tool<{ query: string }> {
-  return {
+export function searchTool(skills: Skill[], tools: Tool[]): Tool {
+  return defineBuiltin({
     name: SEARCH_TOOL,
     description: "Find skills and tools by keywords. A tool that is found can be called from then on.",
-    input: { type: "object", properties: { query: { type: "string", maxLength: 500 } }, required: ["query"] },
-    origin: { server: "builtin", name: SEARCH_TOOL },
+    input: Type.Object({ query: Type.String({ maxLength: 500 }) }),
     parallel: true,
-    assess: () => ({ risk: "none" }),
     async run({ query }) {
       const found = Object.entries({ Skills: rank(skills, query), Tools: rank(tools, query) });
       const sections = found.flatMap(([title, hits]) =>
@@ -87,7 +88,7 @@ export function searchTool(skills: Skill[], tools: Tool[]): Tool<{ query: string
       );
       return textResult(sections.join("\n") || "Nothing matches. Try other words.");
     },
-  };
+  });
 }
 
 /** The hidden tools that the conversation last found or used. Read from its messages, this survives a restart. */

@@ -1,5 +1,6 @@
 // Gathers an agent's tools from where they live, and keeps each toolbox until a server's tools change.
 
+import { withheldTools } from "../../bundle/tool-names.ts";
 import type { ResolvedBundle, Subagent } from "../../bundle/types.ts";
 import type { CodeRunner } from "../../code/runner.ts";
 import type { McpPool } from "../../mcp/pool.ts";
@@ -11,6 +12,7 @@ import { skillTool } from "../../tools/builtin/skill.ts";
 import { bundleTools } from "../../tools/bundle.ts";
 import { createMcpTools, type LoadedMcp } from "../../tools/mcp/tools.ts";
 import type { Tool } from "../../tools/tool.ts";
+import { builtinOf } from "../../wire/builtin-tools.ts";
 import type { Policy } from "../pipeline/policy.ts";
 import { taskTool } from "../subagent.ts";
 import { assembleToolbox, modelSkills, type StepTool, type Toolbox } from "./toolbox.ts";
@@ -74,7 +76,7 @@ export function createToolSource(sources: Sources): ToolSource {
           policy,
           subagent,
           problems,
-          builtIn: isAnonymous ? all.filter(({ name }) => name !== "remember" && name !== "forget") : all,
+          builtIn: isAnonymous ? all.filter((tool) => !changesMemory(tool)) : all,
           added: [...own, ...remote.tools],
           instructions: remote.instructions,
         });
@@ -85,13 +87,15 @@ export function createToolSource(sources: Sources): ToolSource {
   };
 }
 
+const changesMemory = ({ name, parallel }: Tool): boolean => Boolean(builtinOf(name)?.memory) && !parallel;
+
 async function builtIn({ bundle, store, shell, allowFetch }: Sources): Promise<StepTool[]> {
   const { builtinTools } = await import("../../tools/builtin/builtin.ts");
   const tools: StepTool[] = await builtinTools({ allowFetch, shell });
-  const read = tools.find(({ name }) => name === "read") as Tool;
   const skills = modelSkills(bundle);
-  if (skills.length > 0) tools.push(skillTool(bundle.root, skills, read));
+  if (skills.length > 0) tools.push(skillTool(bundle.root, skills));
   tools.push(...memoryTools(store.memories, bundle.key), askTool);
   if (bundle.subagents.length > 0) tools.push(taskTool(bundle.subagents));
-  return tools.filter(({ name }) => bundle.manifest.tools?.includes(name) ?? true);
+  const withheld = withheldTools(bundle.manifest);
+  return tools.filter(({ name }) => !withheld.includes(name));
 }

@@ -9,6 +9,7 @@ import type { Run } from "../run.ts";
 import {
   hiddenToolSection,
   loadedTools,
+  SEARCH_TOOL,
   searchTool,
   skillSection,
   skillsFit,
@@ -55,20 +56,23 @@ export const modelSkills = (bundle: ResolvedBundle): Skill[] =>
 export function assembleToolbox(parts: ToolboxParts): Toolbox {
   const { bundle, policy, subagent, problems } = parts;
   const forbidden = byName([...parts.builtIn, ...parts.added].filter(({ name }) => policy.forbids(name)));
-  const isAllowed = ({ name }: Tool): boolean =>
-    !forbidden.has(name) && (!subagent || isGranted(subagent, name));
+  const isAllowed = (tool: StepTool): boolean =>
+    !forbidden.has(tool.name) && (!subagent || isGranted(subagent, tool));
   const builtIn = parts.builtIn.filter(isAllowed);
   const added = parts.added.filter(isAllowed);
   const skills = builtIn.some(({ name }) => name === "skill") ? modelSkills(bundle) : [];
 
-  const hidden = toolsFit(added) ? [] : added;
+  // What cannot be searched for has to be listed, however much it is.
+  const maySearch = !policy.forbids(SEARCH_TOOL);
+  const hidden = maySearch && !toolsFit(added) ? added : [];
+  const listsSkills = !maySearch || skillsFit(skills);
   const shown: Tool[] = hidden.length > 0 ? [...builtIn] : [...builtIn, ...added];
-  if (hidden.length > 0 || !skillsFit(skills)) shown.push(searchTool(skills, hidden));
+  if (hidden.length > 0 || !listsSkills) shown.push(searchTool(skills, hidden));
   const hiddenByName = byName(hidden);
 
   const sections = {
     instructions: subagent?.instructions ?? bundle.systemPrompt,
-    skills: skillSection(skills),
+    skills: skillSection(skills, listsSkills),
     servers: paragraphs([serverSection(parts), hiddenToolSection(hidden)]),
   };
   const prompt = paragraphs(Object.values(sections));
@@ -88,12 +92,12 @@ const byName = (tools: Tool[]): Map<string, Tool> => new Map(tools.map((tool) =>
 const paragraphs = (texts: string[]): string => texts.filter(Boolean).join("\n\n");
 
 /** A subagent's list can only narrow its parent's tools, and it cannot start subagents of its own. */
-function isGranted({ tools }: Subagent, name: string): boolean {
+function isGranted({ tools }: Subagent, { name, within }: StepTool): boolean {
   const isListed = (pattern: string): boolean => {
     const rule = parseRule(pattern);
     return "tool" in rule && !rule.patterns && matchesTool(rule.tool, name);
   };
-  return name !== "task" && (tools?.some(isListed) ?? true);
+  return !within && (tools?.some(isListed) ?? true);
 }
 
 function serverSection({ instructions, problems }: ToolboxParts): string {

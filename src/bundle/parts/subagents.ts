@@ -1,9 +1,10 @@
+import { builtinOf } from "../../wire/builtin-tools.ts";
 import { didYouMean } from "../../wire/text.ts";
 import { BUNDLE_FILES } from "../files.ts";
 import { type Document, readDocument, textField } from "../read/frontmatter.ts";
 import { firstLine } from "../read/markdown.ts";
 import type { Reader } from "../read/reader.ts";
-import { BUILTIN_TOOLS, checkToolName, type KnownNames } from "../tool-names.ts";
+import { checkToolName, type KnownNames } from "../tool-names.ts";
 import type { Subagent } from "../types.ts";
 
 const { SUBAGENTS_DIR } = BUNDLE_FILES;
@@ -60,7 +61,7 @@ function readToolList(reader: Reader, document: Document, known: KnownNames): st
   }
   return names.map((written: string) => {
     // Claude Code capitalises the built-in ones.
-    const name = BUILTIN_TOOLS.includes(written.toLowerCase()) ? written.toLowerCase() : written;
+    const name = builtinOf(written.toLowerCase()) ? written.toLowerCase() : written;
     checkToolName(reader, place, name, known);
     return name;
   });

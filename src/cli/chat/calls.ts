@@ -1,6 +1,6 @@
 // How a tool call and its result look.
 
-import { subjectOf } from "../../wire/calls.ts";
+import { builtinOf, subjectOf } from "../../wire/builtin-tools.ts";
 import { type ToolResult, textOf } from "../../wire/content.ts";
 import type { Denial, Progress } from "../../wire/events.ts";
 import { clip, counted } from "../../wire/text.ts";
@@ -33,8 +33,9 @@ export function finishedCall(tool: string, title: string, result: ToolResult, de
 
 /** A command's verdict is at its end, and a file that was read is the user's own. */
 function excerpt(tool: string, lines: string[]): string[] {
-  if (tool === "read" || tool === "skill") return [counted(lines.length, "line")];
+  const kind = builtinOf(tool)?.kind;
+  if (kind === "read") return [counted(lines.length, "line")];
   if (lines.length <= RESULT_LINES + 1) return lines;
   const more = `… ${lines.length - RESULT_LINES} more lines`;
-  return tool === "bash" ? [more, ...lines.slice(-RESULT_LINES)] : [...lines.slice(0, RESULT_LINES), more];
+  return kind === "execute" ? [more, ...lines.slice(-RESULT_LINES)] : [...lines.slice(0, RESULT_LINES), more];
 }

@@ -1,7 +1,7 @@
 import { footprint } from "../../bundle/footprint.ts";
 import { redactBundle } from "../../bundle/open.ts";
-import { BUILTIN_TOOLS } from "../../bundle/tool-names.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
+import { BUILTIN_NAMES } from "../../wire/builtin-tools.ts";
 import { clip, counted } from "../../wire/text.ts";
 import { bundlePath, DIR_FLAGS, requireBundle } from "../bundle.ts";
 import { command } from "../command.ts";
@@ -46,7 +46,7 @@ function describe(resolved: ResolvedBundle): string {
     Skills: table(skills.map(({ name, description }) => [name, summarize(description)])),
     Subagents: table(subagents.map(({ name, description }) => [name, summarize(description)])),
     Tools: table([
-      ["built in", (manifest.tools ?? BUILTIN_TOOLS).join(", ")],
+      ["built in", (manifest.tools ?? BUILTIN_NAMES).join(", ")],
       ["its own", tools.map(({ name }) => name).join(", ")],
       ["MCP", mcpServers.map(({ name, optional }) => (optional ? `${name} (optional)` : name)).join(", ")],
     ]),

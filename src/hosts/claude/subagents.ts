@@ -1,9 +1,9 @@
 // A bundle's subagents as Claude Code's agents.
 
 import { matchesTool } from "../../bundle/rules.ts";
-import { MEMORY_TOOLS } from "../../bundle/tool-names.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import { serverPrefixes } from "../../tools/mcp/names.ts";
+import { BUILTIN_NAMES, builtinOf } from "../../wire/builtin-tools.ts";
 import { OWN_SERVER, type PluginFile } from "../plugin/plugin.ts";
 import { withFrontmatter } from "../plugin/skills.ts";
 import { CLAUDE } from "./host.ts";
@@ -15,7 +15,8 @@ export function claudeTools(pattern: string, bundle: ResolvedBundle, plugin: Plu
   const served = Object.entries(plugin.servers).flatMap(([key, server]) => {
     const prefix = CLAUDE.mcpPrefix(plugin.name, key);
     if (server === OWN_SERVER) {
-      const own = [...MEMORY_TOOLS, ...bundle.tools.map(({ name }) => name)];
+      const memory = BUILTIN_NAMES.filter((name) => builtinOf(name).memory);
+      const own = [...memory, ...bundle.tools.map(({ name }) => name)];
       return own.filter((name) => matchesTool(pattern, name)).map((name) => prefix + name);
     }
     const ours = prefixes.get(server) ?? "";

@@ -2,8 +2,10 @@
 import { join, resolve } from "node:path";
 import { isWithin } from "../../bundle/files.ts";
 import { realPath } from "../../sandbox/paths.ts";
-import { assessPlace, type Intent, locate } from "../../tools/builtin/files/place.ts";
+import { assessPlace, type Intent, locate, splitGlob } from "../../tools/builtin/files/place.ts";
+import { assessUrl } from "../../tools/builtin/web/url.ts";
 import type { Assessment } from "../../tools/tool.ts";
+import { builtinOf } from "../../wire/builtin-tools.ts";
 import type { HostCall, Occasion } from "./calls.ts";
 
 /** Enough for a plain install, where only rules apply and they need no more than a path's names. */
@@ -22,22 +24,15 @@ function assessPath({ plugin, workspace }: Occasion, path: string, intent: Inten
 export async function assess(call: HostCall, occasion: Occasion, isSandboxed: boolean): Promise<Assessment> {
   if (call.assessment) return call.assessment;
   const { command = "", path = ".", pattern = "", url } = call.input;
-  switch (call.tool) {
-    case "bash":
-      return (await import("../../tools/builtin/shell/line.ts")).assessCommand(String(command), isSandboxed);
-    case "fetch":
-      return (await import("../../tools/builtin/web/fetch.ts")).assessUrl(String(url));
-    case "write":
-    case "edit":
-      return assessPath(occasion, String(path), "write");
-    case "read":
-    case "grep":
-      return assessPath(occasion, String(path), "read");
-    case "glob": {
-      const { folder } = (await import("../../tools/builtin/files/search.ts")).splitGlob(String(pattern));
-      return assessPath(occasion, resolve(occasion.workspace, String(path), folder), "read");
-    }
-    default:
-      return { risk: call.tool === "task" ? "low" : "none" };
+  const record = builtinOf(call.tool);
+  if (record?.kind === "execute") {
+    return (await import("../../tools/builtin/shell/line.ts")).assessCommand(String(command), isSandboxed);
   }
+  if (record?.kind === "fetch") return assessUrl(String(url));
+  if (record?.pattern !== "path") return { risk: record?.risk ?? "none" };
+  if (call.tool === "glob") {
+    const { folder } = splitGlob(String(pattern));
+    return assessPath(occasion, resolve(occasion.workspace, String(path), folder), "read");
+  }
+  return assessPath(occasion, String(path), record.kind === "edit" ? "write" : "read");
 }

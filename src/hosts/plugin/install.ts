@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { BUNDLE_FILES } from "../../bundle/files.ts";
 import { type BundleFile, copyFiles, listFiles } from "../../bundle/read/contents.ts";
-import { BUILTIN_TOOLS } from "../../bundle/tool-names.ts";
+import { withheldTools } from "../../bundle/tool-names.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import { planLayouts } from "../../sandbox/layout.ts";
 import { sha256 } from "../../system/ids.ts";
@@ -42,7 +42,7 @@ function pluginName(id: string): string {
 }
 
 function describe(target: PluginTarget, bundle: ResolvedBundle, root: string): PluginFile {
-  const { id, name: title, tools = BUILTIN_TOOLS } = bundle.manifest;
+  const { id, name: title } = bundle.manifest;
   const name = pluginName(id ?? title ?? basename(bundle.key));
   const names = bundle.mcpServers.map((server) => server.name);
   if (names.includes(OWN_SERVER)) {
@@ -62,7 +62,7 @@ function describe(target: PluginTarget, bundle: ResolvedBundle, root: string): P
     hooks: bundle.hooks,
     approval: bundle.policies.approval,
     network: bundle.policies.sandbox.network,
-    withheld: BUILTIN_TOOLS.filter((tool) => !tools.includes(tool)),
+    withheld: withheldTools(bundle.manifest),
     servers: { [ownKey]: OWN_SERVER, ...Object.fromEntries([...keys].map(([server, key]) => [key, server])) },
   };
 }

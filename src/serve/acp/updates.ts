@@ -1,30 +1,11 @@
 // Translates the event stream into ACP's session updates.
 
 import { resolve } from "node:path";
-import type {
-  ContentBlock,
-  SessionUpdate,
-  ToolCall,
-  ToolCallContent,
-  ToolKind,
-} from "@agentclientprotocol/sdk";
-import { subjectOf } from "../../wire/calls.ts";
+import type { ContentBlock, SessionUpdate, ToolCall, ToolCallContent } from "@agentclientprotocol/sdk";
+import { builtinOf, subjectOf } from "../../wire/builtin-tools.ts";
 import { type Content, textOf } from "../../wire/content.ts";
 import type { FileChange, SessionEvent } from "../../wire/events.ts";
 import { clip, printable } from "../../wire/text.ts";
-
-const KINDS = new Map<string, ToolKind>([
-  ["read", "read"],
-  ["write", "edit"],
-  ["edit", "edit"],
-  ["glob", "search"],
-  ["grep", "search"],
-  ["bash", "execute"],
-  ["fetch", "fetch"],
-  ["skill", "read"],
-  ["recall", "search"],
-  ["task", "think"],
-]);
 
 const text = (words: string): ContentBlock => ({ type: "text", text: words });
 
@@ -42,7 +23,7 @@ const say = (words: string): SessionUpdate => ({
 
 /** The title is whole, because it may be all that an editor shows when it asks for permission. */
 export function describeCall(cwd: string, toolCallId: string, tool: string, args: unknown): ToolCall {
-  const kind = KINDS.get(tool) ?? "other";
+  const kind = builtinOf(tool)?.kind ?? "other";
   const subject = subjectOf(tool, args);
   const call = { toolCallId, name: tool, title: tool, kind, rawInput: args };
   if (!subject) return call;

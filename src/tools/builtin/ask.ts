@@ -1,17 +1,12 @@
+import { Type } from "@sinclair/typebox";
 import { errorResult, textResult } from "../../wire/content.ts";
-import type { Tool } from "../tool.ts";
+import { defineBuiltin } from "./define.ts";
 
-export const askTool: Tool<{ question: string }> = {
+export const askTool = defineBuiltin({
   name: "ask",
   description:
     "Ask the user one question and wait for the answer. Use it only when you cannot go on without it.",
-  input: {
-    type: "object",
-    properties: { question: { type: "string", minLength: 1 } },
-    required: ["question"],
-  },
-  origin: { server: "builtin", name: "ask" },
-  assess: () => ({ risk: "none" }),
+  input: Type.Object({ question: Type.String({ minLength: 1 }) }),
   async run({ question }, context) {
     const answer = await context.ask({ questionType: "input", question });
     if (answer === undefined) {
@@ -20,4 +15,4 @@ export const askTool: Tool<{ question: string }> = {
     if (typeof answer === "string") return textResult(answer);
     return textResult(answer ? "Yes." : "No.");
   },
-};
+});

@@ -1,5 +1,7 @@
+import { Type } from "@sinclair/typebox";
 import type { Memory, MemoryScope, MemoryStore, Viewer } from "../../store/types.ts";
 import { errorResult, textResult } from "../../wire/content.ts";
+import { closed } from "../../wire/schema.ts";
 import { clip } from "../../wire/text.ts";
 import type { Tool, ToolContext } from "../tool.ts";
 import { defineBuiltin } from "./define.ts";
@@ -17,18 +19,20 @@ export function describeMemory({ id, scope, heading, content }: Memory): string 
 export function memoryTools(memories: MemoryStore, bundleKey: string): Tool[] {
   const viewerOf = ({ user, sessionId }: ToolContext): Viewer => ({ bundle: bundleKey, user, sessionId });
 
-  const remember = defineBuiltin<{ content: string; scope?: MemoryScope }>({
+  const remember = defineBuiltin({
     name: "remember",
     description: "Save one lasting fact or preference of this user, worded so that it makes sense by itself.",
-    required: { content: { type: "string", description: "The fact to keep" } },
-    optional: {
-      scope: {
-        type: "string",
-        enum: OWN_SCOPES,
-        description: "user (the default) keeps it for later conversations, session for this one only",
-      },
-    },
-    assess: () => ({ risk: "medium", reason: "it changes memory" }),
+    input: closed({
+      content: Type.String({ description: "The fact to keep" }),
+      scope: Type.Optional(
+        Type.Unsafe<MemoryScope>({
+          type: "string",
+          enum: OWN_SCOPES,
+          description: "user (the default) keeps it for later conversations, session for this one only",
+        }),
+      ),
+    }),
+    assess: () => ({ reason: "it changes memory" }),
     async run({ content, scope = "user" }, context) {
       if (!OWN_SCOPES.includes(scope)) return errorResult(`The scope must be ${OWN_SCOPES.join(" or ")}.`);
       const memory = await memories.add(viewerOf(context), { scope, content });
@@ -36,13 +40,12 @@ export function memoryTools(memories: MemoryStore, bundleKey: string): Tool[] {
     },
   });
 
-  const recall = defineBuiltin<{ query: string }>({
+  const recall = defineBuiltin({
     name: "recall",
     description:
       "Search saved memories by their words, best match first. Use the language they were saved in.",
-    required: { query: { type: "string", description: "Key words or a question" } },
+    input: closed({ query: Type.String({ description: "Key words or a question" }) }),
     parallel: true,
-    assess: () => ({ risk: "low" }),
     async run({ query }, context) {
       const found = await memories.search(viewerOf(context), query, RECALL_COUNT);
       // The best match comes whole, or the end of a long memory could never be read.
@@ -53,11 +56,11 @@ export function memoryTools(memories: MemoryStore, bundleKey: string): Tool[] {
     },
   });
 
-  const forget = defineBuiltin<{ id: string }>({
+  const forget = defineBuiltin({
     name: "forget",
     description: "Delete a memory of this user that is wrong or no longer wanted.",
-    required: { id: { type: "string", description: "The memory's id, which starts with mem_" } },
-    assess: () => ({ risk: "medium", reason: "it changes memory" }),
+    input: closed({ id: Type.String({ description: "The memory's id, which starts with mem_" }) }),
+    assess: () => ({ reason: "it changes memory" }),
     async run({ id }, context) {
       if (await memories.forget(viewerOf(context), id, OWN_SCOPES)) return textResult(`Forgot ${id}.`);
       return errorResult(

@@ -1,13 +1,14 @@
 import { realpathSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { Type } from "@sinclair/typebox";
 import { isWithin } from "../../bundle/files.ts";
 import { readSkill } from "../../bundle/parts/skills.ts";
 import type { Skill } from "../../bundle/types.ts";
 import { textResult } from "../../wire/content.ts";
 import { didYouMean } from "../../wire/text.ts";
 import type { Tool } from "../tool.ts";
-
-type Input = { name: string; file?: string };
+import { defineBuiltin } from "./define.ts";
+import { read } from "./files/read.ts";
 
 /** A skill as the model reads it. Its folder is named, because the workspace is elsewhere. */
 export function skillText(root: string, skill: Skill): string {
@@ -22,7 +23,7 @@ export function invokeSkill(root: string, skill: Skill, input: string): string {
 }
 
 /** A skill's other files go through `read`, with its limits and its care for secrets. */
-export function skillTool(root: string, skills: Skill[], read: Tool): Tool<Input> {
+export function skillTool(root: string, skills: Skill[]): Tool {
   function find(name: string): Skill {
     const skill = skills.find((candidate) => candidate.name === name);
     if (skill) return skill;
@@ -39,18 +40,13 @@ export function skillTool(root: string, skills: Skill[], read: Tool): Tool<Input
     return { path };
   }
 
-  return {
+  return defineBuiltin({
     name: "skill",
     description: "Read a skill's instructions, or one of the other files in its folder.",
-    input: {
-      type: "object",
-      properties: {
-        name: { type: "string" },
-        file: { type: "string", description: "A path relative to the skill's folder" },
-      },
-      required: ["name"],
-    },
-    origin: { server: "builtin", name: "skill" },
+    input: Type.Object({
+      name: Type.String(),
+      file: Type.Optional(Type.String({ description: "A path relative to the skill's folder" })),
+    }),
     parallel: true,
     async assess({ name, file }, context) {
       const reading = file ? await read.assess(locate(name, file), context) : undefined;
@@ -59,5 +55,5 @@ export function skillTool(root: string, skills: Skill[], read: Tool): Tool<Input
     async run({ name, file }, context) {
       return file ? read.run(locate(name, file), context) : textResult(skillText(root, find(name)));
     },
-  };
+  });
 }

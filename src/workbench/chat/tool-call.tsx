@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { subjectOf } from "../../wire/calls.ts";
+import { subjectOf } from "../../wire/builtin-tools.ts";
 import type { Denial } from "../../wire/events.ts";
 import { clip, printable } from "../../wire/text.ts";
 import { Code, Json } from "../ui/content/code.tsx";

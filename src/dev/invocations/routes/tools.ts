@@ -1,10 +1,10 @@
 // `tool:<server>/<name>`. Running the route is itself the approval; hooks and deny rules still apply.
 
 import { callTool } from "../../../agent/pipeline/pipeline.ts";
-import { MEMORY_TOOLS } from "../../../bundle/tool-names.ts";
 import { projectTool } from "../../../hosts/hooks/simulate.ts";
 import { OWN_SERVER } from "../../../hosts/plugin/plugin.ts";
 import type { Tool, ToolContext } from "../../../tools/tool.ts";
+import { builtinOf } from "../../../wire/builtin-tools.ts";
 import { errorResult, type ToolResult, textOf } from "../../../wire/content.ts";
 import { TARGETS } from "../../../wire/dev/schema.ts";
 import { HOST_NAMES, type HostName } from "../../../wire/hooks.ts";
@@ -26,14 +26,14 @@ import {
 export function providerOf({ name, origin: { server } }: Tool): [id: string, name: string] {
   if (server === "bundle") return ["code", "The bundle's code"];
   if (server !== "builtin") return [`mcp:${server}`, server];
-  if (MEMORY_TOOLS.includes(name)) return ["memory", "Memory"];
-  return name === "bash" ? ["sandbox", "Sandbox"] : ["builtin", "Built-in tools"];
+  if (builtinOf(name)?.memory) return ["memory", "Memory"];
+  return builtinOf(name)?.kind === "execute" ? ["sandbox", "Sandbox"] : ["builtin", "Built-in tools"];
 }
 
 /** The server through which a host reaches the tool. It brings the other built-in tools itself. */
 function pluginServerOf({ name, origin: { server } }: Tool): string | undefined {
   if (server !== "builtin") return server;
-  return MEMORY_TOOLS.includes(name) ? OWN_SERVER : undefined;
+  return builtinOf(name)?.memory ? OWN_SERVER : undefined;
 }
 
 /** The pipeline tells a model of a throw as it does of any error. Here a throw fails the run. */

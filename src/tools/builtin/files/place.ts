@@ -18,15 +18,15 @@ export interface Place {
   zone: Zone;
 }
 
-export const PATH_INPUT = {
-  type: "string",
-  minLength: 1,
-  maxLength: 4096,
-  description: "Relative to the workspace, or absolute",
-};
-
 export function showPath(root: string, path: string): string {
   return isWithin(root, path) ? relative(root, path).replaceAll(sep, "/") || "." : path;
+}
+
+/** `src/lib/*.ts` is the pattern `*.ts` in the folder `src/lib`. */
+export function splitGlob(pattern: string): { folder: string; files: string } {
+  const wildcard = pattern.search(/[*?[{\\]/);
+  const cut = pattern.lastIndexOf("/", wildcard < 0 ? pattern.length : wildcard) + 1;
+  return { folder: pattern.slice(0, cut) || ".", files: pattern.slice(cut) || "**" };
 }
 
 export function locate(layout: Layout, path: string): Place {

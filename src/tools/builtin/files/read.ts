@@ -1,23 +1,25 @@
 import { closeSync, readFileSync } from "node:fs";
+import { type Static, Type } from "@sinclair/typebox";
 import { errorResult, type ToolResult, textResult } from "../../../wire/content.ts";
+import { closed } from "../../../wire/schema.ts";
 import { clip } from "../../../wire/text.ts";
 import { imageType, MAX_IMAGE_BYTES } from "../../images.ts";
 import { MAX_OUTPUT_LENGTH } from "../../output-cap.ts";
-import { defineBuiltin } from "../define.ts";
+import { defineBuiltin, PATH_INPUT } from "../define.ts";
 import { openFile } from "./files.ts";
 import { chunksOf, isBinary, peek, readLines } from "./lines.ts";
-import { PATH_INPUT, reach } from "./place.ts";
+import { reach } from "./place.ts";
 
 const DEFAULT_LIMIT = 2000;
 
 /** Under the cap on tool output, so that a page is never cut in the middle. */
 const PAGE_LENGTH = MAX_OUTPUT_LENGTH - 500;
 
-interface Input {
-  path: string;
-  offset?: number;
-  limit?: number;
-}
+const Input = closed({
+  path: PATH_INPUT,
+  offset: Type.Optional(Type.Integer({ minimum: 0, description: "The first line to read, from 1" })),
+  limit: Type.Optional(Type.Integer({ minimum: 1, description: `How many lines (${DEFAULT_LIMIT})` })),
+});
 
 function numbered(number: number, line: string): string {
   const text = line.length > PAGE_LENGTH ? `${clip(line, PAGE_LENGTH)} [cut; grep searches the rest]` : line;
@@ -26,7 +28,7 @@ function numbered(number: number, line: string): string {
 
 async function readPage(
   fd: number,
-  { offset = 1, limit = DEFAULT_LIMIT }: Input,
+  { offset = 1, limit = DEFAULT_LIMIT }: Static<typeof Input>,
   signal: AbortSignal,
 ): Promise<string> {
   const page: string[] = [];
@@ -54,14 +56,10 @@ function readImage(fd: number, size: number, mimeType: string): ToolResult {
   return { content: [{ type: "image", mimeType, data: readFileSync(fd).toString("base64") }] };
 }
 
-export const read = defineBuiltin<Input>({
+export const read = defineBuiltin({
   name: "read",
   description: "Read a text file, as numbered lines, or look at a PNG, JPEG, GIF or WebP image.",
-  required: { path: PATH_INPUT },
-  optional: {
-    offset: { type: "integer", minimum: 0, description: "The first line to read, from 1" },
-    limit: { type: "integer", minimum: 1, description: `How many lines (${DEFAULT_LIMIT})` },
-  },
+  input: Input,
   parallel: true,
   assess: (input, { workspace }) => reach(workspace, input, input.path, "read").assessment,
   async run(input, { workspace, signal }) {

@@ -1,14 +1,16 @@
 // The two tools that search files.
 
 import { basename } from "node:path";
+import { Type } from "@sinclair/typebox";
 import { isEnvFile } from "../../../sandbox/layout.ts";
 import { inspect } from "../../../sandbox/paths.ts";
 import { outputOf, spawnChild } from "../../../system/children.ts";
 import { SELF } from "../../../system/self.ts";
 import { errorResult, type ToolResult, textResult } from "../../../wire/content.ts";
+import { closed } from "../../../wire/schema.ts";
 import type { ToolContext } from "../../tool.ts";
-import { defineBuiltin } from "../define.ts";
-import { PATH_INPUT, reach } from "./place.ts";
+import { defineBuiltin, PATH_INPUT } from "../define.ts";
+import { reach, splitGlob } from "./place.ts";
 import type { Search } from "./search-child.ts";
 
 const DEADLINE_MS = 30_000;
@@ -35,17 +37,12 @@ async function search(
   return errorResult(stderr.trim() || `The search took over ${DEADLINE_MS} ms. Simplify or narrow it.`);
 }
 
-/** `src/lib/*.ts` is the pattern `*.ts` in the folder `src/lib`. */
-export function splitGlob(pattern: string): { folder: string; files: string } {
-  const wildcard = pattern.search(/[*?[{\\]/);
-  const cut = pattern.lastIndexOf("/", wildcard < 0 ? pattern.length : wildcard) + 1;
-  return { folder: pattern.slice(0, cut) || ".", files: pattern.slice(cut) || "**" };
-}
-
-export const glob = defineBuiltin<{ pattern: string }>({
+export const glob = defineBuiltin({
   name: "glob",
   description: `List the files whose path matches a pattern. ${SKIPS}`,
-  required: { pattern: { ...PATH_INPUT, description: "Such as src/**/*.ts; only ** looks into subfolders" } },
+  input: closed({
+    pattern: { ...PATH_INPUT, description: "Such as src/**/*.ts; only ** looks into subfolders" },
+  }),
   parallel: true,
   assess: (input, { workspace }) =>
     reach(workspace, input, splitGlob(input.pattern).folder, "read").assessment,
@@ -69,20 +66,14 @@ function filesBelow(folder: string, pattern: string): string {
   return pattern.startsWith(`${folder}/`) ? pattern.slice(folder.length + 1) : pattern;
 }
 
-export const grep = defineBuiltin<{ pattern: string; path?: string; glob?: string }>({
+export const grep = defineBuiltin({
   name: "grep",
   description: `Find the lines that match a regular expression, as path:line:text. ${SKIPS}`,
-  required: {
-    pattern: {
-      type: "string",
-      minLength: 1,
-      description: "JavaScript syntax; start with (?i) to ignore case",
-    },
-  },
-  optional: {
-    path: { ...PATH_INPUT, minLength: 0, description: "A file or folder (the workspace)" },
-    glob: { type: "string", description: "Only files that match this, such as *.ts" },
-  },
+  input: closed({
+    pattern: Type.String({ minLength: 1, description: "JavaScript syntax; start with (?i) to ignore case" }),
+    path: Type.Optional({ ...PATH_INPUT, minLength: 0, description: "A file or folder (the workspace)" }),
+    glob: Type.Optional(Type.String({ description: "Only files that match this, such as *.ts" })),
+  }),
   parallel: true,
   assess: (input, { workspace }) => reach(workspace, input, input.path ?? ".", "read").assessment,
   async run(input, context) {

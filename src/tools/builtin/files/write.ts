@@ -1,16 +1,18 @@
 // The two tools that change a file.
 
+import { Type } from "@sinclair/typebox";
 import { inspect } from "../../../sandbox/paths.ts";
 import type { Workspace } from "../../../sandbox/types.ts";
 import { textResult } from "../../../wire/content.ts";
 import type { FileChange } from "../../../wire/events.ts";
 import { Failure } from "../../../wire/failure.ts";
+import { closed } from "../../../wire/schema.ts";
 import { counted } from "../../../wire/text.ts";
 import type { Assessment } from "../../tool.ts";
-import { defineBuiltin } from "../define.ts";
+import { defineBuiltin, PATH_INPUT } from "../define.ts";
 import { readText, replaceFile } from "./files.ts";
-import { PATH_INPUT, type Place, reach } from "./place.ts";
-import { type Replacement, replaceText } from "./replace-text.ts";
+import { type Place, reach } from "./place.ts";
+import { replaceText } from "./replace-text.ts";
 
 /** A change is stored with its question, so a larger file is approved by the call's arguments alone. */
 const MAX_PREVIEW_BYTES = 1024 * 1024;
@@ -47,10 +49,10 @@ async function change(workspace: Workspace, input: { path: string }, transform: 
   return place;
 }
 
-export const write = defineBuiltin<{ path: string; content: string }>({
+export const write = defineBuiltin({
   name: "write",
   description: "Create a file, with its folders, or replace one whole. Use edit to change a part of a file.",
-  required: { path: PATH_INPUT, content: { type: "string" } },
+  input: closed({ path: PATH_INPUT, content: Type.String() }),
   assess: (input, { workspace }) => assessChange(workspace, input, () => input.content),
   async run(input, { workspace }) {
     const { shown } = await change(workspace, input, () => input.content);
@@ -58,15 +60,15 @@ export const write = defineBuiltin<{ path: string; content: string }>({
   },
 });
 
-export const edit = defineBuiltin<{ path: string } & Replacement>({
+export const edit = defineBuiltin({
   name: "edit",
   description: "Replace exact text in a file. `old` must occur once, unless `all` is set.",
-  required: {
+  input: closed({
     path: PATH_INPUT,
-    old: { type: "string", minLength: 1, description: "The text to replace, without line numbers" },
-    new: { type: "string", description: "What to put in its place" },
-  },
-  optional: { all: { type: "boolean", description: "Replace every occurrence" } },
+    old: Type.String({ minLength: 1, description: "The text to replace, without line numbers" }),
+    new: Type.String({ description: "What to put in its place" }),
+    all: Type.Optional(Type.Boolean({ description: "Replace every occurrence" })),
+  }),
   assess: (input, { workspace }) =>
     assessChange(workspace, input, (current) => replaceText(current(), input).text),
   async run(input, { workspace }) {

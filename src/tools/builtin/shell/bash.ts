@@ -1,5 +1,7 @@
+import { Type } from "@sinclair/typebox";
 import { errorResult, textResult } from "../../../wire/content.ts";
 import { Failure } from "../../../wire/failure.ts";
+import { closed } from "../../../wire/schema.ts";
 import { clip } from "../../../wire/text.ts";
 import { defineBuiltin } from "../define.ts";
 
@@ -37,14 +39,16 @@ function lastLine(text: string): string {
   return clip(end.slice(end.lastIndexOf("\n") + 1), 200);
 }
 
-export const bash = defineBuiltin<{ command: string; timeout?: number }>({
+export const bash = defineBuiltin({
   name: "bash",
   description:
     "Run a bash command, with no input. Each call starts afresh in the workspace; start a server with & and " +
     "send its output to a file. A sandbox may withhold the network, the home folder and .env files, and " +
     "lets commands write only to the workspace and /tmp, but not to the settings of git or of agents.",
-  required: { command: { type: "string", minLength: 1 } },
-  optional: { timeout: { type: "integer", minimum: 1, description: "In milliseconds (120000)" } },
+  input: closed({
+    command: Type.String({ minLength: 1 }),
+    timeout: Type.Optional(Type.Integer({ minimum: 1, description: "In milliseconds (120000)" })),
+  }),
   async assess({ command }, { workspace }) {
     if (command.includes("\0")) throw new Failure("COMMAND", "A command cannot hold a NUL character.");
     if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {

@@ -1,36 +1,17 @@
+import { Type } from "@sinclair/typebox";
 import { readAtMost } from "../../../system/streams.ts";
 import { errorResult, type ToolResult, textResult } from "../../../wire/content.ts";
-import { Failure } from "../../../wire/failure.ts";
+import { closed } from "../../../wire/schema.ts";
 import { imageType } from "../../images.ts";
-import type { Assessment, Tool } from "../../tool.ts";
+import type { Tool } from "../../tool.ts";
 import { defineBuiltin } from "../define.ts";
 import { isBinary } from "../files/lines.ts";
+import { assessUrl, parseUrl } from "./url.ts";
 
 const DEADLINE_MS = 30_000;
 const MAX_BYTES = 4 * 1024 * 1024;
 const MAX_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
-
-function parseUrl(text: string, base?: URL): URL {
-  const url = URL.parse(text, base);
-  if (!url || !/^https?:$/.test(url.protocol)) {
-    throw new Failure("URL", `${text} is not an http or https URL.`);
-  }
-  // `https://good.example@evil.example` would pass for the first host, with a person and with a rule.
-  if (url.username || url.password) throw new Failure("URL", "A URL must not hold a user name or password.");
-  url.hash = "";
-  return url;
-}
-
-export function assessUrl(text: string): Assessment {
-  const url = parseUrl(text);
-  const host = url.hostname.replace(/\.$/, "");
-  const aliases = [
-    host,
-    ...["http", "https"].map((scheme) => `${scheme}://${host}${url.pathname}${url.search}`),
-  ];
-  return { risk: "high", reason: `it sends a request to ${url.host}`, subjects: [url.href], aliases };
-}
 
 async function present(response: Response): Promise<ToolResult> {
   const { bytes, isWhole } = await readAtMost(response.body, MAX_BYTES);
@@ -53,11 +34,11 @@ function staysOnHost(from: URL, to: URL): boolean {
   return site(to) === site(from) && [from.protocol, "https:"].includes(to.protocol);
 }
 
-export function fetchTool(allowed: string[]): Tool<{ url: string }> {
-  return defineBuiltin<{ url: string }>({
+export function fetchTool(allowed: string[]): Tool {
+  return defineBuiltin({
     name: "fetch",
     description: "Get a public web page as text, or an image. It sends a GET request, with no credentials.",
-    required: { url: { type: "string", maxLength: 8192, description: "An http or https URL" } },
+    input: closed({ url: Type.String({ maxLength: 8192, description: "An http or https URL" }) }),
     parallel: true,
     assess: ({ url }) => assessUrl(url),
     async run(input, context) {
