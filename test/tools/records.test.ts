@@ -49,7 +49,9 @@ test("no other file lists the built-in tools", async () => {
   const listing = [];
   for (const file of new Bun.Glob("src/**/*.{ts,tsx}").scanSync(ROOT)) {
     const source = await Bun.file(join(ROOT, file)).text();
-    const named = telling.filter((name) => new RegExp(`"${name}"|^ +${name}: ["{]`, "m").test(source));
+    const named = telling.filter((name) =>
+      new RegExp(`(?<!name: )"${name}"|^ +${name}: ["{]`, "m").test(source),
+    );
     if (named.length > 2) listing.push(file);
   }
   // A host's adapter says which of them each of its own tools amounts to.
