@@ -1,6 +1,8 @@
-// What there is to know about a host. Both speak one hook protocol, and a table says where they differ.
+// How to read what a host sends, and how to answer it. All speak one hook protocol, and this says where they differ.
 
+import type { Environment } from "../system/environment.ts";
 import type { BuiltinName } from "../wire/builtin-tools.ts";
+import type { ToolResult } from "../wire/content.ts";
 import type { HookName, HostName } from "../wire/hooks.ts";
 
 export type Fields = Record<string, unknown>;
@@ -24,8 +26,8 @@ export interface Payload {
   stop_hook_active?: boolean;
 }
 
-/** A tool call in `ab`'s terms. */
-export interface Call {
+/** A host's tool call, put into `ab`'s terms. */
+export interface TranslatedCall {
   tool: string;
   input: Fields;
 }
@@ -36,11 +38,21 @@ export interface NativeTool {
   /** From each of that tool's fields to the host's name for it. */
   fields?: Record<string, string>;
   /** For a tool whose input is more than a renaming. A hook cannot rewrite such a call. */
-  calls?(input: Fields): Call[];
+  calls?(input: Fields): TranslatedCall[];
   /** The text of a response, where it is not plain text or content blocks. */
   text?(response: Fields): unknown;
   /** The response with other text, where the host would show a hook's reason beside the original. */
   replace?(response: Fields, text: string): unknown;
+}
+
+/** What a host says of an MCP request, beside its arguments. */
+export interface RequestFacts {
+  /** The project's folder, as a path or a file URL. */
+  cwd?: string;
+  /** The session that the host's hooks name. */
+  sessionId?: string;
+  /** The host's own ids, for the dev trace. */
+  trace?: { requestId?: unknown; conversationId?: unknown; sessionId?: unknown };
 }
 
 export interface Host {
@@ -60,6 +72,22 @@ export interface Host {
   ownServer(plugin: string): string;
   /** Makes a tool's name one that the host leaves as it is. */
   mcpName(name: string): string;
+  /** Whether its prefix counts towards the longest name that a tool may have. */
+  countsPrefix: boolean;
+  /** An MCP tool's result, as it reports that to its hooks. */
+  mcpResponse(result: ToolResult): unknown;
+  /** Whether it starts a plugin's MCP servers in the project's folder. */
+  startsInProject: boolean;
+  /** The experimental capabilities that a server must declare for `readRequest` to learn all that it can. */
+  capabilities?: Record<string, Record<string, never>>;
+  /** From a request's `_meta` and the server's environment. */
+  readRequest(meta: Fields, env: Environment): RequestFacts;
+  /** The variable that tells a hook the project's folder, if an event's `cwd` may have left it. */
+  projectVariable?: string;
+  /** Whether its commands run in a sandbox, to which `ab` gives the bundle's settings when it starts the host. */
+  hasSandbox: boolean;
+  /** Where no hook can make it ask: whether it asks about this tool anyway, given how `ab` started it. */
+  asksAnyway?(tool: BuiltinName | undefined, isStrict: boolean): boolean;
   /** Whether a hook can make it ask the user, or spare the question, before a tool runs. */
   hookDecides: boolean;
   /** Whether a deny after a tool has run takes the result's place by itself. */

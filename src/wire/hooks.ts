@@ -16,6 +16,8 @@ export const HOST_NAMES = ["claude", "codex"] as const;
 
 export type HostName = (typeof HOST_NAMES)[number];
 
+export const HOST_TITLES: Record<HostName, string> = { claude: "Claude Code", codex: "Codex" };
+
 export interface HookEvent {
   sessionId: string;
   cwd: string;

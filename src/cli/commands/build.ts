@@ -3,11 +3,11 @@ import { join, resolve } from "node:path";
 import { checkShareable } from "../../bundle/archive/share.ts";
 import { isWithin } from "../../bundle/files.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
+import { FORMATS } from "../../hosts/adapters.ts";
 import { PLUGIN_TARGETS } from "../../hosts/hosts.ts";
-import { gapsOf } from "../../hosts/plugin/gaps.ts";
 import { buildPlugin } from "../../hosts/plugin/install.ts";
 import { PLUGIN_FILE } from "../../hosts/plugin/plugin.ts";
-import { installSteps } from "../../hosts/plugin/readme.ts";
+import { gapsOf, installSteps } from "../../hosts/plugin/readme.ts";
 import { newId } from "../../system/ids.ts";
 import { printable, shellWord } from "../../wire/text.ts";
 import { bundlePath, DIR_FLAGS, requireBundle } from "../bundle.ts";
@@ -17,18 +17,7 @@ import { log, print } from "../output.ts";
 import { filesToShare } from "../shared-files.ts";
 
 /** What only some builds write. An earlier one's must not stay behind. Anything else, such as `.git`, does. */
-const OPTIONAL_ENTRIES = [
-  ".claude-plugin",
-  ".codex-plugin",
-  ".agents",
-  ".mcp.json",
-  "plugin.json",
-  "mcp.json",
-  "agents",
-  "hooks",
-  "instructions",
-  "skills",
-];
+const OPTIONAL_ENTRIES = ["skills", ...Object.values(FORMATS).flatMap(({ entries }) => entries)];
 
 export default command({
   name: "build",

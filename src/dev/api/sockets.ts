@@ -4,6 +4,7 @@ import { OWN_SERVER } from "../../hosts/plugin/plugin.ts";
 import type { SocketData, SocketHandler } from "../../serve/socket/websocket.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { isTarget } from "../../wire/dev/schema.ts";
+import { HOST_NAMES } from "../../wire/hooks.ts";
 import { DevError } from "../error.ts";
 import { HostRelay } from "../mcp/host-relay.ts";
 import type { McpSessions } from "../mcp/sessions.ts";
@@ -32,7 +33,7 @@ export function proxyApi(token: string, project: Project, sessions: McpSessions)
   function relay(call: ApiCall): undefined {
     const sessionId = checkDevSession(call.url.searchParams.get("session") ?? undefined);
     const host = requiredParameter(call, "host");
-    if (!isTarget(host) || host === "ab") throw call.malformed('"host" must be claude or codex.');
+    if (!isTarget(host) || host === "ab") throw call.malformed(`"host" must be ${HOST_NAMES.join(" or ")}.`);
     const epoch = requireEpoch(project, requiredParameter(call, "epochId"));
     const server = call.id;
     if (server !== OWN_SERVER && !epoch.bundle.mcpServers.some(({ name }) => name === server)) {

@@ -2,6 +2,7 @@
 
 import type { JSONRPCMessage } from "@modelcontextprotocol/client";
 import { MIB } from "../../bundle/limits.ts";
+import { readRequest } from "../../hosts/hosts.ts";
 import type { McpEvent } from "../../mcp/types.ts";
 import { newId } from "../../system/ids.ts";
 import { protocolHref, routeHref } from "../../wire/dev/addresses.ts";
@@ -46,14 +47,10 @@ const textOf = (value: unknown): string | undefined =>
 /** What hosts and the Workbench say about a request. Nothing else of `_meta` is kept. */
 function metadataOf(params: Fields | undefined): TraceCorrelation {
   const meta: Fields = Object(params?._meta);
-  const turn: Fields = Object(meta["x-codex-turn-metadata"]);
-  const found = {
-    correlationId: textOf(meta[CORRELATION_META]),
-    requestId: textOf(meta["claudecode/toolUseId"] ?? meta.callId),
-    conversationId: textOf(turn.thread_id),
-    sessionId: textOf(turn.session_id),
-  };
-  return Object.fromEntries(Object.entries(found).filter(([, value]) => value !== undefined));
+  const found = Object.entries({ correlationId: meta[CORRELATION_META], ...readRequest(meta).trace });
+  return Object.fromEntries(
+    found.map(([key, value]) => [key, textOf(value)]).filter(([, text]) => text !== undefined),
+  );
 }
 
 export class McpTap {

@@ -7,8 +7,8 @@ import { textResult } from "../../wire/content.ts";
 import type { McpOperation } from "../../wire/dev/mcp.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import { DevError } from "../error.ts";
-import { toolContext } from "../invocations/routes/route.ts";
 import type { Epoch } from "../project/epoch.ts";
+import { toolContext } from "../project/tool-context.ts";
 import { CORRELATION_META, type McpTap } from "./recorder.ts";
 
 type ToolCall = Extract<McpOperation, { operation: "tools/call" }>;

@@ -1,3 +1,4 @@
+import { HOST_TITLES } from "../../wire/hooks.ts";
 import type { Fields, Host, NativeTool } from "../host.ts";
 
 const SHELL: NativeTool = {
@@ -17,7 +18,7 @@ const fileOf = (response: Fields): Fields => Object(response.file);
 
 export const CLAUDE: Host = {
   name: "claude",
-  title: "Claude Code",
+  title: HOST_TITLES.claude,
   package: "@anthropic-ai/claude-code",
   events: {
     SessionStart: "session/start",
@@ -101,6 +102,15 @@ export const CLAUDE: Host = {
   mcpPrefix: (plugin, server) => `mcp__plugin_${plugin}_${server}__`,
   ownServer: () => "bundle",
   mcpName: (name) => name.replace(/[^\w-]/g, "_"),
+  countsPrefix: false,
+  mcpResponse: ({ content }) => content,
+  startsInProject: true,
+  readRequest: (meta, env) => ({
+    sessionId: env.CLAUDE_CODE_SESSION_ID,
+    trace: { requestId: meta["claudecode/toolUseId"] },
+  }),
+  projectVariable: "CLAUDE_PROJECT_DIR",
+  hasSandbox: false,
   hookDecides: true,
   denyReplaces: false,
   maxContext: 10_000,

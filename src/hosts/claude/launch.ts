@@ -1,9 +1,11 @@
 import { join } from "node:path";
 import { Failure } from "../../wire/failure.ts";
+import type { Launcher } from "../adapter.ts";
 import type { Fields } from "../host.ts";
-import type { Launcher } from "../launch.ts";
-import { SYSTEM_PROMPT_FILE } from "../plugin/layout.ts";
 import { managedSettings } from "./probe.ts";
+
+/** Where an install keeps the instructions, which are passed as a system prompt. */
+export const SYSTEM_PROMPT_FILE = "instructions/all.md";
 
 const OFF_SETTINGS = ["disableAllHooks", "allowManagedHooksOnly"];
 

@@ -1,3 +1,4 @@
+import { HOST_TITLES } from "../../wire/hooks.ts";
 import type { Host } from "../host.ts";
 import { patchCalls } from "./patch.ts";
 
@@ -5,7 +6,7 @@ const mcpName = (name: string): string => name.replace(/\W/g, "_");
 
 export const CODEX: Host = {
   name: "codex",
-  title: "Codex",
+  title: HOST_TITLES.codex,
   package: "@openai/codex",
   events: {
     SessionStart: "session/start",
@@ -34,6 +35,22 @@ export const CODEX: Host = {
   // The servers of all plugins share one set of names.
   ownServer: (plugin) => plugin,
   mcpName,
+  countsPrefix: true,
+  mcpResponse: (result) => result,
+  startsInProject: false,
+  // Codex then says with each call where it is working.
+  capabilities: { "codex/sandbox-state-meta": {} },
+  readRequest(meta) {
+    const turn = Object(meta["x-codex-turn-metadata"]);
+    return {
+      cwd: Object(meta["codex/sandbox-state"]).sandboxCwd,
+      sessionId: meta.sessionId as string | undefined,
+      trace: { requestId: meta.callId, conversationId: turn.thread_id, sessionId: turn.session_id },
+    };
+  },
+  hasSandbox: true,
+  // A subagent's own calls are checked one by one, and tools that `ab` does not know are left to Codex's settings.
+  asksAnyway: (tool, isStrict) => tool === undefined || tool === "task" || (isStrict && tool !== "read"),
   hookDecides: false,
   denyReplaces: true,
   maxContext: Number.POSITIVE_INFINITY,

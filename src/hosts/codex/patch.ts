@@ -1,6 +1,6 @@
 // Reads one of Codex's patches as the `write` and `edit` calls that it amounts to, one for each file.
 import { Failure } from "../../wire/failure.ts";
-import type { Call } from "../host.ts";
+import type { TranslatedCall } from "../host.ts";
 
 /** Codex trims a line before it looks for a header, so an indented one counts too. */
 const HEADER = /^[\s\u0085]*\*\*\* (Add File|Update File|Delete File|Move to): (.+?)[\s\u0085]*$/s;
@@ -18,7 +18,7 @@ function side({ lines }: Section, marks: string): string {
     .join("");
 }
 
-function callOf(section: Section): Call {
+function callOf(section: Section): TranslatedCall {
   const { verb, path } = section;
   if (verb === "Add File" || verb === "Delete File") {
     return { tool: "write", input: { path, content: side(section, "+") } };
@@ -26,7 +26,7 @@ function callOf(section: Section): Call {
   return { tool: "edit", input: { path, old: side(section, " -"), new: side(section, " +") } };
 }
 
-export function patchCalls(patch: string): Call[] {
+export function patchCalls(patch: string): TranslatedCall[] {
   const sections: Section[] = [];
   for (const line of patch.trim().split(/\r?\n/)) {
     const [, verb, path] = HEADER.exec(line) ?? [];

@@ -3,7 +3,7 @@ import { relative, resolve } from "node:path";
 import { isWithin } from "../../bundle/files.ts";
 import type { Assessment } from "../../tools/tool.ts";
 import { Failure } from "../../wire/failure.ts";
-import type { Call, Fields, Host, NativeTool, Payload } from "../host.ts";
+import type { Fields, Host, NativeTool, Payload, TranslatedCall } from "../host.ts";
 import { OWN_SERVER, type Plugin } from "../plugin/plugin.ts";
 import { readRoster } from "../plugin/roster.ts";
 
@@ -18,7 +18,7 @@ export interface Occasion {
   home: string;
 }
 
-export interface HostCall extends Call {
+export interface HostCall extends TranslatedCall {
   /** Absent for a built-in tool, whose input has to be looked at. */
   assessment?: Assessment;
 }
@@ -32,7 +32,10 @@ function renamed(input: Fields, pairs: [to: string, from: string][]): Fields {
 }
 
 /** As a model would write it in `ab`: paths from the workspace, and skills and subagents without the plugin's name. */
-function localised({ tool, input }: Call, { plugin, payload, workspace }: Occasion): Call {
+function localised(
+  { tool, input }: TranslatedCall,
+  { plugin, payload, workspace }: Occasion,
+): TranslatedCall {
   const local = { ...input };
   if (typeof input.path === "string") {
     const path = resolve(payload.cwd, input.path);
@@ -72,7 +75,7 @@ export function callsOf(occasion: Occasion, input = occasion.payload.tool_input 
 }
 
 /** The host's input after a hook has changed `call`'s to `updated`. Fields that `ab` does not have stay as they were. */
-export function rewrite(occasion: Occasion, call: Call, updated: Fields): Fields {
+export function rewrite(occasion: Occasion, call: TranslatedCall, updated: Fields): Fields {
   const { host, payload, workspace } = occasion;
   const native = nativeTool(host, payload.tool_name);
   if (!native) return updated;

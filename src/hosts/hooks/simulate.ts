@@ -3,7 +3,6 @@
 import { join } from "node:path";
 import { outputOf, spawnChild } from "../../system/children.ts";
 import { baseEnvironment, type Environment } from "../../system/environment.ts";
-import type { ToolResult } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { HookEvent, HookName, HookResult, HostName } from "../../wire/hooks.ts";
 import type { Fields, Host, Payload } from "../host.ts";
@@ -76,11 +75,6 @@ export function projectHook(
   if (result.outcome === "deny" || !result.updatedInput) return nativeOutput(HOSTS[host], payload, result);
   const updatedInput = nativeCall(HOSTS[host], { ...event, toolInput: result.updatedInput }).tool_input;
   return nativeOutput(HOSTS[host], payload, { ...result, updatedInput });
-}
-
-/** The result of an MCP tool as each host reports it to its hooks. */
-export function projectTool(host: HostName, result: ToolResult): unknown {
-  return host === "claude" ? result.content : result;
 }
 
 /** The command line of a plugin's MCP server: `bundle`, or one of mcp.json. It speaks on stdio. */

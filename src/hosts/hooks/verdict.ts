@@ -10,18 +10,14 @@ import type { Ruling } from "./output.ts";
 const isDialog = (call: HostCall, { host }: Occasion): boolean =>
   call.tool === "ask" || host.harmless.includes(call.tool);
 
-/** Whether Codex asks about this call by itself, given how `ab` started it. A hook cannot make it. */
-function codexWillAsk({ host, plugin, payload }: Occasion, isStrict: boolean): boolean {
+function asksAnyway({ host, plugin, payload }: Occasion, isStrict: boolean): boolean {
   if (!plugin.attachment || payload.permission_mode === "bypassPermissions") return false;
-  const tool = nativeTool(host, payload.tool_name)?.tool;
-  // A subagent's own calls are checked one by one, and tools that `ab` does not know are left to Codex's settings.
-  if (tool === undefined || tool === "task") return true;
-  return isStrict && tool !== "read";
+  return host.asksAnyway?.(nativeTool(host, payload.tool_name)?.tool, isStrict) ?? false;
 }
 
 function cannotAsk({ host, plugin }: Occasion, { reason, rules }: Verdict): Ruling {
   const remedies = [
-    "`ab agent --host codex --approval strict`, where Codex asks first",
+    `\`ab agent --host ${host.name} --approval strict\`, where ${host.title} asks first`,
     plugin.attachment && allowFlags(rules),
   ];
   return {
@@ -44,8 +40,8 @@ export async function applyPolicy(occasion: Occasion, input?: Fields): Promise<R
   const { assess } = await import("./assess.ts");
   const policy = policyOf(plugin);
   const isRequest = payload.hook_event_name === "PermissionRequest";
-  // Codex has a sandbox, but a request to leave it looks like any other.
-  const isSandboxed = !host.hookDecides && !isRequest;
+  // A request to leave the sandbox looks like any other.
+  const isSandboxed = host.hasSandbox && !isRequest;
   const verdicts = await Promise.all(
     calls.map(async (call) => policy.decide(call.tool, await assess(call, occasion, isSandboxed), [])),
   );
@@ -57,7 +53,7 @@ export async function applyPolicy(occasion: Occasion, input?: Fields): Promise<R
   if (question) {
     const rules = verdicts.flatMap((verdict) => (verdict.decision === "ask" ? verdict.rules : []));
     const needsUser = { tool: calls[verdicts.indexOf(question)]?.tool ?? "", rules };
-    if (!host.hookDecides && !codexWillAsk(occasion, isStrict)) {
+    if (!host.hookDecides && !asksAnyway(occasion, isStrict)) {
       return { ...cannotAsk(occasion, question), needsUser };
     }
     const reason = question.reason ?? `the ${plugin.name} agent's policy is ${policy.effective.policy}`;

@@ -42,7 +42,7 @@ function occasionOf({ dir, event, stdin, env }: WrapperOptions): Occasion {
   if (typeof payload.cwd !== "string" || typeof payload.session_id !== "string") {
     throw new Failure("HOOK_PAYLOAD", 'the event needs a "session_id" and a "cwd"');
   }
-  const workspace = (host.name === "claude" && env.CLAUDE_PROJECT_DIR) || payload.cwd;
+  const workspace = (host.projectVariable && env[host.projectVariable]) || payload.cwd;
   return { host, plugin, payload, workspace, home: plugin.attachment?.home ?? abHome(env) };
 }
 

@@ -12,9 +12,10 @@ import { SELF } from "../../system/self.ts";
 import { legalNames } from "../../tools/mcp/names.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { HostName } from "../../wire/hooks.ts";
+import type { Files, Plan } from "../adapter.ts";
+import { FORMATS } from "../adapters.ts";
 import { hostOf, type PluginTarget } from "../hosts.ts";
 import { launcherScript } from "./launcher.ts";
-import { type Files, LAYOUTS, type Plan } from "./layout.ts";
 import { type Attachment, DEV_MARKER, LAUNCHER, OWN_SERVER, PLUGIN_FILE, type PluginFile } from "./plugin.ts";
 import { readme } from "./readme.ts";
 import { flatSkills } from "./skills.ts";
@@ -68,9 +69,9 @@ function describe(target: PluginTarget, bundle: ResolvedBundle, root: string): P
 }
 
 function write(dir: string, plan: Plan, bundleFiles: BundleFile[], extra: Files): void {
-  const { bundle, plugin } = plan;
-  const skills = flatSkills(bundle, plugin, bundleFiles);
-  const files = { ...LAYOUTS[plugin.target](plan), ...skills.written, [PLUGIN_FILE]: plugin, ...extra };
+  const format = FORMATS[plan.plugin.target];
+  const skills = flatSkills(format, plan, bundleFiles);
+  const files = { ...format.files(plan), ...skills.written, [PLUGIN_FILE]: plan.plugin, ...extra };
   for (const [file, content] of Object.entries(files)) {
     const text = typeof content === "string" ? content : `${JSON.stringify(content, null, 2)}\n`;
     mkdirSync(dirname(join(dir, file)), { recursive: true });
@@ -97,7 +98,7 @@ export function buildPlugin(
 ): PluginFile {
   const plugin = {
     ...describe(target, bundle, SHIPPED),
-    ...(target === "codex" && { digest: digestOf(files) }),
+    ...(FORMATS[target].runsFromCopy && { digest: digestOf(files) }),
   };
   write(dir, { bundle, plugin }, files, {
     [LAUNCHER]: launcherScript(),

@@ -1,5 +1,6 @@
 // What one of a plugin's MCP servers has to offer.
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { createHooks } from "../../agent/pipeline/hooks.ts";
 import type { Gate } from "../../agent/pipeline/pipeline.ts";
 import { memoryPrompter } from "../../agent/prompt.ts";
@@ -20,7 +21,8 @@ import { createMcpTools } from "../../tools/mcp/tools.ts";
 import type { Assessment, Tool, ToolContext } from "../../tools/tool.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Log } from "../../wire/log.ts";
-import { hostOf } from "../hosts.ts";
+import type { Fields } from "../host.ts";
+import { hostOf, readRequest } from "../hosts.ts";
 import { OWN_SERVER, type Plugin, policyOf } from "./plugin.ts";
 import { writeRoster } from "./roster.ts";
 
@@ -44,8 +46,8 @@ export interface Offer {
   /** By the name that the host is given. */
   tools: Map<string, { tool: Tool; assessment: Assessment }>;
   gate: Gate;
-  /** For a call in the host's session and folder, where it names them. */
-  context(sessionId?: string, cwd?: string): ToolContext;
+  /** For a call in the host's session and folder, where the request's `_meta` names them. */
+  context(meta?: Fields): ToolContext;
   close(): Promise<void>;
 }
 
@@ -62,10 +64,9 @@ async function ownSource(options: OfferOptions, runner: CodeRunner, context: Too
     bundleTools(bundle, runner),
   ]);
   // A portable plugin has no hook to bring these.
-  const instructions =
-    plugin.target === "portable"
-      ? [bundle.systemPrompt, await memoryPrompter(bundle, store.memories, log)(context)]
-      : [];
+  const instructions = hostOf(plugin.target)
+    ? []
+    : [bundle.systemPrompt, await memoryPrompter(bundle, store.memories, log)(context)];
   return {
     tools: [...own, ...memoryTools(store.memories, bundle.key)],
     instructions,
@@ -91,8 +92,7 @@ function offeredNames({ plugin, server }: OfferOptions, tools: Tool[]): Map<stri
   const names = tools.map(({ origin }) => origin.name);
   if (!host) return new Map(names.map((name) => [name, name]));
   const key = Object.keys(plugin.servers).find((candidate) => plugin.servers[candidate] === server) ?? server;
-  // Only Codex shortens a long name, and it counts its prefix.
-  const room = MAX_TOOL_NAME - (host.name === "codex" ? host.mcpPrefix(plugin.name, key).length : 0);
+  const room = MAX_TOOL_NAME - (host.countsPrefix ? host.mcpPrefix(plugin.name, key).length : 0);
   return new Map(
     [...legalNames(names, room, host.mcpName)].map(([name, legal]) => [name, host.mcpName(legal)]),
   );
@@ -101,7 +101,7 @@ function offeredNames({ plugin, server }: OfferOptions, tools: Tool[]): Map<stri
 /** A server that starts in the plugin's folder learns of the project only with a call. Until then it has an empty one. */
 function firstFolder({ plugin, home }: OfferOptions): string {
   if (plugin.attachment) return plugin.attachment.project;
-  if (plugin.target === "claude") return process.cwd();
+  if (hostOf(plugin.target)?.startsInProject) return process.cwd();
   const folder = join(home, "hosts", "workspace");
   makePrivateFolder(folder);
   return folder;
@@ -112,9 +112,11 @@ export async function openOffer(options: OfferOptions): Promise<Offer> {
   const policy = policyOf(plugin);
   const runner = createCodeRunner({ root: bundle.root, env, log });
   const folders = new Map<string, Workspaces>();
-  const session = env.CLAUDE_CODE_SESSION_ID ?? newId("ses");
+  const session = newId("ses");
 
-  function context(sessionId = session, project = firstFolder(options)): ToolContext {
+  function context(meta: Fields = {}): ToolContext {
+    const { sessionId = session, cwd = firstFolder(options) } = readRequest(meta, env);
+    const project = cwd.startsWith("file:") ? fileURLToPath(cwd) : cwd;
     const owner = { user: OPERATOR, sessionId };
     const workspaces = folders.get(project) ?? createWorkspaces({ bundle, home, project, env, log });
     folders.set(project, workspaces);
@@ -148,7 +150,7 @@ export async function openOffer(options: OfferOptions): Promise<Offer> {
     name: server === OWN_SERVER ? plugin.name : server,
     instructions: source.instructions.filter(Boolean).join("\n\n"),
     tools,
-    gate: { policy, ...(plugin.target === "portable" && unhosted) },
+    gate: { policy, ...(!hostOf(plugin.target) && unhosted) },
     context,
     async close() {
       await Promise.all([source, runner, ...folders.values()].map((part) => part.close()));

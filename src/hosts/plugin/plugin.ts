@@ -81,10 +81,7 @@ const RULES_ONLY: OperatorPolicy = { approval: "autopilot", maxApproval: "autopi
 export const policyOf = ({ approval, attachment }: PluginFile): Policy =>
   createPolicy(approval, attachment?.operator ?? RULES_ONLY);
 
-/**
- * The folder that the bundle's code and servers run in. Codex stops running a plugin's hooks, guards included, once any
- * file in the plugin changes, and a `__pycache__` is enough. So there they run in a copy.
- */
+/** The folder that the bundle's code and servers run in: its own, or a copy if the host needs that. */
 export function bundleRoot(plugin: Plugin, home: string): string {
   const shipped = resolve(plugin.dir, plugin.root);
   if (!plugin.digest) return shipped;

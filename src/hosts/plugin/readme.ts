@@ -1,29 +1,16 @@
 // What a person is told about a built plugin.
 import type { ResolvedBundle } from "../../bundle/types.ts";
-import { hostOf, type PluginTarget } from "../hosts.ts";
-import { gapsOf } from "./gaps.ts";
+import { FORMATS } from "../adapters.ts";
+import { hostOf } from "../hosts.ts";
+import { COMMON_GAPS } from "./gaps.ts";
 import type { PluginFile } from "./plugin.ts";
 
 /** The commands that install the plugin in `dir`, and what is left to do after them. */
-export function installSteps({ name, target }: PluginFile, dir: string): string {
-  const steps: Record<PluginTarget, string[]> = {
-    claude: [
-      `    claude plugin marketplace add ${dir}`,
-      `    claude plugin install ${name}@${name}`,
-      "",
-      `Or for one session: claude --plugin-dir ${dir}`,
-    ],
-    codex: [
-      `    codex plugin marketplace add ${dir}`,
-      `    codex plugin add ${name}@${name}`,
-      "",
-      "Then start codex and trust the plugin's hooks when it asks, and again after each update.",
-      "Until then Codex skips them, and with them the instructions and every guard.",
-    ],
-    portable: [`Add the folder ${dir} to a client that reads Agent Plugins 1.0.`],
-  };
-  return steps[target].join("\n");
-}
+export const installSteps = ({ name, target }: PluginFile, dir: string): string =>
+  FORMATS[target].installSteps(name, dir).join("\n");
+
+export const gapsOf = (bundle: ResolvedBundle, plugin: PluginFile): string[] =>
+  [...COMMON_GAPS, ...FORMATS[plugin.target].gaps].flatMap((gap) => gap(bundle, plugin) || []);
 
 export function readme(bundle: ResolvedBundle, plugin: PluginFile): string {
   const { name, description } = bundle.manifest;

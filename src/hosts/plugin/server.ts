@@ -1,27 +1,19 @@
 // The MCP server through which a host reaches a bundle's own tools and memory, or one of the servers of mcp.json.
-import { fileURLToPath } from "node:url";
 import { type Tool as McpTool, Server } from "@modelcontextprotocol/server";
 import { callTool } from "../../agent/pipeline/pipeline.ts";
 import { newId } from "../../system/ids.ts";
 import { VERSION } from "../../system/self.ts";
 import { errorResult } from "../../wire/content.ts";
 import type { Progress } from "../../wire/events.ts";
+import { HOSTS } from "../hosts.ts";
 import type { Offer } from "./offer.ts";
 
-/** Asks Codex, which starts a server in the plugin's folder, to say with each call where it is working. */
-const SANDBOX_STATE = { "codex/sandbox-state-meta": {} };
-
-interface HostMeta {
-  progressToken?: string | number;
-  sessionId?: string;
-  "codex/sandbox-state"?: { sandboxCwd?: string };
-}
-
 export function createHostServer(offer: Offer): Server {
+  const experimental = Object.assign({}, ...Object.values(HOSTS).map((host) => host.capabilities));
   const server = new Server(
     { name: offer.name, version: VERSION },
     {
-      capabilities: { tools: {}, experimental: SANDBOX_STATE },
+      capabilities: { tools: {}, experimental },
       instructions: offer.instructions || undefined,
     },
   );
@@ -40,8 +32,7 @@ export function createHostServer(offer: Offer): Server {
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
     const { tool } = offer.tools.get(params.name) ?? {};
     if (!tool) return { ...errorResult(`There is no tool named ${params.name}.`) };
-    const { progressToken, sessionId, "codex/sandbox-state": state }: HostMeta = { ...mcpReq._meta };
-    const cwd = state?.sandboxCwd;
+    const progressToken = mcpReq._meta?.progressToken;
     let steps = 0;
     const progress = ({ completed, total, message }: Progress): void => {
       if (progressToken === undefined) return;
@@ -50,7 +41,7 @@ export function createHostServer(offer: Offer): Server {
       mcpReq.notify({ method: "notifications/progress", params: update }).catch(() => {});
     };
     const context = {
-      ...offer.context(sessionId, cwd?.startsWith("file:") ? fileURLToPath(cwd) : cwd),
+      ...offer.context(mcpReq._meta),
       callId: newId("call"),
       signal: mcpReq.signal,
       progress,

@@ -3,10 +3,10 @@ import { join, posix } from "node:path";
 import type { BundleFile } from "../../bundle/read/contents.ts";
 import { findFrontmatter } from "../../bundle/read/frontmatter.ts";
 import { readText } from "../../bundle/read/reader.ts";
-import type { ResolvedBundle, Skill } from "../../bundle/types.ts";
+import type { Skill } from "../../bundle/types.ts";
 import { legalNames } from "../../tools/mcp/names.ts";
+import type { Plan, PluginFormat } from "../adapter.ts";
 import type { Fields } from "../host.ts";
-import type { PluginFile } from "./plugin.ts";
 
 const MAX_NAME = 64;
 
@@ -27,7 +27,7 @@ function writtenFields(yaml: string): Fields {
   }
 }
 
-function skillText(bundle: ResolvedBundle, plugin: PluginFile, skill: Skill, name: string): string {
+function skillText(format: PluginFormat, { bundle, plugin }: Plan, skill: Skill, name: string): string {
   const text = readText(join(bundle.root, skill.file));
   const { start, end, bodyStart } = findFrontmatter(text);
   const written = writtenFields(text.slice(start, end));
@@ -37,25 +37,23 @@ function skillText(bundle: ResolvedBundle, plugin: PluginFile, skill: Skill, nam
     ...(!skill.modelInvocable && { "disable-model-invocation": true }),
   };
 
-  // Only Claude Code fills variables in. The others take a relative path from the skill's folder.
-  const isClaude = plugin.target === "claude";
-  const root = plugin.attachment
-    ? bundle.root
-    : `${isClaude ? "${CLAUDE_PLUGIN_ROOT}" : "../.."}/${plugin.root}`;
+  const paths = format.skillPaths ?? { plugin: "../..", skill: "." };
+  const root = plugin.attachment ? bundle.root : `${paths.plugin}/${plugin.root}`;
   const body = text
     .slice(bodyStart)
     .replace(/\$\{(CLAUDE_PLUGIN_ROOT|BUNDLE_ROOT)\}/g, () => root)
-    .replace(/\$\{CLAUDE_SKILL_DIR\}/g, (variable) => (isClaude ? variable : "."));
+    .replace(/\$\{CLAUDE_SKILL_DIR\}/g, () => paths.skill);
   const isSound = Object.entries(known).every(([key, value]) => written[key] === value);
   return isSound ? text.slice(0, bodyStart) + body : withFrontmatter({ ...written, ...known }, body);
 }
 
 /** Each skill under `skills/<name>`: the files to write, and those to copy from among `files`. */
 export function flatSkills(
-  bundle: ResolvedBundle,
-  plugin: PluginFile,
+  format: PluginFormat,
+  plan: Plan,
   files: BundleFile[],
 ): { written: Record<string, string>; copied: BundleFile[] } {
+  const { bundle } = plan;
   const legalize = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{M}\p{N}]+/gu, "-");
   const names = legalNames(
     bundle.skills.map(({ name }) => name),
@@ -67,10 +65,9 @@ export function flatSkills(
   for (const skill of bundle.skills) {
     const name = names.get(skill.name) ?? skill.name;
     destinations.set(posix.dirname(skill.file), `skills/${name}`);
-    written[`skills/${name}/SKILL.md`] = skillText(bundle, plugin, skill, name);
-    if (!skill.modelInvocable && plugin.target === "codex") {
-      written[`skills/${name}/agents/openai.yaml`] = "policy:\n  allow_implicit_invocation: false\n";
-    }
+    written[`skills/${name}/SKILL.md`] = skillText(format, plan, skill, name);
+    const extras = skill.modelInvocable ? {} : format.userOnlySkill;
+    for (const [file, text] of Object.entries(extras ?? {})) written[`skills/${name}/${file}`] = text;
   }
 
   const skillFiles = new Set(bundle.skills.map(({ file }) => file));

@@ -1,11 +1,8 @@
 import { hostSessionHref } from "../../wire/dev/addresses.ts";
 import type { HostSession } from "../../wire/dev/sessions.ts";
-import type { HostName } from "../../wire/hooks.ts";
 import { post } from "../client/api.ts";
 import { navigate } from "../ui/address.tsx";
 import type { Tone } from "../ui/status.tsx";
-
-export const HOST_TITLES: Record<HostName, string> = { claude: "Claude Code", codex: "Codex" };
 
 export function standingOf({ state, exitCode, signal }: HostSession): [Tone, string] {
   if (state === "running") return ["ok", state];

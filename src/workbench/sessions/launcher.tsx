@@ -1,10 +1,11 @@
 import { type ReactNode, useState } from "react";
 import type { HostAvailability, TerminalSize } from "../../wire/dev/sessions.ts";
 import type { HostName } from "../../wire/hooks.ts";
+import { HOST_TITLES } from "../../wire/hooks.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty, Notice } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";
-import { HOST_TITLES, startSession } from "./hosts.ts";
+import { startSession } from "./hosts.ts";
 
 /** Until the terminal is on the page and knows its own. */
 const FIRST_SIZE: TerminalSize = { cols: 100, rows: 36 };

@@ -2,12 +2,13 @@
 import { type ReactNode, useState } from "react";
 import { hostSessionHref } from "../../wire/dev/addresses.ts";
 import type { HostSessionList } from "../../wire/dev/sessions.ts";
+import { HOST_TITLES } from "../../wire/hooks.ts";
 import { useResource, useTrace } from "../client/hooks.ts";
 import { Link, useParameter } from "../ui/address.tsx";
 import { formatClock } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
 import { Dot, Notice } from "../ui/status.tsx";
-import { HOST_TITLES, standingOf } from "./hosts.ts";
+import { standingOf } from "./hosts.ts";
 import { Launcher } from "./launcher.tsx";
 import { SessionView } from "./session.tsx";
 

@@ -3,9 +3,9 @@
 import { join, resolve } from "node:path";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
 import { type Launch, launchHost } from "../../../hosts/launch.ts";
-import { gapsOf } from "../../../hosts/plugin/gaps.ts";
 import { installPlugin } from "../../../hosts/plugin/install.ts";
 import { type Attachment, policyOf } from "../../../hosts/plugin/plugin.ts";
+import { gapsOf } from "../../../hosts/plugin/readme.ts";
 import { readSetbacks, type Setback } from "../../../hosts/setbacks.ts";
 import { findProject } from "../../../sandbox/workspaces.ts";
 import { adoptProcess, spawnChild, temporary } from "../../../system/children.ts";

@@ -16,7 +16,7 @@ import { outputOf, spawnChild } from "../../../system/children.ts";
 import { abHome, baseEnvironment, type Environment } from "../../../system/environment.ts";
 import { VERSION } from "../../../system/self.ts";
 import { describeError, Failure } from "../../../wire/failure.ts";
-import type { HostName } from "../../../wire/hooks.ts";
+import { HOST_NAMES, type HostName } from "../../../wire/hooks.ts";
 import { clip, counted, shellWord } from "../../../wire/text.ts";
 import { operatorEnvironment } from "../../settings.ts";
 import type { DoctorValues } from "./flags.ts";
@@ -47,8 +47,7 @@ const CHECKS: Record<string, (subject: Subject) => Finding | Promise<Finding>> =
   keys: checkKeys,
   model: checkModel,
   sandbox: checkSandbox,
-  claude: ({ env }) => checkHost("claude", env),
-  codex: ({ env }) => checkHost("codex", env),
+  ...Object.fromEntries(HOST_NAMES.map((name) => [name, ({ env }: Subject) => checkHost(name, env)])),
   home: checkHome,
   store: checkStore,
   path: checkPath,

@@ -1,8 +1,6 @@
 // What each kind of route provides, and what it is given.
 
 import type { Sessions } from "../../../sessions/sessions.ts";
-import { OPERATOR } from "../../../store/types.ts";
-import type { ToolContext } from "../../../tools/tool.ts";
 import type { DocumentNode } from "../../../wire/dev/document.ts";
 import type { Outcome, Projection, Provider, RunningRouteInvocation } from "../../../wire/dev/invocations.ts";
 import type { Route, RouteManifest } from "../../../wire/dev/routes.ts";
@@ -76,20 +74,4 @@ export async function drawOn<T>(run: RouteRun, id: string, name: string, work: (
   } finally {
     run.drewOn({ id, name, status, durationMs: elapsedSince(started) });
   }
-}
-
-/** Nobody is there to answer a tool's question. */
-export function toolContext(
-  { agent }: Epoch,
-  run: Pick<RouteRun, "id" | "signal" | "progress">,
-): ToolContext {
-  const owner = { user: OPERATOR, sessionId: run.id };
-  return {
-    ...owner,
-    callId: run.id,
-    workspace: agent.workspaces.open(owner),
-    signal: run.signal,
-    progress: (progress) => run.progress(progress),
-    ask: async () => undefined,
-  };
 }

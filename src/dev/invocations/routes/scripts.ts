@@ -10,7 +10,8 @@ import { textOf } from "../../../wire/content.ts";
 import { Failure } from "../../../wire/failure.ts";
 import { shellWord } from "../../../wire/text.ts";
 import type { Epoch } from "../../project/epoch.ts";
-import { type Finish, identify, outcomeOf, type RouteLister, type RouteRun, toolContext } from "./route.ts";
+import { toolContext } from "../../project/tool-context.ts";
+import { type Finish, identify, outcomeOf, type RouteLister, type RouteRun } from "./route.ts";
 import { runTool } from "./tools.ts";
 
 /** For a file in `scripts/` that has no execute bit. */

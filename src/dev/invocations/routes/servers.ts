@@ -5,6 +5,7 @@ import type { DocumentNode } from "../../../wire/dev/document.ts";
 import { describeError } from "../../../wire/failure.ts";
 import { appUriOf } from "../../mcp/apps.ts";
 import type { Epoch } from "../../project/epoch.ts";
+import { toolContext } from "../../project/tool-context.ts";
 import { blockNode, resourceNode } from "./nodes.ts";
 import {
   drawOn,
@@ -13,7 +14,6 @@ import {
   type RouteLister,
   type RouteRun,
   type RunnableRoute,
-  toolContext,
 } from "./route.ts";
 
 type Argument = { name: string; description?: string; required?: boolean };

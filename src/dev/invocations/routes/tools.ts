@@ -1,7 +1,7 @@
 // `tool:<server>/<name>`. Running the route is itself the approval; hooks and deny rules still apply.
 
 import { callTool } from "../../../agent/pipeline/pipeline.ts";
-import { projectTool } from "../../../hosts/hooks/simulate.ts";
+import { HOSTS } from "../../../hosts/hosts.ts";
 import { OWN_SERVER } from "../../../hosts/plugin/plugin.ts";
 import type { Tool, ToolContext } from "../../../tools/tool.ts";
 import { builtinOf } from "../../../wire/builtin-tools.ts";
@@ -10,6 +10,7 @@ import { TARGETS } from "../../../wire/dev/schema.ts";
 import { HOST_NAMES, type HostName } from "../../../wire/hooks.ts";
 import type { Epoch } from "../../project/epoch.ts";
 import { offeredTools } from "../../project/installs.ts";
+import { toolContext } from "../../project/tool-context.ts";
 import { blockNode } from "./nodes.ts";
 import {
   drawOn,
@@ -19,7 +20,6 @@ import {
   type RouteLister,
   type RouteRun,
   type RouteServices,
-  toolContext,
 } from "./route.ts";
 
 /** What a call of the tool draws on, as a provider's id and name. */
@@ -88,7 +88,7 @@ function finish(result: ToolResult): Finish {
     projection: {
       mcp: result,
       cli: { text, exitCode: result.isError ? 1 : 0 },
-      hosts: HOST_NAMES.map((host) => ({ host, native: projectTool(host, result) })),
+      hosts: HOST_NAMES.map((host) => ({ host, native: HOSTS[host].mcpResponse(result) })),
     },
   };
 }
