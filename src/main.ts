@@ -25,9 +25,15 @@ const COMMANDS: Commands = {
   "run-search": () => import("./cli/commands/hidden/run-search.ts"),
 };
 
+/** These may start a child long after they have started. */
+const LONG_LIVED = ["agent", "dev", "eval", "serve", "host-mcp"];
+
 const args = process.argv.slice(2);
 // This starts the process again, so whatever was loaded before it would be loaded twice.
 if (args[0] === "serve") liftStreamLimit();
+if (process.platform !== "linux" && LONG_LIVED.includes(args[0] ?? "")) {
+  (await import("./system/executable.ts")).holdExecutable();
+}
 // A plugin's launcher tells this program from ApacheBench by this line.
 if (args[0] === "--version" || args[0] === "-v") console.log(`agent-bundle ${VERSION}`);
 else await (await import("./cli/dispatch.ts")).runCommandLine(COMMANDS, args);

@@ -1,7 +1,7 @@
 // One child that runs a bundle's code, seen from outside.
-import { signalGroup, spawnChild } from "../system/children.ts";
+import { signalGroup } from "../system/children.ts";
 import { baseEnvironment, type Environment } from "../system/environment.ts";
-import { SELF } from "../system/self.ts";
+import { spawnSelf } from "../system/executable.ts";
 import type { Progress } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import type { Log, LogContext } from "../wire/log.ts";
@@ -42,7 +42,7 @@ export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
   let speaker: LogContext = {};
   let usable = true;
 
-  const child = spawnChild([...SELF, "run-code"], {
+  const child = spawnSelf(["run-code"], {
     cwd: root,
     env: baseEnvironment(env),
     stdio: ["ignore", "pipe", "pipe"],

@@ -4,8 +4,8 @@ import { basename } from "node:path";
 import { Type } from "@sinclair/typebox";
 import { isEnvFile } from "../../../sandbox/layout.ts";
 import { inspect } from "../../../sandbox/paths.ts";
-import { outputOf, spawnChild } from "../../../system/children.ts";
-import { SELF } from "../../../system/self.ts";
+import { outputOf } from "../../../system/children.ts";
+import { spawnSelf } from "../../../system/executable.ts";
 import { errorResult, type ToolResult, textResult } from "../../../wire/content.ts";
 import { closed } from "../../../wire/schema.ts";
 import type { ToolContext } from "../../tool.ts";
@@ -23,7 +23,7 @@ async function search(
   { workspace, signal }: ToolContext,
 ): Promise<ToolResult> {
   const { deny, ask } = workspace.policies.approval;
-  const child = spawnChild([...SELF, "run-search"], {
+  const child = spawnSelf(["run-search"], {
     cwd: "/",
     env: {},
     stdio: [Buffer.from(JSON.stringify({ ...request, stops: [...deny, ...ask] })), "pipe", "pipe"],
