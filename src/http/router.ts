@@ -8,7 +8,7 @@ import { asHttpError, HttpError } from "./error.ts";
 
 export type Listener = Pick<Server<unknown>, "port" | "timeout" | "requestIP" | "upgrade">;
 
-type Env = { Bindings: Listener };
+type Env = { Bindings: Listener; Variables: { group: RouteGroup } };
 
 /** Wraps all that is done for a request, a refusal included. */
 export type Guard = MiddlewareHandler<Env>;
@@ -53,18 +53,19 @@ export function createRouter(
   groups: RouteGroup[],
   log: Log,
 ): (request: Request, server: Listener) => Response | Promise<Response> {
-  const router = new Hono<Env>();
+  const router = new Hono<Env>().onError((thrown, context) => {
+    const response = refuse(context.get("group"), asHttpError(thrown));
+    if (response.status === 500) log("error", describeError(thrown), { path: context.req.path });
+    return response;
+  });
   for (const group of groups) {
-    const app = new Hono<Env>().onError((thrown, { req }) => {
-      const response = refuse(group, asHttpError(thrown));
-      if (response.status === 500) log("error", describeError(thrown), { path: req.path });
-      return response;
-    });
+    const enter: Guard = (context, next) => {
+      context.set("group", group);
+      return group.guard ? group.guard(context, next) : next();
+    };
     for (const [path, endpoint] of Object.entries(group.routes)) {
-      if (group.guard) app.use(path, group.guard);
-      app.all(path, (context) => answer(group, endpoint, context));
+      router.all(path, enter, (context) => answer(group, endpoint, context));
     }
-    router.route("/", app);
   }
   return router.fetch;
 }
