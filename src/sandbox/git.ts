@@ -1,9 +1,10 @@
 // What git needs in order to work in a sandbox, which has neither the user's settings nor the secret files.
 
-import { join } from "node:path";
+import { join, resolve } from "node:path";
+import { isWithin } from "../bundle/files.ts";
 import { outputOf, spawnChild } from "../system/children.ts";
 import { writePrivateFile } from "../system/private-files.ts";
-import { readSmallFile } from "./paths.ts";
+import { followLinks, readSmallFile } from "./paths.ts";
 
 const MAX_INDEX_BYTES = 64 * 1024 * 1024;
 const MAX_SECRET_BYTES = 1024 * 1024;
@@ -13,20 +14,30 @@ const IGNORED = ".env .env[._-]* .envrc .envrc[._-]* *.env !*/"
   .split(" ")
   .concat(["example", "sample", "template", "dist"].flatMap((word) => [`!.env*.${word}*`, `!*${word}.env`]));
 
-/** Of all the user's settings only these two, since others hold tokens or name programs. */
-async function readIdentity(cwd: string, env: Record<string, string>): Promise<string> {
-  if (!Bun.which("git", { PATH: env.PATH })) return "";
-  const query = ["git", "config", "--global", "--includes", "--get-regexp", "^user\\.(name|email)$"];
-  const child = spawnChild(query, { cwd, env, stderr: "ignore", timeout: 5000 });
-  const { stdout } = await outputOf(child);
-  const settings = [...stdout.matchAll(/^user\.(name|email) (.*)$/gm)];
-  return settings.map(([, key, value]) => `${key} = ${JSON.stringify(value)}\n`).join("");
+/** Of all the user's settings only these, since others hold tokens or name programs. */
+async function readSettings(cwd: string, env: Record<string, string>): Promise<Record<string, string>> {
+  if (!Bun.which("git", { PATH: env.PATH })) return {};
+  const keys = "^(user\\.(name|email)|core\\.excludesfile)$";
+  const query = ["git", "config", "--global", "--includes", "--get-regexp", keys];
+  const { stdout } = await outputOf(spawnChild(query, { cwd, env, stderr: "ignore", timeout: 5000 }));
+  return Object.fromEntries(
+    [...stdout.matchAll(/^\w+\.(\w+) (.*)$/gm)].map(([, key, value]) => [key, value]),
+  );
 }
 
-/** `home` is the sandbox's, before any command has run in it. Commits are by the user whose `env` is given. */
+/**
+ * `home` is the sandbox's, before any command has run in it. Commits are by the user whose `env` is given, and
+ * leave out what that user ignores in every repository.
+ */
 export async function setUpGit(home: string, root: string, env?: Record<string, string>): Promise<void> {
-  writePrivateFile(join(home, ".config/git/ignore"), IGNORED.join("\n"));
-  if (env) writePrivateFile(join(home, ".config/git/config"), `[user]\n${await readIdentity(root, env)}`);
+  const { excludesfile = "~/.config/git/ignore", ...identity } = env ? await readSettings(root, env) : {};
+  const excludes = env?.HOME && resolve(root, excludesfile.replace(/^~(?=\/)/, env.HOME));
+  // A command could have pointed a link in the workspace at any file.
+  const real = excludes && followLinks(excludes, (link) => !isWithin(root, link));
+  const ignoredByUser = (real && readSmallFile(real, MAX_SECRET_BYTES)) || "";
+  const lines = Object.entries(identity).map(([key, value]) => `${key} = ${JSON.stringify(value)}`);
+  writePrivateFile(join(home, ".config/git/ignore"), [...IGNORED, ignoredByUser].join("\n"));
+  writePrivateFile(join(home, ".config/git/config"), ["[user]", ...lines, ""].join("\n"));
 }
 
 /** Those of `files` whose exact content is in the repository at `root`, where a command can read it anyway. */

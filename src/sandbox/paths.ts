@@ -31,14 +31,16 @@ export function inspect(path: string): Stats | undefined {
 }
 
 /** Where an absolute path leads. Unlike `realpath` it follows dangling links, and its end need not exist. */
-export function realPath(path: string): string {
+export const realPath = (path: string): string => followLinks(path, () => true);
+
+export function followLinks(path: string, isTrusted: (link: string) => boolean): string {
   let real = parse(path).root;
   const pending = path.slice(real.length).split(sep).reverse();
   let links = 0;
   for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
     const next = join(real, name);
     // A loop leads nowhere: the link stays in the path, and opening it fails.
-    if (!inspect(next)?.isSymbolicLink() || ++links > MAX_LINKS) {
+    if (!inspect(next)?.isSymbolicLink() || !isTrusted(next) || ++links > MAX_LINKS) {
       real = next;
       continue;
     }

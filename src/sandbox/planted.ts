@@ -1,10 +1,11 @@
 // A read-only mount protects only what exists, and a placeholder for all else would litter the user's project.
 // So a protected path that appears, or a link that changes, while a sandbox lives is put out of action.
-import { chmodSync, readdirSync, renameSync, type Stats, symlinkSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { readdirSync, type Stats, symlinkSync } from "node:fs";
+import { dirname, relative } from "node:path";
 import { isWithin } from "../bundle/files.ts";
-import { newId } from "../system/ids.ts";
-import { inFolder, inspect, readSmallFile } from "./paths.ts";
+import { shellWord } from "../wire/text.ts";
+import { changeEntry, takeOut, unlock } from "./guard/held.ts";
+import { inspect, readSmallFile } from "./paths.ts";
 import type { Survey } from "./survey.ts";
 import type { Layout } from "./types.ts";
 
@@ -38,18 +39,6 @@ function isSuspect(path: string): boolean {
   return stats !== undefined && !isPlainGit(path, stats);
 }
 
-/** A command must not shield what it planted by taking away the owner's rights to the folder. */
-function unlock(folder: string): void {
-  const stats = inspect(folder);
-  if (!stats || stats.uid !== process.getuid?.() || (stats.mode & 0o700) === 0o700) return;
-  inFolder(folder, (held) => chmodSync(held, stats.mode | 0o700));
-}
-
-function changeEntry(path: string, change: (entry: string) => void): void {
-  unlock(dirname(path));
-  inFolder(dirname(path), (folder) => change(join(folder, basename(path))));
-}
-
 /** Cheap enough to call many times a second: it looks only at the paths that the layout names. */
 export function hasPlanted(layout: Layout, before: Survey): boolean {
   return layout.protected.some((path) => {
@@ -73,9 +62,10 @@ async function surveyUnlocked(before: Survey, takeSurvey: () => Promise<Survey>)
   }
 }
 
-/** Renames what was planted, so that nothing is lost if it was the user's after all. Says what it did. */
+/** Moves what was planted into `home`, so that nothing is lost if it was the user's after all. Says what it did. */
 export async function setAsidePlanted(
   root: string,
+  home: string,
   before: Survey,
   takeSurvey: () => Promise<Survey>,
 ): Promise<string[]> {
@@ -87,10 +77,10 @@ export async function setAsidePlanted(
     const known = before.protected.get(path);
     const isKnown = known ? known.link === link : moved.has(inode);
     if (isKnown || !isWithin(root, path) || !isSuspect(path)) continue;
-    const aside = `${basename(path)}.${newId("unapproved", 6)}`;
-    changeEntry(path, (entry) => renameSync(entry, join(dirname(entry), aside)));
+    const held = takeOut(path, home);
     notes.push(
-      `${relative(root, path)} is protected, so a command may not create it. It was renamed to ${aside}.`,
+      `${relative(root, path)} is protected, so a command may not create it. It was taken out of the project. ` +
+        `The user can put it back with: mv ${shellWord(held)} ${shellWord(path)}`,
     );
   }
   for (const [path, { link }] of before.protected) {

@@ -27,6 +27,8 @@ export interface RunnerOptions {
   /** Whether the workspace is a folder that the operator named. */
   isProject: boolean;
   env: Environment;
+  /** AB_HOME. */
+  home: string;
   userHome: string;
   skillsFolder: string;
   warn(message: string): void;
@@ -106,7 +108,8 @@ export function createRunner(options: RunnerOptions): Runner {
       clearInterval(watch);
       // Skills outside the workspace were read-only, so nothing can have been planted in them.
       const surveyWritable = (): Promise<Survey> => takeSurvey({ ...layout, skills: [] });
-      for (const note of await setAsidePlanted(layout.root, survey, surveyWritable)) report(note);
+      for (const note of await setAsidePlanted(layout.root, options.home, survey, surveyWritable))
+        report(note);
     }
 
     return {

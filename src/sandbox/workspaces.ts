@@ -160,6 +160,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
           isSandboxed: isConfined,
           isProject: root === project,
           env,
+          home,
           userHome,
           skillsFolder,
           warn,

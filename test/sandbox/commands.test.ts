@@ -242,7 +242,7 @@ describeWith("bwrap", "in the sandbox", () => {
   test("a process that plants in a loop, in a session of its own, gets no last word", async () => {
     const { bash, root } = await inProject();
     await bash("setsid bash -c 'while :; do : > .mcp.json; done' & sleep 300");
-    expect(readdirSync(root)).toEqual([expect.stringContaining(".mcp.json.unapproved")]);
+    expect(readdirSync(root)).toEqual([]);
   });
 
   test("a protected link is put back, and what it leads to is read-only", async () => {
@@ -294,6 +294,28 @@ describeWith("bwrap", "in the sandbox", () => {
       expect(await bash("cat .env.test; git diff")).not.toContain("canary");
       const [advice] = /-- \. '.*'/.exec(await bash("git add -A"));
       expect(await bash(`echo c > c && git add -A ${advice} && git ls-files c`)).toBe("c");
+    });
+
+    test("never commits an ignored file that the user saves during a command", async () => {
+      const home = scratch();
+      const { bash, root } = await inProject({ ".gitignore": ".mcp.json\nready" }, { home });
+      await bash("git init -q");
+      const running = bash("touch ready; until [ -e .mcp.json ]; do sleep 0.01; done");
+      await until(() => existsSync(join(root, "ready")));
+      writeFiles(root, { ".mcp.json": "canary" });
+      await running;
+      expect(await bash(`git add -A && ${commit} && git ls-files`)).toBe(".gitignore");
+      const [change] = readdirSync(join(home, "held"));
+      expect(contentOf(home, "held", change, ".mcp.json")).toBe("canary");
+    });
+
+    test.each([
+      [{ ".config/git/ignore": ".mcp.json" }],
+      [{ ".gitconfig": "[core]\nexcludesFile = ~/ignored", ignored: ".mcp.json" }],
+    ])("never commits what the user ignores everywhere, by %j", async (files) => {
+      const env = cleanEnv({ HOME: scratch(files) });
+      const { bash } = await inProject({ ".mcp.json": "canary", a: "" }, { env });
+      expect(await bash("git init -q && git add -A && git ls-files")).toBe("a");
     });
 
     test("cannot be set up to run a program later", async () => {
