@@ -1,10 +1,10 @@
 // The Chat Completions format, with the additions that its many servers have made to it.
 import type * as Api from "openai/resources/chat/completions/completions";
-import { type AssistantMessage, type Content, type ToolCall, textOf } from "../wire/content.ts";
-import { decoder } from "./chat-decoder.ts";
-import type { Endpoint, Format } from "./format.ts";
-import type { ModelRequest } from "./model.ts";
+import { type AssistantMessage, type Content, type Message, type ToolCall, textOf } from "../wire/content.ts";
+import type { Format, Prepared, Target } from "./format.ts";
 import { connectOpenAI, dataUrl, functionTool } from "./openai-client.ts";
+import { decoder } from "./reply/chat.ts";
+import type { Quirks } from "./request/quirks.ts";
 
 /** Gemini's documented stand-in for the signature of a call that another model made. */
 const UNSIGNED = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
@@ -27,60 +27,75 @@ function encodeCall(call: ToolCall, unsigned: object | undefined): Api.ChatCompl
   };
 }
 
-function encodeAssistant(
-  { content }: AssistantMessage,
-  model: string,
-): Api.ChatCompletionAssistantMessageParam {
+/** Mistral takes its reasoning back as a part of the content. */
+function withThinking(thinking: string, text: string): object[] {
+  const parts = [{ type: "thinking", thinking: [{ type: "text", text: thinking }] }];
+  return text ? [...parts, { type: "text", text }] : parts;
+}
+
+function encodeAssistant({ content }: AssistantMessage, quirks: Quirks): object {
+  const text = textOf(content);
   const calls = content.filter((part) => part.type === "tool-call");
   const reasoning = content.find((part) => part.type === "reasoning");
-  const unsigned = model.startsWith("gemini") ? UNSIGNED : undefined;
+  const { thinking, ...fields } = (reasoning?.provider?.data ?? {}) as { thinking?: string };
+  const unsigned = quirks.signsCalls ? UNSIGNED : undefined;
   return {
     role: "assistant",
-    content: textOf(content) || null,
+    content: thinking ? withThinking(thinking, text) : text || null,
     ...(calls.length > 0 && {
       tool_calls: calls.map((call, at) => encodeCall(call, at ? undefined : unsigned)),
     }),
-    // DeepSeek wants the field even on a reply that it did not write.
-    ...(model.startsWith("deepseek") && { reasoning_content: "" }),
-    ...(reasoning?.provider?.data as object | undefined),
+    ...(quirks.reasoningField === "required" && { reasoning_content: "" }),
+    ...fields,
   };
 }
 
-function encode(request: ModelRequest, { id, model }: Endpoint): Api.ChatCompletionCreateParamsStreaming {
-  const messages: Api.ChatCompletionMessageParam[] = [];
-  if (request.system.length > 0) messages.push({ role: "system", content: request.system.join("\n\n") });
-  // A tool message takes only text, so images follow the step's last result as a message of the user's.
-  const images: Content = [];
-  for (const [index, message] of request.messages.entries()) {
-    if (message.role === "user") messages.push(encodeUser(message.content));
-    if (message.role === "assistant") messages.push(encodeAssistant(message, model));
-    if (message.role !== "tool") continue;
-    const own = message.content.filter(({ type }) => type === "image");
-    if (own.length > 0) images.push({ type: "text", text: `From the ${message.tool} tool:` }, ...own);
-    const content = textOf(message.content) || "(The image follows.)";
-    messages.push({ role: "tool", tool_call_id: message.callId, content });
-    if (images.length > 0 && request.messages[index + 1]?.role !== "tool") {
-      messages.push(encodeUser(images.splice(0)));
-    }
-  }
+function encodeMessage(message: Message, quirks: Quirks): object {
+  if (message.role === "user") return encodeUser(message.content);
+  if (message.role === "assistant") return encodeAssistant(message, quirks);
+  return { role: "tool", tool_call_id: message.callId, content: textOf(message.content) };
+}
+
+function encodeSystem(system: string[], { cacheMark }: Quirks): object[] {
+  if (system.length === 0) return [];
+  const parts = system.map((text, at) => ({ type: "text", text, ...(at === 0 && cacheMark) }));
+  return [{ role: "system", content: cacheMark ? parts : system.join("\n\n") }];
+}
+
+function routerFields({ effort, isContinued }: Prepared, { cacheMark }: Quirks): object {
+  return {
+    reasoning: effort && { effort },
+    // Otherwise OpenRouter drops the middle of a prompt that is too long for a small model.
+    plugins: [{ id: "context-compression", enabled: false }],
+    // At the top, Claude's mark stands for one on the last message.
+    ...(isContinued && cacheMark && "cache_control" in cacheMark && cacheMark),
+  };
+}
+
+function encode(request: Prepared, { model, quirks }: Target): object {
+  const { outputSchema: schema } = request;
   const tools = request.tools.map(functionTool);
   return {
     model,
     stream: true,
-    stream_options: { include_usage: true },
-    max_tokens: request.maxOutputTokens,
-    ...request.sampling,
+    stream_options: quirks.asksForUsage ? { include_usage: true } : undefined,
+    prompt_cache_key: request.cacheKey,
+    [quirks.maxTokensField]: request.maxOutputTokens,
+    temperature: request.temperature,
+    top_p: request.top_p,
+    ...(quirks.isRouter ? routerFields(request, quirks) : { reasoning_effort: request.effort }),
+    response_format: schema && { type: "json_schema", json_schema: { name: "answer", strict: true, schema } },
     tools: tools.length > 0 ? tools : undefined,
-    messages,
-    // Otherwise OpenRouter drops the middle of a prompt that is too long for a small model.
-    ...(id.startsWith("openrouter/") && { plugins: [{ id: "context-compression", enabled: false }] }),
-    // The other providers cache without being asked.
-    ...(id.startsWith("openrouter/anthropic/") && { cache_control: { type: "ephemeral" } }),
+    messages: [
+      ...encodeSystem(request.system, quirks),
+      ...request.messages.map((message) => encodeMessage(message, quirks)),
+    ],
   };
 }
 
 export const chat: Format = {
   connect: (endpoint) => connectOpenAI(endpoint, "/chat/completions"),
+  isTextOnly: () => true,
   encode,
   decoder,
 };

@@ -1,9 +1,9 @@
 // What a wire format has to provide. Retries, deadlines and the reading of the stream are shared.
-import type { Usage } from "../wire/content.ts";
-import { parseOrKeep } from "../wire/json.ts";
+import type { JsonSchema, Message, ToolMessage, ToolSpec, Usage } from "../wire/content.ts";
 import type { Traits } from "./catalog.ts";
 import type { Limits } from "./limits.ts";
-import type { ModelReply, ModelRequest } from "./model.ts";
+import type { ModelReply, Sampling } from "./model.ts";
+import type { Level, Quirks } from "./request/quirks.ts";
 
 export interface Endpoint {
   /** `provider/model`. */
@@ -20,10 +20,29 @@ export interface Endpoint {
   idleMs: number;
 }
 
+export interface Target extends Endpoint {
+  quirks: Quirks;
+}
+
+/** A request with only what its model takes. */
+export interface Prepared extends Sampling {
+  system: string[];
+  messages: Message[];
+  tools: ToolSpec[];
+  /** Whether a later request will start with this one, which is then worth caching. */
+  isContinued: boolean;
+  maxOutputTokens?: number;
+  effort?: Level;
+  outputSchema?: JsonSchema;
+  cacheKey?: string;
+}
+
 /** The tokens that have not been emitted yet. */
 export interface Deltas {
   text: string;
   reasoning: string;
+  /** How many characters the reply holds besides those, such as the arguments of its calls. */
+  unshown: number;
 }
 
 export interface Decoder {
@@ -33,20 +52,20 @@ export interface Decoder {
   isWhole(): boolean;
   /** What the provider has counted so far. It is the same object until the count changes. */
   usage(): Usage;
+  /** Throws if the stream ended with something other than an answer, a cut-off answer or a refusal. */
   reply(): ModelReply;
 }
 
-export type Post = (body: object, signal: AbortSignal) => Promise<Response>;
+export type Post = (body: object, signal: AbortSignal, headers?: Record<string, string>) => Promise<Response>;
 
 export interface Format {
   connect(endpoint: Endpoint): Post;
-  encode(request: ModelRequest, endpoint: Endpoint): object;
-  decoder(deltas: Deltas, endpoint: Endpoint): Decoder;
+  /** Whether a tool's result may hold no images. */
+  isTextOnly(result: ToolMessage): boolean;
+  encode(request: Prepared, target: Target): object;
+  /** The headers that the encoded request needs. */
+  headers?(target: Target): Record<string, string> | undefined;
+  decoder(deltas: Deltas, target: Target): Decoder;
   /** Whether each line of the stream is an event's data, as opposed to server-sent events. */
   isJsonLines?: boolean;
-}
-
-/** The arguments of a tool call, or their raw text if that is not JSON. */
-export function parseArguments(json: string): unknown {
-  return json.trim() ? parseOrKeep(json) : {};
 }

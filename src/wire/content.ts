@@ -15,10 +15,15 @@ export interface ImagePart {
   data: string;
 }
 
+/** Parts that were left out of a request. The new images are those since the reply before. */
+export type Omission = "reasoning" | "new-images" | "old-images";
+
 /** Data that a provider needs back unchanged, such as a signature. Only the model that wrote it is sent it. */
 export interface ProviderData {
   model: string;
-  data: unknown;
+  data?: unknown;
+  /** What the model had refused, and so was not sent, when it wrote the reply that this part ends. */
+  without?: Omission[];
 }
 
 export interface ReasoningPart {

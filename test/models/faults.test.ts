@@ -1,4 +1,5 @@
 import { describe, expect, test } from "bun:test";
+import { textOf } from "../../src/wire/content.ts";
 import { failureOf, until } from "../support/ab.ts";
 import { FOREVER, MODELS } from "../support/mock-model.ts";
 import { answered, IMAGE, inOrder, text, useMocks, user } from "./harness.ts";
@@ -82,8 +83,9 @@ test.each([MODELS.anthropic, MODELS.responses, "openrouter/anthropic/claude-sonn
     const { ask, mock } = connect(name, [{ reasoning: "Mine.", calls: [{ tool: "read" }] }, "Done."]);
     const altered = JSON.parse(JSON.stringify(await ask()).replaceAll("Mine.", "Altered."));
     const history = [user("hi"), ...answered(altered)];
-    expect((await ask(history)).content).toEqual([text("Done.")]);
-    await ask(history);
+    const reply = await ask(history);
+    expect(textOf(reply.content)).toBe("Done.");
+    await ask([...history, ...answered(reply), user("and?")]);
     expect(mock.refusals).toHaveLength(1);
   },
 );

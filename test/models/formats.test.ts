@@ -66,7 +66,7 @@ describe.each(ALL)("%s", (name) => {
     const { ask } = connect(name, [{ calls: [{ tool: "no such.tool", args: '{"path": "a' }] }, "Sorry."]);
     const reply = await ask();
     expect(callsOf(reply)[0].args).toBe('{"path": "a');
-    expect((await ask([user("hi"), ...answered(reply)])).content).toEqual([text("Sorry.")]);
+    expect((await ask([user("hi"), ...answered(reply)])).content).toMatchObject([text("Sorry.")]);
   });
 
   test.each(["length", "refusal"])("reports a reply that stopped for %s", async (stop) => {

@@ -164,11 +164,11 @@ test("passes sampling on, but for the default", async () => {
   expect(app.model.requests.at(-1).body).not.toHaveProperty("top_p");
 });
 
-test("refuses by name the sampling that the provider objects to", async () => {
-  await using own = await served({ status: 400, error: "`top_p` is deprecated for this model." });
-  const openai = client(own.server.token, {}, own.server.url);
-  const failure = await failureOf(ask("Hi", { temperature: 0.7, top_p: 0.9 }, openai));
-  expect(failure).toMatchObject({ status: 400, param: "top_p", code: "unsupported_parameter" });
+test("asks again without the sampling that the provider refuses", async () => {
+  const deprecated = { status: 400, error: "`temperature` is deprecated for this model." };
+  await using own = await served(({ body }) => ("temperature" in body ? deprecated : "Fine."));
+  const { choices } = await ask("Hi", { temperature: 0.7 }, client(own.server.token, {}, own.server.url));
+  expect(choices[0].message.content).toBe("Fine.");
 });
 
 test("takes values that change nothing", async () => {

@@ -4,7 +4,6 @@ import { newId } from "../../system/ids.ts";
 import type { Usage } from "../../wire/content.ts";
 import { isTurnEnd, type SessionEvent, type TurnEnd } from "../../wire/events.ts";
 import { denialNote } from "../translation.ts";
-import { ParameterError } from "./errors.ts";
 import type { ChatRequest } from "./request.ts";
 
 const FINISH_REASONS = { done: "stop", length: "length", refusal: "content_filter" };
@@ -62,16 +61,8 @@ export class Completion {
     if (event.type === "assistant.message") this.#stop = event.stop ?? "done";
     if (!isTurnEnd(event)) return undefined;
     if (event.type === "assistant.final") return event;
-    if (event.type === "error") throw this.#failure(event);
+    if (event.type === "error") throw new HttpError(statusOf(event.code), event.code, event.message);
     throw new HttpError(503, "INTERRUPTED", "The turn was interrupted, because the server is shutting down.");
-  }
-
-  /** A provider that objects to the client's own setting has not failed. */
-  #failure({ code, message }: Extract<TurnEnd, { type: "error" }>): HttpError {
-    const sent = Object.entries(this.request.sampling).filter(([, value]) => value !== undefined);
-    const [param] = sent.find(([name]) => code === "MODEL_ERROR" && message.includes(name)) ?? [];
-    if (param) return new ParameterError(param, `leave it out, or set it to 1. ${message}`);
-    return new HttpError(statusOf(code), code, message);
   }
 
   #breakOff(gap: string): string {
