@@ -56,6 +56,7 @@ export function operatorPolicy(
 
 /** The operator's files that may lie in a workspace. */
 export function operatorFiles({ store, "env-file": envFile }: RunValues): string[] {
-  const database = store && !store.includes("://") ? [store, `${store}-wal`, `${store}-shm`] : [];
+  const database =
+    store && !store.includes("://") ? ["", "-wal", "-shm", "-reserve"].map((end) => store + end) : [];
   return [envFile, ...database].flatMap((path) => (path ? resolve(path) : []));
 }

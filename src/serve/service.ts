@@ -38,6 +38,7 @@ export function createService(runtime: Runtime, { mode, ...limits }: ServiceOpti
     },
   });
   let isDraining = false;
+  store.keepRoom();
 
   async function check(): Promise<boolean> {
     const problems = await sessions.agent().problems();

@@ -25,14 +25,30 @@ export interface Dialect {
   joined(column: Sql): Sql;
 }
 
-/** Every method rejects with `STORE_ERROR` when the database fails. */
+/** The room on the database's disk. Deleting takes some too, so a little is held in reserve. */
+export interface Room {
+  /** Sets the reserve aside, in the background and if it can. */
+  keep(): void;
+  /** Rejects if there is no room for a turn. */
+  check(): Promise<void>;
+  /**
+   * If the disk is full, gives up the reserve. What it then returns is to be called after deleting: it makes the
+   * freed room usable.
+   */
+  borrow(): Promise<(() => Promise<void>) | undefined>;
+}
+
+/** Every method rejects with `STORE_ERROR` when the database fails. A write that has resolved is on the disk. */
 export interface Driver {
   /** Where the data is, for messages. Holds no password. */
   location: string;
   dialect: Dialect;
   presence: Presence;
   bus?: Bus;
-  query<Row>(statement: Sql): Promise<Row[]>;
+  /** Absent if the database has no disk. */
+  room?: Room;
+  /** `durable: false` is for a write that a power loss may undo. It is on the disk once any later write is. */
+  query<Row>(statement: Sql, options?: { durable?: boolean }): Promise<Row[]>;
   /** All or nothing. Gives the number of rows that each statement changed. */
   transaction(statements: Sql[]): Promise<number[]>;
   /**
@@ -42,6 +58,9 @@ export interface Driver {
   gated(gate: Sql, step: Sql): Promise<boolean>;
   close(): Promise<void>;
 }
+
+export const FULL_HINT =
+  "Its disk needs free space: `ab sessions delete` makes some. What was stored before is intact.";
 
 export function storeError(location: string, cause: unknown, hint?: string): Failure {
   if (cause instanceof Failure) return cause;

@@ -50,6 +50,16 @@ async function storeOn(driver: Driver): Promise<Store> {
     bus: driver.bus,
     async ping() {
       await driver.query(sql`SELECT version FROM ab_versions`);
+      await driver.room?.check();
+    },
+    keepRoom: () => driver.room?.keep(),
+    async freeRoom(work) {
+      const recover = await driver.room?.borrow();
+      try {
+        await work();
+      } finally {
+        await recover?.();
+      }
     },
     close() {
       claims.close();

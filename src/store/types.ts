@@ -135,6 +135,11 @@ export interface Store {
   tokens: TokenStore;
   /** Only on a database that replicas share. */
   bus?: Bus;
+  /** Rejects if the database cannot be reached, or has no room for a turn. */
   ping(): Promise<void>;
+  /** Sets a little of the disk aside for `freeRoom`, in the background. For a process that stays. */
+  keepRoom(): void;
+  /** Runs work that deletes. It can do so on a full disk, and what it frees can then be used again. */
+  freeRoom(work: () => Promise<void>): Promise<void>;
   close(): Promise<void>;
 }

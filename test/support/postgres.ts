@@ -1,6 +1,6 @@
 // A PostgreSQL of the test's own, on loopback, from the system's package. Use it under `describeWith("initdb")`.
 
-import { mkdtempSync, rmSync } from "node:fs";
+import { chownSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { $, SQL } from "bun";
@@ -13,7 +13,7 @@ export const PASSWORD = "made-up-password";
 
 /** PostgreSQL refuses to run as root. */
 const IS_ROOT = process.getuid() === 0;
-const UNPRIVILEGED = IS_ROOT ? ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] : [];
+export const UNPRIVILEGED = IS_ROOT ? ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] : [];
 
 /**
  * Call `remove` when done. `settings` are PostgreSQL's own; without fsync it still survives a restart.
@@ -45,7 +45,12 @@ export async function startPostgres(settings = { fsync: "off" }, wrapper = []) {
   }
 
   async function start() {
-    const all = { port, listen_addresses: "127.0.0.1", unix_socket_directories: "", max_connections: 300 };
+    const all = {
+      port,
+      listen_addresses: "127.0.0.1",
+      unix_socket_directories: folder,
+      max_connections: 300,
+    };
     const args = Object.entries({ ...all, ...settings }).map(([name, value]) => `--${name}=${value}`);
     server = run("postgres", args, wrapper);
     await until(async () => {
@@ -72,11 +77,24 @@ export async function startPostgres(settings = { fsync: "off" }, wrapper = []) {
   await start();
 
   return {
+    /** Holds the server's socket. */
+    folder,
+    port,
     query,
     start,
     stop,
     async restart(signal = "SIGINT") {
       await stop(signal);
+      await start();
+    },
+    /** Writes files into `data`, as the server's own, and restarts it. */
+    async configure(files) {
+      for (const [name, text] of Object.entries(files)) {
+        const path = join(folder, "data", name);
+        writeFileSync(path, text, { mode: 0o600 });
+        if (IS_ROOT) chownSync(path, 65534, 65534);
+      }
+      await stop();
       await start();
     },
     /** The URL of a new, empty database. */

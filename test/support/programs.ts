@@ -12,14 +12,17 @@ export const PROGRAMS = {
   initdb: "postgresql",
   git: "git",
   curl: "curl",
+  openssl: "openssl",
+  pgbouncer: "pgbouncer",
+  strace: "strace",
 };
 
 const POSTGRES = "/usr/lib/postgresql";
 
 export function findProgram(name) {
-  // Debian keeps PostgreSQL's server programs off the PATH.
+  // Debian keeps PostgreSQL's server programs, and PgBouncer, off a user's PATH.
   const postgres = existsSync(POSTGRES) ? readdirSync(POSTGRES).map((v) => join(POSTGRES, v, "bin")) : [];
-  return Bun.which(name, { PATH: [...postgres, process.env.PATH].join(delimiter) });
+  return Bun.which(name, { PATH: [...postgres, process.env.PATH, "/usr/sbin"].join(delimiter) });
 }
 
 export const installCommand = (names) => `apt-get install -y ${names.map((n) => PROGRAMS[n]).join(" ")}`;

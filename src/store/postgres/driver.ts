@@ -1,19 +1,16 @@
-import { SQL } from "bun";
-import { describeError, Failure } from "../../wire/failure.ts";
+import type { SQL } from "bun";
+import { describeError } from "../../wire/failure.ts";
 import { type Dialect, type Driver, storeError } from "../driver.ts";
 import { type Sql, sql, unescapeRows } from "../sql.ts";
 import { NotifyBus } from "./bus.ts";
+import { connect } from "./connect.ts";
+import { codeOf, DISK_FULL, hintFor } from "./errors.ts";
 import { advisoryLockPresence } from "./presence.ts";
+import { tableRoom } from "./room.ts";
+import { readUrl } from "./url.ts";
 
 const CHANNEL = "ab_bus";
 const DEADLINE_S = 20;
-const OPTIONS = {
-  max: 10,
-  connectionTimeout: 5,
-  bigint: true,
-  // The planner overrates a search, and compiling it takes many times as long as running it.
-  connection: { application_name: "ab", jit: "off" },
-};
 
 const DIALECT: Dialect = {
   serial: sql`bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY`,
@@ -23,27 +20,6 @@ const DIALECT: Dialect = {
   list: (values) => sql`json_array_elements_text(${JSON.stringify(values)}::text::json) AS list (value)`,
   joined: (column) => sql`string_agg(${column}::text, ',')`,
 };
-
-/** By the start of the SQLSTATE. */
-const HINTS: [state: RegExp, hint: string][] = [
-  [/^28/, "Check the user and password in the URL."],
-  [/^3D/, "Create the database first, for example with `createdb`."],
-  [/^42501/, "The user needs the right to create and change tables in this database."],
-  [/^53100/, "The database's disk is full. What was stored before is intact."],
-  [/^(08|57|$)/, "Check that PostgreSQL is running and can be reached."],
-];
-
-/** The URL without its password and options. */
-function locationOf(url: string): string {
-  const parsed = URL.parse(url);
-  // An `@` further on means that a character of the password ended the host.
-  if (parsed && !`${parsed.pathname}${parsed.hash}`.includes("@") && !/^[^=]*@/.test(parsed.search)) {
-    return `postgres://${parsed.username && `${parsed.username}@`}${parsed.host}${parsed.pathname}`;
-  }
-  throw new Failure("USAGE", "the store's postgres:// URL is malformed", {
-    hint: "Write postgres://user:password@host:port/database, with / # ? in the password as %2F %23 %3F.",
-  });
-}
 
 function send(client: SQL, { text, values }: Sql): SQL.Query<Record<string, unknown>[]> {
   let count = 0;
@@ -71,19 +47,23 @@ async function withinDeadline<T>(work: T | Promise<T>): Promise<T> {
 }
 
 export async function openPostgres(url: string): Promise<Driver> {
-  const location = locationOf(url);
+  const { location, ways } = readUrl(url, process.env);
+  let onFull: (() => void) | undefined;
 
-  async function attempt<T>(work: () => T | Promise<T>): Promise<T> {
+  async function explained<T>(work: () => Promise<T>): Promise<T> {
     try {
-      return await withinDeadline(work());
+      return await work();
     } catch (error) {
-      const state = error instanceof SQL.PostgresError ? String(error.errno ?? "") : "";
-      throw storeError(location, describeError(error), HINTS.find(([start]) => start.test(state))?.[1]);
+      if (codeOf(error) === DISK_FULL) onFull?.();
+      throw storeError(location, describeError(error), hintFor(error));
     }
   }
+  const attempt = <T>(work: () => Promise<T>): Promise<T> => explained(() => withinDeadline(work()));
 
-  const pool = await attempt(() => new SQL(url, OPTIONS));
-  const presence = advisoryLockPresence(url, OPTIONS, pool);
+  const { pool, options } = await attempt(() => connect(ways));
+  const presence = advisoryLockPresence(options, pool);
+  const room = tableRoom(pool);
+  onFull = room.noteFull;
   const bus = new NotifyBus(presence.self, async (payloads) => {
     await attempt(() => send(pool, sql`SELECT pg_notify(${CHANNEL}, value) FROM ${DIALECT.list(payloads)}`));
   });
@@ -108,6 +88,15 @@ export async function openPostgres(url: string): Promise<Driver> {
       self: presence.self,
       announce: () => attempt(presence.announce),
       isAlive: (name) => attempt(() => presence.isAlive(name)),
+    },
+    room: {
+      keep: room.keep,
+      check: () => attempt(room.check),
+      async borrow() {
+        const recover = await attempt(room.borrow);
+        // A vacuum takes as long as the tables are large.
+        return recover && (() => explained(recover));
+      },
     },
     query: (statement) =>
       attempt(async () => unescapeRows(Array.from(await send(pool, statement), withNumbers))),

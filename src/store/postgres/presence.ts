@@ -6,10 +6,10 @@ import type { Presence } from "../driver.ts";
 const HEARTBEAT_MS = 1000;
 
 /** A machine that vanishes closes nothing. With these, PostgreSQL notices within about 20 seconds. */
-const KEEPALIVE = { tcp_keepalives_idle: 5, tcp_keepalives_interval: 5, tcp_keepalives_count: 3 };
+const KEEPALIVE = `SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
+  SET tcp_user_timeout = 20000`;
 
 export function advisoryLockPresence(
-  url: string,
   options: SQL.PostgresOrMySQLOptions,
   pool: SQL,
 ): Presence & { withdraw(): Promise<void> } {
@@ -18,10 +18,9 @@ export function advisoryLockPresence(
   let held: Promise<void> | undefined;
   let heartbeat: Timer | undefined;
 
-  const connection = new SQL(url, {
+  const connection = new SQL({
     ...options,
     max: 1,
-    connection: { ...options.connection, ...KEEPALIVE, tcp_user_timeout: 20_000 },
     onclose() {
       held = undefined;
     },
@@ -30,7 +29,8 @@ export function advisoryLockPresence(
   // The lock is shared, so that taking it again never waits for a broken connection that still has it.
   async function take(): Promise<void> {
     try {
-      await connection`SELECT pg_advisory_lock_shared(${self}::bigint)`;
+      // Not as start-up parameters, which a pooler would refuse.
+      await connection.unsafe(`${KEEPALIVE}; SELECT pg_advisory_lock_shared(${self})`);
     } catch (error) {
       held = undefined;
       throw error;

@@ -5,7 +5,7 @@ import type { StoredSession } from "../types.ts";
 
 /** What a claim becomes when it is given up in mid-turn. */
 const ABANDONED = "abandoned";
-const RETRY_MS = 250;
+export const ABANDON_RETRY_MS = 250;
 
 /** The claims that this process holds, and what anybody's claim is worth. */
 export class Claims {
@@ -66,7 +66,7 @@ export class Claims {
       this.#retry ??= setTimeout(() => {
         this.#retry = undefined;
         void this.#writeAbandoned(this.#unwritten);
-      }, RETRY_MS).unref();
+      }, ABANDON_RETRY_MS).unref();
     }
   }
 

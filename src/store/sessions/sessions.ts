@@ -27,9 +27,10 @@ export function sessionStore(driver: Driver, claims: Claims): SessionStore {
     previous: string | null,
     claim: string,
   ): Promise<StoredSession | undefined> {
-    const [row] = await driver.query<Row>(sql`
+    const update = sql`
       UPDATE ab_sessions SET claim = ${claim} WHERE id = ${id} AND claim IS NOT DISTINCT FROM ${previous}
-      RETURNING ${COLUMNS}`);
+      RETURNING ${COLUMNS}`;
+    const [row] = await driver.query<Row>(update, { durable: false });
     if (!row) return undefined;
     const { claim: _, ...session } = row;
     return { ...session, state: previous === null ? "idle" : "abandoned" };

@@ -1,11 +1,12 @@
 import { Database, type Statement } from "bun:sqlite";
-import { existsSync, realpathSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
-import { makePrivateFolder } from "../../system/private-files.ts";
-import { type Dialect, type Driver, storeError } from "../driver.ts";
+import { realpathSync } from "node:fs";
+import { type Dialect, type Driver, FULL_HINT, storeError } from "../driver.ts";
 import { type Sql, sql, unescapeRows } from "../sql.ts";
+import { connect } from "./connect.ts";
 import { groupCommit } from "./group-commit.ts";
-import { ALONE, BUSY_TIMEOUT_MS, fileLockPresence, isBusy } from "./presence.ts";
+import { ALONE, fileLockPresence } from "./presence.ts";
+import { diskRoom, isOutOfRoom } from "./room.ts";
+import { WriteAheadLog } from "./wal.ts";
 
 const DIALECT: Dialect = {
   serial: sql`integer PRIMARY KEY AUTOINCREMENT`,
@@ -16,7 +17,8 @@ const DIALECT: Dialect = {
 };
 
 const HINTS: [code: RegExp, hint: string][] = [
-  [/FULL|IOERR|ENOSPC/, "Check that its disk has free space. What was stored before is intact."],
+  [/FULL|ENOSPC|EDQUOT/, FULL_HINT],
+  [/IOERR|EIO/, "Check that its disk has free space, and is not failing."],
   [/BUSY/, "Another program is keeping the file locked."],
   [/NOTADB|CORRUPT/, "Name another file with --store, or restore this one from a backup."],
   [
@@ -38,7 +40,10 @@ export async function openSqlite(path: string): Promise<Driver> {
   }
 
   const database = path === IN_MEMORY ? new Database(path) : await attempt(() => connect(path));
-  const presence = path === IN_MEMORY ? ALONE : fileLockPresence(realpathSync(path));
+  const file = path === IN_MEMORY ? undefined : realpathSync(path);
+  const presence = file ? fileLockPresence(file) : ALONE;
+  const log = file ? new WriteAheadLog(database, file) : undefined;
+  const room = file && log ? diskRoom(database, file, log) : undefined;
   const statements = new Map<string, Statement<Record<string, unknown>>>();
 
   function prepare(text: string): Statement<Record<string, unknown>> {
@@ -48,11 +53,27 @@ export async function openSqlite(path: string): Promise<Driver> {
   }
 
   const change = ({ text, values }: Sql): number => prepare(text).run(...values).changes;
-  const { write, flush } = groupCommit(database);
+  const group = groupCommit(database);
+  const writing = new Set<Promise<unknown>>();
 
-  function query<Row>({ text, values }: Sql): Row[] | Promise<Row[]> {
+  async function commit<T>(run: () => T, durable: boolean): Promise<T> {
+    // The log can fill a disk on which the database itself still has room.
+    const result = await group
+      .write(run)
+      .catch((error) => (isOutOfRoom(error) && log?.empty() ? group.write(run) : Promise.reject(error)));
+    if (durable) await log?.sync();
+    return result;
+  }
+
+  function write<T>(run: () => T, durable = true): Promise<T> {
+    const written = commit(run, durable).finally(() => writing.delete(written));
+    writing.add(written);
+    return written;
+  }
+
+  function query<Row>({ text, values }: Sql, durable?: boolean): Row[] | Promise<Row[]> {
     const run = (): Row[] => unescapeRows(prepare(text).all(...values));
-    return /^\s*(INSERT|UPDATE|DELETE)\b/.test(text) ? write(run) : run();
+    return /^\s*(INSERT|UPDATE|DELETE)\b/.test(text) ? write(run, durable) : run();
   }
 
   function gated(gate: Sql, step: Sql): boolean {
@@ -69,42 +90,17 @@ export async function openSqlite(path: string): Promise<Driver> {
       announce: () => attempt(presence.announce),
       isAlive: (name) => attempt(() => presence.isAlive(name)),
     },
-    query: (statement) => attempt(() => query(statement)),
+    room: room && { ...room, check: () => attempt(room.check) },
+    query: (statement, options) => attempt(() => query(statement, options?.durable)),
     transaction: (steps) => attempt(() => write(() => steps.map(change))),
     gated: (gate, step) => attempt(() => write(() => gated(gate, step))),
     async close() {
-      flush();
+      while (writing.size > 0) await Promise.allSettled(writing);
+      log?.close();
       for (const statement of statements.values()) statement.finalize();
       statements.clear();
       database.close();
       presence.withdraw();
     },
   };
-}
-
-async function connect(path: string): Promise<Database> {
-  if (!existsSync(path)) {
-    makePrivateFolder(dirname(path));
-    // SQLite would make it readable by all. Its side files take this mode too.
-    writeFileSync(path, "", { flag: "a", mode: 0o600 });
-  }
-  const database = new Database(path);
-  const deadline = Date.now() + BUSY_TIMEOUT_MS;
-  for (;;) {
-    try {
-      database.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
-      database.run("PRAGMA synchronous = normal");
-      database.run("PRAGMA journal_mode = wal");
-      // Otherwise each statement in a transaction copies the pages that it changes to a temporary file.
-      database.run("PRAGMA temp_store = memory");
-      return database;
-    } catch (error) {
-      // Two first opens race to switch to WAL, and there SQLite does not wait by itself.
-      if (!isBusy(error) || Date.now() > deadline) {
-        database.close();
-        throw error;
-      }
-      await Bun.sleep(5);
-    }
-  }
 }

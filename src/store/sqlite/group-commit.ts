@@ -12,7 +12,6 @@ interface Write {
 export interface GroupCommit {
   /** `run` is all or nothing, and may be tried twice. Resolves once it is committed. */
   write<T>(run: () => T): Promise<T>;
-  flush(): void;
 }
 
 export function groupCommit(database: Database): GroupCommit {
@@ -34,15 +33,10 @@ export function groupCommit(database: Database): GroupCommit {
     }
   }
 
-  function flush(): void {
-    if (queue.length > 0) commit(queue.splice(0));
-  }
-
   return {
-    flush,
     write: (run) =>
       new Promise((resolve, reject) => {
-        if (queue.push({ run, resolve, reject }) === 1) setImmediate(flush);
+        if (queue.push({ run, resolve, reject }) === 1) setImmediate(() => commit(queue.splice(0)));
       }),
   };
 }

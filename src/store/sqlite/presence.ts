@@ -4,8 +4,7 @@ import { Database } from "bun:sqlite";
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { newId } from "../../system/ids.ts";
-
-export const BUSY_TIMEOUT_MS = 5000;
+import { BUSY_TIMEOUT_MS } from "./wal.ts";
 
 export const isBusy = (error: unknown): boolean =>
   String((error as { code?: string }).code).startsWith("SQLITE_BUSY");
