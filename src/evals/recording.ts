@@ -1,25 +1,41 @@
 // A recording holds only while the model would be shown what it was shown then, so a digest of each part is kept.
+// What `ab` itself says and offers is left out, or an upgrade would spoil every recording.
 
 import { matchesTool } from "../bundle/rules.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
+import type { Script } from "../models/script-file.ts";
 import { sha256 } from "../system/ids.ts";
-import { BUILTIN_NAMES, builtinOf } from "../wire/builtin-tools.ts";
+import { BUILTIN_NAMES } from "../wire/builtin-tools.ts";
 import { clip } from "../wire/text.ts";
 import { listOf } from "./case-file.ts";
 import type { Case } from "./cases.ts";
 import type { Scrub } from "./scrub.ts";
-import type { Transcript } from "./transcript.ts";
+import { substanceOf } from "./substance.ts";
+import type { RecordedCall, Transcript } from "./transcript.ts";
+import { TOOLS_OF_VERSION_1, wordedAsInVersion1 } from "./version-1.ts";
 
-/** Digests, by the words for what each is of. */
+export const RECORDING_VERSION = 2;
+
+/** Digests, by the words for what each is of. Those of results are listed, each after its outcome. */
 export type Sights = Record<string, string>;
 
-/** Their results hold times, ids or details of the machine, so only their outcomes are compared. */
-const ALWAYS_VOLATILE = BUILTIN_NAMES.filter((name) => !builtinOf(name).result);
+/** One run of a case. */
+export interface Seen {
+  bundle: ResolvedBundle;
+  test: Case;
+  transcript: Transcript;
+  scrub: Scrub;
+}
+
+/** These stand in place of a built-in tool's digest. */
+const OFFERED = "built in";
+const LEFT_OUT = "left out";
 
 const CONTEXT = "the context from hooks";
 const RESULT = /^the result of (\S+)/;
 
-export function sightsOf(bundle: ResolvedBundle, test: Case, transcript: Transcript, scrub: Scrub): Sights {
+export async function sightsOf(seen: Seen, version: Script["version"] = RECORDING_VERSION): Promise<Sights> {
+  const { bundle, test, transcript, scrub } = seen;
   const digest = (value: unknown): string => sha256(JSON.stringify(scrub([value]))).slice(0, 12);
   const sights: Sights = {
     "the case's prompts": digest(test.prompts),
@@ -34,37 +50,65 @@ export function sightsOf(bundle: ResolvedBundle, test: Case, transcript: Transcr
   for (const { name, description } of bundle.skills) sights[`the skill ${name}`] = digest(description);
   for (const subagent of bundle.subagents) sights[`the subagent ${subagent.name}`] = digest(subagent);
   for (const { name, description, input } of transcript.tools.values()) {
-    // The wording of these belongs to `ab`, and an upgrade must not spoil every recording.
-    sights[`the tool ${name}`] =
-      builtinOf(name)?.implied === undefined && builtinOf(name) ? "built in" : digest([description, input]);
+    sights[`the tool ${name}`] = digest([description, input]);
+  }
+  for (const name of BUILTIN_NAMES)
+    sights[`the tool ${name}`] = transcript.tools.has(name) ? OFFERED : LEFT_OUT;
+
+  async function entryOf(call: RecordedCall): Promise<string> {
+    let text = await substanceOf(call, bundle, transcript.tools.get(call.tool));
+    if (version === 1 && text !== undefined) text = wordedAsInVersion1(call, text, bundle);
+    return text === undefined ? call.outcome : `${call.outcome}:${digest(text)}`;
   }
   const byCall = Map.groupBy(transcript.calls, ({ tool, args }) => {
     return `the result of ${tool} ${clip(JSON.stringify(scrub(args)), 80)}`;
   });
   for (const [label, calls] of byCall) {
     // Sorted, because subagents finish in any order.
-    sights[label] = calls
-      .map(({ outcome, result }) => `${outcome}:${digest(result)}`)
-      .sort()
-      .join(" ");
+    sights[label] = (await Promise.all(calls.map(entryOf))).sort().join(" ");
   }
   return sights;
 }
 
-/** A sentence for each difference. */
-export function findChanges(then: Sights, now: Sights, { volatile }: Case): string[] {
-  const patterns = [...ALWAYS_VOLATILE, ...listOf(volatile)];
-  return Object.keys({ ...then, ...now }).flatMap((label) => {
-    const before = then[label];
-    const after = now[label];
-    if (before === after) return [];
-    if (before === undefined) return `${label} is new`;
-    if (after === undefined) return `${label} is gone`;
-    const source = label === CONTEXT ? "hooks" : RESULT.exec(label)?.[1];
-    if (!source) return `${label} has changed`;
-    const [was, is] = [before, after].map((digests) => digests.replace(/:\w+/g, ""));
-    if (was !== is) return `${label} was ${was} and is now ${is}`;
-    if (patterns.some((pattern) => matchesTool(pattern, source))) return [];
-    return `${label} has changed (if it always does, add "${source}" to volatile)`;
-  });
+/** A sentence for each difference between a recording and this run of it. */
+export async function findChanges({ version, recorded }: Script, seen: Seen): Promise<string[]> {
+  if (!recorded) return [];
+  const then = { ...recorded.saw };
+  for (const name of version === 1 ? TOOLS_OF_VERSION_1 : []) {
+    then[`the tool ${name}`] = then[`the tool ${name}`] ? OFFERED : LEFT_OUT;
+  }
+  const now = await sightsOf(seen, version);
+  const volatile = listOf(seen.test.volatile);
+  return Object.keys({ ...then, ...now }).flatMap(
+    (label) => changeOf(label, then[label], now[label], volatile) ?? [],
+  );
+}
+
+function changeOf(
+  label: string,
+  before: string | undefined,
+  after: string | undefined,
+  volatile: string[],
+): string | undefined {
+  // A built-in tool that only one side knows of has come or gone with an upgrade.
+  const isUpgrade = !(before && after) && [OFFERED, LEFT_OUT].includes(before ?? after ?? "");
+  if (before === after || isUpgrade) return undefined;
+  if (before === undefined || before === LEFT_OUT) return `${label} is new`;
+  if (after === undefined || after === LEFT_OUT) return `${label} is gone`;
+  const source = label === CONTEXT ? "hooks" : RESULT.exec(label)?.[1];
+  if (!source) return `${label} has changed`;
+  const [was, is] = [before, after].map((entries) => entries.replace(/:\w+/g, ""));
+  if (was !== is) return `${label} was ${was} and is now ${is}`;
+  if (isAmong(after, before) || volatile.some((pattern) => matchesTool(pattern, source))) return undefined;
+  return `${label} has changed (if it always does, add "${source}" to volatile)`;
+}
+
+/** Whether each digest of today's has one of its own in the recording. An entry without a digest needs none. */
+function isAmong(now: string, then: string): boolean {
+  const unmatched = then.split(" ");
+  for (const entry of now.split(" ").filter((entry) => entry.includes(":"))) {
+    if (!unmatched.includes(entry)) return false;
+    unmatched.splice(unmatched.indexOf(entry), 1);
+  }
+  return true;
 }

@@ -12,7 +12,7 @@ import type { Case } from "./cases.ts";
 import { converse } from "./converse.ts";
 import { findFailures } from "./expectations.ts";
 import { judge } from "./judge.ts";
-import { findChanges, sightsOf } from "./recording.ts";
+import { findChanges, RECORDING_VERSION, sightsOf } from "./recording.ts";
 import { scrubber } from "./scrub.ts";
 import { type RecordedCall, Transcript } from "./transcript.ts";
 
@@ -78,13 +78,18 @@ export async function runTrial(
     await agent.close();
 
     const scrub = scrubber(bundle, runtime.env, workspace);
-    const saw = sightsOf(bundle, test, transcript, scrub);
-    const changes = script?.recorded ? findChanges(script.recorded.saw, saw, test) : [];
+    const seen = { bundle, test, transcript, scrub };
+    const saw = await sightsOf(seen);
+    const changes = script ? await findChanges(script, seen) : [];
     if (changes.length > 0) failures.unshift(describeChanges(changes));
     const { calls, usage, turns } = transcript;
     return {
       trial: scrub({ failures, answer, calls, usage, durationMs: Math.round(performance.now() - started) }),
-      recording: { version: 1, recorded: { model: agent.model().id, saw }, turns: scrub(turns) },
+      recording: {
+        version: RECORDING_VERSION,
+        recorded: { model: agent.model().id, saw },
+        turns: scrub(turns),
+      },
     };
   });
 }

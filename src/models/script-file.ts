@@ -40,7 +40,10 @@ const Turn = Type.Object(
 );
 
 export const Script = Type.Object({
-  version: Type.Literal(1, { expected: "1; a newer script needs a newer ab" }),
+  /** The two differ only in what the digests of a recording are of. */
+  version: Type.Union([Type.Literal(1), Type.Literal(2)], {
+    expected: "1 or 2; a newer script needs a newer ab",
+  }),
   /** Present if a model wrote the replies. `saw` has a digest of each thing that it was shown. */
   recorded: Type.Optional(
     Type.Object({ model: Type.String(), saw: Type.Record(Type.String(), Type.String()) }, OBJECT),

@@ -47,6 +47,15 @@ async function shorten(text: string, context: Pick<ToolContext, "workspace">): P
   return `${head}\n\n[${text.length - head.length - tail.length} characters were left out. ${rest}]\n\n${tail}`;
 }
 
+/** Where `shorten` puts its note, whatever that says. */
+const NOTE = new RegExp(
+  `^(.{${HEAD_LENGTH - 1},${HEAD_LENGTH}})\\n\\n\\[[^\\n]*\\]\\n\\n(?=.{${TAIL_LENGTH - 1}})`,
+  "s",
+);
+
+/** The note names a file, which is another one each time. */
+export const withoutCapNote = (text: string): string => text.replace(NOTE, "$1\n");
+
 export function capOutput(
   result: ToolResult,
   context: Pick<ToolContext, "workspace">,

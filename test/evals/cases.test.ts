@@ -83,7 +83,7 @@ test("every fault of every case is shown with its place, and no case runs", asyn
         'prompt = "x"\n[expect]\ncontain = "x"\n[[expect.calls]]\ntool = "a"\n[[expect.calls]]\noutcome = "deny"\n',
       ],
       b: ['prompt = "x"\n[files]\n"../up" = ""\n[expect]\nmatches = "("\n'],
-      c: ['prompt = "x"\n[expect]\n', { version: 2, turns: [{ replies: [{ txt: "" }] }] }],
+      c: ['prompt = "x"\n[expect]\n', { version: 3, turns: [{ replies: [{ txt: "" }] }] }],
       d: ["prompt = Hello\n"],
       e: ['approve = "bash(git *)"\nexpect.contains = "x"\n'],
     },

@@ -26,6 +26,13 @@ function numbered(number: number, line: string): string {
   return `${number}\t${text}`;
 }
 
+/** A line of a page as `cat -n` would have it, without padding, however `numbered` writes it. */
+export function plainLine(line: string): string {
+  const number = Number(/\d+/.exec(line)?.[0]);
+  const start = numbered(number, "");
+  return line.startsWith(start) ? `${number}\t${line.slice(start.length)}` : line;
+}
+
 async function readPage(
   fd: number,
   { offset = 1, limit = DEFAULT_LIMIT }: Static<typeof Input>,

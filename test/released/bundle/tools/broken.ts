@@ -1,0 +1,5 @@
+export default {
+  description: "Throws",
+  input: { type: "object" },
+  run: () => Promise.reject(new Error("Out of order")),
+};
