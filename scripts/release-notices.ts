@@ -5,6 +5,7 @@ import { dependencies } from "../package.json";
 
 const PACKAGE_FOLDER = /^(.*\/)?node_modules\/(@[^/]+\/)?[^/]+/;
 const NOTICE_FILE = /^(licen[cs]e|copying|notice|third.?party)/i;
+const AWS_LICENCE = "node_modules/@aws-sdk/credential-provider-node/LICENSE";
 const RULE = "=".repeat(80);
 
 const section = (title: string, text: string): string => `${RULE}\n${title}\n${RULE}\n\n${text.trim()}\n`;
@@ -26,6 +27,8 @@ function packageNotice(folder: string): string {
   const texts = readdirSync(folder)
     .filter((file) => NOTICE_FILE.test(file))
     .map((file) => readFileSync(join(folder, file), "utf8"));
+  // A few of AWS's packages leave out the file that the rest of their repository has.
+  if (texts.length === 0 && name.startsWith("@aws-sdk/")) texts.push(readFileSync(AWS_LICENCE, "utf8"));
   if (texts.length === 0 && license !== "MIT")
     throw new Error(`${name} is embedded, but has no licence file`);
   const text = texts.join("\n") || mitLicence(author?.name ?? author ?? `the authors of ${name}`);

@@ -33,8 +33,20 @@ const SCOPES = new Map<string, Variable["source"]>([
   ["USER_ID", "user"],
 ]);
 
-const GUARDED =
-  /^(AB_\w*|(ANTHROPIC|OPENAI|OPENAI_COMPATIBLE|OPENROUTER|GEMINI|GOOGLE|DEEPSEEK|OLLAMA|CODEX)_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH_TOKEN)$/i;
+const KEYED =
+  "ANTHROPIC|OPENAI|OPENAI_COMPATIBLE|OPENROUTER|GEMINI|GOOGLE|DEEPSEEK|MISTRAL|GROQ|XAI|OLLAMA|CODEX";
+
+const GUARDED = new RegExp(
+  `^(${[
+    "AB_\\w*",
+    `(${KEYED})_(API_KEY|AUTH_TOKEN)`,
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "AWS_(BEARER_TOKEN_BEDROCK|SECRET_ACCESS_KEY|SESSION_TOKEN)",
+    "CLOUDSDK_AUTH_ACCESS_TOKEN",
+    "AZURE_(OPENAI_API_KEY|CLIENT_SECRET)",
+  ].join("|")})$`,
+  "i",
+);
 
 /** A model provider's key or one of `ab`'s own settings, which a bundle gets only with `--allow-env`. */
 export const isGuarded = (name: string): boolean => GUARDED.test(name);

@@ -54,9 +54,20 @@ export function operatorPolicy(
   return { approval: flags.approval, maxApproval: flags["max-approval"], allow: flags.allow };
 }
 
+/** The variables that name a cloud's credentials. A CI job often writes those into its checkout. */
+const CREDENTIAL_FILES = [
+  "AWS_SHARED_CREDENTIALS_FILE",
+  "AWS_WEB_IDENTITY_TOKEN_FILE",
+  "GOOGLE_APPLICATION_CREDENTIALS",
+  "AZURE_CLIENT_CERTIFICATE_PATH",
+  "AZURE_FEDERATED_TOKEN_FILE",
+];
+
 /** The operator's files that may lie in a workspace. */
 export function operatorFiles({ store, "env-file": envFile }: RunValues): string[] {
   const database =
     store && !store.includes("://") ? ["", "-wal", "-shm", "-reserve"].map((end) => store + end) : [];
-  return [envFile, ...database].flatMap((path) => (path ? resolve(path) : []));
+  const env = operatorEnvironment(envFile);
+  const credentials = CREDENTIAL_FILES.map((name) => env[name]);
+  return [envFile, ...database, ...credentials].flatMap((path) => (path ? resolve(path) : []));
 }

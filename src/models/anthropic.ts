@@ -1,32 +1,15 @@
 // The Anthropic Messages format.
-import { BaseAnthropic } from "@anthropic-ai/sdk/client";
 import type * as Api from "@anthropic-ai/sdk/resources/messages/messages";
 import type { AssistantMessage, Content, Message } from "../wire/content.ts";
-import type { Endpoint, Format, Post, Prepared, Target } from "./format.ts";
+import { connectAnthropic } from "./anthropic-client.ts";
+import type { Format, Prepared, Target } from "./format.ts";
 import type { Sampling } from "./model.ts";
 import { decoder } from "./reply/anthropic.ts";
-import { clientOptions } from "./sdk.ts";
 
 type Part = AssistantMessage["content"][number];
 type Turn = { role: "user" | "assistant"; content: Api.ContentBlockParam[] };
 
 const BINDING_BETA = { "anthropic-beta": "thinking-binding-controls-2026-08-01" };
-
-class Client extends BaseAnthropic {
-  declare _options: { defaultHeaders?: unknown };
-
-  constructor(endpoint: Endpoint) {
-    super({ ...clientOptions(endpoint), apiKey: endpoint.key, openTelemetry: false });
-    // This drops ANTHROPIC_CUSTOM_HEADERS, which is set for another program's gateway and may hold its token.
-    this._options.defaultHeaders = undefined;
-  }
-}
-
-function connect(endpoint: Endpoint): Post {
-  const client = new Client(endpoint);
-  return (body, signal, headers) =>
-    client.post("/v1/messages", { body, signal, headers, stream: true }).asResponse();
-}
 
 function encodeContent(part: Content[number]): Api.TextBlockParam | Api.ImageBlockParam {
   if (part.type === "text") return { type: "text", text: part.text };
@@ -94,7 +77,7 @@ function encode(request: Prepared, target: Target): Api.MessageCreateParamsStrea
 }
 
 export const anthropic: Format = {
-  connect,
+  connect: (endpoint) => connectAnthropic(endpoint, "/v1/messages"),
   isTextOnly: ({ isError }) => isError === true,
   encode,
   headers: ({ quirks }) => (quirks.bindsThinking ? BINDING_BETA : undefined),

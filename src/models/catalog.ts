@@ -51,7 +51,7 @@ function find(id: string): CatalogEntry | undefined {
 }
 
 /** The id under which a model's maker serves it. Clouds and routers each add to the name in their own way. */
-export function makersId(model: string): string | undefined {
+function makersId(model: string): string | undefined {
   const name = model
     .replace(/^(.*\/)?(([a-z-]+\.)?(anthropic|openai|xai)\.)?/, "")
     .replace(/-v\d+(:\d+)?$/, "")
@@ -70,6 +70,11 @@ function closestRelative(id: string): Sizes | undefined {
     if (relatives.length > 0) return relatives.reduce((a, b) => (b.context < a.context ? b : a));
   }
   return undefined;
+}
+
+export function makersPrice(model: string): Price | undefined {
+  const id = makersId(model);
+  return id ? find(id)?.price : undefined;
 }
 
 /** A price is never a guess: it is what this provider lists for this model. */

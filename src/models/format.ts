@@ -12,7 +12,12 @@ export interface Endpoint {
   model: string;
   url: string;
   key?: string;
-  keyVariable: string;
+  /** What to tell a user whom the service does not let in. */
+  accessHint: string;
+  /** The operator's, for a gateway. */
+  headers: Record<string, string>;
+  /** The keys, tokens and header values that an error may quote, and that must not be shown. */
+  secrets: Set<string>;
   limits: Limits;
   /** Absent for a model that the catalog does not know. */
   traits?: Traits;

@@ -1,6 +1,7 @@
 import type { Environment } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
 import { didYouMean } from "../wire/text.ts";
+import { readAccess } from "./access.ts";
 import { factsOf } from "./catalog.ts";
 import { limitsOf } from "./limits.ts";
 import type { Model } from "./model.ts";
@@ -62,25 +63,13 @@ function openRemote(name: string, { baseUrl, contextWindow, env }: ModelOptions)
   const [providerName, model] = splitName(name);
   const provider = PROVIDERS[providerName] as Provider;
   const id = `${providerName}/${model}`;
-  const keyVariable = provider.keys.find((variable) => env[variable]?.trim()) ?? (provider.keys[0] as string);
-  const key = env[keyVariable]?.trim() || undefined;
-  if (!key && !provider.keyIsOptional) {
-    throw new Failure("KEY_MISSING", `${id} needs a key, and ${keyVariable} is not set`, {
-      hint: `Run: export ${keyVariable}=<your key>`,
-    });
-  }
-  if (key && /[^ -~]/.test(key)) {
-    throw new Failure("KEY_INVALID", `${keyVariable} holds a line break or a character that no key has`, {
-      hint: "Copy the key again.",
-    });
-  }
+  const access = readAccess(id, providerName, provider, env);
   const url = findUrl(id, provider, baseUrl, env);
-  const { sizes, price, traits } = provider.facts?.(model, url) ?? factsOf(providerName, model);
-  const remote = remoteModel(provider.format, {
+  const { sizes, price, traits } = provider.facts?.(model, url, env) ?? factsOf(providerName, model);
+  const remote = remoteModel(() => provider.format(model, env, access.key), {
+    ...access,
     id,
     model,
-    key,
-    keyVariable,
     url,
     traits,
     limits: { ...limitsOf(sizes), ...(contextWindow && { prompt: contextWindow }) },
@@ -104,10 +93,12 @@ function splitName(name: string): [provider: string, model: string] {
 
 function findUrl(id: string, provider: Provider, baseUrl: string | undefined, env: Environment): string {
   const given = baseUrl?.trim() || env[provider.urlVariable]?.trim();
-  const url = given ? (provider.toUrl?.(given) ?? given) : provider.defaultUrl;
+  // Also with an address given, since a cloud still needs its region or project.
+  const usual = typeof provider.defaultUrl === "function" ? provider.defaultUrl(env) : provider.defaultUrl;
+  const url = given ? (provider.toUrl?.(given) ?? given) : usual;
   if (!url) {
     throw new Failure("BASE_URL_MISSING", `${id} needs the address of its server`, {
-      hint: `Pass --base-url (such as http://127.0.0.1:8000/v1) or set ${provider.urlVariable}.`,
+      hint: `Pass --base-url (such as ${provider.exampleUrl}) or set ${provider.urlVariable}.`,
     });
   }
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {

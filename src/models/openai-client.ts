@@ -2,26 +2,13 @@ import { OpenAI } from "openai/client";
 import type { ChatCompletionFunctionTool } from "openai/resources/chat/completions/completions";
 import type { ImagePart, ToolSpec } from "../wire/content.ts";
 import type { Endpoint, Post } from "./format.ts";
-import { clientOptions } from "./sdk.ts";
+import { CLIENT_OPTIONS, poster, type RequestHeaders } from "./sdk.ts";
 
-class Client extends OpenAI {
-  constructor(endpoint: Endpoint) {
-    const { key } = endpoint;
-    super({
-      ...clientOptions(endpoint),
-      apiKey: key ?? "none",
-      adminAPIKey: null,
-      organization: null,
-      project: null,
-    });
-    // This drops OPENAI_CUSTOM_HEADERS, which the SDK would send to every other provider too.
-    this._options.defaultHeaders = key ? undefined : { Authorization: null };
-  }
-}
-
-export function connectOpenAI(endpoint: Endpoint, path: string): Post {
-  const client = new Client(endpoint);
-  return (body, signal) => client.post(path, { body, signal, stream: true }).asResponse();
+export function connectOpenAI(endpoint: Endpoint, path: string, headers?: RequestHeaders): Post {
+  const { url: baseURL, key } = endpoint;
+  const ambient = { adminAPIKey: null, organization: null, project: null };
+  const client = new OpenAI({ ...CLIENT_OPTIONS, ...ambient, baseURL, apiKey: key ?? "none" });
+  return poster(client, path, endpoint, { ...(!key && { authorization: null }), ...headers });
 }
 
 export function functionTool({ name, description, input }: ToolSpec): ChatCompletionFunctionTool {

@@ -1,22 +1,29 @@
 // The services that a model's name can point to. A new provider is a new row.
-import type { ModelFacts } from "./catalog.ts";
+import type { Environment } from "../system/environment.ts";
+import { factsOf, type ModelFacts, makersPrice } from "./catalog.ts";
+import { azureNames, azureUrl, bedrockUrl, googlePlace, vertexUrl } from "./clouds/places.ts";
 import type { Format } from "./format.ts";
 import { FREE } from "./price.ts";
 
 export interface Provider {
   /** Loaded on first use, because each brings in a vendor's SDK. */
-  format(): Promise<Format>;
+  format(model: string, env: Environment, key: string | undefined): Promise<Format>;
   /** The variables that may hold the key; the first is the usual one. */
   keys: string[];
   keyIsOptional?: boolean;
+  /** Only for a cloud, whose own library looks for credentials if there is no key: the variables that give it some. */
+  signIn?: string[];
   urlVariable: string;
-  defaultUrl?: string;
+  /** A function throws if a variable that the provider needs is missing. */
+  defaultUrl?: string | ((env: Environment) => string);
+  /** For a provider that has no default. */
+  exampleUrl?: string;
   /** Turns the variable's value into a base URL, if it is not one. */
   toUrl?(value: string): string;
   /** The bare model names that imply this provider. */
   implied?: RegExp;
   /** What is known about a model, if not what the catalog lists under this provider. */
-  facts?(model: string, url: string): ModelFacts;
+  facts?(model: string, url: string, env: Environment): ModelFacts;
 }
 
 const anthropic = async (): Promise<Format> => (await import("./anthropic.ts")).anthropic;
@@ -34,6 +41,20 @@ function ollamaFacts(model: string, url: string): ModelFacts {
   const isHosted = /[:-]cloud$/.test(model) || new URL(url).hostname === "ollama.com";
   // Ollama is asked for a context of this size. More takes memory that few machines have.
   return { sizes: { context: 32_768, maxOutput: 4096 }, price: isHosted ? undefined : FREE };
+}
+
+/** The catalog lists no Claude on Vertex. Only the global endpoint charges the maker's price. */
+function vertexFacts(model: string, _url: string, env: Environment): ModelFacts {
+  const facts = factsOf("vertex", model);
+  const isAtCost = model.startsWith("claude-") && googlePlace(env).location === "global";
+  return isAtCost ? { ...facts, price: makersPrice(model) } : facts;
+}
+
+/** The catalog lists no Claude on Azure, which charges the maker's price. */
+function azureFacts(name: string): ModelFacts {
+  const { model } = azureNames(name);
+  const facts = factsOf("azure", model);
+  return model.startsWith("claude-") ? { ...facts, price: makersPrice(model) } : facts;
 }
 
 export const PROVIDERS: Record<string, Provider> = {
@@ -66,6 +87,51 @@ export const PROVIDERS: Record<string, Provider> = {
     // With a tag, as in deepseek-r1:8b, it is one of Ollama's.
     implied: /^deepseek-[^:]+$/,
   },
+  mistral: {
+    format: chat,
+    keys: ["MISTRAL_API_KEY"],
+    urlVariable: "MISTRAL_BASE_URL",
+    defaultUrl: "https://api.mistral.ai/v1",
+  },
+  groq: {
+    format: chat,
+    keys: ["GROQ_API_KEY"],
+    urlVariable: "GROQ_BASE_URL",
+    defaultUrl: "https://api.groq.com/openai/v1",
+    // Groq's own clients take this variable without the path.
+    toUrl: (url) => (URL.parse(url)?.pathname === "/" ? new URL("/openai/v1", url).href : url),
+  },
+  xai: {
+    format: responses,
+    keys: ["XAI_API_KEY"],
+    urlVariable: "XAI_BASE_URL",
+    defaultUrl: "https://api.x.ai/v1",
+    implied: /^grok-/,
+  },
+  bedrock: {
+    format: async (model, env) => (await import("./clouds/bedrock.ts")).bedrockFormat(model, env),
+    keys: ["AWS_BEARER_TOKEN_BEDROCK"],
+    signIn: ["AWS_SECRET_ACCESS_KEY", "AWS_PROFILE"],
+    urlVariable: "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
+    defaultUrl: bedrockUrl,
+  },
+  vertex: {
+    format: async (model, env) => (await import("./clouds/vertex.ts")).vertexFormat(model, env),
+    keys: ["CLOUDSDK_AUTH_ACCESS_TOKEN"],
+    signIn: ["GOOGLE_APPLICATION_CREDENTIALS"],
+    urlVariable: "VERTEX_BASE_URL",
+    defaultUrl: vertexUrl,
+    facts: vertexFacts,
+  },
+  azure: {
+    format: async (model, env, key) => (await import("./clouds/azure.ts")).azureFormat(model, env, key),
+    keys: ["AZURE_OPENAI_API_KEY"],
+    signIn: ["AZURE_CLIENT_SECRET"],
+    urlVariable: "AZURE_OPENAI_ENDPOINT",
+    exampleUrl: "https://my-resource.services.ai.azure.com",
+    toUrl: azureUrl,
+    facts: azureFacts,
+  },
   openrouter: {
     format: chat,
     keys: ["OPENROUTER_API_KEY"],
@@ -87,5 +153,6 @@ export const PROVIDERS: Record<string, Provider> = {
     keys: ["OPENAI_COMPATIBLE_API_KEY"],
     keyIsOptional: true,
     urlVariable: "OPENAI_COMPATIBLE_BASE_URL",
+    exampleUrl: "http://127.0.0.1:8000/v1",
   },
 };

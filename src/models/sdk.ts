@@ -1,25 +1,60 @@
-// What both vendors' clients are set up with.
+// How a vendor's client is set up, and how a request is sent through it.
 import { LONGEST_TIMER_MS } from "../system/waiting.ts";
-import type { Endpoint } from "./format.ts";
+import type { Endpoint, Post } from "./format.ts";
 
 /** `JSON.stringify` escapes a surrogate only if it stands alone, and the services refuse those. */
-const mend = (json: string): string =>
-  json.replace(/\\(?:\\|ud[89a-f]\w\w)/g, (found) => (found === "\\\\" ? found : "\\ufffd"));
-
-function send(url: string | URL | Request, init?: RequestInit): Promise<Response> {
-  const json = String(init?.body);
-  return fetch(url, { ...init, body: json.includes("\\ud") ? mend(json) : json, timeout: false });
+function serialize(body: object): string {
+  const json = JSON.stringify(body);
+  if (!json.includes("\\ud")) return json;
+  return json.replace(/\\(?:\\|ud[89a-f]\w\w)/g, (found) => (found === "\\\\" ? found : "\\ufffd"));
 }
 
-export interface ClientOptions {
-  baseURL: string;
-  fetch: typeof send;
+interface ClientOptions {
+  fetch(url: string | URL | Request, init?: RequestInit): Promise<Response>;
   maxRetries: number;
   timeout: number;
   logLevel: "off";
 }
 
 /** Retries and deadlines are ours, because they have to cover the stream as well as the request. */
-export function clientOptions({ url }: Endpoint): ClientOptions {
-  return { baseURL: url, fetch: send, maxRetries: 0, timeout: LONGEST_TIMER_MS, logLevel: "off" };
+export const CLIENT_OPTIONS: ClientOptions = {
+  fetch: (url, init) => fetch(url, { ...init, timeout: false }),
+  maxRetries: 0,
+  timeout: LONGEST_TIMER_MS,
+  logLevel: "off",
+};
+
+/** Null removes a header that the client would set. */
+export type RequestHeaders = Record<string, string | null>;
+
+/** A list, to which both a format and the operator may add. */
+const BETAS = "anthropic-beta";
+
+interface RequestOptions {
+  body: string;
+  headers: RequestHeaders;
+  signal: AbortSignal;
+  stream: true;
+  fetchOptions: { redirect: "follow" | "manual" };
+}
+
+/** What Anthropic's and OpenAI's clients have in common. */
+interface Client {
+  post(path: string, options: RequestOptions): { asResponse(): Promise<Response> };
+}
+
+export function poster(client: Client, path: string, endpoint: Endpoint, own: RequestHeaders = {}): Post {
+  // This drops ANTHROPIC_CUSTOM_HEADERS and OPENAI_CUSTOM_HEADERS, which may hold the token of another
+  // program's gateway. The clients read them from the process, and would send them to every provider.
+  (client as Client & { _options: { defaultHeaders?: unknown } })._options.defaultHeaders = undefined;
+  const added = { ...own, ...endpoint.headers };
+  // A redirect to another host drops `authorization`, but would take any other secret header along.
+  const fetchOptions = { redirect: Object.values(added).some(Boolean) ? "manual" : "follow" } as const;
+  return (body, signal, needed) => {
+    const headers: RequestHeaders = { "content-type": "application/json", ...needed, ...added };
+    if (needed?.[BETAS] && added[BETAS]) headers[BETAS] = `${needed[BETAS]},${added[BETAS]}`;
+    return client
+      .post(path, { body: serialize(body), headers, signal, stream: true, fetchOptions })
+      .asResponse();
+  };
 }

@@ -1,4 +1,5 @@
 // What went wrong with a model call, and what can be done about it.
+import { secretMasker } from "../system/secrets.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import { clip } from "../wire/text.ts";
 import { readComplaint } from "./error-body.ts";
@@ -77,9 +78,9 @@ function readWait(
 function hintFor(
   status: number | undefined,
   clues: string,
-  { keyVariable, model }: Endpoint,
+  { accessHint, model }: Endpoint,
 ): string | undefined {
-  if (status === 401 || status === 403) return `Check the key in ${keyVariable}.`;
+  if (status === 401 || status === 403) return accessHint;
   if (status === 404 || clues.includes("model_not_found")) {
     return `Check the model's name ("${model}") and the base URL.`;
   }
@@ -87,8 +88,8 @@ function hintFor(
 }
 
 /** Some services quote the key that they refuse. */
-const about = ({ id, key }: Endpoint, message: string): string =>
-  `${id} ${clip(key ? message.replaceAll(key, "[key]") : message, 600)}`;
+const about = ({ id, secrets }: Endpoint, message: string): string =>
+  `${id} ${clip(secretMasker([...secrets], "[key]")(message), 600)}`;
 
 export function diagnose(error: unknown, endpoint: Endpoint): Problem {
   if (error instanceof Failure) return { failure: error, retries: 0 };

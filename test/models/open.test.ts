@@ -10,6 +10,9 @@ test.each([
   ["o3", "openai/o3", "responses", "openai"],
   ["gemini-3-pro", "gemini/gemini-3-pro", "chat", "gemini"],
   ["deepseek-flash", "deepseek/deepseek-flash", "chat", "deepseek"],
+  ["mistral/mistral-large-4", "mistral/mistral-large-4", "chat", "mistral"],
+  ["groq/openai/gpt-oss-20b", "groq/openai/gpt-oss-20b", "chat", "groq"],
+  ["grok-4.7", "xai/grok-4.7", "responses", "xai"],
   ["openrouter/qwen/qwen3", "openrouter/qwen/qwen3", "chat", "openrouter"],
   ["openai-compatible/local", "openai-compatible/local", "chat", "openai_compatible"],
 ])("%s is %s, and gets its own provider's key", async (name, id, format, owner) => {

@@ -66,7 +66,16 @@ export function startMockModel(replies, { record = true, port = 0 } = {}) {
 }
 
 function variables(url) {
-  const others = ["OPENAI", "OPENAI_COMPATIBLE", "OPENROUTER", "GEMINI", "DEEPSEEK"].flatMap((name) => [
+  const others = [
+    "OPENAI",
+    "OPENAI_COMPATIBLE",
+    "OPENROUTER",
+    "GEMINI",
+    "DEEPSEEK",
+    "MISTRAL",
+    "GROQ",
+    "XAI",
+  ].flatMap((name) => [
     [`${name}_API_KEY`, `made-up-${name.toLowerCase()}-key`],
     [`${name}_BASE_URL`, `${url}/v1`],
   ]);

@@ -81,7 +81,9 @@ async function checkBundle({ bundle }: Subject): Promise<Finding> {
 }
 
 function checkKeys({ env }: Subject): Finding {
-  const set = Object.values(PROVIDERS).flatMap(({ keys }) => keys.filter((name) => env[name]?.trim()));
+  const set = Object.values(PROVIDERS)
+    .flatMap(({ keys, signIn = [] }) => [...keys, ...signIn])
+    .filter((name) => env[name]?.trim());
   if (set.length > 0) return ok(`set: ${set.join(", ")}`);
   const fix = existsSync(".env")
     ? "To read them from this folder's file, pass --env-file .env"
