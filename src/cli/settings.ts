@@ -1,7 +1,7 @@
 // The operator's settings. A flag beats its `AB_*` variable, which beats the key of the same name in config.toml.
 
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { parse } from "smol-toml";
 import { MODES, POLICIES } from "../bundle/types.ts";
@@ -124,6 +124,17 @@ function readConfig(path: string): Record<string, unknown> {
   return config;
 }
 
+/** The runtime reads NODE_EXTRA_CA_CERTS only as it starts, which is before any file of variables is read. */
+function trustCertificates(path: string): void {
+  const tls = process.getBuiltinModule("node:tls");
+  try {
+    tls.setDefaultCACertificates([...tls.getCACertificates(), readFileSync(path, "utf8")]);
+  } catch (error) {
+    throw usageError(`NODE_EXTRA_CA_CERTS: cannot use ${path}: ${describeError(error)}`);
+  }
+  process.env.NODE_EXTRA_CA_CERTS = resolve(path);
+}
+
 /** The process's variables, over those of the file that the operator named. */
 export function operatorEnvironment(envFile: string | undefined): Environment {
   if (!envFile) return process.env;
@@ -135,6 +146,8 @@ export function operatorEnvironment(envFile: string | undefined): Environment {
   }
   // The runtime's `fetch` looks for a proxy only among the process's own variables.
   for (const name of PROXIES) if (fromFile[name]) process.env[name] ??= fromFile[name];
+  const certificates = fromFile.NODE_EXTRA_CA_CERTS;
+  if (certificates && !process.env.NODE_EXTRA_CA_CERTS) trustCertificates(expandHome(certificates));
   return { ...fromFile, ...process.env };
 }
 

@@ -25,3 +25,29 @@ test("an --env-file that is a folder, as a virtual environment named .env is, is
   });
   expect(stderr).toContain(".env is a folder");
 });
+
+test("a certificate authority that only the --env-file names is trusted", async () => {
+  const cwd = makeBundle({
+    good: "NODE_EXTRA_CA_CERTS=cert.pem\n",
+    bad: "NODE_EXTRA_CA_CERTS=none.pem\n",
+    empty: "",
+  });
+  const request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test";
+  await Bun.$`openssl ${request.split(" ")} -addext subjectAltName=IP:127.0.0.1`.cwd(cwd).quiet();
+  using server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    tls: { key: Bun.file(`${cwd}/key.pem`), cert: Bun.file(`${cwd}/cert.pem`) },
+    fetch: () => Response.json({ message: { content: "Trusted." }, done: true }),
+  });
+  const run = (file) =>
+    runAb(["agent", "--model", "ollama/a", "--base-url", server.url.origin, "--env-file", file, "-p", "hi"], {
+      cwd,
+    });
+  expect((await run("good")).stdout).toBe("Trusted.\n");
+  expect(await run("bad")).toMatchObject({ code: 2, stderr: expect.stringContaining("none.pem") });
+  expect(await run("empty")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("NODE_EXTRA_CA_CERTS"),
+  });
+});

@@ -27,9 +27,9 @@ describe.each(ALL)("%s", (name) => {
 
   test("sends the sampling that it is given", async () => {
     const { ask, mock } = connect(name, "Fine.");
-    const sampling = { temperature: 0.2, top_p: 0.5 };
-    await ask(undefined, { sampling });
-    expect(mock.requests[0].body).toMatchObject(sampling);
+    const samplings = [{ temperature: 0.2 }, { top_p: 0.5 }];
+    for (const sampling of samplings) await ask(undefined, { sampling });
+    expect(mock.requests.map(({ body }) => body)).toMatchObject(samplings);
   });
 
   test("assembles parallel calls, and sends the reasoning back with their results", async () => {

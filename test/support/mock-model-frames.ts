@@ -1,5 +1,6 @@
 // Writes a step as each wire format's events: those before its words, one for each word, and those after.
 import { sign } from "./mock-model-request.ts";
+import { bindingOf, claudeVersion } from "./mock-model-rules.ts";
 
 let lastId = 0;
 
@@ -26,7 +27,7 @@ function callsOf(step) {
   });
 }
 
-function anthropic(step, model) {
+function anthropic(step, model, body) {
   const { text, reasoning, usage } = step;
   let index = -1;
   const start = (content_block) => event("content_block_start", { index: ++index, content_block });
@@ -48,9 +49,11 @@ function anthropic(step, model) {
   };
   let opening = event("message_start", { message });
   if (reasoning) {
+    const isHidden = claudeVersion(model) >= 4.7 && (body.thinking?.display ?? "omitted") === "omitted";
+    const thinking = isHidden ? "" : reasoning;
     opening += start({ type: "thinking", thinking: "", signature: "" });
-    opening += delta("thinking_delta", { thinking: reasoning });
-    opening += delta("signature_delta", { signature: sign(model, reasoning) }) + stop();
+    opening += delta("thinking_delta", { thinking });
+    opening += delta("signature_delta", { signature: sign(model, thinking) + bindingOf(body) }) + stop();
   }
   if (text) opening += start({ type: "text", text: "" });
   const words = wordFrames(text, (word) => delta("text_delta", { text: word }));

@@ -1,7 +1,8 @@
 // A model service on loopback. It streams Anthropic Messages, OpenAI Responses, Chat Completions and Ollama's
 // format, and refuses what the real services refuse. The real `claude` and `codex` can use it too.
 import { WRITERS } from "./mock-model-frames.ts";
-import { findFault, readRequest } from "./mock-model-request.ts";
+import { readRequest } from "./mock-model-request.ts";
+import { findFault } from "./mock-model-rules.ts";
 
 /** A name for `--model` in each wire format. */
 export const MODELS = {
@@ -32,7 +33,7 @@ export const FOREVER = new Promise(() => {});
  * - `text`, `reasoning`, `calls: [{tool, args, id?}]`. A string as `args` is sent raw. For Codex, a call may have a
  *   `namespace`, or `input` in place of `args` to call a custom tool.
  * - `stop: "length" | "refusal"`, `usage: {input?, output?, cached?}`.
- * - `status`, `headers`, `error` (its message), `code`: an HTTP error in place of a stream.
+ * - `status`, `headers`, `error` (its message), `code`: an HTTP error in place of a stream. `body` is its whole JSON.
  * - `paceMs`: a pause after each frame.
  * - `hold`: a promise. The stream goes quiet after `holdAfter` words (default: all of them) until it settles.
  * - `cut: true`: the stream ends after its words, with no final event. `frames`: raw events to send instead.
@@ -57,7 +58,7 @@ export function startMockModel(replies, { record = true, port = 0 } = {}) {
     const step = await pick(steps, request);
     if (step.status) return refuse(step);
     const usage = { input: Math.ceil(raw.length / 4), cached: 0, ...step.usage };
-    return stream(step, WRITERS[format]({ ...step, usage }, request.model), incoming.signal);
+    return stream(step, WRITERS[format]({ ...step, usage }, request.model, request.body), incoming.signal);
   }
 
   const server = Bun.serve({ hostname: "127.0.0.1", port, idleTimeout: 0, fetch: answer });
@@ -89,16 +90,16 @@ function variables(url) {
 
 async function pick(steps, request) {
   // Codex asks for a session's title on the side.
-  if (request.body.text?.format) return { text: "Title" };
+  if (request.body.text?.format && request.body.text.format.name !== "answer") return { text: "Title" };
   const position = request.messages.filter(({ role }) => role === "assistant").length;
   const entry = steps[Math.min(position, steps.length - 1)];
   const step = typeof entry === "function" ? await entry(request) : entry;
   return typeof step === "string" ? { text: step } : step;
 }
 
-function refuse({ status, headers, error = `mock error ${status}`, code }) {
+function refuse({ status, headers, error = `mock error ${status}`, code, body }) {
   const type = status < 500 ? "invalid_request_error" : "api_error";
-  return Response.json({ type: "error", error: { type, message: error, code } }, { status, headers });
+  return Response.json(body ?? { type: "error", error: { type, message: error, code } }, { status, headers });
 }
 
 function stream(step, { opening, words, closing }, signal) {

@@ -134,6 +134,7 @@ test("pages become text, and other answers say what they are", async () => {
       typed('<style>a{}</style><h1>A &amp; b</h1><script>x()</script><p><a href="/c">see</a>', "text/html"),
     "/deep": () => typed(`${"<div>".repeat(300_000)}deep${"</b>".repeat(300_000)}`, "text/html"),
     "/gbk": () => typed(Buffer.from("d6d0cec4", "hex"), "text/plain; charset=GBK"),
+    "/mysql": () => typed("中文", "text/plain; charset=utf8mb4"),
     "/zip": () => typed("PK\0\0", "application/zip"),
     "/gone": () => typed("no", "text/plain", 404),
     "/endless": () =>
@@ -147,6 +148,7 @@ test("pages become text, and other answers say what they are", async () => {
   expect(await text("/page")).toBe("# A & b\n\nsee [/c]");
   expect(await text("/deep")).toBe("deep");
   expect(await text("/gbk")).toBe("中文");
+  expect(await text("/mysql")).toBe("中文");
   expect(await text("/zip")).toContain("not text");
   expect(await text("/gone")).toBe("HTTP 404\nno");
   expect((await text("/endless")).slice(-60)).toContain("Only the first");

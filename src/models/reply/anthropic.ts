@@ -79,8 +79,10 @@ export function decoder(deltas: Deltas, { id }: Target): Decoder {
     if (!block) throw new Error("a delta came for a block that had not started");
     if (delta.type === "text_delta") write(block, "text", delta.text);
     else if (delta.type === "thinking_delta") write(block, "reasoning", delta.thinking);
-    else if (delta.type === "signature_delta") block.signature = asText(delta.signature);
-    else if (delta.type === "input_json_delta") {
+    else if (delta.type === "signature_delta") {
+      block.signature = asText(delta.signature);
+      deltas.unshown += block.signature.length;
+    } else if (delta.type === "input_json_delta") {
       const json = asText(delta.partial_json);
       block.streamed += json;
       deltas.unshown += json.length;

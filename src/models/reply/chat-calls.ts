@@ -48,7 +48,7 @@ function candidateFor(piece: OpenCall, calls: OpenCall[]): OpenCall | undefined 
 function startsAnother(piece: OpenCall, call: OpenCall): boolean {
   if (!piece.name || !call.name) return false;
   const hasNewId = piece.id !== "" && call.id !== "" && piece.id !== call.id;
-  if (piece.name !== call.name) return hasNewId || call.json !== "";
+  if (piece.name !== call.name) return hasNewId || call.json !== "" || piece.index === undefined;
   if (!hasNewId) return false;
   // Under a new id, only what reads as the rest of the same call's arguments is taken for that.
   return piece.json === "" || (call.json === "" ? isFinished(piece) : isFinished(call));

@@ -14,6 +14,7 @@ interface Detail {
   text?: string;
   summary?: string;
   signature?: string;
+  data?: string;
 }
 
 /** Mistral sends content as parts, with its reasoning among them. */
@@ -115,11 +116,11 @@ export function decoder(deltas: Deltas, { id: model, quirks }: Target): Decoder 
 
   function appendParts(content: Content | undefined, isThinking: boolean): void {
     for (const part of [content ?? []].flat()) {
-      const { text, thinking } = typeof part === "object" ? part : ({ text: part } as ContentPart);
+      const { type, text, thinking } = typeof part === "object" ? part : ({ text: part } as ContentPart);
       if (thinking) {
         reasoningField = "thinking";
         appendParts(thinking, true);
-      } else if (isThinking) prose.think(asText(text));
+      } else if (isThinking || type === "thinking" || type === "reasoning") prose.think(asText(text));
       else prose.say(asText(text));
     }
   }
@@ -127,7 +128,7 @@ export function decoder(deltas: Deltas, { id: model, quirks }: Target): Decoder 
   function appendDetails(pieces: Detail[], isShown: boolean): void {
     for (const piece of pieces) {
       if (!isShown) prose.think(asText(piece.text ?? piece.summary));
-      deltas.unshown += JSON.stringify(piece).length - (piece.text ?? piece.summary ?? "").length;
+      deltas.unshown += (piece.signature ?? piece.data ?? "").length + 1;
       addDetail(details, piece);
     }
   }
@@ -140,7 +141,8 @@ export function decoder(deltas: Deltas, { id: model, quirks }: Target): Decoder 
 
   function append(delta: Delta): void {
     const thought = delta.reasoning_content || delta.reasoning;
-    if (thought) appendParts(thought as Content, true);
+    if (typeof thought === "string") prose.think(thought);
+    else if (thought) appendParts(thought as Content, true);
     if (delta.reasoning_content) reasoningField = "reasoning_content";
     if (delta.reasoning_details) appendDetails(delta.reasoning_details, Boolean(thought));
     if (typeof delta.content === "string") prose.say(delta.content);
@@ -149,7 +151,7 @@ export function decoder(deltas: Deltas, { id: model, quirks }: Target): Decoder 
       refusal += asText(delta.refusal);
       prose.say(delta.refusal);
     }
-    if (delta.tool_calls) for (const piece of [delta.tool_calls].flat()) appendCall(piece);
+    if (delta.tool_calls) for (const piece of delta.tool_calls) appendCall(piece);
     else if (delta.function_call) appendCall({ function: delta.function_call });
   }
 

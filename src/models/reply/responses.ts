@@ -48,9 +48,17 @@ export function decoder(deltas: Deltas, { id }: Target): Decoder {
   const finished: Item[] = [];
   let callsBegun = 0;
   let streamed = "";
+  /** The characters of the current item, which its last event repeats. */
+  let received = 0;
   let usage = NO_USAGE;
   let ending: Api.Response | undefined;
   let finish = "";
+
+  function receive(delta: unknown): string {
+    const words = asText(delta);
+    received += words.length;
+    return words;
+  }
 
   function end(response: Api.Response, status: string): void {
     if (response.usage) usage = decodeUsage(response.usage);
@@ -78,17 +86,21 @@ export function decoder(deltas: Deltas, { id }: Target): Decoder {
         case "response.output_text.delta":
         case "response.refusal.delta":
           streamed += asText(event.delta);
-          deltas.text += asText(event.delta);
+          deltas.text += receive(event.delta);
           break;
         case "response.reasoning_summary_text.delta":
         case "response.reasoning_text.delta":
-          deltas.reasoning += asText(event.delta);
+          deltas.reasoning += receive(event.delta);
+          break;
+        case "response.function_call_arguments.delta":
+          deltas.unshown += receive(event.delta).length;
           break;
         case "response.output_item.added":
           if (event.item.type === "function_call") callsBegun++;
           break;
         case "response.output_item.done":
-          deltas.unshown += data.length;
+          deltas.unshown += Math.max(0, data.length - received);
+          received = 0;
           finished.push(event.item);
           break;
         case "response.completed":

@@ -13,6 +13,15 @@ const MAX_BYTES = 4 * 1024 * 1024;
 const MAX_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
+/** As in a browser, a charset with no standard name, such as MySQL's `utf8mb4`, is ignored. */
+function decoderFor(contentType: string): TextDecoder {
+  try {
+    return new TextDecoder(/charset="?([\w-]+)/i.exec(contentType)?.[1]);
+  } catch {
+    return new TextDecoder();
+  }
+}
+
 async function present(response: Response): Promise<ToolResult> {
   const { bytes, isWhole } = await readAtMost(response.body, MAX_BYTES);
   const mimeType = imageType(bytes);
@@ -21,7 +30,7 @@ async function present(response: Response): Promise<ToolResult> {
   }
   const type = response.headers.get("content-type") ?? "unknown type";
   if (isBinary(bytes)) return errorResult(`The answer (HTTP ${response.status}, ${type}) is not text.`);
-  const body = new TextDecoder(/charset="?([\w-]+)/i.exec(type)?.[1]).decode(bytes);
+  const body = decoderFor(type).decode(bytes);
   const text =
     (/html/i.test(type) ? (await import("./html-text.ts")).htmlToText(body) : body) || "[The page is empty.]";
   const whole = isWhole ? text : `${text}\n[Only the first ${MAX_BYTES} bytes were fetched.]`;
