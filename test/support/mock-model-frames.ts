@@ -64,7 +64,7 @@ function anthropic(step, model, body) {
     closing += halves.map((partial_json) => delta("input_json_delta", { partial_json })).join("") + stop();
   }
   const stop_reason =
-    { length: "max_tokens", refusal: "refusal" }[step.stop] ?? (step.calls ? "tool_use" : "end_turn");
+    { length: "max_tokens", refusal: "refusal" }[step.stop] ?? (step.calls?.length ? "tool_use" : "end_turn");
   closing += event("message_delta", {
     delta: { stop_reason },
     usage: { output_tokens: usage.output ?? words.length },
@@ -151,7 +151,7 @@ function chat(step, model) {
         ];
     closing += pieces.map((piece) => chunk({ tool_calls: [piece] })).join("");
   }
-  const usual = step.calls && !isGemini ? "tool_calls" : "stop";
+  const usual = step.calls?.length && !isGemini ? "tool_calls" : "stop";
   closing += chunk({}, { length: "length", refusal: "content_filter" }[step.stop] ?? usual);
   const tokens = {
     prompt_tokens: usage.input,
