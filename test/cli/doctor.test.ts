@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { AB, makeBundle, runAb, scratch } from "../support/ab.ts";
+import { MODELS, startMockModel } from "../support/mock-model.ts";
 import { PROGRAMS_BIN } from "../support/programs.ts";
 
 async function doctor(args = [], env = {}) {
@@ -47,4 +48,76 @@ test("fails for what is set up and broken", async () => {
   for (const name of ["bundle", "model", "home", "store"]) expect(found[name].status).toBe("error");
   expect(found.home.fix).toBe(`Run: chmod 700 ${AB_HOME}`);
   expect(found.model.fix).toContain("ANTHROPIC_API_KEY");
+});
+
+/** Answers each of the trials well, unless `faults` has another step for words in the last message. */
+function student(faults = {}) {
+  const answers = {
+    France: "Paris",
+    Oslo: { calls: [{ tool: "get_temperature", args: { city: "Oslo" } }] },
+    Celsius: "It is 37 degrees.",
+    colours: "Blue, yellow",
+    Japan: '{"country": "Japan", "capital": "Tokyo"}',
+    "run past": "Mill",
+    "Where does": { text: "Town", usage: { input: 5000, cached: 4900 } },
+    ...faults,
+  };
+  return startMockModel((request) => {
+    const [, step] = Object.entries(answers).find(([words]) => request.last.text.includes(words));
+    return typeof step === "function" ? step(request) : step;
+  });
+}
+
+async function live(model, faults) {
+  const mock = student(faults);
+  const found = await doctor(["--live", "--model", model], mock.env).finally(mock.stop);
+  return { ...found, mock };
+}
+
+test.each([MODELS.anthropic, "gemini-3.5-flash"])("--live passes %s if it does everything", async (model) => {
+  const found = await live(model);
+  for (const name of ["text", "tools", "image", "schema", "cache", "usage"]) {
+    expect(found[name]).toMatchObject({ status: "ok" });
+  }
+  expect(found.usage.message).toMatch(/^7 calls, \d+ tokens in and \d+ out, for \$0\.0\d+$/);
+  expect([found.code, found.mock.refusals]).toEqual([0, []]);
+});
+
+const blind = ({ last }) => (last.images > 0 ? { status: 400, error: "no image input" } : "Yellow, blue");
+
+test.each([
+  ["text", "error", "ended early", { France: { text: "Par", stop: "length" } }],
+  ["text", "warning", '"Lyon"', { France: "Lyon" }],
+  ["tools", "error", "called no tool", { Oslo: "It is cold." }],
+  ["tools", "error", "does not fit", { Oslo: { calls: [{ tool: "get_temperature", args: {} }] } }],
+  ["tools", "warning", "did not use its result", { Celsius: "It is cold." }],
+  ["image", "warning", "takes no images", { colours: blind }],
+  ["image", "warning", '"Red"', { colours: "Red" }],
+  ["schema", "warning", "did not enforce", { Japan: '{"capital": "Tokyo"}' }],
+  ["cache", "warning", "read 0 of", { "Where does": "Town" }],
+  ["usage", "warning", "unknown price", {}],
+])("--live finds in %s the %s %s", async (name, status, words, faults) => {
+  const found = await live(MODELS.chat, faults);
+  expect(found[name]).toMatchObject({ status, message: expect.stringContaining(words) });
+  expect(found.code).toBe(status === "error" ? 1 : 0);
+});
+
+test("--live stops at a key that is refused, and needs a real model", async () => {
+  const found = await live(MODELS.responses, { France: { status: 401 } });
+  expect(found).toMatchObject({
+    code: 1,
+    text: { status: "error", fix: "Check the key in OPENAI_API_KEY." },
+  });
+  expect(found.mock.requests).toHaveLength(1);
+
+  const folder = scratch({ "s.json": { version: 1, turns: [{ replies: [{ text: "Paris" }] }] } });
+  for (const args of [[], ["--model", `script:${folder}/s.json`]]) {
+    expect(await doctor(["--live", ...args])).toMatchObject({ code: 1, model: { status: "error" } });
+  }
+});
+
+test("without --live no model is called", async () => {
+  const mock = student();
+  await doctor(["--model", MODELS.chat], mock.env).finally(mock.stop);
+  expect(mock.requests).toEqual([]);
 });

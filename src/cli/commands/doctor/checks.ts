@@ -1,4 +1,4 @@
-// Each check looks at one thing. None calls a model or runs a bundle's code.
+// Each check looks at one thing. None runs a bundle's code, and only those of live.ts call a model.
 
 import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -8,27 +8,22 @@ import { openBundle } from "../../../bundle/open.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
 import { HOSTS } from "../../../hosts/hosts.ts";
 import { findHost } from "../../../hosts/launch.ts";
-import { openModel } from "../../../models/open.ts";
+import type { Model } from "../../../models/model.ts";
+import { isScript, openModel } from "../../../models/open.ts";
 import { PROVIDERS } from "../../../models/providers.ts";
 import { sandboxProblem } from "../../../sandbox/probe.ts";
 import { openStore } from "../../../store/open.ts";
 import { outputOf, spawnChild } from "../../../system/children.ts";
 import { abHome, baseEnvironment, type Environment } from "../../../system/environment.ts";
 import { VERSION } from "../../../system/self.ts";
-import { describeError, Failure } from "../../../wire/failure.ts";
+import { Failure } from "../../../wire/failure.ts";
 import { HOST_NAMES, type HostName } from "../../../wire/hooks.ts";
 import { clip, counted, shellWord } from "../../../wire/text.ts";
 import { operatorEnvironment } from "../../settings.ts";
+import { type Finding, failed, type NamedFinding, ok, warning } from "./finding.ts";
 import type { DoctorValues } from "./flags.ts";
 
 const VERSION_TIMEOUT_MS = 15_000;
-
-export interface Finding {
-  /** A `warning` is something that `ab` works without. An `error` is set up, and broken. */
-  status: "ok" | "warning" | "error";
-  message: string;
-  fix?: string;
-}
 
 interface Subject {
   flags: DoctorValues;
@@ -37,9 +32,6 @@ interface Subject {
   /** Undefined where none is named and the current folder is not one. */
   bundle: Promise<ResolvedBundle | undefined>;
 }
-
-const ok = (message: string): Finding => ({ status: "ok", message });
-const warning = (message: string, fix?: string): Finding => ({ status: "warning", message, fix });
 
 /** A check that throws has found an error. */
 const CHECKS: Record<string, (subject: Subject) => Finding | Promise<Finding>> = {
@@ -53,22 +45,21 @@ const CHECKS: Record<string, (subject: Subject) => Finding | Promise<Finding>> =
   path: checkPath,
 };
 
-export function examine(flags: DoctorValues): Promise<({ name: string } & Finding)[]> {
+export async function* examine(flags: DoctorValues): AsyncGenerator<NamedFinding> {
   const env = operatorEnvironment(flags["env-file"]);
   const isBundle = flags.bundle !== "." || MANIFESTS.some((name) => existsSync(name));
   const bundle = Promise.try(async () => (isBundle ? (await openBundle(flags.bundle)).resolved : undefined));
   const subject = { flags, env, home: abHome(env), bundle };
-  return Promise.all(
+  const findings = await Promise.all(
     Object.entries(CHECKS).map(async ([name, check]) => ({
       name,
       ...(await Promise.try(check, subject).catch(failed)),
     })),
   );
-}
-
-function failed(error: unknown): Finding {
-  if (error instanceof Failure) return { status: "error", message: error.message, fix: error.hint };
-  return { status: "error", message: describeError(error) };
+  yield* findings;
+  if (flags.live && findings.some(({ name, status }) => name === "model" && status === "ok")) {
+    yield* (await import("./live.ts")).tryModel(await chosenModel(subject));
+  }
 }
 
 async function checkBundle({ bundle }: Subject): Promise<Finding> {
@@ -91,14 +82,29 @@ function checkKeys({ env }: Subject): Finding {
   return warning("no provider's key is set", fix);
 }
 
-async function checkModel({ flags, env, bundle }: Subject): Promise<Finding> {
+async function chosenModel({ flags, env, bundle }: Subject): Promise<Model> {
   const resolved = await bundle.catch(() => undefined);
-  const name = flags.model ?? resolved?.manifest.defaultModel ?? undefined;
-  const chosenBy = flags.model ? "operator" : "bundle";
+  return openModel({
+    name: flags.model ?? resolved?.manifest.defaultModel ?? undefined,
+    chosenBy: flags.model ? "operator" : "bundle",
+    env,
+    baseUrl: flags["base-url"],
+    contextWindow: flags["context-window"],
+    price: flags.price,
+    bundleRoot: resolved?.root,
+  });
+}
+
+async function checkModel(subject: Subject): Promise<Finding> {
+  const { live } = subject.flags;
   try {
-    return ok(openModel({ name, chosenBy, env, baseUrl: flags["base-url"], bundleRoot: resolved?.root }).id);
+    const { id } = await chosenModel(subject);
+    return live && isScript(id)
+      ? { status: "error", message: "--live needs a real model, not a script" }
+      : ok(id);
   } catch (error) {
-    return { ...failed(error), status: name ? "error" : "warning" };
+    const isUnchosen = error instanceof Failure && error.code === "MODEL_MISSING";
+    return { ...failed(error), status: isUnchosen && !live ? "warning" : "error" };
   }
 }
 

@@ -7,6 +7,7 @@ export const flags = {
   ...BUNDLE_FLAG,
   ...MODEL_FLAGS,
   "env-file": ENV_FLAGS["env-file"],
+  live: { type: "boolean", description: "Also try the model for real, which costs about 11,000 tokens" },
   ...STORED_FLAGS,
 } as const;
 
