@@ -1,4 +1,5 @@
 // How a vendor's client is set up, and how a request is sent through it.
+import { readAtMost } from "../system/streams.ts";
 import { LONGEST_TIMER_MS } from "../system/waiting.ts";
 import type { Endpoint, Post } from "./format.ts";
 
@@ -7,6 +8,16 @@ function serialize(body: object): string {
   const json = JSON.stringify(body);
   if (!json.includes("\\ud")) return json;
   return json.replace(/\\(?:\\|ud[89a-f]\w\w)/g, (found) => (found === "\\\\" ? found : "\\ufffd"));
+}
+
+const MAX_ERROR_BYTES = 2 ** 20;
+
+/** The clients would read an error's body whatever its size. */
+async function send(url: string | URL | Request, init?: RequestInit): Promise<Response> {
+  const response = await fetch(url, { ...init, timeout: false });
+  if (response.status < 400) return response;
+  const { bytes } = await readAtMost(response.body, MAX_ERROR_BYTES);
+  return new Response(bytes.toString(), response);
 }
 
 interface ClientOptions {
@@ -18,7 +29,7 @@ interface ClientOptions {
 
 /** Retries and deadlines are ours, because they have to cover the stream as well as the request. */
 export const CLIENT_OPTIONS: ClientOptions = {
-  fetch: (url, init) => fetch(url, { ...init, timeout: false }),
+  fetch: send,
   maxRetries: 0,
   timeout: LONGEST_TIMER_MS,
   logLevel: "off",

@@ -58,6 +58,17 @@ test("an error with the status 200 is still an error", async () => {
   expect((await failureOf(ask())).message).toEndWith("Provider returned error: No.");
 });
 
+test("an endless error is cut short", async () => {
+  const endless = () => new ReadableStream({ pull: (stream) => stream.enqueue(Buffer.alloc(65_536, "x")) });
+  using server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch: () => new Response(endless(), { status: 400 }),
+  });
+  const { ask } = connect(MODELS.chat, "", { OPENAI_COMPATIBLE_BASE_URL: server.url.origin });
+  expect((await failureOf(ask())).message).toContain("answered 400: xxx");
+});
+
 const exhausted = (...details) => ({
   status: 429,
   body: [

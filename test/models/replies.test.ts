@@ -327,6 +327,7 @@ test.each([
     anthropic,
     sse([{ type: "content_block_start", content_block: { type: "other", data: MEGABYTE } }]),
   ],
+  ["white space", chat, sse([delta({ content: " ".repeat(2 ** 20) })])],
   ["line", ollama, [MEGABYTE]],
 ])("endless %s ends at the limit on a reply's size", async (_, format, [chunk]) => {
   let sent = 0;

@@ -1,11 +1,10 @@
 // What each model is sent, and what is changed when it refuses that.
 import { describe, expect, test } from "bun:test";
-import { crc32, deflateSync } from "node:zlib";
 import { strictSchema } from "../../src/models/request/schema.ts";
 import { failureOf } from "../support/ab.ts";
 import { MODELS } from "../support/mock-model.ts";
 import { countStaleThinking } from "../support/mock-model-rules.ts";
-import { answered, assistant, IMAGE, inOrder, text, useMocks, user } from "./harness.ts";
+import { answered, assistant, IMAGE, inOrder, png, text, useMocks, user } from "./harness.ts";
 
 const connect = useMocks();
 
@@ -31,21 +30,6 @@ const refusing =
       ? { status, ...(typeof error === "string" ? { error } : { body: error }) }
       : "Fine.";
 
-function png(width, height) {
-  function chunk(type, data) {
-    const bytes = Buffer.concat([Buffer.alloc(4), Buffer.from(type), data, Buffer.alloc(4)]);
-    bytes.writeUInt32BE(data.length);
-    bytes.writeUInt32BE(crc32(bytes.subarray(4, -4)), bytes.length - 4);
-    return bytes;
-  }
-  const header = Buffer.from([0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0]);
-  header.writeUInt32BE(width);
-  header.writeUInt32BE(height, 4);
-  const rows = deflateSync(Buffer.alloc((Math.ceil(width / 8) + 1) * height));
-  const chunks = [chunk("IHDR", header), chunk("IDAT", rows), chunk("IEND", Buffer.alloc(0))];
-  return { ...IMAGE, data: Buffer.concat([Buffer.from(IMAGE.data, "base64"), ...chunks]).toString("base64") };
-}
-
 describe("settings", () => {
   test.each([
     [CLAUDE, "max", "max"],
@@ -58,6 +42,8 @@ describe("settings", () => {
     ["gemini/gemini-3.5-flash", "max", "high"],
     ["deepseek/deepseek-flash", "medium", "high"],
     ["openrouter/anthropic/claude-sonnet-4.6", "low", "low"],
+    ["mistral/mistral-medium-latest", "low", undefined],
+    ["mistral/mistral-medium-latest", "medium", "high"],
     ["ollama/gpt-oss:20b", "medium", "medium"],
     ["ollama/qwen3:8b", "medium", undefined],
   ])("%s is asked for the effort %s as %p", async (name, effort, level) => {

@@ -113,8 +113,9 @@ export function decoder(deltas: Deltas, { id }: Target): Decoder {
           isWhole = true;
           break;
         case "error":
+          throw new ServiceError(event);
         case undefined:
-          throw new ServiceError(event.error ?? event);
+          if (event.error) throw new ServiceError(event);
       }
     },
     isWhole: () => isWhole,

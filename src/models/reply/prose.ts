@@ -3,6 +3,8 @@ import type { Deltas } from "../format.ts";
 
 const OPEN = "<think>";
 const CLOSE = "</think>";
+/** A model can get stuck writing white space, which must not be held back for ever. */
+const MAX_INDENT = 256;
 
 /** Where the end of `text` could be the start of a closing tag, or else its length. */
 function partialTagAt(text: string): number {
@@ -49,7 +51,8 @@ export class Prose {
     this.#held = "";
     if (this.#state === "start") {
       const start = rest.trimStart();
-      if (start.startsWith(OPEN)) {
+      if (rest.length - start.length > MAX_INDENT) this.#state = "answer";
+      else if (start.startsWith(OPEN)) {
         this.#state = "thinking";
         rest = start.slice(OPEN.length);
       } else if (OPEN.startsWith(start)) this.#held = rest;

@@ -7,7 +7,7 @@ import { asName, asText, parseArguments, tokens } from "./values.ts";
 
 type Part = AssistantMessage["content"][number];
 type Item = Api.ResponseOutputItem;
-type StreamEvent = Api.ResponseStreamEvent | { type?: undefined };
+type StreamEvent = Api.ResponseStreamEvent | { type?: undefined; error?: unknown };
 
 const contentOf = (item: Item): Api.ResponseOutputMessage["content"] =>
   item.type === "message" ? (item.content ?? []) : [];
@@ -108,8 +108,9 @@ export function decoder(deltas: Deltas, { id }: Target): Decoder {
         case "response.failed":
           return end(event.response, event.type.slice("response.".length));
         case "error":
-        case undefined:
           throw new ServiceError(event);
+        case undefined:
+          if (event.error) throw new ServiceError(event);
       }
     },
     isWhole: () => ending !== undefined,

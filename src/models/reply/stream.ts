@@ -60,8 +60,10 @@ export async function streamReply(
   function afterChunk(): void {
     show();
     count();
-    clearTimeout(deadline);
-    deadline = setTimeout(cancel, decoder.isWhole() ? LINGER_MS : target.idleMs);
+    if (decoder.isWhole()) {
+      clearTimeout(deadline);
+      deadline = setTimeout(cancel, LINGER_MS);
+    } else deadline.refresh();
   }
 
   try {

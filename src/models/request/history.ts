@@ -6,6 +6,7 @@ import {
   type Content,
   type Message,
   type Omission,
+  type TextPart,
   type ToolMessage,
   textContent,
 } from "../../wire/content.ts";
@@ -18,12 +19,16 @@ import type { Quirks } from "./quirks.ts";
 type Part = Message["content"][number];
 type Reply = AssistantMessage["content"];
 
-const IMAGE_NOTE = "[An image was left out here, because this model could not take it.]";
+const IMAGE_NOTE: TextPart = {
+  type: "text",
+  text: "[An image was left out here, because this model could not take it.]",
+};
 const BRIDGE: AssistantMessage = { role: "assistant", content: [{ type: "text", text: "Noted." }] };
 
 /** The narrowest of the providers' rules, but for Mistral's. */
 const CALL_ID = /^[\w-]{1,40}$/;
 
+const isImage = (part: Part): boolean => part.type === "image";
 const isBlank = (part: Part): boolean => part.type === "text" && !/\S/.test(part.text);
 
 function callIdFor(id: string, { hasShortIds }: Quirks): string {
@@ -43,10 +48,12 @@ export async function prepareHistory(
       const content = prepareReply(message.content, target, omitted.reasoning(index));
       return content.length > 0 ? { role: "assistant", content } : [];
     }
-    const content = message.content.flatMap((part): Content => {
-      if (part.type === "text") return isBlank(part) ? [] : [{ type: "text", text: part.text }];
-      return omitted.images(index) ? textContent(IMAGE_NOTE) : [fitted(part)];
-    });
+    const content: Content = message.content
+      .filter((part) => !isBlank(part))
+      .map((part) => {
+        if (part.type === "text") return part;
+        return omitted.images(index) ? IMAGE_NOTE : fitted(part);
+      });
     if (content.length === 0) {
       content.push(...textContent(message.role === "tool" ? "(no output)" : "(empty message)"));
     }
@@ -78,11 +85,12 @@ function prepareReply(parts: Reply, { id, quirks }: Target, isUnsigned: boolean)
 
 /** Moves the images of results that may not hold any into a message of the user's, after the step's last result. */
 export function moveImages(messages: Message[], isTextOnly: (result: ToolMessage) => boolean): Message[] {
+  if (!messages.some(({ role, content }) => role === "tool" && content.some(isImage))) return messages;
   const images: Content = [];
   return messages.flatMap((message, index): Message | Message[] => {
     if (message.role !== "tool") return message;
     let result = message;
-    const own = isTextOnly(message) ? message.content.filter(({ type }) => type === "image") : [];
+    const own = isTextOnly(message) ? message.content.filter(isImage) : [];
     if (own.length > 0) {
       images.push(...textContent(`From the ${message.tool} tool:`), ...own);
       const texts = message.content.filter(({ type }) => type === "text");
@@ -95,6 +103,7 @@ export function moveImages(messages: Message[], isTextOnly: (result: ToolMessage
 
 /** Puts a word of the assistant's before each message of the user's that could not stand where it is. */
 export function bridgeRoles(messages: Message[], { noUserAfter }: Quirks): Message[] {
+  if (noUserAfter.length === 0) return messages;
   return messages.flatMap((message, index) => {
     const isMisplaced =
       message.role === "user" && noUserAfter.some((role) => role === messages[index - 1]?.role);

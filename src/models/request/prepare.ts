@@ -21,10 +21,11 @@ function unlessRefused<Value>(setting: Setting, value: Value, { refused }: Quirk
     : value;
 }
 
-/** The model's lowest level that is at least the one asked for, or else its highest. */
+/** The model's lowest level that is at least the one asked for, or else its highest. `low` is never raised to `high`. */
 function levelFor(effort: Effort, quirks: Quirks): Level | undefined {
   const { efforts } = quirks;
   const level = efforts.find((own) => LEVELS.indexOf(own) >= LEVELS.indexOf(effort)) ?? efforts.at(-1);
+  if (effort === "low" && level === "high") return undefined;
   const taken = unlessRefused("effort", level, quirks);
   return taken ?? (level && effort === "max" ? unlessRefused("effort", "high" as const, quirks) : undefined);
 }
