@@ -7,12 +7,14 @@ import type { Owner, Workspace, Workspaces } from "../sandbox/types.ts";
 import { createWorkspaces } from "../sandbox/workspaces.ts";
 import type { Store } from "../store/types.ts";
 import type { Environment } from "../system/environment.ts";
+import { createMcpTools, type McpTools } from "../tools/mcp/tools.ts";
 import { describeError } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
+import { type PromptMemories, promptMemories } from "./memories.ts";
 import { type ModelChoice, modelChooser } from "./model-choice.ts";
+import { type Observer, Span } from "./observer.ts";
 import { createHooks, type Hooks } from "./pipeline/hooks.ts";
 import { createPolicy, type OperatorPolicy, type Policy } from "./pipeline/policy.ts";
-import { memoryPrompter } from "./prompt.ts";
 import { createToolSource, type ToolOptions } from "./toolbox/source.ts";
 import type { Toolbox } from "./toolbox/toolbox.ts";
 
@@ -32,6 +34,7 @@ export interface Runtime extends ToolOptions {
   noSandbox: boolean;
   /** The operator's files, which stay out of sight even inside a workspace. */
   hide: string[];
+  observers?: Observer[];
 }
 
 export interface Agent {
@@ -39,29 +42,38 @@ export interface Agent {
   policy: Policy;
   hooks: Hooks;
   workspaces: Workspaces;
+  /** The folder that the operator named, if any. */
+  project?: string;
+  /** The connections that its MCP tools use. */
+  servers: McpTools;
+  memories: PromptMemories;
   /** The main model, or the one that a subagent prefers. Throws a `Failure` that says what is missing. */
   model(preferred?: string): Model;
   /** Nearly free while no server's tools have changed. */
   toolbox(owner: Owner, workspace: Workspace, subagent?: Subagent): Promise<Toolbox>;
-  /** Plants the user's seeds, the first time, and gives their memories for the system prompt. */
-  memoryPrompt(owner: Owner): Promise<string>;
+  /** A root for what it does for this owner. `listener` hears of that alone. */
+  observe(owner: Owner, listener?: Observer): Span;
   /** Starts the shared servers, and an owner's own, and imports the bundle's tools. Gives what is broken. */
   problems(owner?: Owner): Promise<string[]>;
-  /** Holds `close` back until the function that it gives is called. */
-  hold(): () => void;
-  /** Resolves once its running turns have finished and its processes have stopped. */
+  /** Keeps it from closing until this is disposed of. */
+  hold(): Disposable;
+  /** True from the moment that nothing holds it after `close`. */
+  readonly isClosed: boolean;
+  /** Stops its processes, once nothing holds it. */
   close(): Promise<void>;
 }
 
-/** Starts nothing: servers, code and folders come with their first use. */
+/** For the registry. It starts nothing: servers, code and folders come with their first use. */
 export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
-  const { store, env, log, models } = runtime;
+  const { store, env, log, models, observers = [] } = runtime;
   const policy = createPolicy(bundle.policies.approval, runtime.policy);
   const runner = createCodeRunner({ root: bundle.root, env, log });
   const workspaces = createWorkspaces({ ...runtime, bundle, folder: runtime.workspacesFolder });
-  const tools = createToolSource({ ...runtime, bundle, policy, runner });
+  const servers = createMcpTools(runtime.pool, bundle);
+  const tools = createToolSource({ ...runtime, bundle, policy, runner, servers });
   const model = "generate" in models ? (): Model => models : modelChooser(bundle, models, env);
   const holds = new Set<Promise<void>>();
+  let isClosed = false;
 
   return {
     bundle,
@@ -70,7 +82,10 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     workspaces,
     model,
     toolbox: (owner, workspace, subagent) => tools.load({ user: owner.user, workspace }, subagent),
-    memoryPrompt: memoryPrompter(bundle, store.memories, log),
+    project: runtime.project,
+    servers,
+    memories: promptMemories(bundle, store.memories, log),
+    observe: (owner, listener) => new Span(listener ? [...observers, listener] : observers, owner),
     async problems(owner) {
       const scope = owner && { user: owner.user, workspace: workspaces.open(owner) };
       const checks = await Promise.allSettled([Promise.try(model).then(() => []), tools.problems(scope)]);
@@ -81,14 +96,20 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     hold() {
       const { promise, resolve } = Promise.withResolvers<void>();
       holds.add(promise);
-      return () => {
-        holds.delete(promise);
-        resolve();
+      return {
+        [Symbol.dispose]() {
+          holds.delete(promise);
+          resolve();
+        },
       };
+    },
+    get isClosed() {
+      return isClosed;
     },
     async close() {
       while (holds.size > 0) await Promise.all(holds);
-      await Promise.all([tools.close(), runner.close(), workspaces.close()]);
+      isClosed = true;
+      await Promise.all([servers.close(), runner.close(), workspaces.close()]);
     },
   };
 }

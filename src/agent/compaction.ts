@@ -4,8 +4,9 @@ import type { Model } from "../models/model.ts";
 import { type Message, textContent, textOf } from "../wire/content.ts";
 import { Failure, isFailure } from "../wire/failure.ts";
 import { clip, estimateTokens } from "../wire/text.ts";
+import { runHook, type TurnContext } from "./context.ts";
 import { type Conversation, messageTokens } from "./conversation.ts";
-import { type Run, runHook } from "./run.ts";
+import { callModel } from "./model-call.ts";
 
 /** Shares of the context window. */
 const FULL = 0.85;
@@ -29,19 +30,23 @@ export function isNearlyFull({ tokens, measured }: Conversation, fixed: number, 
 }
 
 /** False if there is nothing to summarise. */
-export async function compact(run: Run, model: Model, window: number): Promise<boolean> {
-  const { messages } = run.conversation;
+export async function compact(turn: TurnContext, model: Model, window: number): Promise<boolean> {
+  const { messages } = turn.conversation;
   const cut = cutPoint(messages, window * KEPT);
   if (cut === 0) return false;
 
-  const hook = await runHook(run, "compact/before");
+  const hook = await runHook(turn, "compact/before");
   const extra = hook.outcome === "continue" ? hook.additionalContext : undefined;
-  run.emit({ type: "notice", level: "info", message: "Summarising the earlier conversation to make room." });
-  await run.flush();
+  turn.emit({ type: "notice", level: "info", message: "Summarising the earlier conversation to make room." });
+  await turn.flush();
 
   const system = extra ? [INSTRUCTIONS, extra] : [INSTRUCTIONS];
-  const summary = await summarise(run, model, system, messages.slice(0, cut), Math.max(window, MIN_WINDOW));
-  run.emit({ type: "context.compacted", summary, kept: messages.length - cut });
+  const kept = messages.length - cut;
+  const { summary } = await turn.span.start("compaction", { kept }).around(async (span) => {
+    const head = messages.slice(0, cut);
+    return { summary: await summarise({ ...turn, span }, model, system, head, Math.max(window, MIN_WINDOW)) };
+  });
+  turn.emit({ type: "context.compacted", summary, kept });
   return true;
 }
 
@@ -60,7 +65,7 @@ export function cutPoint(messages: Message[], budget: number): number {
 
 /** Reads the messages in portions that fit, each with the summary so far. */
 async function summarise(
-  run: Run,
+  turn: TurnContext,
   model: Model,
   system: string[],
   head: Message[],
@@ -73,17 +78,8 @@ async function summarise(
     const lines = takePortion(head.slice(next), portion);
     const text = [summary && `Earlier summary:\n${summary}`, ...lines].filter(Boolean).join("\n\n");
     try {
-      const reply = await model.generate(
-        {
-          system,
-          messages: [{ role: "user", content: textContent(text) }],
-          tools: [],
-          purpose: "compaction",
-        },
-        run.signal,
-        () => {},
-      );
-      run.spend(reply.usage);
+      const messages: Message[] = [{ role: "user", content: textContent(text) }];
+      const reply = await callModel(turn, model, { system, messages, tools: [], purpose: "compaction" });
       summary = clip(textOf(reply.content).trim(), Math.floor(window * SUMMARY * 4));
       if (!summary) {
         throw new Failure("MODEL_ERROR", "The model gave an empty summary, so nothing was compacted.");

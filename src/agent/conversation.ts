@@ -1,5 +1,5 @@
-import { addUsage, type Message, NO_USAGE, type ToolCall, textContent, type Usage } from "../wire/content.ts";
-import { type Answer, approves, type DurableEvent, type Question } from "../wire/events.ts";
+import { type Message, type ToolCall, textContent } from "../wire/content.ts";
+import { type Answer, approves, type Briefing, type DurableEvent, type Question } from "../wire/events.ts";
 import { estimateTokens } from "../wire/text.ts";
 
 const IMAGE_TOKENS = 1600;
@@ -13,7 +13,7 @@ export function messageTokens({ content }: Message): number {
   return tokens;
 }
 
-/** The state of a session: a fold over its durable events, and so the same after any restart. */
+/** What the loop knows of a session: a fold over its durable events, and so the same after any restart. */
 export class Conversation {
   /** What the model is sent. */
   messages: Message[] = [];
@@ -21,19 +21,28 @@ export class Conversation {
   tokens = 0;
   /** The provider's count of the last exchange, and the estimate at that point. */
   measured?: { tokens: number; estimate: number };
-  /** Rules that the user has allowed with "always". */
-  readonly granted: string[] = [];
+  /** Since the last compaction. `at` is how many messages came before. */
+  briefings: (Briefing & { at: number })[] = [];
   /** Calls that have no result yet, in the model's order. */
   readonly openCalls = new Map<string, { call: ToolCall; started: boolean; refused?: boolean }>();
   question?: Question;
-  /** Of the current turn. */
-  usage: Usage = NO_USAGE;
+  /** The model's replies since the last prompt. */
+  steps = 0;
+  #promptAt = 0;
+
+  /** `granted` holds the rules that the user has allowed with "always". */
+  constructor(readonly granted: string[] = []) {}
 
   apply(event: DurableEvent): void {
     switch (event.type) {
       case "turn.started":
-        this.usage = NO_USAGE;
+        this.steps = 0;
+        this.#promptAt = this.messages.length;
         this.add({ role: "user", content: event.content });
+        break;
+      case "context.briefed":
+        // A prompt that has had no reply stays the last thing that the model reads.
+        this.briefings.push({ ...event, at: this.steps === 0 ? this.#promptAt : this.messages.length });
         break;
       case "context.added":
         this.add({ role: "user", content: textContent(event.text) });
@@ -75,12 +84,13 @@ export class Conversation {
   #answer(answer?: Answer): void {
     const held = this.openCalls.get(this.heldCall ?? "");
     if (held && answer !== undefined) held.refused = !approves(answer);
-    if (answer === "always") this.granted.push(...(this.question?.approval?.rules ?? []));
+    const rules = (answer === "always" && this.question?.approval?.rules) || [];
+    this.granted.push(...rules.filter((rule) => !this.granted.includes(rule)));
     this.question = undefined;
   }
 
   #reply({ content, usage }: Extract<DurableEvent, { type: "assistant.message" }>): void {
-    this.usage = addUsage(this.usage, usage);
+    this.steps++;
     if (content.length > 0) this.add({ role: "assistant", content });
     if (usage.inputTokens > 0) {
       this.measured = { tokens: usage.inputTokens + usage.outputTokens, estimate: this.tokens };
@@ -91,8 +101,9 @@ export class Conversation {
   }
 
   #compact(summary: string, kept: number): void {
-    const tail = this.messages.slice(this.messages.length - kept);
+    const tail = this.messages.slice(Math.max(0, this.messages.length - kept));
     this.messages = [];
+    this.briefings = [];
     this.tokens = 0;
     this.measured = undefined;
     this.add({

@@ -1,52 +1,29 @@
-import { Type } from "@sinclair/typebox";
-import type { Subagent } from "../bundle/types.ts";
-import { defineBuiltin } from "../tools/builtin/define.ts";
-import type { ToolContext } from "../tools/tool.ts";
-import { textContent, textResult } from "../wire/content.ts";
+import { textContent } from "../wire/content.ts";
 import { type AgentEvent, isDurable } from "../wire/events.ts";
+import type { TurnContext } from "./context.ts";
 import { Conversation } from "./conversation.ts";
-import { runLoop } from "./loop.ts";
-import type { Run } from "./run.ts";
-import type { StepTool } from "./toolbox/toolbox.ts";
 
-/** Starting a subagent is no action in itself: each call that it makes is checked like its parent's. */
-export function taskTool(subagents: Subagent[]): StepTool {
-  const list = subagents.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
-  const tool = defineBuiltin({
-    name: "task",
-    description: `Hand a job to a subagent and get its answer. It sees only your prompt, so say all it needs.\n${list}`,
-    input: Type.Object({
-      agent: Type.String({ enum: subagents.map(({ name }) => name) }),
-      prompt: Type.String({ minLength: 1 }),
-    }),
-    parallel: true,
-    assess: ({ agent }) => ({ subjects: [agent] }),
-    run: () => Promise.reject(new Error("A task can only be started from a conversation.")),
-  });
-  const within = (parent: Run): typeof tool => ({
-    ...tool,
-    run: async ({ agent, prompt }, context) => textResult(await delegate(parent, agent, prompt, context)),
-  });
-  return { ...tool, within };
-}
-
-function delegate(parent: Run, agent: string, prompt: string, context: ToolContext): Promise<string> {
+/** A subagent has a conversation of its own, which is not stored. Its parent's log gets only its model calls. */
+export function subagentContext(
+  parent: TurnContext,
+  callId: string,
+  agent: string,
+  prompt: string,
+): TurnContext {
   const conversation = new Conversation();
   conversation.apply({ type: "turn.started", content: textContent(prompt) });
-  const { ask } = parent;
-  return runLoop({
+  const { ask, options } = parent;
+  return {
     ...parent,
-    subagent: parent.agent.bundle.subagents.find(({ name }) => name === agent),
     conversation,
-    maxOutputTokens: undefined,
-    sampling: undefined,
-    instructions: undefined,
+    options: { subagent: agent, maxSteps: options.maxSteps },
     ask: ask && ((question, signal) => ask({ ...question, agent }, signal)),
     emit(event: AgentEvent) {
       if (isDurable(event)) conversation.apply(event);
-      if (event.type === "assistant.message") parent.spend(event.usage);
-      if (event.type === "tool.call.started") context.progress({ message: `${agent}: ${event.tool}` });
-      if (event.type === "approval.unavailable") parent.emit(event);
+      if (event.type === "model.called" || event.type === "approval.unavailable") parent.emit(event);
+      if (event.type === "tool.call.started") {
+        parent.emit({ type: "tool.call.progress", callId, message: `${agent}: ${event.tool}` });
+      }
     },
-  });
+  };
 }

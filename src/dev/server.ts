@@ -7,6 +7,7 @@ import type { Pages } from "../http/pages.ts";
 import { anyone, createRouter, type Incoming } from "../http/router.ts";
 import { createMcpPool } from "../mcp/pool.ts";
 import { socketHandler } from "../serve/socket/websocket.ts";
+import { Sessions } from "../sessions/sessions.ts";
 import { abHome, type Environment } from "../system/environment.ts";
 import { newToken } from "../system/ids.ts";
 import { secretsIn } from "../system/secrets.ts";
@@ -35,7 +36,6 @@ import { findTerminal } from "./terminals/pty.ts";
 import { Logs } from "./trace/logs.ts";
 import { SafeText } from "./trace/safe-text.ts";
 import { Trace } from "./trace/trace.ts";
-import { TracedSessions } from "./trace/turn-trace.ts";
 
 /** Always the same, so that a page which is left open finds the next run. */
 const USUAL_PORT = 18801;
@@ -122,7 +122,7 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
     options.mode,
   );
   started.defer(() => project.close());
-  const sessions = new TracedSessions(runtime.store, project, trace);
+  const sessions = new Sessions(project.agents);
   const chat = socketHandler({ sessions });
   const websocket = socketsOf(chat);
   const hostSessions = new HostSessions(hostLauncher(project), findTerminal, trace);

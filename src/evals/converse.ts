@@ -1,13 +1,13 @@
 // Plays the user's part in a case: its prompts, its approvals and its answers.
 
-import type { Agent, Runtime } from "../agent/agent.ts";
 import { allowFlags, createPolicy } from "../agent/pipeline/policy.ts";
 import { matchesTool } from "../bundle/rules.ts";
+import type { Registry } from "../sessions/registry.ts";
 import { Sessions } from "../sessions/sessions.ts";
 import { OPERATOR } from "../store/types.ts";
-import { unlessAborted } from "../system/waiting.ts";
+import { whenAborted } from "../system/waiting.ts";
 import { textContent } from "../wire/content.ts";
-import type { Answer, Approval, Question, SessionEvent } from "../wire/events.ts";
+import type { Answer, Approval, Question } from "../wire/events.ts";
 import { listOf } from "./case-file.ts";
 import type { Case } from "./cases.ts";
 import { quote } from "./expectations.ts";
@@ -22,12 +22,12 @@ export interface Ending {
 
 export async function converse(
   test: Case,
-  agent: Agent,
-  { store, policy }: Runtime,
+  agents: Registry,
   transcript: Transcript,
   signal: AbortSignal,
 ): Promise<Ending> {
-  const sessions = new Sessions({ store, agentFor: () => agent });
+  const { policy } = agents.runtime;
+  const sessions = new Sessions(agents);
   const owner = { user: OPERATOR, sessionId: (await sessions.create(OPERATOR)).id };
   const answers = [...(test.answers ?? [])];
   const ending: Ending = { answer: "", refusals: [] };
@@ -54,22 +54,15 @@ export async function converse(
     return !refusal;
   }
 
-  function onEvent(event: SessionEvent): void {
-    if (event.type === "context.added") transcript.context.push(event.text);
-    if (event.type === "tool.call.completed") transcript.complete(event.callId, event.result);
-    // If the answer cannot be stored, the turn ends with that error.
-    if (event.type === "question") {
-      sessions.answer(owner, { ...event, answer: reply(event) }).catch(() => false);
-    }
-  }
-
   for (const [index, prompt] of test.prompts.entries()) {
-    const turn = await sessions.send(owner, textContent(prompt), {
-      requestId: `${index}`,
-      attended: true,
-      onEvent,
-    });
-    await unlessAborted(turn.ended, signal).catch(() => turn.interrupt());
+    const turn = await sessions.send(owner, textContent(prompt), { requestId: index, attended: true });
+    whenAborted(signal, () => turn.interrupt());
+    for await (const event of turn.subscribe()) {
+      if (event.type === "context.added") transcript.context.push(event.text);
+      // If the answer cannot be stored, the turn ends with that error.
+      if (event.type === "question")
+        await sessions.answer(owner, { ...event, answer: reply(event) }).catch(() => false);
+    }
     const end = await turn.ended;
     signal.throwIfAborted();
     ending.answer = end.type === "assistant.final" ? end.content : "";

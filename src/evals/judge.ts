@@ -1,4 +1,4 @@
-import type { Model } from "../models/model.ts";
+import type { ModelReply, ModelRequest } from "../models/model.ts";
 import { textContent, textOf } from "../wire/content.ts";
 import { clip } from "../wire/text.ts";
 import { type Observed, quote } from "./expectations.ts";
@@ -10,21 +10,14 @@ Give your reason in a sentence or two. Then write PASS or FAIL, alone on the las
 
 const MAX_RESULT_LENGTH = 2000;
 
-/** Gives the reason if the rubric is not met. A reply without a clear verdict is no pass. */
-export async function judge(
-  model: Model,
-  rubric: string,
-  prompts: string[],
-  { answer, calls }: Observed,
-  signal: AbortSignal,
-): Promise<string[]> {
+export function judgeRequest(rubric: string, prompts: string[], { answer, calls }: Observed): ModelRequest {
   const brief = calls.map((call) => ({ ...call, result: clip(call.result, MAX_RESULT_LENGTH) }));
   const content = textContent(JSON.stringify({ rubric, prompts, calls: brief, answer }));
-  const reply = await model.generate(
-    { purpose: "judge", system: [INSTRUCTIONS], messages: [{ role: "user", content }], tools: [] },
-    signal,
-    () => {},
-  );
+  return { purpose: "judge", system: [INSTRUCTIONS], messages: [{ role: "user", content }], tools: [] };
+}
+
+/** Gives the reason if the rubric is not met. A reply without a clear verdict is no pass. */
+export function objections(reply: ModelReply): string[] {
   const lines = textOf(reply.content).trim().split("\n");
   const verdict = /^\W*(?:verdict\W*)?(pass|fail)\W*$/i.exec(lines.at(-1) ?? "")?.[1]?.toLowerCase();
   if (!verdict) return [`the judge gave no verdict: ${quote(lines.join("\n"))}`];

@@ -1,15 +1,9 @@
 // Listens to everything that passes between the agent and its models, subagents included.
-import type { Model, ModelReply, ModelRequest } from "../models/model.ts";
+import type { Observer } from "../agent/observer.ts";
+import type { Outcome } from "../agent/pipeline/pipeline.ts";
+import type { ModelReply, ModelRequest } from "../models/model.ts";
 import type { ScriptReply, ScriptTurn } from "../models/script-file.ts";
-import {
-  addUsage,
-  type Message,
-  NO_USAGE,
-  type ToolResult,
-  type ToolSpec,
-  textOf,
-  type Usage,
-} from "../wire/content.ts";
+import { addUsage, type Message, NO_USAGE, type ToolSpec, textOf, type Usage } from "../wire/content.ts";
 
 export interface RecordedCall {
   tool: string;
@@ -34,29 +28,27 @@ export class Transcript {
     return [...this.#calls.values()];
   }
 
-  watch(model: Model): Model {
-    return {
-      ...model,
-      generate: async (request, signal, emit) => {
-        for (const tool of request.tools) this.tools.set(tool.name, tool);
-        // A subagent's results are not events of the session.
-        for (const message of request.messages) {
-          if (message.role === "tool") this.complete(message.callId, message);
-        }
-        const reply = await model.generate(request, signal, emit);
+  readonly observer: Observer = {
+    model: ({ request }) => {
+      for (const tool of request.tools) this.tools.set(tool.name, tool);
+      return (reply) => {
+        if (!reply) return;
         if (request.purpose !== "judge") this.usage = addUsage(this.usage, reply.usage);
         if (request.purpose !== "compaction") this.#turnOf(request).replies.push(this.#note(reply));
-        return reply;
-      },
-    };
-  }
+      };
+    },
+    tool:
+      ({ callId }) =>
+      (end) =>
+        end && this.#complete(callId, end),
+  };
 
-  complete(callId: string, { content, isError }: ToolResult): void {
+  #complete(callId: string, { result, denial }: Outcome): void {
     const call = this.#calls.get(callId);
     if (!call) return;
-    call.result = textOf(content);
-    if (!isError) call.outcome = "ok";
-    else if (call.result.startsWith("Denied: ")) call.outcome = "denied";
+    call.result = textOf(result.content);
+    if (denial) call.outcome = "denied";
+    else if (!result.isError) call.outcome = "ok";
   }
 
   #turnOf({ messages, purpose }: ModelRequest): ScriptTurn {

@@ -1,17 +1,20 @@
 // One run of one case, with a workspace, a store and servers of its own.
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type Agent, createAgent, type Runtime } from "../agent/agent.ts";
+import type { Runtime } from "../agent/agent.ts";
+import { callModel } from "../agent/model-call.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Model } from "../models/model.ts";
 import { scriptedModel } from "../models/script.ts";
 import type { Script } from "../models/script-file.ts";
+import { Registry } from "../sessions/registry.ts";
+import { OPERATOR } from "../store/types.ts";
 import type { Usage } from "../wire/content.ts";
 import { describeError } from "../wire/failure.ts";
 import type { Case } from "./cases.ts";
 import { converse } from "./converse.ts";
 import { findFailures } from "./expectations.ts";
-import { judge } from "./judge.ts";
+import { judgeRequest, objections } from "./judge.ts";
 import { findChanges, RECORDING_VERSION, sightsOf } from "./recording.ts";
 import { scrubber } from "./scrub.ts";
 import { type RecordedCall, Transcript } from "./transcript.ts";
@@ -55,19 +58,15 @@ export async function runTrial(
     script && scriptedModel(test.scriptFile, script, { BUNDLE_ROOT: bundle.root, WORKSPACE: workspace });
 
   return stage.withRuntime(workspace, async (runtime) => {
-    const agent = createAgent(bundle, { ...runtime, models: player ?? runtime.models });
     const transcript = new Transcript();
+    const agents = new Registry({
+      ...runtime,
+      models: player ?? runtime.models,
+      observers: [transcript.observer],
+    });
+    const agent = agents.activate(agents.load(bundle));
     const signal = AbortSignal.timeout(stage.timeoutMs);
-    const run = {
-      test,
-      script,
-      agent,
-      runtime,
-      transcript,
-      signal,
-      workspace,
-      grader: player ?? stage.judge,
-    };
+    const run = { test, script, agents, transcript, signal, workspace, grader: player ?? stage.judge };
     const { answer, failures } = await examine(run).catch((error) => {
       const seconds = stage.timeoutMs / 1000;
       return {
@@ -75,7 +74,7 @@ export async function runTrial(
         failures: [signal.aborted ? `it took longer than --timeout (${seconds} s)` : describeError(error)],
       };
     });
-    await agent.close();
+    await agents.close();
 
     const scrub = scrubber(bundle, runtime.env, workspace);
     const seen = { bundle, test, transcript, scrub };
@@ -100,19 +99,19 @@ function describeChanges(changes: string[]): string {
   return ["the recording no longer fits, and `ab eval --record` makes a new one:", ...shown].join("\n  ");
 }
 
-interface Run {
+interface Examination {
   test: Case;
   script?: Script;
-  agent: Agent;
-  runtime: Runtime;
+  agents: Registry;
   transcript: Transcript;
   signal: AbortSignal;
   workspace: string;
   grader?: Model;
 }
 
-async function examine(run: Run): Promise<Pick<Trial, "answer" | "failures">> {
-  const { test, script, agent, transcript, signal, workspace } = run;
+async function examine(run: Examination): Promise<Pick<Trial, "answer" | "failures">> {
+  const { test, script, agents, transcript, signal, workspace } = run;
+  const agent = agents.require();
   for (const [name, text] of Object.entries(test.files ?? {})) {
     mkdirSync(dirname(join(workspace, name)), { recursive: true });
     writeFileSync(join(workspace, name), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
@@ -120,8 +119,7 @@ async function examine(run: Run): Promise<Pick<Trial, "answer" | "failures">> {
   const problems = await agent.problems();
   if (problems.length > 0) return { answer: "", failures: problems };
 
-  const watched: Agent = { ...agent, model: (preferred) => transcript.watch(agent.model(preferred)) };
-  const { answer, error, refusals } = await converse(test, watched, run.runtime, transcript, signal);
+  const { answer, error, refusals } = await converse(test, agents, transcript, signal);
   const observed = { answer, error, calls: transcript.calls, workspace };
   const failures = [...findFailures(test.expect, observed)];
 
@@ -132,8 +130,13 @@ async function examine(run: Run): Promise<Pick<Trial, "answer" | "failures">> {
   }
   // A run that has failed already is not worth a judge's tokens.
   if (rubric && failures.length === 0) {
-    const grader = transcript.watch(run.grader ?? agent.model());
-    failures.push(...(await judge(grader, rubric, test.prompts, observed, signal)));
+    const outside = { agent, signal, span: agent.observe({ user: OPERATOR, sessionId: "" }), emit() {} };
+    const reply = await callModel(
+      outside,
+      run.grader ?? agent.model(),
+      judgeRequest(rubric, test.prompts, observed),
+    );
+    failures.push(...objections(reply));
   }
   return { answer, failures: failures.length > 0 ? [...failures, ...new Set(refusals)] : [] };
 }

@@ -1,13 +1,15 @@
 // What `ab serve` is, whichever way it is reached.
 import type { Runtime } from "../agent/agent.ts";
+import type { Observer } from "../agent/observer.ts";
 import type { Mode } from "../bundle/types.ts";
-import { Sessions, type SessionsOptions } from "../sessions/sessions.ts";
+import { Registry } from "../sessions/registry.ts";
+import { type SessionLimits, Sessions } from "../sessions/sessions.ts";
 import { within } from "../system/waiting.ts";
 import { Metrics } from "../telemetry/metrics.ts";
 import { Bundles } from "./bundles.ts";
 import type { FrontEndServices } from "./front-ends.ts";
 
-export interface ServiceOptions extends Pick<SessionsOptions, "maxUserTurns" | "questionTimeoutMs"> {
+export interface ServiceOptions extends SessionLimits {
   mode?: Mode;
 }
 
@@ -23,20 +25,17 @@ const READY_CHECK_MS = 2000;
 
 export function createService(runtime: Runtime, { mode, ...limits }: ServiceOptions): Service {
   const { store, log } = runtime;
-  const bundles = new Bundles(runtime, mode);
   const metrics = new Metrics();
-  const sessions = new Sessions({
-    ...limits,
-    store,
-    agentFor: bundles.agentFor,
-    isBound: bundles.isBound,
-    observe({ user, sessionId }, event) {
-      metrics.observe(sessionId, event);
-      if (event.type === "error") {
-        log("warn", `a turn failed: ${event.message}`, { code: event.code, user, sessionId });
-      }
-    },
-  });
+  const failures: Observer = {
+    turn:
+      (_, { owner }) =>
+      (end) => {
+        if (end?.type === "error") log("warn", `a turn failed: ${end.message}`, { code: end.code, ...owner });
+      },
+  };
+  const agents = new Registry({ ...runtime, observers: [metrics.observer, failures] });
+  const bundles = new Bundles(agents, mode);
+  const sessions = new Sessions(agents, limits);
   let isDraining = false;
   store.keepRoom();
 

@@ -1,13 +1,14 @@
 import {
   type AgentEvent,
   isDurable,
+  type RequestId,
   type SessionEvent,
   type Stamp,
   type StoredEvent,
 } from "../wire/events.ts";
 
 export interface JournalOptions {
-  requestId: string;
+  requestId: RequestId;
   /** The sequence number before its first event. */
   sequence: number;
   save(events: StoredEvent[]): Promise<void>;
@@ -16,23 +17,23 @@ export interface JournalOptions {
 
 /** Numbers a turn's events and announces them in order, a durable one only once it is stored. */
 export class Journal {
-  #sequence: number;
+  /** The last number given out. */
+  sequence: number;
   #pending: SessionEvent[] = [];
   /** Stays rejected after a failed write: nothing may be stored behind a hole. */
   #saving?: Promise<void>;
 
   constructor(private readonly options: JournalOptions) {
-    this.#sequence = options.sequence;
+    this.sequence = options.sequence;
   }
 
   stamp<E extends AgentEvent>(event: E): E & Stamp {
-    return { ...event, sequence: ++this.#sequence, requestId: this.options.requestId, timestamp: Date.now() };
+    return { ...event, sequence: ++this.sequence, requestId: this.options.requestId, timestamp: Date.now() };
   }
 
-  write(event: AgentEvent): void {
-    const stamped = this.stamp(event);
-    if (isDurable(event) || this.#saving || this.#pending.length > 0) this.#pending.push(stamped);
-    else this.options.announce(stamped);
+  write(event: SessionEvent): void {
+    if (isDurable(event) || this.#saving || this.#pending.length > 0) this.#pending.push(event);
+    else this.options.announce(event);
   }
 
   /** Stores all that was written since the last flush in one transaction. */

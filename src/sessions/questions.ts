@@ -1,4 +1,4 @@
-import type { NewQuestion, Run } from "../agent/run.ts";
+import type { NewQuestion, TurnContext } from "../agent/context.ts";
 import { newId, sha256 } from "../system/ids.ts";
 import { whenAborted } from "../system/waiting.ts";
 import type { Answer, Question } from "../wire/events.ts";
@@ -15,11 +15,11 @@ export class Questions {
   #waiting?: { question: Question; answered: PromiseWithResolvers<Answer | undefined> };
 
   constructor(
-    private readonly run: Pick<Run, "owner" | "conversation" | "emit" | "flush">,
+    private readonly turn: Pick<TurnContext, "owner" | "conversation" | "emit" | "flush">,
     private readonly timeoutMs?: number,
   ) {
     // One from before a restart can be answered at once, even before its call has been checked again.
-    const { question } = run.conversation;
+    const { question } = turn.conversation;
     if (question) this.#waiting = { question, answered: Promise.withResolvers() };
   }
 
@@ -31,15 +31,15 @@ export class Questions {
 
   /** True once the answer is stored. One with the wrong binding was given to something else, so it denies. */
   async answer({ questionId, binding, answer }: Reply): Promise<boolean> {
-    const question = this.run.conversation.question;
+    const question = this.turn.conversation.question;
     if (question?.questionId !== questionId) return false;
     const isBound = binding === question.binding;
     await this.#close(isBound ? answer : undefined);
-    return isBound && this.run.conversation.question !== question;
+    return isBound && this.turn.conversation.question !== question;
   }
 
   async #ask(asked: NewQuestion, signal: AbortSignal): Promise<Answer | undefined> {
-    const { owner, emit, flush } = this.run;
+    const { owner, emit, flush } = this.turn;
     const binding = sha256(JSON.stringify([owner.sessionId, asked.question, asked.approval?.callId]));
     if (this.#waiting?.question.binding !== binding) {
       await this.#close();
@@ -62,7 +62,7 @@ export class Questions {
   }
 
   async #close(answer?: Answer): Promise<void> {
-    const { conversation, emit, flush } = this.run;
+    const { conversation, emit, flush } = this.turn;
     if (conversation.question) {
       emit({ type: "question.closed", questionId: conversation.question.questionId, answer });
     }

@@ -19,7 +19,7 @@ export function turnQuota(limit?: number): Quota {
   return async (user, start) => {
     if (!limit || user === OPERATOR || user === ANONYMOUS) return start();
     const places = placesByUser.get(user) ?? new Set();
-    const working = [...places].filter(({ turn }) => !turn?.options.conversation.question);
+    const working = [...places].filter(({ turn }) => !turn?.setup.state.conversation.question);
     if (working.length >= limit || places.size >= limit * WAITING_FACTOR) {
       const message = `You already have ${counted(places.size, "turn")} under way. Let one end first.`;
       throw new Failure("TOO_MANY_TURNS", message);

@@ -4,7 +4,8 @@ import { newId } from "../system/ids.ts";
 import { within } from "../system/waiting.ts";
 import { isTurnEnd, type SessionEvent } from "../wire/events.ts";
 import type { Reply } from "./questions.ts";
-import type { Snapshot, Turn } from "./turn.ts";
+import type { Snapshot } from "./subscription.ts";
+import type { Turn } from "./turn.ts";
 
 const REPLY_TIMEOUT_MS = 3000;
 const CHECK_MS = 100;
@@ -13,6 +14,7 @@ const CHECK_MS = 100;
 export const COMMANDS = {
   snapshot: async (turn: Turn, _: null): Promise<Snapshot> => turn.snapshot(),
   answer: (turn: Turn, reply: Reply): Promise<boolean> => turn.questions.answer(reply),
+  skip: async (turn: Turn, sequence: number): Promise<boolean> => turn.skip(sequence),
   async interrupt(turn: Turn, _: null): Promise<boolean> {
     turn.interrupt();
     return (await turn.ended).type === "session.interrupted";
@@ -67,7 +69,7 @@ export async function request<Name extends CommandName>(
  * interest, they hear only that the session has changed, at the turn's first and last event.
  */
 export function expose(bus: Bus, turn: Turn): (event: SessionEvent) => void {
-  const { sessionId } = turn.options.owner;
+  const { sessionId } = turn.setup.owner;
   let isWatched = false;
   let isFirst = true;
   const unsubscribe = bus.subscribe(`commands:${sessionId}`, (message) => {

@@ -1,44 +1,49 @@
 // One prompt, from the moment that it is stored to the one event that ends it.
 
 import type { Agent } from "../agent/agent.ts";
-import type { Conversation } from "../agent/conversation.ts";
-import type { Job } from "../agent/jobs.ts";
+import type { TurnContext } from "../agent/context.ts";
+import type { Span } from "../agent/observer.ts";
 import { interruptedCall } from "../agent/pipeline/calls.ts";
-import type { Run, RunOptions } from "../agent/run.ts";
+import type { Work } from "../agent/work.ts";
 import type { Owner, Workspace } from "../sandbox/types.ts";
-import { addUsage, NO_USAGE, type Usage } from "../wire/content.ts";
-import { type AgentEvent, isDurable, type SessionEvent, type TurnEnd } from "../wire/events.ts";
+import { NO_USAGE, type Usage } from "../wire/content.ts";
+import {
+  type AgentEvent,
+  type Ending,
+  isDurable,
+  isTurnEnd,
+  type RequestId,
+  type SessionEvent,
+  type TurnEnd,
+  type TurnOptions,
+} from "../wire/events.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import { ReplayBuffer } from "../wire/replay.ts";
 import { Journal, type JournalOptions } from "./journal.ts";
 import { Pacer } from "./pacer.ts";
 import { Questions } from "./questions.ts";
+import type { SessionState } from "./state.ts";
+import { type Snapshot, Subscription } from "./subscription.ts";
 
-export interface TurnOptions extends JournalOptions, RunOptions {
+export interface TurnRequest {
+  /** The caller's name for the turn, which its events carry. */
+  requestId: RequestId;
+  /** Whether anybody is there to answer questions. */
+  attended: boolean;
+  options?: TurnOptions;
+}
+
+export interface TurnSetup extends TurnRequest, JournalOptions {
   agent: Agent;
   owner: Owner;
   workspace: Workspace;
-  conversation: Conversation;
-  /** Whether anybody is there to answer questions. */
-  attended: boolean;
-
+  state: SessionState;
   questionTimeoutMs?: number;
   /** Gives the session up with the turn unfinished. */
   abandon(): Promise<void>;
 }
 
-/** What a reader who comes late needs beyond the stored events. */
-export interface Snapshot {
-  /** Of the last event announced. */
-  sequence: number;
-  recent: SessionEvent[];
-  /** Events up to this sequence number are no longer in `recent`. */
-  evictedThrough: number;
-  /** The text of the reply that is being written. */
-  partial: string;
-}
-
-const errorEnd = (error: unknown): TurnEnd => ({
+const errorEnding = (error: unknown): Ending => ({
   type: "error",
   code: error instanceof Failure ? error.code : "AGENT_ERROR",
   message: describeError(error),
@@ -46,36 +51,41 @@ const errorEnd = (error: unknown): TurnEnd => ({
 
 export class Turn {
   readonly questions: Questions;
-  readonly #run: Run;
+  readonly #context: TurnContext;
+  readonly #span: Span<TurnEnd>;
   readonly #journal: Journal;
   readonly #pacer = new Pacer((event) => this.#write(event));
   readonly #abort = new AbortController();
-  readonly #outcome = Promise.withResolvers<TurnEnd | "suspended">();
+  readonly #outcome = Promise.withResolvers<Ending | "suspended">();
   readonly #ended = Promise.withResolvers<TurnEnd>();
   readonly #recent = new ReplayBuffer<SessionEvent>({ maxCount: 512, maxBytes: 256 * 1024, sizeOf });
+  #subscription?: Subscription;
   /** The reply so far, as written and as announced: the two differ while a write to the store is under way. */
   #writtenText = "";
   #announcedText = "";
-  #sideUsage: Usage = NO_USAGE;
   #isOver = false;
 
-  constructor(readonly options: TurnOptions) {
-    this.#journal = new Journal({ ...options, announce: (event) => this.#announce(event) });
-    this.#run = {
-      ...options,
+  constructor(readonly setup: TurnSetup) {
+    const { agent, owner, workspace, state, requestId, options = {} } = setup;
+    this.#journal = new Journal({ ...setup, announce: (event) => this.#announce(event) });
+    this.#span = agent.observe(owner).start("turn", { requestId });
+    this.#context = {
+      agent,
+      owner,
+      workspace,
+      options,
+      conversation: state.conversation,
+      granted: state.conversation.granted,
       signal: this.#abort.signal,
-      granted: options.conversation.granted,
+      span: this.#span,
       emit: (event) => {
         // Work that is slow to notice the end must not add to it.
         if (!this.#isOver) this.#pacer.push(event);
       },
       flush: () => this.#flush(),
-      spend: (usage) => {
-        this.#sideUsage = addUsage(this.#sideUsage, usage);
-      },
-      ask: options.attended ? (question, signal) => this.questions.ask(question, signal) : undefined,
+      ask: setup.attended ? (question, signal) => this.questions.ask(question, signal) : undefined,
     };
-    this.questions = new Questions(this.#run, options.questionTimeoutMs);
+    this.questions = new Questions(this.#context, setup.questionTimeoutMs);
   }
 
   /** Never rejects. */
@@ -83,21 +93,26 @@ export class Turn {
     return this.#ended.promise;
   }
 
-  /** Without a job, the turn only ends what a dead process left unfinished. */
-  begin(job?: Job): void {
-    const release = this.options.agent.hold();
+  /** Without work, the turn only ends what a dead process left unfinished. */
+  begin(work?: Work): void {
+    const hold = this.setup.agent.hold();
     void this.#outcome.promise
       .then((outcome) => this.#finish(outcome))
       .then(this.#ended.resolve)
-      .finally(release);
-    if (!job) this.interrupt();
-    job?.(this.#run).then(
-      (content) => {
-        const usage = addUsage(this.options.conversation.usage, this.#sideUsage);
-        this.#end({ type: "assistant.final", content, usage });
-      },
-      (error) => this.#end(errorEnd(error)),
+      .finally(() => hold[Symbol.dispose]());
+    if (!work) this.interrupt();
+    work?.(this.#context).then(
+      (content) => this.#end({ type: "assistant.final", content }),
+      (error) => this.#end(errorEnding(error)),
     );
+  }
+
+  /** This turn's events alone, for whoever has just started it. */
+  subscribe(): Subscription {
+    this.#subscription = new Subscription();
+    for (const event of this.#recent.read().items) this.#subscription.push(event);
+    void this.ended.then(() => this.#subscription?.finish());
+    return this.#subscription;
   }
 
   interrupt(): void {
@@ -109,10 +124,17 @@ export class Turn {
     this.#end("suspended");
   }
 
+  /** Uses up this number if it is the next. */
+  skip(sequence: number): boolean {
+    if (this.#isOver || this.#journal.sequence + 1 !== sequence) return false;
+    this.#write({ type: "sequence.skipped" });
+    return true;
+  }
+
   snapshot(): Snapshot {
     const { items, gap } = this.#recent.read();
     return {
-      sequence: items.at(-1)?.sequence ?? this.options.sequence,
+      sequence: items.at(-1)?.sequence ?? this.setup.sequence,
       recent: items,
       evictedThrough: gap ? (items[0]?.sequence ?? 1) - 1 : 0,
       partial: this.#announcedText,
@@ -120,7 +142,9 @@ export class Turn {
   }
 
   /** The first outcome wins. */
-  #end(outcome: TurnEnd | "suspended"): void {
+  #end(outcome: Ending | "suspended"): void {
+    // This logs the model calls that are under way, a subagent's too.
+    this.#span.cutOff();
     this.#pacer.release();
     this.#isOver = true;
     this.#outcome.resolve(outcome);
@@ -131,26 +155,29 @@ export class Turn {
     try {
       await this.#journal.flush();
     } catch (error) {
-      this.#end(errorEnd(error));
+      this.#end(errorEnding(error));
       throw error;
     }
   }
 
-  async #finish(outcome: TurnEnd | "suspended"): Promise<TurnEnd> {
+  async #finish(outcome: Ending | "suspended"): Promise<TurnEnd> {
+    const usage: Usage = this.setup.state.turn?.usage ?? NO_USAGE;
     try {
       if (outcome === "suspended") {
         await this.#journal.flush();
-        await this.options.abandon();
-        return { type: "session.interrupted" };
+        await this.setup.abandon();
+        this.#span.end();
+        return { type: "session.interrupted", usage };
       }
       if (outcome.type !== "assistant.final") this.#tieUp();
-      this.#write(outcome);
+      const end = { ...outcome, usage };
+      this.#write(end);
       await this.#journal.flush();
-      return outcome;
+      return end;
     } catch (error) {
       // The store has failed, so this end can only be announced. The next claim repairs the log.
-      await this.options.abandon();
-      const end = this.#journal.stamp(errorEnd(error));
+      await this.setup.abandon();
+      const end = this.#journal.stamp({ ...errorEnding(error), usage });
       this.#announce(end);
       return end;
     }
@@ -158,7 +185,7 @@ export class Turn {
 
   /** Leaves a history that a provider accepts, and that says truthfully what may have happened. */
   #tieUp(): void {
-    const { question, heldCall, openCalls } = this.options.conversation;
+    const { question, heldCall, openCalls } = this.#context.conversation;
     if (question) this.#write({ type: "question.closed", questionId: question.questionId });
     if (this.#writtenText.trim() && openCalls.size === 0) {
       this.#write({
@@ -175,15 +202,18 @@ export class Turn {
   }
 
   #write(event: AgentEvent): void {
-    if (isDurable(event)) this.options.conversation.apply(event);
+    const stamped = this.#journal.stamp(event);
+    if (isDurable(stamped)) this.setup.state.apply(stamped);
     this.#writtenText = replySoFar(this.#writtenText, event);
-    this.#journal.write(event);
+    this.#journal.write(stamped);
   }
 
   #announce(event: SessionEvent): void {
+    if (isTurnEnd(event)) this.#span.end(event);
     this.#announcedText = replySoFar(this.#announcedText, event);
     this.#recent.push(event);
-    this.options.announce(event);
+    this.#subscription?.push(event);
+    this.setup.announce(event);
   }
 }
 

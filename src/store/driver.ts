@@ -15,6 +15,8 @@ export interface Presence {
 export interface Dialect {
   /** The type of a primary key that numbers rows in order and never uses a number twice. */
   serial: Sql;
+  /** The type of a column of bytes. */
+  bytes: Sql;
   /** Ends the definition of a table that is nothing but its primary key. */
   keyOnly: Sql;
   /** A query that gives a row if the table exists. */
@@ -52,10 +54,10 @@ export interface Driver {
   /** All or nothing. Gives the number of rows that each statement changed. */
   transaction(statements: Sql[]): Promise<number[]>;
   /**
-   * A transaction in one round trip. `gate` is an update; `step` selects `FROM gate`, which has a row only if
+   * A transaction in one round trip. `gate` is an update; each step selects `FROM gate`, which has a row only if
    * the update changed one. Gives whether it did.
    */
-  gated(gate: Sql, step: Sql): Promise<boolean>;
+  gated(gate: Sql, steps: Sql[]): Promise<boolean>;
   close(): Promise<void>;
 }
 

@@ -45,6 +45,69 @@ const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
       created_at bigint NOT NULL
     )`,
   ],
+  // No row is rewritten, so this takes a moment whatever the store's size. A row of version 1 is a valid one.
+  ({ serial, keyOnly, bytes }) => [
+    // A process of version 1 that is still running would take references for text. This makes it fail instead.
+    sql`ALTER TABLE ab_events RENAME TO ab_log`,
+    sql`ALTER TABLE ab_sessions ADD COLUMN folder text`,
+    sql`ALTER TABLE ab_sessions ADD COLUMN checkpoint text`,
+    sql`CREATE TABLE ab_contents (
+      session text NOT NULL,
+      reference text NOT NULL,
+      content text NOT NULL,
+      PRIMARY KEY (session, reference)
+    )`,
+    sql`CREATE TABLE ab_calls (
+      ended_at bigint NOT NULL,
+      owner text NOT NULL,
+      bundle text NOT NULL,
+      bundle_version text NOT NULL,
+      session text NOT NULL,
+      model text NOT NULL,
+      purpose text NOT NULL,
+      outcome text NOT NULL,
+      input_tokens bigint NOT NULL,
+      output_tokens bigint NOT NULL,
+      cache_read_tokens bigint NOT NULL,
+      cache_write_tokens bigint NOT NULL,
+      cost_usd double precision
+    )`,
+    sql`CREATE INDEX ab_calls_by_owner ON ab_calls (owner, ended_at)`,
+
+    // Nothing writes these yet. They are here so that the features which need them need no migration.
+    sql`ALTER TABLE ab_tokens ADD COLUMN expires_at bigint`,
+    sql`ALTER TABLE ab_tokens ADD COLUMN reach text`,
+    sql`CREATE TABLE ab_files (
+      session text NOT NULL,
+      digest text NOT NULL,
+      part integer NOT NULL,
+      data ${bytes} NOT NULL,
+      PRIMARY KEY (session, digest, part)
+    )`,
+    sql`CREATE TABLE ab_audit (
+      serial ${serial},
+      occurred_at bigint NOT NULL,
+      owner text NOT NULL,
+      bundle text NOT NULL,
+      session text,
+      kind text NOT NULL,
+      name text,
+      decision text,
+      decided_by text,
+      details text
+    )`,
+    sql`CREATE INDEX ab_audit_by_owner ON ab_audit (owner, occurred_at)`,
+    sql`CREATE TABLE ab_values (
+      owner text NOT NULL,
+      bundle text NOT NULL,
+      kind text NOT NULL,
+      name text NOT NULL,
+      value text NOT NULL,
+      revision bigint NOT NULL,
+      expires_at bigint,
+      PRIMARY KEY (owner, bundle, kind, name)
+    ) ${keyOnly}`,
+  ],
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;
@@ -64,13 +127,16 @@ export async function migrate(driver: Driver): Promise<void> {
       hint: "Upgrade ab, or name another store with --store. Nothing was changed.",
     });
   }
-  const steps = MIGRATIONS[version]?.(driver.dialect);
-  if (!steps) return;
+  if (version === SCHEMA_VERSION) return;
+  const steps = MIGRATIONS.flatMap((migration, index) =>
+    index < version ? [] : [...migration(driver.dialect), sql`INSERT INTO ab_versions VALUES (${index + 1})`],
+  );
   try {
-    await driver.transaction([...steps, sql`INSERT INTO ab_versions VALUES (${version + 1})`]);
+    // One transaction, so a kill leaves the store as it was.
+    await driver.transaction(steps);
   } catch (error) {
     // Of two processes that migrate at once, one fails and finds the work done.
     if ((await readVersion(driver)) === version) throw error;
+    return migrate(driver);
   }
-  return migrate(driver);
 }

@@ -13,31 +13,63 @@ export const OPERATOR = "operator";
 export const ANONYMOUS = ":anonymous";
 
 export interface StoredSession extends SessionRecord {
-  /** Of its last stored event; 0 if it has none. */
+  /** The last number that it has stored or skipped; 0 at first. */
   sequence: number;
   /** `abandoned` means that a process claimed it and died. */
   state: "idle" | "running" | "abandoned";
+}
+
+export interface ClaimedSession extends StoredSession {
+  checkpoint?: Checkpoint;
+}
+
+/** Spares a reader the log's past: folding the events after `after` over the rest gives the session's state. */
+export interface Checkpoint {
+  after: number;
+  granted: string[];
+}
+
+export interface LogRange {
+  after?: number;
+  through?: number;
+  newestFirst?: boolean;
+}
+
+export interface AppendOptions {
+  /** Gives the claim up in the same step. */
+  release?: boolean;
+  /** Counts only while the session has none. */
+  title?: string;
+  /** The project that the session works in from now on. */
+  folder?: string;
+  checkpoint?: Checkpoint;
 }
 
 export interface SessionStore {
   create(record: SessionRecord): Promise<void>;
   get(id: string): Promise<StoredSession | undefined>;
   /** Most recently used first. */
-  list(filter: Partial<Tenant>, limit: number): Promise<StoredSession[]>;
+  list(filter: Partial<Tenant> & { folder?: string }, limit: number): Promise<StoredSession[]>;
   /** With its events and its session-scoped memories. */
   delete(id: string): Promise<boolean>;
-  /** In order. */
-  events(id: string, after?: number): Promise<StoredEvent[]>;
+  read(id: string, range?: LogRange): AsyncGenerator<StoredEvent>;
+  /** Loads only the long texts that are in what `pick` gives. It sees references in their place, to pass on whole. */
+  read<Picked extends object>(
+    id: string,
+    range: LogRange,
+    pick: (event: StoredEvent) => Picked | undefined,
+  ): AsyncGenerator<Picked>;
   /**
    * Takes the right to run a turn, which one process holds at a time and loses by dying.
    * Gives the session as it was before, or undefined while another live process holds it or if it is gone.
    */
-  claim(id: string): Promise<StoredSession | undefined>;
-  /**
-   * All or nothing, and only under this process's claim: otherwise it rejects with `CLAIM_LOST`.
-   * `release` gives the claim up in the same step. `title` counts only while the session has none.
-   */
-  append(id: string, events: StoredEvent[], options?: { release?: boolean; title?: string }): Promise<void>;
+  claim(id: string): Promise<ClaimedSession | undefined>;
+  /** All or nothing, and only under this process's claim: otherwise it rejects with `CLAIM_LOST`. */
+  append(id: string, events: StoredEvent[], options?: AppendOptions): Promise<void>;
+  /** Keeps the model calls among the events of a turn that has no stored session. */
+  countCalls(session: Tenant & { id: string }, events: StoredEvent[]): Promise<void>;
+  /** Makes sure that no event gets this number. False unless the session is idle and its events are all below it. */
+  skip(id: string, sequence: number): Promise<boolean>;
   /** Gives a claim up as dying would, so that whoever comes next recovers the turn. Never rejects. */
   abandon(id: string): Promise<void>;
 }
@@ -83,6 +115,8 @@ export interface SeedReport {
 }
 
 export interface MemoryStore {
+  /** Those of `ids` that the viewer sees, in any order. */
+  get(viewer: Viewer, ids: string[]): Promise<Memory[]>;
   add(viewer: Viewer, memory: { scope: MemoryScope; content: string }): Promise<Memory>;
   /** Seeds first, then the newest. Its cost depends on `limit`, not on how many there are. */
   list(viewer: Viewer, limit: number): Promise<Memory[]>;

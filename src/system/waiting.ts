@@ -45,3 +45,6 @@ export function shared<T>(work: () => Promise<T>): () => Promise<T> {
     return running;
   };
 }
+
+/** Lets all that is ready run first: other clients' requests, and whoever awaits what has just happened. */
+export const nextTask = (): Promise<void> => new Promise(setImmediate);

@@ -1,11 +1,11 @@
 // Counts what happens, in Prometheus's text format. No label holds a user, a session or anything that one typed.
-import { isTurnEnd, type SessionEvent } from "../wire/events.ts";
+import type { Observer } from "../agent/observer.ts";
 
 const COUNTERS = {
   ab_turns_total: "Turns that have ended, by outcome.",
   ab_tool_calls_total: "Tool calls that have ended, by outcome.",
   ab_model_retries_total: "Model calls that failed and were tried again.",
-  ab_tokens_total: "Tokens of answered turns, by kind.",
+  ab_tokens_total: "Tokens of all model calls, by kind.",
 };
 
 const TURN_SECONDS = [0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
@@ -13,26 +13,27 @@ const OUTCOMES = { "assistant.final": "answered", "session.interrupted": "interr
 
 export class Metrics {
   readonly #counts = new Map<string, number>();
-  readonly #startedAt = new Map<string, number>();
 
-  observe(sessionId: string, event: SessionEvent): void {
-    if (event.type === "turn.started") this.#startedAt.set(sessionId, event.timestamp);
-    if (event.type === "model.retrying") this.#add("ab_model_retries_total");
-    if (event.type === "tool.call.completed") {
-      const ran = event.result.isError ? "failed" : "succeeded";
-      const outcome = event.denial ? "denied" : ran;
-      this.#add(`ab_tool_calls_total{outcome="${outcome}"}`);
-    }
-    if (event.type === "assistant.final") {
-      this.#add('ab_tokens_total{kind="input"}', event.usage.inputTokens);
-      this.#add('ab_tokens_total{kind="output"}', event.usage.outputTokens);
-    }
-    if (!isTurnEnd(event)) return;
-    this.#add(`ab_turns_total{outcome="${OUTCOMES[event.type]}"}`);
-    const startedAt = this.#startedAt.get(sessionId);
-    this.#startedAt.delete(sessionId);
-    if (startedAt !== undefined) this.#time((event.timestamp - startedAt) / 1000);
-  }
+  readonly observer: Observer = {
+    turn: () => {
+      const started = performance.now();
+      return (end) => {
+        // A turn that is handed to another process ends there.
+        if (!end) return;
+        this.#add(`ab_turns_total{outcome="${OUTCOMES[end.type]}"}`);
+        this.#time((performance.now() - started) / 1000);
+      };
+    },
+    model: (call) => () => {
+      this.#add('ab_tokens_total{kind="input"}', call.usage.inputTokens);
+      this.#add('ab_tokens_total{kind="output"}', call.usage.outputTokens);
+    },
+    retry: () => void this.#add("ab_model_retries_total"),
+    tool: () => (end) => {
+      const ran = !end || end.result.isError ? "failed" : "succeeded";
+      this.#add(`ab_tool_calls_total{outcome="${end?.denial ? "denied" : ran}"}`);
+    },
+  };
 
   /** `gauges` maps a name to its help text and its value now. */
   render(gauges: Record<string, [help: string, value: number]>): string {
@@ -45,7 +46,7 @@ export class Metrics {
     ];
     const lines = [
       ...Object.entries(COUNTERS).flatMap(([name, help]) => family(name, "counter", help)),
-      ...family("ab_turn_duration_seconds", "histogram", "From a stored prompt to the end of its turn."),
+      ...family("ab_turn_duration_seconds", "histogram", "From a prompt to the end of its turn."),
       ...Object.entries(gauges).flatMap(([name, [help, value]]) => [
         ...family(name, "gauge", help),
         `${name} ${value}`,

@@ -9,6 +9,8 @@ export interface ToolContext extends Owner {
   progress(progress: Progress): void;
   /** Asks whoever runs the root session. Undefined when nobody can or does answer. */
   ask(question: Pick<Question, "questionType" | "question">): Promise<Answer | undefined>;
+  /** Gives a subagent's answer. Absent outside a conversation. */
+  delegate?(subagent: string, prompt: string): Promise<string>;
 }
 
 /** What approval needs to know about one call. */
@@ -33,6 +35,8 @@ export interface Tool<Input = unknown> extends ToolSpec {
   origin: { server: string; name: string };
   /** True if it changes nothing, so that it may run beside other calls. */
   parallel?: boolean;
+  /** True if it starts subagents, which only the main agent can. */
+  delegates?: boolean;
   assess(input: Input, context: ToolContext): Assessment | Promise<Assessment>;
   run(input: Input, context: ToolContext): Promise<ToolResult>;
 }

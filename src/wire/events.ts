@@ -47,15 +47,52 @@ export interface Progress {
 /** Who refused a call. `unattended` means that it needed approval and nobody could be asked. */
 export type Denial = "hook" | "rule" | "user" | "unattended";
 
-/** Each turn ends with exactly one of these. */
-export type TurnEnd =
-  | { type: "assistant.final"; content: string; usage: Usage }
+/** What the caller of a turn may choose. It is stored with the prompt, so that it holds after a restart. */
+export interface TurnOptions {
+  /** Names the subagent that answers in place of the main agent. */
+  subagent?: string;
+  /** Model calls at most. */
+  maxSteps?: number;
+  maxOutputTokens?: number;
+  sampling?: { temperature?: number; top_p?: number };
+  /** Added to the system prompt, after the bundle's own. */
+  instructions?: string;
+}
+
+/** One request to a model with its retries, by the agent, a subagent or a compaction. */
+export interface ModelCall {
+  /** `provider/model`. */
+  model: string;
+  purpose: string;
+  bundleVersion: string;
+  outcome: "answered" | "failed" | "stopped";
+  /** What the provider had counted when the call ended. */
+  usage: Usage;
+}
+
+/** What the model is told of its surroundings. Memories go by id, so that a forgotten one leaves no copy. */
+export interface Briefing {
+  date?: string;
+  folder?: string;
+  memories: string[];
+  /** The user has more memories than fit. */
+  hasMore?: boolean;
+}
+
+export type Ending =
+  | { type: "assistant.final"; content: string }
   | { type: "session.interrupted" }
   | { type: "error"; code: string; message: string };
 
+/** Each turn ends with exactly one of these. `usage` sums its model calls. */
+export type TurnEnd = Ending & { usage: Usage };
+
 /** Stored before it is announced. */
 export type DurableEvent =
-  | { type: "turn.started"; content: Content }
+  | { type: "turn.started"; content: Content; options?: TurnOptions }
+  /** The first since the start or a compaction goes into the system prompt. A later one holds what is new. */
+  | ({ type: "context.briefed" } & Briefing)
+  | ({ type: "model.called" } & ModelCall)
   /** Text for the model that the user did not type, such as a hook's context. */
   | { type: "context.added"; text: string }
   /** `summary` replaces all messages but the last `kept`. */
@@ -87,15 +124,19 @@ export type LiveEvent =
   | ({ type: "tool.call.progress"; callId: string } & Progress)
   /** A call was denied, perhaps inside a subagent, because nobody could be asked. */
   | { type: "approval.unavailable"; tool: string; rules: string[] }
-  | { type: "notice"; level: "info" | "warn"; message: string };
+  | { type: "notice"; level: "info" | "warn"; message: string }
+  /** Only uses up a sequence number. */
+  | { type: "sequence.skipped" };
 
 export type AgentEvent = DurableEvent | LiveEvent;
+
+export type RequestId = string | number;
 
 export interface Stamp {
   /** Rises within a session. */
   sequence: number;
   /** The caller's name for the turn. */
-  requestId: string;
+  requestId: RequestId;
   /** Unix milliseconds. */
   timestamp: number;
 }
@@ -112,6 +153,7 @@ const LIVE: Record<LiveEvent["type"], true> = {
   "tool.call.progress": true,
   "approval.unavailable": true,
   notice: true,
+  "sequence.skipped": true,
 };
 
 export function isDurable<E extends AgentEvent>(event: E): event is E & DurableEvent {

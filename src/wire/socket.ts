@@ -21,6 +21,11 @@ export const CLIENT_MESSAGES = {
   }),
   "session-interrupt": Type.Object({ sessionId }),
   "session-resume": Type.Object({ sessionId, after: Type.Optional(Type.Integer({ minimum: 0 })) }),
+  "session-history": Type.Object({
+    sessionId,
+    before: Type.Optional(Type.Integer({ minimum: 0 })),
+    limit: Type.Optional(Type.Integer({ minimum: 1 })),
+  }),
   "session-list": Type.Object({}),
   "session-close": Type.Object({ sessionId }),
   "bundle:load": Type.Object({
@@ -37,16 +42,22 @@ export type ClientMessage<T extends ClientType = ClientType> = {
   [Type in T]: { id: string | number; type: Type } & Static<(typeof CLIENT_MESSAGES)[Type]>;
 }[T];
 
+export interface HistoryPage {
+  history: { role: "user" | "assistant"; content: string }[];
+  /** Present if there are earlier messages: what `session-history` takes to give them. */
+  before?: number;
+}
+
 /** By the envelope's `type`. */
 export interface Payloads {
   "session.started": { sessionId: string; sessionType: "agent"; record: SessionRecord };
-  "session.resumed": {
-    history: { role: "user" | "assistant"; content: string }[];
+  "session.resumed": HistoryPage & {
     record: SessionRecord;
     running: boolean;
     /** The running reply's text so far, when its deltas cannot be replayed. */
     partial?: string;
   };
+  "session.history": HistoryPage;
   "session.list": { sessions: SessionRecord[]; agent: { name: string; description?: string } };
   "command.response": { success: boolean };
   /** The prompt has been stored. */
@@ -70,8 +81,9 @@ export interface Payloads {
   "question.closed": { questionId: string };
   notice: { level: "info" | "warn"; message: string };
   "assistant.final": { content: string; usage: Usage };
-  "session.interrupted": { interrupted: boolean; wasProcessing: boolean };
-  error: { code: string; message: string };
+  "session.interrupted": { interrupted: boolean; wasProcessing: boolean; usage?: Usage };
+  /** `usage` is there when it ends a turn that used tokens. */
+  error: { code: string; message: string; usage?: Usage };
 }
 
 export type Body = { [Type in keyof Payloads]: { type: Type; payload: Payloads[Type] } }[keyof Payloads];

@@ -108,7 +108,7 @@ describe.concurrent("ab agent -p", () => {
 
   test("Ctrl-C ends the turn, and the session can go on", async () => {
     using s = oneShot(({ last }) => ({ text: "An answer", hold: last.text === "Wait" && FOREVER }));
-    const child = spawnAb(["agent", "--bundle", s.bundle, "-p", "Wait"], { env: s.env });
+    const child = spawnAb(["agent", "--bundle", s.bundle, "-p", "Wait"], { env: s.env, cwd: s.cwd });
     await until(() => s.model.requests.length);
     child.kill("SIGINT");
     expect(await child.exited).toBe(130);

@@ -270,5 +270,5 @@ test("--resume shows the end of 10,000 messages", async () => {
 
   const chat = open(["--trust", "--resume", id], { AB_HOME: home });
   await chat.sees("Answer 4999.");
-  expect(chat.text()).toContain("9900 earlier messages");
+  expect(chat.text()).toContain("Earlier messages: ab sessions show");
 });

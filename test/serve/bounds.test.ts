@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { Conversation } from "../../src/agent/conversation.ts";
 import { Connection } from "../../src/serve/socket/connection.ts";
-import { ConversationCache } from "../../src/sessions/conversation-cache.ts";
+import { StateCache } from "../../src/sessions/state-cache.ts";
 import { makeBundle, runAb } from "../support/ab.ts";
 
 test("a parent that writes faster than ab answers is made to wait", async () => {
@@ -22,7 +22,7 @@ test("a connection that renews its token watches only the latest", async () => {
 });
 
 test("idle sessions with images leave memory by their size", () => {
-  const cache = new ConversationCache();
+  const cache = new StateCache();
   const put = (id, bytes) => {
     const conversation = new Conversation();
     conversation.add({ role: "user", content: [{ type: "image", data: "A".repeat(bytes) }] });

@@ -66,11 +66,11 @@ test("memories, seeds and workspaces are each user's own", async () => {
   expect([system.includes("salary"), system.includes("Fridays")]).toEqual([true, false]);
   expect(await call(alice, "remember", { content: "For all", scope: "global" })).toStartWith("Invalid input");
 
-  const [workspace] = system.match(/\/\S+$/);
+  const [diary] = new Bun.Glob("**/diary.txt").scanSync({ cwd: s.env.HOME, dot: true, absolute: true });
+  expect(diary).toContain("workspaces");
   expect(await call(bob, "recall", { query: "salary" })).toBe("No memory matches.");
   expect(await call(bob, "forget", { id: memoryId })).toContain("no memory");
-  for (const path of ["diary.txt", `${workspace}/diary.txt`])
-    expect(await call(bob, "read", { path })).not.toContain("Dear");
+  for (const path of ["diary.txt", diary]) expect(await call(bob, "read", { path })).not.toContain("Dear");
   expect(s.model.requests.at(-1).system).toContain("Fridays");
   expect(s.model.requests.at(-1).system).not.toContain("salary");
 });

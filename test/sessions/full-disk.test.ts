@@ -52,7 +52,7 @@ async function fillAndDelete(server, ab, rounds) {
       if (turn % 4 === 0) sessions.push(await client.create());
       end = await client.say(sessions.at(-1), bulk());
     }
-    expect(end.payload).toEqual(NO_ROOM);
+    expect(end.payload).toMatchObject(NO_ROOM);
     expect(await readiness(server)).toBe(503);
     for (const id of sessions.slice(-2).reverse()) {
       expect(await ab(["sessions", "delete", id])).toEqual({

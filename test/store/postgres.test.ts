@@ -94,7 +94,7 @@ onPostgres("replicas", ({ open, createUrl, query }, server) => {
       return two.sessions.claim("s").catch(() => false);
     });
     expect((await failureOf(one.sessions.append("s", [note(1)]))).code).toBe("CLAIM_LOST");
-    expect(await two.sessions.events("s")).toEqual([]);
+    expect(await Array.fromAsync(two.sessions.read("s"))).toEqual([]);
   });
 
   test("a bad URL is explained without its password", async () => {

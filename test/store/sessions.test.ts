@@ -22,8 +22,8 @@ onBoth("sessions", ({ open, createUrl, query }) => {
     expect(await two.get("s")).toEqual(
       record("s", { title: "First", updatedAt, sequence: 9, state: "idle" }),
     );
-    expect(await two.events("s")).toEqual([note(1), note(4), note(9)]);
-    expect(await two.events("s", 1)).toEqual([note(4), note(9)]);
+    expect(await Array.fromAsync(two.read("s"))).toEqual([note(1), note(4), note(9)]);
+    expect(await Array.fromAsync(two.read("s", { after: 1 }))).toEqual([note(4), note(9)]);
   });
 
   test("lists by tenant, most recently used first", async () => {
@@ -62,7 +62,7 @@ onBoth("sessions", ({ open, createUrl, query }) => {
       await sessions.claim(id);
       await sessions.append(id, [note(1, text)], { title: text, release: true });
       expect(await sessions.get(id)).toMatchObject({ id, user: text, title: text });
-      expect(await sessions.events(id)).toEqual([note(1, text)]);
+      expect(await Array.fromAsync(sessions.read(id))).toEqual([note(1, text)]);
     });
     await fc.assert(property, { seed: 1, numRuns: 60 });
   });
@@ -109,7 +109,7 @@ onBoth("sessions", ({ open, createUrl, query }) => {
     const kept = await memories.add(viewer, { scope: "user", content: "lasting" });
     expect([await sessions.delete("s"), await sessions.delete("s")]).toEqual([true, false]);
     expect((await failureOf(sessions.append("s", [note(2)]))).code).toBe("CLAIM_LOST");
-    expect(await sessions.events("s")).toEqual([]);
+    expect(await Array.fromAsync(sessions.read("s"))).toEqual([]);
     expect(await memories.list(viewer, 9)).toEqual([kept]);
     expect(await query("SELECT * FROM ab_terms", url)).toHaveLength(1);
   });
@@ -136,7 +136,7 @@ onBoth("sessions", ({ open, createUrl, query }) => {
       const session = await until(() => one.claim("s"));
       expect(session.state).toBe("abandoned");
       expect(session.sequence).toBeGreaterThanOrEqual(Number(output.trim().split("\n").at(-1)));
-      expect(await one.events("s")).toHaveLength(session.sequence);
+      expect(await Array.fromAsync(one.read("s"))).toHaveLength(session.sequence);
       await one.append("s", [], { release: true });
     }
   });

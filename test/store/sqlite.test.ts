@@ -62,7 +62,7 @@ describeWith("bwrap", "a full disk", () => {
       await Bun.file(filler).delete();
       const { state } = await sessions.claim("s");
       await sessions.append("s", [note(3)], { release: true });
-      const kept = (await sessions.events("s")).map((event) => event.sequence);
+      const kept = (await Array.fromAsync(sessions.read("s"))).map((event) => event.sequence);
       console.log(JSON.stringify({ code, hint, state, kept }));`,
       ["bwrap", "--dev-bind", "/", "/", "--size", `${2 ** 20}`, "--tmpfs", disk],
     );

@@ -4,11 +4,12 @@ import { describeError, Failure } from "../../wire/failure.ts";
 import type { HookEvent, HookName, HookResult } from "../../wire/hooks.ts";
 import { isRecord } from "../../wire/json.ts";
 import type { Log } from "../../wire/log.ts";
+import type { Span } from "../observer.ts";
 
 export interface Hooks {
   has(name: HookName): boolean;
   /** Never rejects. An event with no hook continues. */
-  run(name: HookName, event: HookEvent, signal?: AbortSignal): Promise<HookResult>;
+  run(name: HookName, event: HookEvent, within?: { signal?: AbortSignal; span?: Span }): Promise<HookResult>;
 }
 
 /** Hooks whose failure must not let anything through. */
@@ -36,27 +37,32 @@ function resultOf(value: unknown, file: string): HookResult {
   return { outcome, ...(additionalContext && { additionalContext }), ...(updatedInput && { updatedInput }) };
 }
 
-/** `onFailure` tells an observer that a result stands for a hook which threw, timed out or answered wrongly. */
+/** `root` observes the runs that bring no span of their own. */
 export function createHooks(
   bundle: Pick<ResolvedBundle, "hooks">,
   runner: CodeRunner,
   log: Log,
-  onFailure?: (error: unknown) => void,
+  root?: Span,
 ): Hooks {
   const files = new Map(bundle.hooks.map(({ event, file }) => [event, file]));
   return {
     has: (name) => files.has(name),
-    async run(name, event, signal) {
+    async run(name, event, { signal, span = root } = {}) {
       const file = files.get(name);
       if (!file) return { outcome: "continue" };
       const { sessionId, cwd } = event;
+      const own = span?.start("hook", { name });
       try {
-        return resultOf(await runner.call({ kind: "hook", file, event, sessionId, cwd }, { signal }), file);
-      } catch (error) {
-        const reason = describeError(error);
+        const value = await runner.call({ kind: "hook", file, event, sessionId, cwd }, { signal });
+        const result = resultOf(value, file);
+        own?.end({ result });
+        return result;
+      } catch (failure) {
+        const reason = describeError(failure);
         if (!signal?.aborted) log("warn", reason, { source: `hook:${name}`, sessionId });
-        onFailure?.(error);
-        return isGuard(name) ? { outcome: "deny", reason } : { outcome: "continue" };
+        const result: HookResult = isGuard(name) ? { outcome: "deny", reason } : { outcome: "continue" };
+        own?.end({ result, failure });
+        return result;
       }
     },
   };

@@ -5,6 +5,7 @@ import { errorResult, type ToolResult, textContent, textOf } from "../../wire/co
 import type { Approval, Denial } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { HookEvent } from "../../wire/hooks.ts";
+import type { Span } from "../observer.ts";
 import type { Hooks } from "./hooks.ts";
 import { inputProblem } from "./input-check.ts";
 import type { Policy } from "./policy.ts";
@@ -13,6 +14,8 @@ import type { Policy } from "./policy.ts";
 export interface Gate {
   policy: Policy;
   hooks?: Hooks;
+  /** The parent of the hooks' spans. */
+  span?: Span;
   /** Rules that the user has allowed for the session. */
   granted?: string[];
   /** Called when the policy wants to ask. Gives who refused, if anyone did. Without it, calling is approving. */
@@ -52,7 +55,8 @@ export async function callTool(
 }
 
 async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate: Gate): Promise<Outcome> {
-  const { hooks } = gate;
+  const { hooks, span } = gate;
+  const { signal } = context;
   const notes: (string | undefined)[] = [];
   const hookEvent = (toolInput: unknown): HookEvent => ({
     sessionId: context.sessionId,
@@ -64,7 +68,7 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
 
   let input = await checked(tool, args, "Invalid input");
   if (hooks?.has("tool/before")) {
-    const before = await hooks.run("tool/before", hookEvent(input), context.signal);
+    const before = await hooks.run("tool/before", hookEvent(input), { signal, span });
     if (before.outcome === "deny") return denied("hook", before.reason);
     notes.push(before.additionalContext);
     if (before.updatedInput !== undefined) {
@@ -85,7 +89,7 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
 
   if (hooks?.has("tool/after")) {
     const event = { ...hookEvent(input), toolResponse: textOf(result.content) };
-    const after = await hooks.run("tool/after", event, context.signal);
+    const after = await hooks.run("tool/after", event, { signal, span });
     if (after.outcome === "deny") return { result: errorResult(`The result was withheld: ${after.reason}`) };
     notes.push(after.additionalContext);
   }

@@ -3,19 +3,18 @@
 import { withheldTools } from "../../bundle/tool-names.ts";
 import type { ResolvedBundle, Subagent } from "../../bundle/types.ts";
 import type { CodeRunner } from "../../code/runner.ts";
-import type { McpPool } from "../../mcp/pool.ts";
 import type { McpScope } from "../../mcp/types.ts";
 import { ANONYMOUS, type Store } from "../../store/types.ts";
 import { askTool } from "../../tools/builtin/ask.ts";
 import { memoryTools } from "../../tools/builtin/memory.ts";
 import { skillTool } from "../../tools/builtin/skill.ts";
+import { taskTool } from "../../tools/builtin/task.ts";
 import { bundleTools } from "../../tools/bundle.ts";
-import { createMcpTools, type LoadedMcp } from "../../tools/mcp/tools.ts";
+import type { LoadedMcp, McpTools } from "../../tools/mcp/tools.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { builtinOf } from "../../wire/builtin-tools.ts";
 import type { Policy } from "../pipeline/policy.ts";
-import { taskTool } from "../subagent.ts";
-import { assembleToolbox, modelSkills, type StepTool, type Toolbox } from "./toolbox.ts";
+import { assembleToolbox, modelSkills, type Toolbox } from "./toolbox.ts";
 
 export interface ToolOptions {
   /** `sandboxed` leaves `bash` out where the OS gives no sandbox. */
@@ -27,7 +26,7 @@ interface Sources extends ToolOptions {
   bundle: ResolvedBundle;
   policy: Policy;
   store: Store;
-  pool: McpPool;
+  servers: McpTools;
   runner: CodeRunner;
 }
 
@@ -35,14 +34,12 @@ export interface ToolSource {
   load(scope: McpScope, subagent?: Subagent): Promise<Toolbox>;
   /** The required servers that are down. Without a scope, those that run per user or workspace are left out. */
   problems(scope?: McpScope): Promise<string[]>;
-  close(): Promise<void>;
 }
 
 export function createToolSource(sources: Sources): ToolSource {
-  const { bundle, policy } = sources;
-  const servers = createMcpTools(sources.pool, bundle);
+  const { bundle, policy, servers } = sources;
   const toolboxes = new WeakMap<Tool[], Map<string, Toolbox>>();
-  let builtIns: Promise<StepTool[]> | undefined;
+  let builtIns: Promise<Tool[]> | undefined;
   let importing: Promise<Tool[]> | undefined;
 
   /** The tools that the bundle adds, which can fail to start. */
@@ -83,15 +80,14 @@ export function createToolSource(sources: Sources): ToolSource {
       toolboxes.set(remote.tools, variants.set(key, toolbox));
       return toolbox;
     },
-    close: async () => servers.close(),
   };
 }
 
 const changesMemory = ({ name, parallel }: Tool): boolean => Boolean(builtinOf(name)?.memory) && !parallel;
 
-async function builtIn({ bundle, store, shell, allowFetch }: Sources): Promise<StepTool[]> {
+async function builtIn({ bundle, store, shell, allowFetch }: Sources): Promise<Tool[]> {
   const { builtinTools } = await import("../../tools/builtin/builtin.ts");
-  const tools: StepTool[] = await builtinTools({ allowFetch, shell });
+  const tools: Tool[] = await builtinTools({ allowFetch, shell });
   const skills = modelSkills(bundle);
   if (skills.length > 0) tools.push(skillTool(bundle.root, skills));
   tools.push(...memoryTools(store.memories, bundle.key), askTool);

@@ -5,7 +5,6 @@ import type { Tool } from "../../tools/tool.ts";
 import type { Message, ToolSpec } from "../../wire/content.ts";
 import { clip, estimateTokens } from "../../wire/text.ts";
 import type { Policy } from "../pipeline/policy.ts";
-import type { Run } from "../run.ts";
 import {
   hiddenToolSection,
   loadedTools,
@@ -17,14 +16,9 @@ import {
   toolsFit,
 } from "./catalogue.ts";
 
-/** A tool that needs the run that calls it, as `task` does, has `within`. */
-export interface StepTool<Input = unknown> extends Tool<Input> {
-  within?(run: Run): Tool<Input>;
-}
-
 export interface Toolbox {
   /** All that can be called, shown to the model or not. */
-  tools: Map<string, StepTool>;
+  tools: Map<string, Tool>;
   /** What a deny rule keeps from the model altogether. */
   forbidden: Map<string, Tool>;
   offered(messages: Message[]): ToolSpec[];
@@ -41,7 +35,7 @@ export interface ToolboxParts {
   bundle: ResolvedBundle;
   policy: Policy;
   subagent?: Subagent;
-  builtIn: StepTool[];
+  builtIn: Tool[];
   /** The bundle's own tools and its servers'. */
   added: Tool[];
   instructions: { server: string; text: string }[];
@@ -56,7 +50,7 @@ export const modelSkills = (bundle: ResolvedBundle): Skill[] =>
 export function assembleToolbox(parts: ToolboxParts): Toolbox {
   const { bundle, policy, subagent, problems } = parts;
   const forbidden = byName([...parts.builtIn, ...parts.added].filter(({ name }) => policy.forbids(name)));
-  const isAllowed = (tool: StepTool): boolean =>
+  const isAllowed = (tool: Tool): boolean =>
     !forbidden.has(tool.name) && (!subagent || isGranted(subagent, tool));
   const builtIn = parts.builtIn.filter(isAllowed);
   const added = parts.added.filter(isAllowed);
@@ -92,12 +86,12 @@ const byName = (tools: Tool[]): Map<string, Tool> => new Map(tools.map((tool) =>
 const paragraphs = (texts: string[]): string => texts.filter(Boolean).join("\n\n");
 
 /** A subagent's list can only narrow its parent's tools, and it cannot start subagents of its own. */
-function isGranted({ tools }: Subagent, { name, within }: StepTool): boolean {
+function isGranted({ tools }: Subagent, { name, delegates }: Tool): boolean {
   const isListed = (pattern: string): boolean => {
     const rule = parseRule(pattern);
     return "tool" in rule && !rule.patterns && matchesTool(rule.tool, name);
   };
-  return !within && (tools?.some(isListed) ?? true);
+  return !delegates && (tools?.some(isListed) ?? true);
 }
 
 function serverSection({ instructions, problems }: ToolboxParts): string {

@@ -5,12 +5,11 @@ import type { Toolbox } from "../../agent/toolbox/toolbox.ts";
 import { sandboxProblem } from "../../sandbox/probe.ts";
 import type { Owner, Workspace } from "../../sandbox/types.ts";
 import type { RunningTurn, Sessions } from "../../sessions/sessions.ts";
-import type { TurnRequest } from "../../sessions/turns.ts";
+import type { TurnRequest } from "../../sessions/turn.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { newId } from "../../system/ids.ts";
-import { unlessAborted } from "../../system/waiting.ts";
+import { nextTask, unlessAborted, whenAborted } from "../../system/waiting.ts";
 import { PROMPTS_TOOL } from "../../tools/mcp/library.ts";
-import { createMcpTools, type McpTools } from "../../tools/mcp/tools.ts";
 import { type Content, textContent } from "../../wire/content.ts";
 import { isTurnEnd, type SessionEvent, type TurnEnd } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
@@ -30,6 +29,8 @@ const UNSAVED: Owner = { user: OPERATOR, sessionId: "unsaved" };
 
 /** The exit status when a signal or the loss of its terminal ends the chat. */
 const STOPPED = 130;
+
+const HISTORY_SHOWN = 100;
 
 const report = (error: unknown): void => log("error", describeError(error));
 
@@ -73,8 +74,6 @@ export class Chat {
   /** Gives the exit status. */
   async run(earlier: string | undefined): Promise<number> {
     const { screen, agent } = this;
-    // The pool gives these the connections that the agent's tools use.
-    const servers = createMcpTools(this.runtime.pool, agent.bundle);
     screen.view.transcript.add(banner(agent, this.#workspace.root));
     for (const { text } of readPrompts(this.#history)) screen.editor.addToHistory(text);
     this.#offerCommands();
@@ -85,7 +84,7 @@ export class Chat {
     });
     screen.open();
     if (earlier) this.#perform("Loading", () => this.#resume(earlier));
-    this.#starting = this.#start(servers)
+    this.#starting = this.#start()
       .catch(report)
       .finally(() => {
         this.#starting = undefined;
@@ -104,7 +103,6 @@ export class Chat {
       divertLog(() => {});
     }
     await this.#endSession();
-    await servers.close();
     return status;
   }
 
@@ -149,7 +147,7 @@ export class Chat {
     log("info", `This is a new conversation.${former}`);
   }
 
-  async #start(servers: McpTools): Promise<void> {
+  async #start(): Promise<void> {
     const loading = this.agent.toolbox(UNSAVED, this.#workspace);
     const [{ tools, problems }] = await Promise.all([loading, this.#checkSandbox()]);
     // Leaving stops the servers that are still starting, which is no failure.
@@ -158,7 +156,7 @@ export class Chat {
     const scope = { user: OPERATOR, workspace: this.#workspace };
     const offers = [...tools.values()].filter(({ origin }) => origin.name === PROMPTS_TOOL.name);
     const lists = offers.map(({ origin: { server } }) =>
-      promptCommands(servers, server, scope).catch((error) => {
+      promptCommands(this.agent.servers, server, scope).catch((error) => {
         log("warn", `the prompts of "${server}" cannot be listed: ${describeError(error)}`);
         return [];
       }),
@@ -232,34 +230,45 @@ export class Chat {
     if (this.owner === UNSAVED) {
       this.owner = { user: OPERATOR, sessionId: (await this.sessions.create(OPERATOR)).id };
     }
-    const onEvent = (event: SessionEvent): void => {
+    const turn = await start({
+      requestId: newId("req"),
+      attended: true,
+      options: { maxSteps: this.maxSteps },
+    });
+    if (this.signal) whenAborted(this.signal, () => turn.interrupt());
+    for await (const event of turn.subscribe()) {
       observe(event);
-      if (!isTurnEnd(event)) this.#show(event);
-    };
-    const turn = await start({ requestId: newId("req"), attended: true, maxSteps: this.maxSteps, onEvent });
-    await this.#unlessStopped(turn.ended).catch(() => turn.interrupt());
-    const end = await turn.ended;
-    this.#show(end);
-    return end;
+      this.#show(event);
+    }
+    return turn.ended;
   }
 
   /** Shows the session so far, then follows a turn that was left open, such as one that waits for an approval. */
   async #resume(sessionId: string): Promise<void> {
-    this.owner = { user: OPERATOR, sessionId };
-    const ended = Promise.withResolvers<void>();
-    const listener = (event: SessionEvent): void => {
-      this.#show(event);
-      if (isTurnEnd(event)) ended.resolve();
-    };
-    const feed = await this.sessions.resume(this.owner, undefined, listener, ({ history, running }) => {
-      this.screen.view.showHistory(history, sessionId);
-      if (!running) ended.resolve();
+    const { sessions } = this;
+    const owner = { user: OPERATOR, sessionId };
+    this.owner = owner;
+    const { running, settled, events } = await sessions.subscribe(owner, "prompt");
+    using _ = events;
+    this.screen.view.showHistory(
+      await sessions.history(owner, { before: settled + 1, limit: HISTORY_SHOWN }),
+      sessionId,
+    );
+    if (!running) return;
+    const following = (async () => {
+      for await (const event of events) {
+        this.#show(event);
+        if (isTurnEnd(event)) return;
+      }
+    })();
+    await this.#unlessStopped(following).catch(async () => {
+      await sessions.interrupt(owner).catch(report);
+      // The turn's last events are shown.
+      await nextTask();
     });
-    await this.#unlessStopped(ended.promise).catch(() => this.sessions.interrupt(this.owner).catch(report));
-    feed.close();
   }
 
-  #show(event: SessionEvent | TurnEnd): void {
+  #show(event: SessionEvent): void {
     const { screen, sessions, owner } = this;
     screen.view.show(event);
     if (event.type === "question.closed" || isTurnEnd(event)) screen.closeQuestion();

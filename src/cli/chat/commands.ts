@@ -68,7 +68,7 @@ export const BUILT_IN: Command[] = [
     async run(chat, query) {
       const { agent, owner, runtime } = chat;
       // Plants the seeds, if no turn has yet.
-      await agent.memoryPrompt(owner);
+      await agent.memories.choose(owner);
       const viewer = { ...owner, bundle: agent.bundle.key };
       const { memories } = runtime.store;
       const limit = MAX_LISTED + 1;

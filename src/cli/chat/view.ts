@@ -1,6 +1,7 @@
 // The event stream as text: what has settled goes to the transcript, and the rest is drawn below it.
 
-import { addUsage, type Message, NO_USAGE, textOf, type Usage } from "../../wire/content.ts";
+import type { History } from "../../sessions/history.ts";
+import { addUsage, NO_USAGE, textOf, type Usage } from "../../wire/content.ts";
 import { type AgentEvent, isTurnEnd } from "../../wire/events.ts";
 import type { LogLevel } from "../../wire/log.ts";
 import { clip, counted } from "../../wire/text.ts";
@@ -9,7 +10,6 @@ import { type Block, blank, oneLine, paint, paragraph } from "./lines.ts";
 import { MarkdownStream } from "./markdown.ts";
 import { Transcript } from "./transcript.ts";
 
-const HISTORY_SHOWN = 100;
 const PROMPT_LINES = 20;
 
 type Handlers = { [Type in AgentEvent["type"]]?: (event: Extract<AgentEvent, { type: Type }>) => void };
@@ -87,10 +87,9 @@ export class View {
     this.transcript.section(paragraph(start + more, "bold", paint("cyan", "› ")));
   }
 
-  showHistory(history: Message[], sessionId: string): void {
-    const hidden = history.length - HISTORY_SHOWN;
-    if (hidden > 0) this.note("info", `${counted(hidden, "earlier message")}: ab sessions show ${sessionId}`);
-    for (const message of history.slice(-HISTORY_SHOWN)) {
+  showHistory({ messages, before }: History, sessionId: string): void {
+    if (before) this.note("info", `Earlier messages: ab sessions show ${sessionId}`);
+    for (const message of messages) {
       // After a command's own line comes what it stands for.
       if (message.role === "user") this.showPrompt(textOf(message.content.slice(0, 1)));
       else if (message.role === "tool") {

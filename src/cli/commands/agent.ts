@@ -1,4 +1,4 @@
-import { createAgent } from "../../agent/agent.ts";
+import { Registry } from "../../sessions/registry.ts";
 import { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR, type Store } from "../../store/types.ts";
 import { Failure } from "../../wire/failure.ts";
@@ -29,7 +29,7 @@ const flags = {
     default: "text",
     description: "What one turn prints",
   },
-  continue: { type: "boolean", alias: "c", description: "Go on with the latest session" },
+  continue: { type: "boolean", alias: "c", description: "Go on with this folder's latest session" },
   resume: { type: "string", valueHint: "id", description: "Go on with this session" },
   "max-turns": { type: "number", description: "Model calls for one prompt at most (200)" },
   host: {
@@ -67,15 +67,16 @@ export default command({
     }
 
     const runtime = await openRuntime({ ...values, project: values.project ?? "." }, log);
-    const agent = createAgent(resolved, runtime);
+    const agents = new Registry(runtime);
+    const agent = agents.activate(agents.load(resolved));
+    const sessions = new Sessions(agents);
     try {
       agent.model();
       for (const notice of agent.policy.notices) log("warn", notice);
       if (values.acp) {
         const { serveAcp } = await import("../../serve/acp/front-end.ts");
-        return await serveAcp(agent, runtime, { maxSteps: values["max-turns"], stopped: stopRequested() });
+        return await serveAcp(sessions, { maxSteps: values["max-turns"], stopped: stopRequested() });
       }
-      const sessions = new Sessions({ store: runtime.store, agentFor: () => agent });
       const earlier = await earlierSession(sessions, runtime.store, values);
       if (values.prompt === undefined && isTerminal(0) && isTerminal(1) && process.env.TERM !== "dumb") {
         const { Chat } = await import("../chat/chat.ts");
@@ -89,7 +90,7 @@ export default command({
       const sessionId = earlier ?? (await sessions.create(OPERATOR)).id;
       process.exitCode = await runOnce(sessions, { user: OPERATOR, sessionId }, prompt, values);
     } finally {
-      await agent.close();
+      await agents.close();
       await closeRuntime(runtime);
     }
   },
@@ -103,7 +104,11 @@ async function earlierSession(
   const tenant = { user: OPERATOR, bundle: sessions.agent().bundle.key };
   if (values.resume) return (await requireSession(store, values.resume, tenant)).id;
   if (!values.continue) return undefined;
-  const latest = (await sessions.list(OPERATOR)).find(({ sequence }) => sequence > 0);
+  const { project } = sessions.agent();
+  const [latest] = await sessions.list(OPERATOR, project);
   if (latest) return latest.id;
-  throw new Failure("SESSION_NOT_FOUND", "this bundle has no session to continue");
+  const elsewhere = (await sessions.list(OPERATOR)).find(({ sequence }) => sequence > 0);
+  throw new Failure("SESSION_NOT_FOUND", `this bundle has no session to continue in ${project}`, {
+    hint: elsewhere && `To go on here with its latest session of all, use --resume ${elsewhere.id}`,
+  });
 }

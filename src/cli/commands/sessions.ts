@@ -1,6 +1,6 @@
 import { defineCommand } from "citty";
 import { defaultFolder, discardWorkspace } from "../../sandbox/private-folders.ts";
-import { historyOf } from "../../sessions/history.ts";
+import { messageOf } from "../../sessions/history.ts";
 import { ABANDON_RETRY_MS } from "../../store/sessions/claims.ts";
 import type { Store } from "../../store/types.ts";
 import { abHome } from "../../system/environment.ts";
@@ -75,16 +75,17 @@ const show = command({
   run: ({ id, bundle, user, store: url, json }) =>
     withStore(url, async (store) => {
       const session = await requireSession(store, id, { user, bundle: bundle && (await keyOf(bundle)) });
-      const events = await store.sessions.events(id);
-      const messages = historyOf(events);
-      if (json) return printJson({ ...session, messages, events });
+      if (json) {
+        const events = await Array.fromAsync(store.sessions.read(id));
+        return printJson({ ...session, messages: events.flatMap((event) => messageOf(event) ?? []), events });
+      }
       const paint = painter(1);
       print(
         printable(
           [id, session.bundle, session.user, formatTime(session.updatedAt), session.state].join("  "),
         ),
       );
-      for (const message of messages) {
+      for await (const message of store.sessions.read(id, {}, messageOf)) {
         // Indented, so that no text can pass for another speaker's.
         const text = printable(message.content.flatMap(describePart).join("\n")).replace(/^(?=.)/gm, "  ");
         print(`\n${paint("bold", printable(speakerOf(message)))}\n${text}`);

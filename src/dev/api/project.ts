@@ -41,7 +41,7 @@ export function projectApi(project: Project): Area {
       "/api/project/context": {
         async GET() {
           const epoch = project.current();
-          using _ = epoch.hold();
+          using _ = epoch.agent.hold();
           return await contextView(epoch).catch((error) => {
             throw new DevError("toolsUnavailable", describeError(error));
           });

@@ -50,7 +50,7 @@ export class Invocations {
 
   /** Resolves once it has begun. A request that cannot begin is refused, and leaves no record. */
   async start(epoch: Epoch, asked: RouteInvocationRequest): Promise<Invocation> {
-    using _ = epoch.hold();
+    using _ = epoch.agent.hold();
     const route = await findRoute(epoch, asked.routeId);
     const request = { ...asked, input: inputOf(route, asked) };
     await check(route, request);
@@ -78,7 +78,7 @@ export class Invocations {
   }
 
   async #run(epoch: Epoch, route: RunnableRoute, invocation: Invocation): Promise<void> {
-    using _ = epoch.hold();
+    using _ = epoch.agent.hold();
     await invocation.execute(() => route.run(invocation, this.services));
     forgetOldest(this.#all, MAX_INVOCATIONS, ({ final }) => !final);
     if (route.kind === "agent") return;

@@ -35,7 +35,7 @@ export class DrivenSession {
     readonly tap: McpTap,
     private readonly connect: (signal: AbortSignal) => Promise<Connection>,
   ) {
-    this.#hold = epoch.hold();
+    this.#hold = epoch.agent.hold();
   }
 
   /** Also restarts it. A session that cannot connect is closed. */

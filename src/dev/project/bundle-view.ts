@@ -48,7 +48,7 @@ export async function contextView(epoch: Epoch): Promise<ContextReply> {
   const { agent, scope } = epoch;
   const [toolbox, memory] = await Promise.all([
     agent.toolbox(scope, scope.workspace),
-    agent.memoryPrompt(scope),
+    agent.memories.section(scope),
   ]);
   const byServer = Map.groupBy(
     toolbox.offered([]),

@@ -7,6 +7,7 @@ import { MIB } from "../../bundle/limits.ts";
 import { openBundle } from "../../bundle/open.ts";
 import { listFiles } from "../../bundle/read/contents.ts";
 import type { Mode, ResolvedBundle } from "../../bundle/types.ts";
+import { Registry } from "../../sessions/registry.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { newId } from "../../system/ids.ts";
 import type { ProjectChange, ProjectEvent, ProjectStatus } from "../../wire/dev/project.ts";
@@ -30,11 +31,10 @@ const EDITOR_FILE = /(^|\/)(\.[^/]*\.sw[a-p]|#[^/]*#|[^/]*~)$/;
 export class Project {
   readonly events = jsonHistory<ProjectEvent>(256, MIB);
   active?: Epoch;
-  readonly #epochs = new Map<string, Epoch>();
-  readonly #retiring = new Set<Promise<void>>();
+  readonly agents: Registry;
+  #epochs: Epoch[] = [];
   readonly #watcher: Watcher;
   readonly #poll: Timer;
-  #activeHold?: Disposable;
   #source: ProjectStatus["source"] = { state: "ready", diagnostics: [] };
   /** What the last build saw, whether or not it was good. */
   #listing: Listing = new Map();
@@ -47,6 +47,7 @@ export class Project {
     private readonly runtime: DevRuntime,
     private readonly mode?: Mode,
   ) {
+    this.agents = new Registry(runtime);
     this.#watcher = new Watcher(() => this.rebuild(), runtime.log);
     this.#poll = setInterval(() => this.#haveServersChanged() && this.rebuild(), SERVER_POLL_MS);
   }
@@ -65,7 +66,7 @@ export class Project {
 
   /** The active epoch, or one that is still in use. */
   find(epochId: string): Epoch | undefined {
-    return this.#epochs.get(epochId);
+    return this.#epochs.find(({ id, agent }) => id === epochId && !agent.isClosed);
   }
 
   current(): Epoch {
@@ -96,8 +97,7 @@ export class Project {
     await this.#queue;
     this.#watcher.close();
     this.active = undefined;
-    this.#activeHold?.[Symbol.dispose]();
-    await Promise.all(this.#retiring);
+    await this.agents.close();
   }
 
   async #build(force: boolean): Promise<void> {
@@ -119,7 +119,7 @@ export class Project {
     if (!writeSnapshot(snapshot, force ? undefined : this.active?.snapshot)) return;
 
     await this.#replaceSeeds(resolved);
-    this.#activate(new Epoch(id, snapshot, resolved, this.runtime));
+    this.#activate(new Epoch(id, snapshot, resolved, this.runtime, this.agents));
     log("info", `${id} is ready, in ${Math.round(elapsedSince(started))} ms`, {
       source: "build",
       kind: "ready",
@@ -157,22 +157,12 @@ export class Project {
   }
 
   #activate(epoch: Epoch): void {
-    this.#activeHold?.[Symbol.dispose]();
-    this.#activeHold = epoch.hold();
+    this.agents.activate(epoch.agent);
     this.active = epoch;
-    this.#epochs.set(epoch.id, epoch);
+    this.#epochs = [...this.#epochs.filter(({ agent }) => !agent.isClosed), epoch];
     this.#launches = this.#launchIds();
     this.#source = { state: "ready", diagnostics: withFrames(this.runtime.source, epoch.bundle.diagnostics) };
     this.#announce({ type: "artifact.available", epoch: epoch.ref });
-
-    const retiring = epoch.unused
-      .then(() => {
-        this.#epochs.delete(epoch.id);
-        return epoch.close();
-      })
-      .catch((error) => this.runtime.log("warn", describeError(error), { source: "build" }))
-      .then(() => void this.#retiring.delete(retiring));
-    this.#retiring.add(retiring);
     // After the news of the epoch has gone out.
     setTimeout(() => this.#warmUp(epoch));
   }

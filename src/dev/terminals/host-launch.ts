@@ -31,7 +31,7 @@ export function hostLauncher(project: Project): Launcher {
       if (reason) throw new DevError("sessionLaunch", reason);
       const epoch = project.current();
       const { source: projectRoot, log } = epoch.runtime;
-      const hold = epoch.hold();
+      const hold = epoch.agent.hold();
       try {
         const install = ensureInstall(epoch, host);
         const inherited = Object.entries(process.env).filter(([name]) => !WITHHELD.includes(name));

@@ -1,9 +1,11 @@
 // Answers one of a host's hook events: the bundle's hook first, then its rules on the input as the hook left it.
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { type Observer, Span } from "../../agent/observer.ts";
 import { createHooks, type Hooks, isGuard, MAX_STOP_REFUSALS } from "../../agent/pipeline/hooks.ts";
 import { MAX_HOOK_MS } from "../../code/messages.ts";
 import { createCodeRunner } from "../../code/runner.ts";
+import { OPERATOR } from "../../store/types.ts";
 import { abHome, type Environment } from "../../system/environment.ts";
 import { sha256 } from "../../system/ids.ts";
 import { writePrivateFile } from "../../system/private-files.ts";
@@ -58,7 +60,7 @@ async function runToolHook(name: HookName, occasion: Occasion, hooks: Hooks): Pr
   const deadline = AbortSignal.timeout(MAX_HOOK_MS);
   for (const call of callsOf(occasion)) {
     const event = eventOf(occasion, { toolName: call.tool, toolInput: call.input, toolResponse });
-    const result = await hooks.run(name, event, deadline);
+    const result = await hooks.run(name, event, { signal: deadline });
     if (result.outcome === "deny") return result;
     if (result.additionalContext) notes.push(result.additionalContext);
     if (name === "tool/before" && result.updatedInput && !Bun.deepEquals(result.updatedInput, call.input)) {
@@ -117,9 +119,13 @@ export async function runWrapper(options: WrapperOptions): Promise<void> {
   if (!name) throw new Failure("HOOK_PAYLOAD", `${host.title} has no event "${options.event}"`);
   let failure: unknown;
   const runner = createCodeRunner({ root: bundleRoot(plugin, home), env, log });
-  const hooks = createHooks(plugin, runner, log, (error) => {
-    failure = error;
-  });
+  const observer: Observer = {
+    hook: () => (end) => {
+      failure ??= end?.failure;
+    },
+  };
+  const owner = { user: OPERATOR, sessionId: payload.session_id ?? "" };
+  const hooks = createHooks(plugin, runner, log, new Span([observer], owner));
   const ruling = await rule(name, occasion, hooks).catch((error): Ruling => {
     failure = error;
     log("warn", describeError(error));

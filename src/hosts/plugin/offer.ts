@@ -1,9 +1,9 @@
 // What one of a plugin's MCP servers has to offer.
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { promptMemories } from "../../agent/memories.ts";
 import { createHooks } from "../../agent/pipeline/hooks.ts";
 import type { Gate } from "../../agent/pipeline/pipeline.ts";
-import { memoryPrompter } from "../../agent/prompt.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import { type CodeRunner, createCodeRunner } from "../../code/runner.ts";
 import { createMcpPool } from "../../mcp/pool.ts";
@@ -66,7 +66,7 @@ async function ownSource(options: OfferOptions, runner: CodeRunner, context: Too
   // A portable plugin has no hook to bring these.
   const instructions = hostOf(plugin.target)
     ? []
-    : [bundle.systemPrompt, await memoryPrompter(bundle, store.memories, log)(context)];
+    : [bundle.systemPrompt, await promptMemories(bundle, store.memories, log).section(context)];
   return {
     tools: [...own, ...memoryTools(store.memories, bundle.key)],
     instructions,

@@ -22,15 +22,16 @@ import {
 } from "@a2a-js/sdk/errors";
 import type { A2ARequestHandler } from "@a2a-js/sdk/server";
 import type { Owner } from "../../sandbox/types.ts";
-import type { Feed } from "../../sessions/feed.ts";
+import type { Subscription } from "../../sessions/subscription.ts";
+import type { StoredEvent } from "../../wire/events.ts";
 import { Failure, isFailure } from "../../wire/failure.ts";
 import { clip } from "../../wire/text.ts";
 import type { Caller } from "../auth/callers.ts";
 import type { FrontEndServices } from "../front-ends.ts";
-import { TurnReader } from "../turn-reader.ts";
+import { readAs } from "../reading.ts";
 import { listTasks } from "./list.ts";
 import { answerIn, contentOf } from "./parts.ts";
-import { locateTask, newTaskId, TaskView } from "./task.ts";
+import { locateTask, newTaskId, TaskView, tellsOfTask } from "./task.ts";
 
 /** For a `Failure` of ours. Any other is an internal error. */
 const ERRORS: Record<string, new (message: string) => Error> = {
@@ -54,8 +55,7 @@ async function noPush(): Promise<never> {
 }
 
 export class TaskHandler implements A2ARequestHandler {
-  readonly #reader = new TurnReader();
-  #feed?: Feed;
+  #events?: Subscription;
 
   createTaskPushNotificationConfig = noPush;
   getTaskPushNotificationConfig = noPush;
@@ -71,7 +71,7 @@ export class TaskHandler implements A2ARequestHandler {
 
   /** Call it when the request is over. The turn goes on. */
   close(): void {
-    this.#feed?.close();
+    this.#events?.[Symbol.dispose]();
   }
 
   async sendMessage(request: SendMessageRequest): Promise<Task> {
@@ -132,11 +132,8 @@ export class TaskHandler implements A2ARequestHandler {
       ? await sessions.get({ user, sessionId: message.contextId })
       : { ...(await sessions.create(user)), sequence: 0 };
     const task = new TaskView(newTaskId(session.id, session.sequence), session.id);
-    await sessions.send(this.#owner(task), content, {
-      requestId: task.id,
-      attended: true,
-      onEvent: this.#reader.push,
-    });
+    const turn = await sessions.send(this.#owner(task), content, { requestId: task.id, attended: true });
+    this.#events = turn.subscribe();
     return task;
   }
 
@@ -170,7 +167,7 @@ export class TaskHandler implements A2ARequestHandler {
     return task;
   }
 
-  /** The task as it stands. If it has not ended, the reader gets what follows. */
+  /** The task as it stands. If it has not ended, `#events` has what follows. */
   async #open(id: string): Promise<TaskView> {
     const { sessions, store } = this.services;
     const missing = (): Error => new TaskNotFoundError(`There is no task ${clip(id, 100)}.`);
@@ -181,34 +178,32 @@ export class TaskHandler implements A2ARequestHandler {
       throw isFailure(error, "SESSION_NOT_FOUND") ? missing() : error;
     });
     const stored = new TaskView(id, place.sessionId);
-    for (const event of await store.sessions.events(place.sessionId, place.after)) stored.apply(event);
+    const own = (event: StoredEvent): StoredEvent | undefined =>
+      event.requestId === id ? tellsOfTask(event) : undefined;
+    for await (const event of store.sessions.read(place.sessionId, place, own)) {
+      stored.apply(event);
+      if (stored.isOver) return stored;
+    }
     if (!stored.exists) throw missing();
-    if (stored.isOver) return stored;
 
     const live = new TaskView(id, place.sessionId);
-    let isReplayed = false;
     this.close();
-    this.#feed = await sessions.resume(
-      owner,
-      place.after,
-      (event) => (isReplayed ? this.#reader.push(event) : live.apply(event)),
-      ({ partial }) => {
-        // The replay follows the greeting at once, and later deltas continue the partial reply.
-        queueMicrotask(() => {
-          isReplayed = true;
-          if (partial) live.write(partial, true);
-        });
-      },
-    );
+    const { events, partial } = await sessions.subscribe(owner, place.after);
+    this.#events = events;
+    for await (const event of events.catchUp()) live.apply(event);
+    // Later deltas continue it.
+    if (partial) live.write(partial, true);
     return live;
   }
 
   /** Yields whenever there is something to tell, until the task is at rest. */
   async *#changes(task: TaskView): AsyncGenerator<void> {
     if (task.exists) yield;
-    if (task.isAtRest) return;
-    for await (const events of this.#reader.read(this.signal, this.caller)) {
-      for (const event of events) task.apply(event);
+    if (task.isAtRest || !this.#events) return;
+    for await (const event of readAs(this.caller, this.#events, this.signal)) {
+      task.apply(event);
+      // What has arrived together is told together.
+      if (this.#events.hasUnread && !task.isOver) continue;
       if (task.exists) yield;
       if (task.isAtRest) return;
     }

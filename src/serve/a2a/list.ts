@@ -1,9 +1,10 @@
 // ListTasks. Tasks are not stored as such, so they are read from the events of the user's sessions.
 import { type ListTasksRequest, type ListTasksResponse, type Task, TaskState } from "@a2a-js/sdk";
 import { RequestMalformedError } from "@a2a-js/sdk/errors";
+import type { Store } from "../../store/types.ts";
 import type { StoredEvent } from "../../wire/events.ts";
 import type { FrontEndServices } from "../front-ends.ts";
-import { locateTask, TaskView } from "./task.ts";
+import { locateTask, TaskView, tellsOfTask } from "./task.ts";
 
 const MAX_PAGE_SIZE = 100;
 
@@ -30,7 +31,7 @@ export async function listTasks(
   let kept: Task[] = [];
   for (const session of await sessions.list(user)) {
     if (contextId && session.id !== contextId) continue;
-    for (const stored of tasksIn(session.id, await store.sessions.events(session.id))) {
+    for await (const stored of tasksIn(store, session.id)) {
       const view = session.state === "abandoned" && !stored.isAtRest ? await reopen(stored.id) : stored;
       const task = view.snapshot(historyLength);
       if (!isWanted(task)) continue;
@@ -56,12 +57,16 @@ function problemOf({ pageSize = 1, pageToken, status }: ListTasksRequest, since:
 }
 
 /** Turns that came through another protocol are no tasks. */
-function tasksIn(sessionId: string, events: StoredEvent[]): TaskView[] {
-  const turns = Map.groupBy(events, ({ requestId }) => requestId);
-  return [...turns].flatMap(([id, own]) => {
-    if (locateTask(id)?.sessionId !== sessionId) return [];
-    const task = new TaskView(id, sessionId);
-    for (const event of own) task.apply(event);
-    return [task];
-  });
+async function* tasksIn({ sessions }: Store, sessionId: string): AsyncGenerator<TaskView> {
+  const ofTasks = (event: StoredEvent): StoredEvent | undefined =>
+    locateTask(`${event.requestId}`)?.sessionId === sessionId ? tellsOfTask(event) : undefined;
+  let task: TaskView | undefined;
+  for await (const event of sessions.read(sessionId, {}, ofTasks)) {
+    if (task?.id !== event.requestId) {
+      if (task) yield task;
+      task = new TaskView(`${event.requestId}`, sessionId);
+    }
+    task.apply(event);
+  }
+  if (task) yield task;
 }

@@ -10,7 +10,13 @@ import {
   type TaskStatus,
 } from "@a2a-js/sdk";
 import { newId } from "../../system/ids.ts";
-import { isTurnEnd, type Question, type SessionEvent, type Stamp } from "../../wire/events.ts";
+import {
+  isTurnEnd,
+  type Question,
+  type SessionEvent,
+  type Stamp,
+  type StoredEvent,
+} from "../../wire/events.ts";
 import { partsOf, questionParts, textPart } from "./parts.ts";
 
 /** The id says where in which session the turn's events begin, so that nothing else has to be stored. */
@@ -21,6 +27,11 @@ export function newTaskId(sessionId: string, after: number): string {
 export function locateTask(taskId: string): { sessionId: string; after: number } | undefined {
   const [, sessionId, after] = /^(\w+)\.(\d{1,15})\.task_\w+$/.exec(taskId) ?? [];
   return sessionId ? { sessionId, after: Number(after) } : undefined;
+}
+
+/** For reading the log without what a task does not show, such as tools' results. */
+export function tellsOfTask(event: StoredEvent): StoredEvent | undefined {
+  return event.type === "tool.call.completed" || event.type.startsWith("context.") ? undefined : event;
 }
 
 export class TaskView {

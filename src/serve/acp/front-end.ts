@@ -8,7 +8,7 @@ import {
   PROTOCOL_VERSION,
   RequestError,
 } from "@agentclientprotocol/sdk";
-import type { Agent, Runtime } from "../../agent/agent.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
@@ -40,21 +40,17 @@ export interface AcpOptions {
 }
 
 /** Resolves when the editor has gone and its turns have stopped. */
-export async function serveAcp(
-  agent: Agent,
-  runtime: Runtime,
-  { maxSteps, stopped }: AcpOptions,
-): Promise<void> {
-  const { id, name, version } = identityOf(agent.bundle);
-  const editor = new EditorSessions(agent, runtime);
-  const { sessions } = editor;
+export async function serveAcp(sessions: Sessions, { maxSteps, stopped }: AcpOptions): Promise<void> {
+  const { bundle } = sessions.agent();
+  const { id, name, version } = identityOf(bundle);
+  const editor = new EditorSessions(sessions);
   const prompts = new Map<string, AbortController>();
   let showsForms = false;
 
   /** After the response, since an editor drops updates for a session that it does not know yet. */
   function offerSkills(client: AgentContext, sessionId: string): void {
     const input = { hint: "what to use the skill on" };
-    const availableCommands = agent.bundle.skills.map(({ name, description }) => ({
+    const availableCommands = bundle.skills.map(({ name, description }) => ({
       name,
       description,
       input,
@@ -86,7 +82,7 @@ export async function serveAcp(
       inProtocolTerms(async () => {
         const sessionId = await editor.open(params, params.sessionId);
         const updates = new Updates(params.cwd);
-        for (const event of await runtime.store.sessions.events(sessionId)) {
+        for await (const event of sessions.agents.runtime.store.sessions.read(sessionId)) {
           for (const update of updates.stored(event)) {
             await client.notify("session/update", { sessionId, update });
           }
@@ -97,8 +93,8 @@ export async function serveAcp(
     )
     .onRequest("session/prompt", ({ params: { sessionId, prompt }, client, signal }) =>
       inProtocolTerms(async () => {
-        const { cwd } = editor.get(sessionId);
-        const content = promptOf(prompt, agent.bundle);
+        const cwd = editor.cwdOf(sessionId);
+        const content = promptOf(prompt, bundle);
         if (prompts.has(sessionId)) throw new Failure("BUSY", "The session is in the middle of a turn.");
         const cancel = new AbortController();
         signal.addEventListener("abort", () => cancel.abort());

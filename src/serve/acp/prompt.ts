@@ -16,7 +16,6 @@ import type { Answer, Question } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
 import { printable } from "../../wire/text.ts";
 import { answerOf, formOf, questionText } from "../questions.ts";
-import { TurnReader } from "../turn-reader.ts";
 import { describeCall, diffOf, shownText, Updates } from "./updates.ts";
 
 const STOP_REASONS = { done: "end_turn", length: "max_tokens", refusal: "refusal" } as const;
@@ -33,25 +32,21 @@ export interface Prompt {
 
 export async function runPrompt(content: Content, prompt: Prompt): Promise<StopReason> {
   const { sessions, owner, client, maxSteps, cancelled } = prompt;
-  const reader = new TurnReader();
   const updates = new Updates(prompt.cwd);
   const turn = await sessions.send(owner, content, {
     requestId: newId("acp"),
     attended: true,
-    maxSteps,
-    onEvent: reader.push,
+    options: { maxSteps },
   });
   whenAborted(cancelled, () => turn.interrupt());
 
   let stop: keyof typeof STOP_REASONS = "done";
   // A cancelled turn is still read to its end, because its last updates must come before the response.
-  for await (const events of reader.read()) {
-    for (const event of events) {
-      if (event.type === "assistant.message") stop = event.stop ?? "done";
-      if (event.type === "question") putQuestion(event, prompt).catch(() => turn.interrupt());
-      for (const update of updates.live(event)) {
-        await client.notify("session/update", { sessionId: owner.sessionId, update });
-      }
+  for await (const event of turn.subscribe()) {
+    if (event.type === "assistant.message") stop = event.stop ?? "done";
+    if (event.type === "question") putQuestion(event, prompt).catch(() => turn.interrupt());
+    for (const update of updates.live(event)) {
+      await client.notify("session/update", { sessionId: owner.sessionId, update });
     }
   }
   const end = await turn.ended;

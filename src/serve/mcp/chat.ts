@@ -3,13 +3,14 @@ import type { CallToolResult, ServerContext, Tool } from "@modelcontextprotocol/
 import type { Owner } from "../../sandbox/types.ts";
 import type { Reply } from "../../sessions/questions.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
+import type { Subscription } from "../../sessions/subscription.ts";
 import { newId } from "../../system/ids.ts";
 import { textContent } from "../../wire/content.ts";
-import { isTurnEnd, type Question, type SessionEvent, type TurnEnd } from "../../wire/events.ts";
+import { isTurnEnd, type Question, type TurnEnd } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Caller } from "../auth/callers.ts";
+import { readAs } from "../reading.ts";
 import { denialNote, type Identity } from "../translation.ts";
-import { TurnReader } from "../turn-reader.ts";
 import { reportProgress } from "./progress.ts";
 
 export const CHAT = "chat";
@@ -60,7 +61,6 @@ export function readTicket(ticket: string): Omit<Reply, "answer"> & { sessionId:
 
 /** One request's view of a turn. */
 export class ChatCall {
-  readonly #reader = new TurnReader();
   readonly #denied = new Set<string>();
   readonly #owner: Owner;
 
@@ -73,67 +73,54 @@ export class ChatCall {
     this.#owner = { user: caller.user, sessionId };
   }
 
-  async start(message: string, attended: boolean): Promise<void> {
-    const turn = { requestId: newId(TURN_PREFIX), attended, onEvent: this.#reader.push };
-    await this.sessions.send(this.#owner, textContent(message), turn);
+  async start(message: string, attended: boolean): Promise<Subscription> {
+    const request = { requestId: newId(TURN_PREFIX), attended };
+    return (await this.sessions.send(this.#owner, textContent(message), request)).subscribe();
   }
 
   /** A client that drops a question sends no word of it, so its next message is what stops the waiting turn. */
   async dropQuestion(): Promise<void> {
     const { sessions } = this;
     if ((await sessions.get(this.#owner)).state !== "running") return;
-    let isWaiting = false;
-    const listener = ({ type, requestId }: SessionEvent): void => {
-      if (type === "question") isWaiting = requestId.startsWith(`${TURN_PREFIX}_`);
-    };
-    (await sessions.resume(this.#owner, undefined, listener, () => {})).close();
-    if (isWaiting) await sessions.interrupt(this.#owner);
+    const { question, events } = await sessions.subscribe(this.#owner, "latest");
+    events[Symbol.dispose]();
+    if (`${question?.requestId}`.startsWith(`${TURN_PREFIX}_`)) await sessions.interrupt(this.#owner);
   }
 
-  /** Takes up a turn that waits for this answer. Without one, its question comes again. Close what it gives. */
-  async rejoin(ticket: string, answer?: Reply["answer"]): Promise<{ close(): void }> {
+  /** Answers the question that a turn waits for, and gives what follows. Without an answer, gives the question again. */
+  async rejoin(ticket: string, answer?: Reply["answer"]): Promise<Subscription | Question> {
     const { sessions } = this;
     const { questionId, binding } = readTicket(ticket);
-    let isOpen = false;
-    const listener = (event: SessionEvent): void => {
-      const isTheQuestion = event.type === "question" && event.questionId === questionId;
-      isOpen ||= isTheQuestion;
-      if (isOpen && !(isTheQuestion && answer !== undefined)) this.#reader.push(event);
-    };
-    const feed = await sessions.resume(this.#owner, undefined, listener, () => {});
-    try {
-      if (
-        isOpen &&
-        (answer === undefined || (await sessions.answer(this.#owner, { questionId, binding, answer })))
-      ) {
-        return feed;
-      }
+    const { question, events } = await sessions.subscribe(this.#owner, "latest");
+    using opened = new DisposableStack();
+    opened.use(events);
+    const isOpen = question?.questionId === questionId;
+    if (isOpen && answer === undefined) return question;
+    if (!isOpen || !(await sessions.answer(this.#owner, { questionId, binding, answer: answer ?? false }))) {
       throw new Failure(
         "QUESTION_CLOSED",
         `That question is no longer open in the session ${this.sessionId}.`,
       );
-    } catch (error) {
-      feed.close();
-      throw error;
     }
+    opened.move();
+    return events;
   }
 
   /** Waits for the turn's end, or for a result from `ask`. Cancelling, or a lapsed token, stops the turn. */
   async result<Asked>(
+    events: Subscription,
     cancelled: AbortSignal,
-    ask: (question: Question) => Promise<Asked | undefined>,
+    ask: (question: Question) => Asked | Promise<undefined>,
   ): Promise<CallToolResult | Asked> {
     using progress = reportProgress(this.context);
     let result: CallToolResult | Asked | undefined;
     try {
-      for await (const events of this.#reader.read(cancelled, this.caller)) {
-        for (const event of events) {
-          progress?.note(event);
-          if (event.type === "approval.unavailable") this.#denied.add(event.tool);
-          if (event.type === "question") result = await ask(event);
-          if (isTurnEnd(event)) result = this.#ending(event);
-          if (result) return result;
-        }
+      for await (const event of readAs(this.caller, events, cancelled)) {
+        progress?.note(event);
+        if (event.type === "approval.unavailable") this.#denied.add(event.tool);
+        if (event.type === "question") result = await ask(event);
+        if (isTurnEnd(event)) result = this.#ending(event);
+        if (result) return result;
       }
       return errorResult("The call was cancelled.");
     } finally {

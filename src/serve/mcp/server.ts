@@ -13,6 +13,8 @@ import {
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/server/validators/cf-worker";
 import { inputProblem } from "../../agent/pipeline/input-check.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
+import { Subscription } from "../../sessions/subscription.ts";
+import type { Question } from "../../wire/events.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import { clip } from "../../wire/text.ts";
 import type { Caller } from "../auth/callers.ts";
@@ -83,11 +85,10 @@ async function startCall(
   { message, sessionId }: ChatInput,
   context: ServerContext,
   attended: boolean,
-): Promise<ChatCall> {
+): Promise<[ChatCall, Subscription]> {
   const call = new ChatCall(sessions, caller, context, sessionId || (await sessions.create(caller.user)).id);
   if (sessionId) await call.dropQuestion();
-  await call.start(message, attended);
-  return call;
+  return [call, await call.start(message, attended)];
 }
 
 /** A question ends the request, and the client makes the call again with the answer. The turn waits meanwhile. */
@@ -97,24 +98,26 @@ async function modernCall(
   context: ServerContext,
 ): Promise<CallToolResult | InputRequiredResult> {
   const { envelope, inputResponses, signal } = context.mcpReq;
-  const finish = (call: ChatCall): Promise<CallToolResult | InputRequiredResult> =>
-    call.result(signal, async (question) =>
+  const asking =
+    (sessionId: string) =>
+    (question: Question): InputRequiredResult =>
       inputRequired({
         inputRequests: { [question.questionId]: inputRequired.elicit(formOf(question)) },
-        requestState: ticketOf(call.sessionId, question),
-      }),
-    );
+        requestState: ticketOf(sessionId, question),
+      });
 
   const ticket = context.mcpReq.requestState<string>();
   if (ticket === undefined) {
     const capabilities: Capabilities | undefined = Reflect.get(envelope ?? {}, CLIENT_CAPABILITIES_META_KEY);
-    return finish(await startCall(exchange, input, context, showsForms(capabilities)));
+    const [call, events] = await startCall(exchange, input, context, showsForms(capabilities));
+    return call.result(events, signal, asking(call.sessionId));
   }
   const { sessionId, questionId } = readTicket(ticket);
   const reply = inputResponses?.[questionId];
   const call = new ChatCall(exchange.sessions, exchange.caller, context, sessionId);
-  const feed = await call.rejoin(ticket, reply === undefined ? undefined : answerOf(reply));
-  return finish(call).finally(() => feed.close());
+  const next = await call.rejoin(ticket, reply === undefined ? undefined : answerOf(reply));
+  const ask = asking(sessionId);
+  return next instanceof Subscription ? call.result(next, signal, ask) : ask(next);
 }
 
 /** A question is a request on the call's stream. Its id is its ticket, because the reply comes on its own. */
@@ -125,8 +128,8 @@ async function legacyCall(
   server: Server,
   cancelled: AbortSignal,
 ): Promise<CallToolResult> {
-  const call = await startCall(exchange, input, context, canBeAsked(exchange.request));
-  const result = await call.result<never>(cancelled, async (question) => {
+  const [call, events] = await startCall(exchange, input, context, canBeAsked(exchange.request));
+  const result = await call.result<never>(events, cancelled, async (question) => {
     const id = ticketOf(call.sessionId, question);
     const elicitation = {
       jsonrpc: "2.0" as const,

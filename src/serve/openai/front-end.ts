@@ -7,8 +7,8 @@ import type { SessionEvent } from "../../wire/events.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
 import { gatewayUser } from "../auth/callers.ts";
 import type { FrontEndServices, Handler } from "../front-ends.ts";
+import { readAs } from "../reading.ts";
 import { identityOf } from "../translation.ts";
-import { TurnReader } from "../turn-reader.ts";
 import { Completion } from "./completion.ts";
 import { openAiError, ParameterError } from "./errors.ts";
 import { readChatRequest } from "./request.ts";
@@ -37,14 +37,17 @@ export function openAiFrontEnd({ sessions, agent }: FrontEndServices): {
     // The operator's token is what a chat front end is most often given, and then many people use it.
     const user = caller.user === OPERATOR ? gatewayUser(OPERATOR, request.headers) : caller.user;
     const completion = new Completion(chat);
-    const reader = new TurnReader();
     const { history, prompt, instructions, maxOutputTokens, sampling } = chat;
-    const once = { requestId: completion.id, attended: false, instructions, maxOutputTokens, sampling };
-    const turn = await sessions.sendOnce(user, history, prompt, { ...once, onEvent: reader.push });
+    const options = { instructions, maxOutputTokens, sampling };
+    const turn = await sessions.sendOnce(user, history, prompt, {
+      requestId: completion.id,
+      attended: false,
+      options,
+    });
 
-    async function* events(): AsyncGenerator<SessionEvent[]> {
+    async function* events(): AsyncGenerator<SessionEvent> {
       try {
-        yield* reader.read(request.signal, caller);
+        yield* readAs(caller, turn.subscribe(), request.signal);
       } finally {
         // Nobody could ever read the rest.
         turn.interrupt();
@@ -68,18 +71,15 @@ export function openAiFrontEnd({ sessions, agent }: FrontEndServices): {
   return { models, complete };
 }
 
-async function whole(completion: Completion, batches: AsyncIterable<SessionEvent[]>): Promise<object | null> {
+async function whole(completion: Completion, events: AsyncIterable<SessionEvent>): Promise<object | null> {
   let body: object | undefined;
-  for await (const events of batches) for (const event of events) body = completion.whole(event);
+  for await (const event of events) body = completion.whole(event);
   return body ?? null;
 }
 
-async function* chunks(
-  completion: Completion,
-  batches: AsyncIterable<SessionEvent[]>,
-): AsyncGenerator<string> {
-  for await (const events of batches) {
-    const text = events.map((event) => completion.chunks(event)).join("");
+async function* chunks(completion: Completion, events: AsyncIterable<SessionEvent>): AsyncGenerator<string> {
+  for await (const event of events) {
+    const text = completion.chunks(event);
     if (text) yield text;
   }
 }

@@ -1,13 +1,12 @@
 // What each message of the socket protocol does, once its sender is known.
 import type { Sessions } from "../../sessions/sessions.ts";
-import { OPERATOR, type StoredSession } from "../../store/types.ts";
+import { OPERATOR } from "../../store/types.ts";
 import { textContent } from "../../wire/content.ts";
-import type { SessionRecord } from "../../wire/events.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import type { ClientMessage, ClientType } from "../../wire/socket.ts";
 import type { Bundles } from "../bundles.ts";
 import type { Client } from "./client.ts";
-import { SEQUENCE_SPACING, spokenHistory } from "./frames.ts";
+import { historyPage, recordOf, SEQUENCE_SPACING } from "./frames.ts";
 
 export interface CommandContext {
   client: Client;
@@ -22,17 +21,10 @@ type Commands = {
   [Type in CommandType]: (message: ClientMessage<Type>, context: CommandContext) => Promise<void>;
 };
 
+const MUTED = true;
+
 /** A client that could set these could spend the operator's key, or read the operator's files. */
 const OPERATOR_FIELDS = ["apiKey", "baseUrl", "provider", "projectRoot"];
-
-function recordOf({ id, bundle, user, title, createdAt, updatedAt }: StoredSession): SessionRecord {
-  return { id, bundle, user, title, createdAt, updatedAt };
-}
-
-async function ensureFollowing(sessionId: string, { client, user, sessions }: CommandContext): Promise<void> {
-  if (client.isFollowing(sessionId)) return;
-  await client.follow(sessionId, (listener) => sessions.follow({ user, sessionId }, listener));
-}
 
 async function bundleCommand(
   { id, type }: ClientMessage & { type: `bundle:${string}` },
@@ -60,53 +52,53 @@ export const COMMANDS: Commands = {
     }
     const record = await sessions.create(user);
     const payload = { sessionId: record.id, sessionType: "agent" as const, record };
-    client.seek(record.id, 0);
-    client.reply(message.id, record.id, { type: "session.started", payload });
+    client.begin(record.id);
+    await client.reply(message.id, { user, sessionId: record.id }, { type: "session.started", payload });
   },
 
-  async "session-message"({ id, sessionId, content }, context) {
-    const { user, sessions } = context;
-    await ensureFollowing(sessionId, context);
-    await sessions.send({ user, sessionId }, textContent(content), { requestId: String(id), attended: true });
+  async "session-message"({ id, sessionId, content }, { client, user, sessions }) {
+    await client.follow({ user, sessionId });
+    await sessions.send({ user, sessionId }, textContent(content), { requestId: id, attended: true });
   },
 
-  async "session-answer"({ id, sessionId, requestId, answer, binding }, context) {
-    const { client, user, sessions } = context;
-    await ensureFollowing(sessionId, context);
+  async "session-answer"({ id, sessionId, requestId, answer, binding }, { client, user, sessions }) {
+    const owner = { user, sessionId };
+    await client.follow(owner);
     const reply = { questionId: requestId, answer, binding: typeof binding === "string" ? binding : "" };
-    const success = await sessions.answer({ user, sessionId }, reply);
-    client.reply(id, sessionId, { type: "command.response", payload: { success } });
+    const success = await sessions.answer(owner, reply);
+    await client.reply(id, owner, { type: "command.response", payload: { success } });
   },
 
   async "session-interrupt"({ id, sessionId }, { client, user, sessions }) {
-    const wasProcessing = await sessions.interrupt({ user, sessionId });
-    client.reply(id, sessionId, {
-      type: "session.interrupted",
-      payload: { interrupted: true, wasProcessing },
-    });
+    const owner = { user, sessionId };
+    await client.follow(owner, MUTED);
+    const payload = { interrupted: true, wasProcessing: await sessions.interrupt(owner) };
+    await client.reply(id, owner, { type: "session.interrupted", payload });
   },
 
-  async "session-resume"({ id, sessionId, after: seen }, { client, user, sessions }) {
-    const from = seen === undefined ? undefined : Math.floor(seen / SEQUENCE_SPACING);
-    await client.follow(sessionId, (listener) =>
-      sessions.resume({ user, sessionId }, from, listener, ({ record, history, running, partial, after }) => {
-        const payload = { history: spokenHistory(history), record: recordOf(record), running, partial };
-        client.seek(sessionId, after === from && seen ? seen : after * SEQUENCE_SPACING);
-        client.reply(id, sessionId, { type: "session.resumed", payload });
-      }),
-    );
+  "session-resume": ({ id, sessionId, after }, { client, user }) =>
+    client.resume(id, { user, sessionId }, after),
+
+  async "session-history"({ id, sessionId, before, limit }, { client, user, sessions }) {
+    const owner = { user, sessionId };
+    await client.follow(owner, MUTED);
+    const request = { before: before && Math.ceil(before / SEQUENCE_SPACING), limit, isSpoken: true };
+    const payload = historyPage(await sessions.history(owner, request));
+    await client.reply(id, owner, { type: "session.history", payload });
   },
 
   async "session-list"({ id }, { client, user, sessions }) {
     const { manifest } = sessions.agent().bundle;
     const agent = { name: manifest.name ?? manifest.id ?? "Agent", description: manifest.description };
     const payload = { sessions: (await sessions.list(user)).map(recordOf), agent };
-    client.reply(id, null, { type: "session.list", payload });
+    await client.reply(id, undefined, { type: "session.list", payload });
   },
 
   async "session-close"({ id, sessionId }, { client, user, sessions }) {
-    await sessions.end({ user, sessionId });
-    client.reply(id, sessionId, { type: "command.response", payload: { success: true } });
+    const owner = { user, sessionId };
+    await client.follow(owner, MUTED);
+    await sessions.end(owner);
+    await client.reply(id, owner, { type: "command.response", payload: { success: true } });
     client.unfollow(sessionId);
   },
 

@@ -7,7 +7,7 @@ import { CLIENT_MESSAGES, type ClientMessage, MAX_MESSAGE_BYTES } from "../../wi
 import { clip } from "../../wire/text.ts";
 import type { Caller } from "../auth/callers.ts";
 import type { Bundles } from "../bundles.ts";
-import { Client } from "./client.ts";
+import { Client, type Transport } from "./client.ts";
 import { COMMANDS } from "./commands.ts";
 import { errorBody } from "./frames.ts";
 
@@ -18,11 +18,6 @@ const MAX_QUEUED_BYTES = 4 * MAX_MESSAGE_BYTES;
 const MIN_MESSAGE_BYTES = 4096;
 
 export const CLOSE = { goingAway: 1001, policy: 1008, full: 1013, unauthorized: 4001 };
-
-export interface Transport {
-  send(text: string): void;
-  close(code: number, reason: string): void;
-}
 
 export interface Services {
   sessions: Sessions;
@@ -57,7 +52,7 @@ export class Connection {
     private readonly transport: Transport,
     caller?: Caller,
   ) {
-    this.#client = new Client((text) => transport.send(text));
+    this.#client = new Client(services.sessions, transport);
     if (caller) this.#admit(caller);
     else {
       this.#deadline = setTimeout(() => this.#drop(CLOSE.policy, "No auth message came"), AUTH_DEADLINE_MS);
@@ -145,7 +140,9 @@ export class Connection {
       await COMMANDS[type](message as never, context);
     } catch (error) {
       const code = error instanceof Failure ? error.code : "";
-      this.#client.reply(id, sessionOf(message), errorBody(code, describeError(error)));
+      const sessionId = sessionOf(message);
+      const owner = sessionId === null ? undefined : { user: caller?.user ?? "", sessionId };
+      await this.#client.reply(id, owner, errorBody(code, describeError(error)));
     }
   }
 

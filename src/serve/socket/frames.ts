@@ -1,7 +1,8 @@
 // Translates the event stream into the socket protocol's frames.
-import { type Message, textOf } from "../../wire/content.ts";
-import type { SessionEvent } from "../../wire/events.ts";
-import type { Body, Envelope, Payloads, ServerFrame } from "../../wire/socket.ts";
+import type { History } from "../../sessions/history.ts";
+import { textOf, type Usage } from "../../wire/content.ts";
+import type { SessionEvent, SessionRecord } from "../../wire/events.ts";
+import type { Body, Envelope, HistoryPage, ServerFrame } from "../../wire/socket.ts";
 
 /**
  * Events are numbered this far apart on the wire. Replies to commands take the numbers between, so that they
@@ -54,6 +55,9 @@ export function frameOf(sessionId: string, event: SessionEvent): ServerFrame | u
   );
 }
 
+const ifAny = (usage: Usage): Usage | undefined =>
+  usage.inputTokens + usage.outputTokens > 0 ? usage : undefined;
+
 function bodyOf(event: SessionEvent): Body | undefined {
   switch (event.type) {
     case "assistant.delta":
@@ -77,9 +81,12 @@ function bodyOf(event: SessionEvent): Body | undefined {
     case "question.closed":
       return { type: event.type, payload: { questionId: event.questionId } };
     case "session.interrupted":
-      return { type: event.type, payload: { interrupted: true, wasProcessing: true } };
+      return {
+        type: event.type,
+        payload: { interrupted: true, wasProcessing: true, usage: ifAny(event.usage) },
+      };
     case "error":
-      return errorBody(event.code, event.message);
+      return errorBody(event.code, event.message, ifAny(event.usage));
     case "tool.call.started":
     case "tool.call.progress":
     case "model.retrying":
@@ -108,13 +115,17 @@ const CODES = new Set([
   "TOO_MANY_TURNS",
 ]);
 
-export function errorBody(code: string, message: string): Body {
-  return { type: "error", payload: { code: CODES.has(code) ? code : "AGENT_ERROR", message } };
+export function errorBody(code: string, message: string, usage?: Usage): Body {
+  return { type: "error", payload: { code: CODES.has(code) ? code : "AGENT_ERROR", message, usage } };
 }
 
-export function spokenHistory(history: Message[]): Payloads["session.resumed"]["history"] {
-  return history.flatMap(({ role, content }) => {
-    const text = textOf(content);
-    return role === "tool" || !text ? [] : [{ role, content: text }];
-  });
+export function historyPage({ messages, before }: History): HistoryPage {
+  const history = messages.flatMap(({ role, content }) =>
+    role === "tool" ? [] : { role, content: textOf(content) },
+  );
+  return { history, before: before && before * SEQUENCE_SPACING };
+}
+
+export function recordOf({ id, bundle, user, title, createdAt, updatedAt }: SessionRecord): SessionRecord {
+  return { id, bundle, user, title, createdAt, updatedAt };
 }

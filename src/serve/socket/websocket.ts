@@ -3,7 +3,7 @@ import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
 import type { Caller } from "../auth/callers.ts";
 import { CLOSE, Connection, type Services } from "./connection.ts";
 
-/** A reader may be this far behind for a moment, as after resuming a long session, but not stay there. */
+/** A reader that is this far behind gets no events until it catches up, and may not take long over that. */
 const BACKLOG_BYTES = 4 * 1024 * 1024;
 const BACKLOG_MS = 30_000;
 const MAX_BACKLOG_BYTES = 128 * 1024 * 1024;
@@ -15,7 +15,7 @@ export interface SocketData {
   /** Replaces the server's, for a check that depends on the upgrade's headers. */
   authenticate?: Services["authenticate"];
   connection?: Connection;
-  backlog?: Timer;
+  backlog?: PromiseWithResolvers<void> & { deadline: Timer };
 }
 
 type Socket = ServerWebSocket<SocketData>;
@@ -38,14 +38,21 @@ export function socketHandler(services: Services, maxConnections = Number.POSITI
       const { caller, authenticate } = socket.data;
       socket.data.connection = new Connection(
         { authenticate, ...services },
-        { send: (text) => send(socket, text), close: (code, reason) => socket.close(code, reason) },
+        {
+          send: (text) => send(socket, text),
+          drained: () => socket.data.backlog?.promise,
+          close: (code, reason) => socket.close(code, reason),
+        },
         caller,
       );
     },
     message: (socket, data) => socket.data.connection?.receive(data.toString()),
+    drain(socket) {
+      if (socket.getBufferedAmount() < BACKLOG_BYTES) endBacklog(socket);
+    },
     close(socket) {
       sockets.delete(socket);
-      clearTimeout(socket.data.backlog);
+      endBacklog(socket);
       socket.data.connection?.close();
     },
   };
@@ -54,8 +61,12 @@ export function socketHandler(services: Services, maxConnections = Number.POSITI
 function send(socket: Socket, text: string): void {
   const isQueued = socket.sendText(text) === -1;
   if (!isQueued || socket.data.backlog || socket.getBufferedAmount() < BACKLOG_BYTES) return;
-  socket.data.backlog = setTimeout(() => {
-    socket.data.backlog = undefined;
-    if (socket.getBufferedAmount() >= BACKLOG_BYTES) socket.terminate();
-  }, BACKLOG_MS);
+  const deadline = setTimeout(() => socket.terminate(), BACKLOG_MS);
+  socket.data.backlog = { ...Promise.withResolvers<void>(), deadline };
+}
+
+function endBacklog({ data }: Socket): void {
+  clearTimeout(data.backlog?.deadline);
+  data.backlog?.resolve();
+  data.backlog = undefined;
 }

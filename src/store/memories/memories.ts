@@ -26,6 +26,14 @@ export function memoryStore(driver: Driver): MemoryStore {
       return toMemory(row);
     },
 
+    async get(viewer, ids) {
+      const rows = await driver.query<MemoryRow>(sql`
+        SELECT ${MEMORY_COLUMNS} FROM ab_memories
+        WHERE id IN (SELECT value FROM ${driver.dialect.list(ids)}) AND content IS NOT NULL`);
+      const audiences = audiencesOf(viewer);
+      return rows.filter(({ audience }) => audiences.includes(audience)).map(toMemory);
+    },
+
     async list(viewer, limit) {
       // One short walk of the index for each audience; `audience IN (…)` would sort all their rows.
       const walks = audiencesOf(viewer).map(

@@ -1,7 +1,7 @@
 import type { SQL } from "bun";
 import { describeError } from "../../wire/failure.ts";
 import { type Dialect, type Driver, storeError } from "../driver.ts";
-import { type Sql, sql, unescapeRows } from "../sql.ts";
+import { joinSql, Sql, sql, unescapeRows } from "../sql.ts";
 import { NotifyBus } from "./bus.ts";
 import { connect } from "./connect.ts";
 import { codeOf, DISK_FULL, hintFor } from "./errors.ts";
@@ -14,6 +14,7 @@ const DEADLINE_S = 20;
 
 const DIALECT: Dialect = {
   serial: sql`bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY`,
+  bytes: sql`bytea`,
   keyOnly: sql``,
   findTable: (name) =>
     sql`SELECT 1 FROM pg_tables WHERE tablename = ${name} AND schemaname = current_schema()`,
@@ -105,9 +106,13 @@ export async function openPostgres(url: string): Promise<Driver> {
         const results = await pool.begin((client) => steps.map((step) => send(client, step)));
         return results.map((result) => result.count);
       }),
-    gated: (gate, step) =>
+    gated: (gate, steps) =>
       attempt(async () => {
-        const rows = await send(pool, sql`WITH gate AS (${gate} RETURNING 1), step AS (${step}) TABLE gate`);
+        const named = steps.map((step, index) => sql`, ${new Sql(`step${index}`)} AS (${step})`);
+        const rows = await send(
+          pool,
+          sql`WITH gate AS (${gate} RETURNING 1) ${joinSql(named, "")} TABLE gate`,
+        );
         return rows.length > 0;
       }),
     close,

@@ -25,9 +25,9 @@ export function tableRoom(pool: SQL): Room & { noteFull(): void } {
   /** Writes where a turn would, since the room that a vacuum frees stays inside its table. */
   const probe = shared(() =>
     pool.begin((client) => [
-      client`INSERT INTO ab_events (session, sequence, events)
+      client`INSERT INTO ab_log (session, sequence, events)
         VALUES ('', 0, ${randomBytes(PROBE_BYTES / 2).toString("hex")})`,
-      client`DELETE FROM ab_events WHERE session = ''`,
+      client`DELETE FROM ab_log WHERE session = ''`,
     ]),
   );
 

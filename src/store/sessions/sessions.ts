@@ -3,8 +3,11 @@ import { Failure } from "../../wire/failure.ts";
 import type { Driver } from "../driver.ts";
 import { eraseSessionMemories } from "../memories/memories.ts";
 import { joinSql, limitTo, sql } from "../sql.ts";
-import type { SessionStore, StoredSession } from "../types.ts";
+import type { ClaimedSession, LogRange, SessionStore, StoredSession } from "../types.ts";
+import { insertCalls } from "./calls.ts";
 import type { Claims } from "./claims.ts";
+import { separateContents } from "./contents.ts";
+import { readLog } from "./log.ts";
 
 type Row = Omit<StoredSession, "state"> & { claim: string | null };
 
@@ -26,17 +29,18 @@ export function sessionStore(driver: Driver, claims: Claims): SessionStore {
     id: string,
     previous: string | null,
     claim: string,
-  ): Promise<StoredSession | undefined> {
+  ): Promise<ClaimedSession | undefined> {
     const update = sql`
       UPDATE ab_sessions SET claim = ${claim} WHERE id = ${id} AND claim IS NOT DISTINCT FROM ${previous}
-      RETURNING ${COLUMNS}`;
-    const [row] = await driver.query<Row>(update, { durable: false });
+      RETURNING ${COLUMNS}, checkpoint`;
+    const [row] = await driver.query<Row & { checkpoint: string | null }>(update, { durable: false });
     if (!row) return undefined;
-    const { claim: _, ...session } = row;
-    return { ...session, state: previous === null ? "idle" : "abandoned" };
+    const { claim: _, checkpoint, ...session } = row;
+    const state = previous === null ? "idle" : "abandoned";
+    return { ...session, state, checkpoint: checkpoint ? JSON.parse(checkpoint) : undefined };
   }
 
-  async function takeOver(id: string, claim: string): Promise<StoredSession | undefined> {
+  async function takeOver(id: string, claim: string): Promise<ClaimedSession | undefined> {
     const row = await read(id);
     if (!row || (await claims.stateOf(id, row.claim)) === "running") return undefined;
     return swap(id, row.claim, claim);
@@ -54,10 +58,11 @@ export function sessionStore(driver: Driver, claims: Claims): SessionStore {
       return row && withState(row);
     },
 
-    async list({ bundle, user }, limit) {
+    async list({ bundle, user, folder }, limit) {
       const conditions = [sql`TRUE`];
       if (bundle !== undefined) conditions.push(sql`bundle = ${bundle}`);
       if (user !== undefined) conditions.push(sql`owner = ${user}`);
+      if (folder !== undefined) conditions.push(sql`folder = ${folder}`);
       const rows = await driver.query<Row>(sql`
         SELECT ${COLUMNS} FROM ab_sessions WHERE ${joinSql(conditions, " AND ")}
         ORDER BY updated_at DESC ${limitTo(limit)}`);
@@ -70,18 +75,15 @@ export function sessionStore(driver: Driver, claims: Claims): SessionStore {
       // The session's row goes first: from then on no append can pass.
       const [deleted] = await driver.transaction([
         sql`DELETE FROM ab_sessions WHERE id = ${id}`,
-        sql`DELETE FROM ab_events WHERE session = ${id}`,
+        sql`DELETE FROM ab_log WHERE session = ${id}`,
+        sql`DELETE FROM ab_contents WHERE session = ${id}`,
         ...(await eraseSessionMemories(driver, { ...row, sessionId: id })),
       ]);
       return deleted === 1;
     },
 
-    async events(id, after = 0) {
-      const rows = await driver.query<{ events: string }>(
-        sql`SELECT events FROM ab_events WHERE session = ${id} AND sequence > ${after} ORDER BY sequence`,
-      );
-      return rows.flatMap((row): StoredEvent[] => JSON.parse(row.events)).filter((e) => e.sequence > after);
-    },
+    read: (id: string, range: LogRange = {}, pick = (event: StoredEvent) => event) =>
+      readLog(driver, id, range, pick),
 
     async claim(id) {
       await driver.presence.announce();
@@ -98,7 +100,7 @@ export function sessionStore(driver: Driver, claims: Claims): SessionStore {
       }
     },
 
-    async append(id, events, { release = false, title = "" } = {}) {
+    async append(id, events, { release = false, title = "", folder, checkpoint } = {}) {
       const claim = claims.heldOn(id);
       if (!claim) throw claimLost(id);
       const last = events.at(-1);
@@ -107,14 +109,33 @@ export function sessionStore(driver: Driver, claims: Claims): SessionStore {
           sequence = coalesce(${last?.sequence}, sequence),
           updated_at = coalesce(${last?.timestamp}, updated_at),
           title = coalesce(nullif(title, ''), ${title}),
+          folder = coalesce(${folder}, folder),
+          checkpoint = coalesce(${checkpoint && JSON.stringify(checkpoint)}, checkpoint),
           claim = ${release ? null : claim}
         WHERE id = ${id} AND claim = ${claim}`;
-      const insert = sql`
-        INSERT INTO ab_events (session, sequence, events)
-        SELECT ${id}, ${last?.sequence ?? 0}, ${JSON.stringify(events)} FROM gate WHERE ${events.length} > 0`;
-      const passed = await driver.gated(update, insert);
+      const { json, steps } = separateContents(id, events);
+      if (last) {
+        steps.push(sql`
+          INSERT INTO ab_log (session, sequence, events) SELECT ${id}, ${last.sequence}, ${json} FROM gate`);
+      }
+      const session = sql`SELECT owner, bundle, id FROM gate, ab_sessions WHERE id = ${id}`;
+      const passed = await driver.gated(update, [...steps, ...insertCalls(session, events)]);
       if (release || !passed) claims.end(id, claim);
       if (!passed) throw claimLost(id);
+    },
+
+    async countCalls({ user, bundle, id }, events) {
+      const inserts = insertCalls(sql`SELECT ${user} AS owner, ${bundle} AS bundle, ${id} AS id`, events);
+      await Promise.all(inserts.map((insert) => driver.query(insert)));
+    },
+
+    async skip(id, sequence) {
+      const rows = await driver.query(sql`
+        UPDATE ab_sessions SET sequence = CASE WHEN sequence < ${sequence} THEN ${sequence} ELSE sequence END
+        WHERE id = ${id} AND claim IS NULL AND sequence >= ${sequence - 1}
+          AND NOT EXISTS (SELECT 1 FROM ab_log WHERE session = ${id} AND ab_log.sequence >= ${sequence})
+        RETURNING id`);
+      return rows.length > 0;
     },
 
     async abandon(id) {

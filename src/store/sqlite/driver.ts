@@ -10,6 +10,7 @@ import { WriteAheadLog } from "./wal.ts";
 
 const DIALECT: Dialect = {
   serial: sql`integer PRIMARY KEY AUTOINCREMENT`,
+  bytes: sql`blob`,
   keyOnly: sql`WITHOUT ROWID`,
   findTable: (name) => sql`SELECT 1 FROM sqlite_master WHERE name = ${name}`,
   list: (values) => sql`(SELECT value FROM json_each(${JSON.stringify(values)})) AS list`,
@@ -76,9 +77,9 @@ export async function openSqlite(path: string): Promise<Driver> {
     return /^\s*(INSERT|UPDATE|DELETE)\b/.test(text) ? write(run, durable) : run();
   }
 
-  function gated(gate: Sql, step: Sql): boolean {
+  function gated(gate: Sql, steps: Sql[]): boolean {
     const passed = change(gate) > 0;
-    if (passed) change(sql`WITH gate AS (SELECT 1) ${step}`);
+    if (passed) for (const step of steps) change(sql`WITH gate AS (SELECT 1) ${step}`);
     return passed;
   }
 
@@ -93,7 +94,7 @@ export async function openSqlite(path: string): Promise<Driver> {
     room: room && { ...room, check: () => attempt(room.check) },
     query: (statement, options) => attempt(() => query(statement, options?.durable)),
     transaction: (steps) => attempt(() => write(() => steps.map(change))),
-    gated: (gate, step) => attempt(() => write(() => gated(gate, step))),
+    gated: (gate, steps) => attempt(() => write(() => gated(gate, steps))),
     async close() {
       while (writing.size > 0) await Promise.allSettled(writing);
       log?.close();

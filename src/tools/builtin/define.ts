@@ -4,7 +4,7 @@ import type { JsonSchema } from "../../wire/content.ts";
 import type { Assessment, Tool, ToolContext } from "../tool.ts";
 
 interface Definition<Schema extends TObject>
-  extends Pick<Tool<Static<Schema>>, "description" | "parallel" | "run"> {
+  extends Pick<Tool<Static<Schema>>, "description" | "parallel" | "delegates" | "run"> {
   name: BuiltinName;
   input: Schema;
   /** What sets this call apart from an ordinary one, whose risk is in the tool's record. */

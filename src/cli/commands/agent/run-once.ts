@@ -24,7 +24,7 @@ export async function runOnce(
   const isWatched = isTerminal(2);
   const denied: Denied[] = [];
 
-  function onEvent(event: SessionEvent): void {
+  function show(event: SessionEvent): void {
     if (format === "stream-json") print(JSON.stringify({ ...event, sessionId }));
     if (event.type === "notice") log(event.level, event.message);
     if (event.type === "model.retrying") log("warn", `${event.reason}; trying again`);
@@ -44,9 +44,10 @@ export async function runOnce(
   }
 
   const attended = isWatched && isTerminal(0);
-  const request = { requestId: newId("req"), attended, maxSteps: flags["max-turns"], onEvent };
+  const request = { requestId: newId("req"), attended, options: { maxSteps: flags["max-turns"] } };
   const turn = await sessions.send(owner, textContent(prompt), request);
   void stopRequested().then(() => turn.interrupt());
+  for await (const event of turn.subscribe()) show(event);
   const end = await turn.ended;
   await sessions.end(owner);
 

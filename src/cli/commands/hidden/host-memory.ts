@@ -1,4 +1,4 @@
-import { memoryPrompter } from "../../../agent/prompt.ts";
+import { promptMemories } from "../../../agent/memories.ts";
 import { contextParts } from "../../../hosts/hooks/context.ts";
 import { hostOf } from "../../../hosts/hosts.ts";
 import { openStore } from "../../../store/open.ts";
@@ -21,7 +21,7 @@ export default command({
     const { plugin, bundle, home } = await openPlugin(flags.plugin);
     const { session_id: sessionId } = await Bun.stdin.json();
     const store = await openStore({ url: (plugin.attachment ?? flags).store, home });
-    const memories = await memoryPrompter(bundle, store.memories, log)({ user: OPERATOR, sessionId });
+    const memories = await promptMemories(bundle, store.memories, log).section({ user: OPERATOR, sessionId });
     await store.close();
     const maxContext = hostOf(plugin.target)?.maxContext ?? Number.POSITIVE_INFINITY;
     const part = contextParts(`The memory of the ${plugin.name} plugin`, memories, maxContext)[

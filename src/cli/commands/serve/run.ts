@@ -56,7 +56,7 @@ export async function runServe(flags: ServeValues): Promise<void> {
     log("info", "stopping", { runningTurns: service.sessions.runningTurns });
     await service.drain(timerMs(flags["drain-timeout"]));
     await server?.stop();
-    await service.bundles.close();
+    await service.sessions.agents.close();
   } finally {
     await closeRuntime(runtime);
   }

@@ -78,16 +78,16 @@ async function runTurn(
     {
       requestId: run.id,
       attended: true,
-      subagent,
-      onEvent(event) {
-        transcript.add(event);
-        if (event.type !== "question") return;
-        run.progress({ message: `Waiting for your answer: ${event.question}` });
-        services.offerInChat(sessionId, run.id);
-      },
+      options: { subagent: subagent?.name },
     },
   );
   whenAborted(run.signal, () => turn.interrupt());
+  for await (const event of turn.subscribe()) {
+    transcript.add(event);
+    if (event.type !== "question") continue;
+    run.progress({ message: `Waiting for your answer: ${event.question}` });
+    services.offerInChat(sessionId, run.id);
+  }
   const end = await turn.ended;
   if (end.type === "error") throw new Failure(end.code, end.message);
   if (end.type === "session.interrupted") {

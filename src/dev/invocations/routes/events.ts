@@ -7,6 +7,7 @@ import {
   SAMPLE_EVENTS,
   simulateHook,
 } from "../../../hosts/hooks/simulate.ts";
+import { OPERATOR } from "../../../store/types.ts";
 import type { JsonSchema } from "../../../wire/content.ts";
 import type { DocumentNode } from "../../../wire/dev/document.ts";
 import type { Projection } from "../../../wire/dev/invocations.ts";
@@ -89,7 +90,16 @@ async function runHere(epoch: Epoch, run: RouteRun, name: HookName): Promise<Fin
   };
   epoch.runtime.trace.bind(event.sessionId, run.subject);
   const result = await drawOn(run, "code", "The bundle's code", async () => {
-    const { result, failure } = await epoch.runHook(name, event, run.signal);
+    let failure: unknown;
+    const span = epoch.agent.observe(
+      { user: OPERATOR, sessionId: event.sessionId },
+      {
+        hook: () => (end) => {
+          failure = end?.failure;
+        },
+      },
+    );
+    const result = await epoch.agent.hooks.run(name, event, { signal: run.signal, span });
     if (failure) throw failure;
     return result;
   });

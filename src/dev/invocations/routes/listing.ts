@@ -38,8 +38,8 @@ async function list(epoch: Epoch, kind: RouteKind, problems: Problems): Promise<
   return routes;
 }
 
-async function serverProblems({ servers, scope }: Epoch): Promise<Problems> {
-  const { failures } = await servers.load(scope);
+async function serverProblems({ agent, scope }: Epoch): Promise<Problems> {
+  const { failures } = await agent.servers.load(scope);
   return failures.map(({ server, message }) => ({ source: `mcp:${server}`, message }));
 }
 
@@ -47,7 +47,7 @@ export async function routeManifest(
   epoch: Epoch,
   kinds = Object.keys(LISTERS) as RouteKind[],
 ): Promise<RouteManifest> {
-  using _ = epoch.hold();
+  using _ = epoch.agent.hold();
   const problems: Problems = [];
   const routes = (await Promise.all(kinds.map((kind) => list(epoch, kind, problems)))).flat();
   return {

@@ -43,7 +43,7 @@ function request<T>(
   server: string,
   work: (connection: Connection) => Promise<T>,
 ): Promise<T> {
-  return drawOn(run, `mcp:${server}`, server, () => epoch.servers.use(server, epoch.scope, work));
+  return drawOn(run, `mcp:${server}`, server, () => epoch.agent.servers.use(server, epoch.scope, work));
 }
 
 const resources: ServerLister = async (epoch, server, connection) => {
@@ -113,11 +113,13 @@ const apps: ServerLister = async (_, server, connection) =>
 
 function fromEachServer(list: ServerLister): RouteLister {
   return async (epoch, problems) => {
-    const { failures } = await epoch.servers.load(epoch.scope);
+    const { failures } = await epoch.agent.servers.load(epoch.scope);
     const lists = epoch.bundle.mcpServers.map(async ({ name }) => {
       if (failures.some(({ server }) => server === name)) return [];
       try {
-        return await epoch.servers.use(name, epoch.scope, (connection) => list(epoch, name, connection));
+        return await epoch.agent.servers.use(name, epoch.scope, (connection) =>
+          list(epoch, name, connection),
+        );
       } catch (error) {
         problems.push({ source: `mcp:${name}`, message: describeError(error) });
         return [];

@@ -52,7 +52,8 @@ export async function runTool(
       return attempt;
     },
   };
-  const { result } = await callTool(watched, input, context, { policy: agent.policy, hooks: agent.hooks });
+  const gate = { policy: agent.policy, hooks: agent.hooks, span: agent.observe(context) };
+  const { result } = await callTool(watched, input, context, gate);
   await attempt;
   return result;
 }
@@ -96,8 +97,8 @@ function finish(result: ToolResult): Finish {
 export const toolRoutes: RouteLister = async (epoch) => {
   const { agent, bundle, scope } = epoch;
   const { tools, forbidden } = await agent.toolbox(scope, scope.workspace);
-  // One that has `within`, as `task` does, needs a conversation around it. Subagents are routes of their own.
-  const callable = [...tools.values(), ...forbidden.values()].filter((tool) => !("within" in tool));
+  // One that starts subagents needs a conversation around it. Subagents are routes of their own.
+  const callable = [...tools.values(), ...forbidden.values()].filter((tool) => !tool.delegates);
   return callable.map((tool) => ({
     ...identify("tool", tool.origin.name, tool.origin.server),
     description: tool.description,

@@ -1,15 +1,10 @@
 import type { Conversation } from "../agent/conversation.ts";
+import type { SessionState } from "./state.ts";
 
 const MAX_SESSIONS = 1024;
 const MAX_BYTES = 8_000_000;
 const TOKEN_BYTES = 4;
 const IDLE_MS = 5 * 60_000;
-
-export interface Cached {
-  conversation: Conversation;
-  /** Of the last event that it reflects. */
-  sequence: number;
-}
 
 /** An image costs a model few tokens, but takes megabytes here. */
 function bytesOf({ messages, tokens }: Conversation): number {
@@ -20,25 +15,25 @@ function bytesOf({ messages, tokens }: Conversation): number {
   return bytes;
 }
 
-/** Spares a session's next turn from reading its whole log. A turn takes the entry out and puts it back. */
-export class ConversationCache {
-  #entries = new Map<string, Cached & { usedAt: number; bytes: number }>();
+/** Spares a session's next turn from reading its context again. A turn takes the entry out and puts it back. */
+export class StateCache {
+  #entries = new Map<string, { state: SessionState; usedAt: number; bytes: number }>();
   #bytes = 0;
   #sweeper = setInterval(() => this.#evict(), IDLE_MS / 5).unref();
 
-  take(sessionId: string): Cached | undefined {
+  take(sessionId: string): SessionState | undefined {
     const entry = this.#entries.get(sessionId);
     this.#entries.delete(sessionId);
     this.#bytes -= entry?.bytes ?? 0;
-    return entry;
+    return entry?.state;
   }
 
-  put(sessionId: string, cached: Cached): void {
+  put(sessionId: string, state: SessionState): void {
     this.take(sessionId);
-    const bytes = bytesOf(cached.conversation);
+    const bytes = bytesOf(state.conversation);
     // It would push out all the others, and then itself.
     if (bytes > MAX_BYTES) return;
-    this.#entries.set(sessionId, { ...cached, usedAt: Date.now(), bytes });
+    this.#entries.set(sessionId, { state, usedAt: Date.now(), bytes });
     this.#bytes += bytes;
     this.#evict();
   }

@@ -1,9 +1,9 @@
 // What happens while a slow database is still giving a session's claim.
 import { expect, test } from "bun:test";
-import { createAgent } from "../../src/agent/agent.ts";
 import { openBundle } from "../../src/bundle/open.ts";
 import { closeRuntime } from "../../src/cli/runtime.ts";
 import { createMcpPool } from "../../src/mcp/pool.ts";
+import { Registry } from "../../src/sessions/registry.ts";
 import { Sessions } from "../../src/sessions/sessions.ts";
 import { openStore } from "../../src/store/open.ts";
 import { textContent } from "../../src/wire/content.ts";
@@ -26,8 +26,9 @@ async function whileClaiming() {
     models: { name: MODELS.anthropic },
     policy: { maxApproval: "trusted", allow: [] },
   };
-  const agent = createAgent((await openBundle(makeBundle())).resolved, runtime);
-  const sessions = new Sessions({ store, agentFor: () => agent });
+  const agents = new Registry(runtime);
+  const agent = agents.activate(agents.load((await openBundle(makeBundle())).resolved));
+  const sessions = new Sessions(agents);
   const owner = { user: "alice", sessionId: (await sessions.create("alice")).id };
   const sent = sessions.send(owner, textContent("Hi"), { requestId: "1", attended: false });
   await reached.promise;

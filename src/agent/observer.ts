@@ -1,0 +1,78 @@
+// What an agent does, as nested spans. The dev trace, metrics and evals only listen.
+import type { ModelReply, ModelRequest } from "../models/model.ts";
+import type { Owner } from "../sandbox/types.ts";
+import type { ToolCall, ToolResult, Usage } from "../wire/content.ts";
+import type { Answer, Denial, Question, RequestId, TurnEnd } from "../wire/events.ts";
+import type { HookName, HookResult } from "../wire/hooks.ts";
+
+/** What is known of each kind of span as it starts, and what it ends with. */
+interface Kinds {
+  turn: [facts: { requestId: RequestId }, outcome: TurnEnd];
+  /** `usage` grows while the call runs, so that it is known however the call ends. */
+  model: [facts: { model: string; request: ModelRequest; usage: Usage }, outcome: ModelReply];
+  retry: [facts: { reason: string; delayMs: number }, outcome: never];
+  compaction: [facts: { kept: number }, outcome: { summary: string }];
+  tool: [facts: ToolCall, outcome: { result: ToolResult; denial?: Denial }];
+  /** `failure` is set if the result stands for a hook that threw, timed out or answered wrongly. */
+  hook: [facts: { name: HookName }, outcome: { result: HookResult; failure?: unknown }];
+  question: [facts: Pick<Question, "approval">, outcome: Answer];
+}
+
+/** Gets no outcome if the work failed, went unanswered, or was cut off by the end of its parent. */
+type OnEnd<Kind extends keyof Kinds> = (outcome?: Kinds[Kind][1]) => void;
+
+/** Hears of each span as it starts, and may give a function to hear of its end. Neither may throw. */
+export type Observer = {
+  [Kind in keyof Kinds]?: (facts: Kinds[Kind][0], span: Span) => OnEnd<Kind> | undefined;
+};
+
+export class Span<Outcome = never> {
+  readonly #children = new Set<Span>();
+  #listeners: (((outcome?: Outcome) => void) | undefined)[] = [];
+  #isOver = false;
+
+  /** Without a parent, it is a root: no observer hears of it, only of what is started under it. */
+  constructor(
+    private readonly observers: Observer[],
+    readonly owner: Owner,
+    readonly parent?: Span,
+  ) {}
+
+  start<Kind extends keyof Kinds>(
+    kind: Kind,
+    facts: Kinds[Kind][0],
+    onEnd?: OnEnd<Kind>,
+  ): Span<Kinds[Kind][1]> {
+    const span = new Span<Kinds[Kind][1]>(this.observers, this.owner, this);
+    // Work that is slow to notice the end of its turn is no part of it.
+    span.#isOver = this.#isOver;
+    if (this.#isOver) return span;
+    span.#listeners = [onEnd, ...this.observers.map((observer) => observer[kind]?.(facts, span))];
+    this.#children.add(span);
+    return span;
+  }
+
+  /** Only the first call counts. */
+  end(outcome?: Outcome): void {
+    this.cutOff();
+    if (this.parent) this.parent.#children.delete(this);
+    for (const listener of this.#listeners.splice(0)) listener?.(outcome);
+  }
+
+  /** Ends all that is open under it, and lets nothing more start. */
+  cutOff(): void {
+    this.#isOver = true;
+    for (const child of this.#children) child.end();
+  }
+
+  /** Ends with what `work` gives. */
+  async around<Result extends Outcome | undefined>(work: (span: Span) => Promise<Result>): Promise<Result> {
+    let result: Result | undefined;
+    try {
+      result = await work(this);
+      return result;
+    } finally {
+      this.end(result);
+    }
+  }
+}

@@ -1,0 +1,60 @@
+// What a turn can be started to do.
+import { type Content, type Message, textOf } from "../wire/content.ts";
+import { Failure } from "../wire/failure.ts";
+import type { HookResult } from "../wire/hooks.ts";
+import { brief } from "./briefing.ts";
+import { compact } from "./compaction.ts";
+import { runHook, type TurnContext } from "./context.ts";
+import { runLoop } from "./loop.ts";
+import { interruptedCall } from "./pipeline/calls.ts";
+
+/** Gives the answer's text. */
+export type Work = (turn: TurnContext) => Promise<string>;
+
+/** `history` is for a client that keeps the conversation itself, whose session so starts anew with each prompt. */
+export function answerPrompt(content: Content, history: Message[] = []): Work {
+  return async (turn) => {
+    const { conversation, options } = turn;
+    let started = conversation.messages.length === 0 ? await runHook(turn, "session/start") : undefined;
+    const submitted = await runHook(turn, "prompt/submit", { prompt: textOf(content) });
+    // A refused prompt may hold a secret, so it is not stored.
+    if (submitted.outcome === "deny") {
+      throw new Failure("PROMPT_DENIED", `The prompt was refused: ${submitted.reason}`);
+    }
+
+    for (const message of history) {
+      conversation.add(message);
+      if (message.role !== "user") continue;
+      // After the first prompt, where it stood when that was the only one.
+      addContext(turn, started);
+      started = undefined;
+    }
+    turn.emit({ type: "turn.started", content, options });
+    addContext(turn, started);
+    addContext(turn, submitted);
+    // Before the flush, so that one write holds it all.
+    const briefed = await brief(turn);
+    await turn.flush();
+    return runLoop(turn, briefed);
+  };
+}
+
+function addContext(turn: TurnContext, hook?: HookResult): void {
+  const text = hook?.outcome === "continue" && hook.additionalContext;
+  if (text) turn.emit({ type: "context.added", text });
+}
+
+/** Goes on with a turn whose process died while an approval was open. What may have run is not run again. */
+export const carryOn: Work = (turn) => {
+  const { openCalls, heldCall } = turn.conversation;
+  for (const { call, started } of openCalls.values()) {
+    if (started && call.callId !== heldCall) turn.emit(interruptedCall(call, true));
+  }
+  return runLoop(turn);
+};
+
+export const compactNow: Work = async (turn) => {
+  const model = turn.agent.model();
+  const isCompacted = await compact(turn, model, Math.min(model.contextWindow, turn.conversation.tokens));
+  return isCompacted ? "The earlier conversation is now a summary." : "There is nothing to summarise yet.";
+};

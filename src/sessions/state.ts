@@ -1,0 +1,61 @@
+// A session as its log leaves it. Only the events since its checkpoint are read, so its past costs nothing.
+import { Conversation } from "../agent/conversation.ts";
+import type { Checkpoint, ClaimedSession, SessionStore } from "../store/types.ts";
+import { addUsage, type Message, NO_USAGE, type Usage } from "../wire/content.ts";
+import { isTurnEnd, type RequestId, type StoredEvent, type TurnOptions } from "../wire/events.ts";
+
+export interface OpenTurn {
+  requestId: RequestId;
+  options?: TurnOptions;
+  usage: Usage;
+}
+
+export class SessionState {
+  readonly conversation: Conversation;
+  /** Of the last event applied. */
+  sequence: number;
+  /** The turn that has events but no end. */
+  turn?: OpenTurn;
+  /** The number of the event that each message came from. */
+  readonly #origins = new WeakMap<Message, number>();
+
+  constructor({ after, granted }: Checkpoint = { after: 0, granted: [] }) {
+    this.sequence = after;
+    this.conversation = new Conversation([...granted]);
+  }
+
+  /** Brings `known` up to date, unless starting from the session's checkpoint is less work. */
+  static async load(
+    store: SessionStore,
+    session: ClaimedSession,
+    known?: SessionState,
+  ): Promise<SessionState> {
+    const { id, checkpoint, sequence } = session;
+    const state = known && known.sequence >= (checkpoint?.after ?? 0) ? known : new SessionState(checkpoint);
+    if (state.sequence === sequence) return state;
+    for await (const event of store.read(id, { after: state.sequence })) state.apply(event);
+    return state;
+  }
+
+  apply(event: StoredEvent): void {
+    this.sequence = event.sequence;
+    this.conversation.apply(event);
+    const { messages } = this.conversation;
+    // A summary goes to the front, and any other message to the end.
+    const added = event.type === "context.compacted" ? messages[0] : messages.at(-1);
+    if (added && !this.#origins.has(added)) this.#origins.set(added, event.sequence);
+
+    this.turn ??= { requestId: event.requestId, usage: NO_USAGE };
+    if (event.type === "turn.started") this.turn.options = event.options;
+    if (event.type === "model.called") this.turn.usage = addUsage(this.turn.usage, event.usage);
+    if (isTurnEnd(event)) this.turn = undefined;
+  }
+
+  /** For between turns. It starts at the oldest message that the last compaction kept, or else at its summary. */
+  checkpoint(): Checkpoint | undefined {
+    const { messages, granted } = this.conversation;
+    const origins = messages.slice(0, 2).map((message) => this.#origins.get(message) ?? 0);
+    const after = Math.min(...origins, this.sequence) - 1;
+    return after > 0 ? { after, granted } : undefined;
+  }
+}

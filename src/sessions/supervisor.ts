@@ -1,0 +1,190 @@
+// The turns that this process runs: claiming their sessions, taking over from a process that died, and handing over at exit.
+
+import type { Agent } from "../agent/agent.ts";
+import { carryOn, type Work } from "../agent/work.ts";
+import type { Owner } from "../sandbox/types.ts";
+import { ANONYMOUS, type Store } from "../store/types.ts";
+import { nextTask } from "../system/waiting.ts";
+import { textOf } from "../wire/content.ts";
+import { isTurnEnd, type StoredEvent } from "../wire/events.ts";
+import { Failure } from "../wire/failure.ts";
+import { clip } from "../wire/text.ts";
+import { expose } from "./replicas.ts";
+import { SessionState } from "./state.ts";
+import { StateCache } from "./state-cache.ts";
+import type { Subscribers } from "./subscribers.ts";
+import { Turn, type TurnRequest } from "./turn.ts";
+
+/** More than the events that a dead process can have announced without storing them. */
+const SEQUENCE_LEAP = 1_000_000;
+
+interface Claim {
+  state: SessionState;
+  /** The number that the next event follows. */
+  sequence: number;
+}
+
+export class Supervisor {
+  readonly running = new Map<string, Turn>();
+  readonly #cache = new StateCache();
+  readonly #recoveries = new Map<string, Promise<void>>();
+  #isDraining = false;
+
+  constructor(
+    private readonly store: Store,
+    private readonly subscribers: Subscribers,
+    private readonly questionTimeoutMs?: number,
+  ) {}
+
+  /** A new turn supersedes whatever a dead process left, an open approval included. */
+  async start(agent: Agent, owner: Owner, work: Work, request: TurnRequest): Promise<Turn> {
+    this.#refuseIfDraining();
+    // An agent that is replaced while the session is being claimed must not close under its turn.
+    using _held = agent.hold();
+    await this.recover(owner);
+    const claim = await this.#claim(owner.sessionId);
+    if (!claim) {
+      throw new Failure("BUSY", "The session is in the middle of a turn. Wait for it, or interrupt it.");
+    }
+    const unfinished = claim.state.turn;
+    if (!unfinished) return this.#begin(agent, owner, claim, request, work);
+
+    const end = await this.#begin(agent, owner, claim, { ...unfinished, attended: false }).ended;
+    if (end.type === "error") throw new Failure(end.code, end.message);
+    return this.start(agent, owner, work, request);
+  }
+
+  /** A turn that no other process can see. Only its model calls are stored, and a private workspace goes with it. */
+  startUnstored(agent: Agent, owner: Owner, work: Work, request: TurnRequest): Turn {
+    this.#refuseIfDraining();
+    const session = { id: owner.sessionId, user: owner.user, bundle: agent.bundle.key };
+    const turn = new Turn({
+      ...request,
+      agent,
+      owner,
+      state: new SessionState(),
+      sequence: 0,
+      attended: false,
+      workspace: agent.workspaces.open(owner, { throwaway: owner.user === ANONYMOUS }),
+      save: (events) => this.store.sessions.countCalls(session, events),
+      abandon: async () => {},
+      announce: () => {},
+    });
+    this.running.set(owner.sessionId, turn);
+    void turn.ended.then(() => {
+      this.running.delete(owner.sessionId);
+      return agent.workspaces.discard(owner);
+    });
+    turn.begin(work);
+    return turn;
+  }
+
+  /**
+   * Takes over an abandoned turn: it goes on if it was waiting for an approval, and otherwise ends.
+   * Without an agent, this only waits for a takeover that is under way.
+   */
+  recover(owner: Owner, agent?: Agent): Promise<void> | undefined {
+    const { sessionId } = owner;
+    if (agent && !this.#recoveries.has(sessionId)) {
+      const recovery = this.#recover(agent, owner).finally(() => this.#recoveries.delete(sessionId));
+      this.#recoveries.set(sessionId, recovery);
+    }
+    return this.#recoveries.get(sessionId);
+  }
+
+  /** Lets turns finish within the deadline. One that waits for an approval is left for the next process. */
+  async drain(deadlineMs: number): Promise<void> {
+    this.#isDraining = true;
+    this.#cache.close();
+    const deadline = setTimeout(() => {
+      for (const turn of this.running.values()) turn.interrupt();
+    }, deadlineMs);
+    for (const turn of this.running.values()) this.#handOver(turn);
+    while (this.running.size > 0) await Promise.all([...this.running.values()].map((turn) => turn.ended));
+    clearTimeout(deadline);
+    // Subscribers pass the last events on.
+    await nextTask();
+  }
+
+  #refuseIfDraining(): void {
+    if (this.#isDraining) {
+      throw new Failure("SHUTTING_DOWN", "The server is shutting down. Send the message again.");
+    }
+  }
+
+  #handOver(turn: Turn): void {
+    const { question, heldCall } = turn.setup.state.conversation;
+    if (heldCall) turn.suspend();
+    else if (question) turn.interrupt();
+  }
+
+  async #recover(agent: Agent, owner: Owner): Promise<void> {
+    using _held = agent.hold();
+    const claim = this.#isDraining ? undefined : await this.#claim(owner.sessionId);
+    if (!claim) return;
+    const { turn: unfinished, conversation } = claim.state;
+    // Giving it up this way keeps the leap in sequence numbers for the next turn.
+    if (!unfinished) return this.store.sessions.abandon(owner.sessionId);
+    const request = { ...unfinished, attended: true };
+    if (conversation.heldCall) this.#begin(agent, owner, claim, request, carryOn);
+    else await this.#begin(agent, owner, claim, request).ended;
+  }
+
+  async #claim(sessionId: string): Promise<Claim | undefined> {
+    const { sessions } = this.store;
+    const session = await sessions.claim(sessionId);
+    if (!session) return undefined;
+    try {
+      const state = await SessionState.load(sessions, session, this.#cache.take(sessionId));
+      // A drain that began meanwhile would not wait for this turn.
+      this.#refuseIfDraining();
+      // The leap grows with time, so that it also passes an earlier leap that could not be stored.
+      const leap =
+        session.state === "abandoned" ? SEQUENCE_LEAP + Math.max(0, Date.now() - session.updatedAt) : 0;
+      return { state, sequence: session.sequence + leap };
+    } catch (error) {
+      await sessions.abandon(sessionId);
+      throw error;
+    }
+  }
+
+  #begin(agent: Agent, owner: Owner, claim: Claim, request: TurnRequest, work?: Work): Turn {
+    const { sessions, bus } = this.store;
+    const { sessionId } = owner;
+    const { state } = claim;
+    const leave = (): void => {
+      if (this.running.get(sessionId) === turn) this.running.delete(sessionId);
+    };
+    const turn: Turn = new Turn({
+      ...request,
+      ...claim,
+      agent,
+      owner,
+      questionTimeoutMs: this.questionTimeoutMs,
+      workspace: agent.workspaces.open(owner),
+      save: async (events) => {
+        const release = isTurnEnd(events.at(-1) as StoredEvent);
+        const checkpoint = release ? state.checkpoint() : undefined;
+        const about = { title: titleOf(events), folder: agent.project };
+        await sessions.append(sessionId, events, { release, checkpoint, ...about });
+        if (release) this.#cache.put(sessionId, state);
+      },
+      abandon: () => sessions.abandon(sessionId).then(leave),
+      announce: (event) => {
+        if (isTurnEnd(event)) leave();
+        tellReplicas?.(event);
+        this.subscribers.announce(sessionId, event);
+        if (this.#isDraining && event.type === "question") this.#handOver(turn);
+      },
+    });
+    const tellReplicas = bus && expose(bus, turn);
+    this.running.set(sessionId, turn);
+    turn.begin(work);
+    return turn;
+  }
+}
+
+function titleOf([first]: StoredEvent[]): string | undefined {
+  if (first?.type !== "turn.started") return undefined;
+  return clip(clip(textOf(first.content), 400).trim().replace(/\s+/g, " "), 80);
+}
