@@ -31,7 +31,9 @@ export function tableRoom(pool: SQL): Room & { noteFull(): void } {
     ]),
   );
 
-  const keep = (): void => void pool.unsafe(KEEP).catch(() => {});
+  const keep = shared(async () => {
+    await pool.unsafe(KEEP).catch(() => {});
+  });
 
   async function vacuum(): Promise<void> {
     const tables: { name: string }[] = await pool`
@@ -48,8 +50,9 @@ export function tableRoom(pool: SQL): Room & { noteFull(): void } {
     async check() {
       if (!isFull) return;
       await probe();
+      // An attempt that fails takes all the room for a moment, so it comes before the server is ready.
+      await keep();
       isFull = false;
-      keep();
     },
     async borrow() {
       try {

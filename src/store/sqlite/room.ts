@@ -36,6 +36,16 @@ function* filler(bytes: number): Generator<Uint8Array> {
 
 const fill = (file: string, bytes: number): Promise<void> => writeFile(file, filler(bytes), { mode: 0o600 });
 
+/** Keeps `bytes` of the disk taken during `work`. */
+async function holding(file: string, bytes: number, work: () => Promise<void>): Promise<void> {
+  try {
+    await fill(file, bytes);
+    await work();
+  } finally {
+    await rm(file, { force: true });
+  }
+}
+
 export function diskRoom(database: Database, path: string, log: WriteAheadLog): Room {
   const reserve = reserveOf(path);
   const { blocks, bsize } = statfsSync(path);
@@ -50,18 +60,16 @@ export function diskRoom(database: Database, path: string, log: WriteAheadLog): 
     return bavail * bsize;
   }
 
-  /** By writing, since the count of free blocks knows nothing of quotas. */
-  async function probe(bytes: number): Promise<void> {
-    try {
-      await fill(`${path}-probe`, bytes);
-    } finally {
-      await rm(`${path}-probe`, { force: true });
-    }
-  }
+  /** Rejects unless `bytes` can be written. The count of free blocks knows nothing of quotas. */
+  const probe = (bytes: number): Promise<void> => holding(`${path}-probe`, bytes, async () => {});
 
-  // It waits for plenty of room, so that it never takes back what a delete has just given up.
+  /** As far as it goes while turns are left some room. A reserve that comes out short is topped up later. */
+  const refill = (): Promise<void> =>
+    holding(`${path}-spare`, reserveBytes / 4, () => fill(reserve, reserveBytes)).catch(() => {});
+
+  // It waits for plenty of room, so that it does not take back what a delete has just given up.
   const topUp = shared(async () => {
-    if (sizeOf(reserve) < reserveBytes && freeBytes() >= 2 * reserveBytes) await fill(reserve, reserveBytes);
+    if (sizeOf(reserve) < reserveBytes && freeBytes() >= 2 * reserveBytes) await refill();
   });
   const keep = (): void => void topUp().catch(() => {});
 
@@ -90,8 +98,7 @@ export function diskRoom(database: Database, path: string, log: WriteAheadLog): 
     } catch (error) {
       if (!isOutOfRoom(error)) throw error;
     }
-    // Turns need some of the room at once. A reserve that comes out short is topped up later.
-    await fill(reserve, Math.min(reserveBytes, freeBytes() - reserveBytes / 4)).catch(() => {});
+    await refill();
   }
 
   return {
