@@ -82,7 +82,7 @@ async function onSmallDisk(mebibytes, existing = undefined) {
   const inside = (args) => ["--target", pid, "--mount", ...asUser, AB, ...args, "--store", `${disk}/ab.db`];
   const options = { binary: "nsenter", env };
   const server = await startAb(inside(["serve", "--bundle", bundle, "--model", MODELS.anthropic]), options);
-  await until(() => Bun.file(`${outside}/ab.db-reserve`).size >= (mebibytes * 2 ** 20) / 8);
+  await until(() => Bun.file(`${outside}/ab.db-reserve`).size >= (mebibytes * 2 ** 20) / 4);
   const filler = Bun.file(`${outside}/filler`);
   return {
     server,

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { readUrl } from "../../src/store/postgres/url.ts";
 
 test("any encoded user, password and database come through, and the location has no password", () => {

@@ -25,8 +25,10 @@ export function tableRoom(pool: SQL): Room & { noteFull(): void } {
   /** Writes where a turn would, since the room that a vacuum frees stays inside its table. */
   const probe = shared(() =>
     pool.begin((client) => [
-      client`INSERT INTO ab_log (session, sequence, events)
-        VALUES ('', 0, ${randomBytes(PROBE_BYTES / 2).toString("hex")})`,
+      client`INSERT INTO ab_contents (session, reference, content)
+        VALUES ('', ${crypto.randomUUID()}, ${randomBytes(PROBE_BYTES / 2).toString("hex")})`,
+      client`INSERT INTO ab_log (session, sequence, events) VALUES ('', 0, '[]')`,
+      client`DELETE FROM ab_contents WHERE session = ''`,
       client`DELETE FROM ab_log WHERE session = ''`,
     ]),
   );
@@ -38,8 +40,14 @@ export function tableRoom(pool: SQL): Room & { noteFull(): void } {
   async function vacuum(): Promise<void> {
     const tables: { name: string }[] = await pool`
       SELECT quote_ident(tablename) AS name FROM pg_tables
-      WHERE schemaname = current_schema() AND starts_with(tablename, 'ab_')`;
-    await pool.unsafe(`VACUUM ${tables.map(({ name }) => name).join()}`);
+      WHERE schemaname = current_schema() AND starts_with(tablename, 'ab_')
+      ORDER BY pg_total_relation_size(format('%I.%I', schemaname, tablename)) DESC`;
+    for (const { name } of tables) {
+      // A table's first vacuum takes a few pages. That it fails for a small table must not keep the others full.
+      await pool
+        .unsafe(`VACUUM ${name}`)
+        .catch((error) => codeOf(error) === DISK_FULL || Promise.reject(error));
+    }
   }
 
   return {

@@ -9,6 +9,7 @@ import type { Room } from "../driver.ts";
 import type { WriteAheadLog } from "./wal.ts";
 
 const MAX_RESERVE_BYTES = 8 * 2 ** 20;
+const MAX_TURN_BYTES = 256 * 1024;
 const PAGE_BYTES = 4096;
 const CHUNK_BYTES = 128 * 1024;
 /** Enough for the index of the log, which SQLite makes even to read. */
@@ -50,7 +51,9 @@ export function diskRoom(database: Database, path: string, log: WriteAheadLog): 
   const reserve = reserveOf(path);
   const { blocks, bsize } = statfsSync(path);
   // Some file systems report no size.
-  const reserveBytes = Math.floor(Math.min(MAX_RESERVE_BYTES, (blocks * bsize) / 8 || MAX_RESERVE_BYTES));
+  const reserveBytes = Math.floor(Math.min(MAX_RESERVE_BYTES, (blocks * bsize) / 4 || MAX_RESERVE_BYTES));
+  // With less room than this, the disk counts as full.
+  const turnBytes = Math.min(MAX_TURN_BYTES, reserveBytes / 4);
   // What the log holds must fit into the database once the reserve is given up.
   const logPages = Math.ceil(reserveBytes / 2 / PAGE_BYTES);
   database.run(`PRAGMA wal_autocheckpoint = ${logPages}`);
@@ -65,7 +68,7 @@ export function diskRoom(database: Database, path: string, log: WriteAheadLog): 
 
   /** As far as it goes while turns are left some room. A reserve that comes out short is topped up later. */
   const refill = (): Promise<void> =>
-    holding(`${path}-spare`, reserveBytes / 4, () => fill(reserve, reserveBytes)).catch(() => {});
+    holding(`${path}-spare`, 2 * turnBytes, () => fill(reserve, reserveBytes)).catch(() => {});
 
   // It waits for plenty of room, so that it does not take back what a delete has just given up.
   const topUp = shared(async () => {
@@ -74,8 +77,7 @@ export function diskRoom(database: Database, path: string, log: WriteAheadLog): 
   const keep = (): void => void topUp().catch(() => {});
 
   const check = shared(async () => {
-    const bytes = reserveBytes / 32;
-    await probe(bytes).catch((error) => (log.empty() ? probe(bytes) : Promise.reject(error)));
+    await probe(turnBytes).catch((error) => (log.empty() ? probe(turnBytes) : Promise.reject(error)));
     keep();
   });
 
