@@ -57,7 +57,7 @@ describeWith("bwrap", "a full disk", () => {
       await sessions.claim("s");
       await sessions.append("s", [note(1)]);
       await Bun.write(filler, new Uint8Array(2 ** 21)).catch(() => {});
-      const { code, hint } = await sessions.append("s", [note(2, "x".repeat(99999))]).catch((error) => error);
+      const { code, hint } = await sessions.append("s", [note(2, "x".repeat(400000))]).catch((error) => error);
       await sessions.abandon("s");
       await Bun.file(filler).delete();
       const { state } = await sessions.claim("s");
