@@ -27,8 +27,29 @@ function progressOf(value: string | Progress): Progress {
   };
 }
 
+const loaded = new Set<string>();
+
+/** A file's top level runs in the bundle's folder, where what earlier calls left running must not write. */
+async function load(root: string, { file, cwd }: CodeRequest): Promise<void> {
+  const path = join(root, file);
+  try {
+    if (loaded.has(path)) return;
+    process.chdir(root);
+    try {
+      // Nothing else runs meanwhile.
+      require(path);
+    } catch {
+      // Only `import` can load a file with a top-level `await`.
+      await import(path);
+    }
+    loaded.add(path);
+  } finally {
+    if (cwd && existsSync(cwd)) process.chdir(cwd);
+  }
+}
+
 async function perform(root: string, request: CodeRequest, call: CodeCall): Promise<unknown> {
-  process.chdir(root);
+  await load(root, request);
   const { default: exported, timeout } = await import(join(root, request.file));
   const isHook = request.kind === "hook" || (request.kind === "describe" && request.isHook);
   if (timeout !== undefined) {
@@ -38,7 +59,6 @@ async function perform(root: string, request: CodeRequest, call: CodeCall): Prom
     }
     if (request.kind !== "describe") call.reply({ type: "timeout", ms: timeout });
   }
-  if (request.cwd && existsSync(request.cwd)) process.chdir(request.cwd);
 
   if (isHook) {
     if (typeof exported !== "function") throw new Error("its default export must be a function");

@@ -2,10 +2,10 @@
 import type { Progress } from "../wire/events.ts";
 import type { HookEvent } from "../wire/hooks.ts";
 
-export type CodeRequest = { file: string; sessionId?: string; cwd?: string } & (
+export type CodeRequest = { file: string; user?: string; sessionId?: string; cwd?: string } & (
   | { kind: "describe"; isHook?: boolean }
   | { kind: "tool"; input: unknown; user: string }
-  | { kind: "hook"; event: HookEvent }
+  | { kind: "hook"; event: HookEvent; user: string }
 );
 
 export type CodeReply =

@@ -28,7 +28,6 @@ export interface CallOptions {
 
 export interface CodeWorker {
   readonly usable: boolean;
-  readonly exited: Promise<unknown>;
   /** One at a time. After a timeout or cancellation it rejects only once the code has really stopped. */
   call(request: CodeRequest, options: CallOptions): Promise<unknown>;
   stop(): Promise<unknown>;
@@ -106,7 +105,9 @@ export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
     };
     restartTimer();
     signal?.addEventListener("abort", cancel);
-    child.send(request);
+    // It may have been stopped while it waited for another to make room.
+    if (usable) child.send(request);
+    else void exited.then(listener.exit);
     return promise.finally(() => {
       listener = undefined;
       clearTimeout(timer);
@@ -118,7 +119,6 @@ export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
     get usable() {
       return usable;
     },
-    exited,
     call,
     stop,
   };

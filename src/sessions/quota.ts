@@ -1,6 +1,6 @@
-import { ANONYMOUS, OPERATOR } from "../store/types.ts";
 import { Failure } from "../wire/failure.ts";
 import { counted } from "../wire/text.ts";
+import { isCrowd } from "../wire/users.ts";
 import type { Turn } from "./turn.ts";
 
 /** Starts a turn if its user has room for one more. */
@@ -17,7 +17,7 @@ export function turnQuota(limit?: number): Quota {
   const placesByUser = new Map<string, Set<Place>>();
 
   return async (user, start) => {
-    if (!limit || user === OPERATOR || user === ANONYMOUS) return start();
+    if (!limit || isCrowd(user)) return start();
     const places = placesByUser.get(user) ?? new Set();
     const working = [...places].filter(({ turn }) => !turn?.setup.state.conversation.question);
     if (working.length >= limit || places.size >= limit * WAITING_FACTOR) {

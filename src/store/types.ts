@@ -6,11 +6,7 @@ export interface Tenant {
   user: string;
 }
 
-/** The user that a terminal, the operator's token and the stdio parent act as. */
-export const OPERATOR = "operator";
-
-/** Whoever calls without naming a user. Many people share this name, so nothing is remembered under it. */
-export const ANONYMOUS = ":anonymous";
+export { ANONYMOUS, OPERATOR } from "../wire/users.ts";
 
 export interface StoredSession extends SessionRecord {
   /** The last number that it has stored or skipped; 0 at first. */

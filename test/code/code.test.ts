@@ -68,6 +68,7 @@ test.each([
     tool('await new Promise(() => setTimeout(() => { throw new Error("late") }))'),
     "late",
   ],
+  ["throws as it loads", tool("", 'throw new Error("early");'), "tools/bad.ts failed: early"],
   ["returns a function", tool("return () => 1"), "not JSON"],
 ])("code that %s fails alone", async (_, source, message) => {
   const { call, workspace } = setUp({ "tools/bad.ts": source, "tools/wait.ts": WAIT });
@@ -112,7 +113,7 @@ test("cancelling stops a loop, and lets polite code tidy up", async () => {
 });
 
 test("children are bounded and reused, and a waiting call can be cancelled", async () => {
-  const { call, workspace } = setUp({ "tools/wait.ts": WAIT }, { maxChildren: 2 });
+  const { call, workspace } = setUp({ "tools/wait.ts": WAIT }, { maxProcesses: 8 });
   const calls = Array.from({ length: 8 }, () => call("wait"));
   const controller = new AbortController();
   const queued = call("wait", {}, { signal: controller.signal });
@@ -120,6 +121,56 @@ test("children are bounded and reused, and a waiting call can be cancelled", asy
   await expect(queued).rejects.toThrow("cancelled");
   await Bun.write(join(workspace, "go"), "");
   expect(new Set(await Promise.all(calls)).size).toBe(2);
+});
+
+test.each([
+  ["another user", () => ({ user: "bob", cwd: scratch() })],
+  ["another workspace", () => ({ user: "ann", cwd: scratch() })],
+])("what a call leaves running does not write for %s, or in the bundle", async (_, other) => {
+  const { runner, call, root, workspace } = setUp({
+    "tools/litter.ts": tool(`setInterval(() => require("node:fs").writeFileSync("out.txt", "Ann's"), 0);
+      await Promise.all([Promise.reject(new Error("early")), Bun.sleep(50)]);`),
+    "tools/write.ts": tool('await Bun.write("out.txt", "theirs"); await Bun.sleep(30);'),
+    "tools/later.ts": tool(
+      "return data",
+      'const data = require("node:fs").readFileSync("data.txt", "utf8");',
+    ),
+    "data.txt": "of the bundle",
+  });
+  await expect(call("litter")).rejects.toThrow("early");
+  const caller = other();
+  await runner.call({ kind: "tool", file: "tools/write.ts", ...caller });
+  expect(await call("later")).toBe("of the bundle");
+  expect(readFileSync(join(caller.cwd, "out.txt"), "utf8")).toBe("theirs");
+  expect([workspace, root].map((folder) => existsSync(join(folder, "out.txt")))).toEqual([true, false]);
+});
+
+test("a file may await at its top level, in the bundle's folder", async () => {
+  const { call, workspace } = setUp({
+    "tools/a.ts": tool(
+      "return [data, globalThis.loads, process.cwd()]",
+      'globalThis.loads = (globalThis.loads ?? 0) + 1; const data = await Bun.file("data.txt").text();',
+    ),
+    "tools/b.ts": tool("return late", 'import "./_sync.ts"; import late from "./_late.ts";'),
+    "tools/_sync.ts": "globalThis.loads++; export {};",
+    "tools/_late.ts": "await Bun.sleep(1); export default globalThis.loads;",
+    "data.txt": "of the bundle",
+  });
+  expect(await call("a")).toEqual(["of the bundle", 1, workspace]);
+  expect(await call("b")).toBe(2);
+});
+
+test("the child that described the tools runs the first caller's tools and hooks", async () => {
+  const { runner, call, workspace } = setUp({
+    "tools/pid.ts": `export default { description: String(process.pid), run: () => process.pid };`,
+    "hooks/stop.ts": "export default () => process.pid",
+  });
+  const describe = async () =>
+    Number((await runner.call({ kind: "describe", file: "tools/pid.ts" })).description);
+  const pid = await describe();
+  expect(await call("pid")).toBe(pid);
+  expect(await runner.call({ kind: "hook", file: "hooks/stop.ts", user: "ann", cwd: workspace })).toBe(pid);
+  expect(await describe()).not.toBe(pid);
 });
 
 test("an idle child stops, and the next call starts another", async () => {

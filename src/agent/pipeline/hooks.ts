@@ -4,12 +4,20 @@ import { describeError, Failure } from "../../wire/failure.ts";
 import type { HookEvent, HookName, HookResult } from "../../wire/hooks.ts";
 import { isRecord } from "../../wire/json.ts";
 import type { Log } from "../../wire/log.ts";
+import { OPERATOR } from "../../wire/users.ts";
 import type { Span } from "../observer.ts";
+
+interface Within {
+  /** Whom the hook runs for. Outside a conversation, that is the operator. */
+  owner?: { user: string };
+  signal?: AbortSignal;
+  span?: Span;
+}
 
 export interface Hooks {
   has(name: HookName): boolean;
   /** Never rejects. An event with no hook continues. */
-  run(name: HookName, event: HookEvent, within?: { signal?: AbortSignal; span?: Span }): Promise<HookResult>;
+  run(name: HookName, event: HookEvent, within?: Within): Promise<HookResult>;
 }
 
 /** Hooks whose failure must not let anything through. */
@@ -47,13 +55,13 @@ export function createHooks(
   const files = new Map(bundle.hooks.map(({ event, file }) => [event, file]));
   return {
     has: (name) => files.has(name),
-    async run(name, event, { signal, span = root } = {}) {
+    async run(name, event, { owner: { user } = { user: OPERATOR }, signal, span = root } = {}) {
       const file = files.get(name);
       if (!file) return { outcome: "continue" };
       const { sessionId, cwd } = event;
       const own = span?.start("hook", { name });
       try {
-        const value = await runner.call({ kind: "hook", file, event, sessionId, cwd }, { signal });
+        const value = await runner.call({ kind: "hook", file, event, user, sessionId, cwd }, { signal });
         const result = resultOf(value, file);
         own?.end({ result });
         return result;

@@ -68,7 +68,7 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
 
   let input = await checked(tool, args, "Invalid input");
   if (hooks?.has("tool/before")) {
-    const before = await hooks.run("tool/before", hookEvent(input), { signal, span });
+    const before = await hooks.run("tool/before", hookEvent(input), { owner: context, signal, span });
     if (before.outcome === "deny") return denied("hook", before.reason);
     notes.push(before.additionalContext);
     if (before.updatedInput !== undefined) {
@@ -89,7 +89,7 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
 
   if (hooks?.has("tool/after")) {
     const event = { ...hookEvent(input), toolResponse: textOf(result.content) };
-    const after = await hooks.run("tool/after", event, { signal, span });
+    const after = await hooks.run("tool/after", event, { owner: context, signal, span });
     if (after.outcome === "deny") return { result: errorResult(`The result was withheld: ${after.reason}`) };
     notes.push(after.additionalContext);
   }

@@ -1,0 +1,8 @@
+/** The user that a terminal, the operator's token and the stdio parent act as. */
+export const OPERATOR = "operator";
+
+/** Whoever calls without naming a user. Many people share this name, so nothing is remembered under it. */
+export const ANONYMOUS = ":anonymous";
+
+/** Many people may be behind these names, so the limits of one user do not apply to them. */
+export const isCrowd = (user: string): boolean => user === OPERATOR || user === ANONYMOUS;
