@@ -9,6 +9,7 @@ const GROUPS: Record<string, () => Promise<Group>> = {
   agent: () => import("./agent.ts"),
   dev: () => import("./dev.ts"),
   team: () => import("./team.ts"),
+  prefix: () => import("./prefix.ts"),
   spec: () => import("./spec.ts"),
   wide: () => import("./wide.ts"),
   peers: () => import("./peers.ts"),

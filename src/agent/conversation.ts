@@ -1,6 +1,8 @@
 import { type Message, type ToolCall, textContent } from "../wire/content.ts";
 import { type Answer, approves, type Briefing, type DurableEvent, type Question } from "../wire/events.ts";
+import { unwrapCall } from "../wire/found-tools.ts";
 import { estimateTokens } from "../wire/text.ts";
+import { Repeats } from "./pipeline/repeats.ts";
 
 const IMAGE_TOKENS = 1600;
 
@@ -11,6 +13,14 @@ export function messageTokens({ content }: Message): number {
     else tokens += estimateTokens(part.type === "tool-call" ? (JSON.stringify(part.args) ?? "") : part.text);
   }
   return tokens;
+}
+
+interface OpenCall {
+  call: ToolCall;
+  /** The name that the model used, which for a found tool is not the tool's own. */
+  calledAs: string;
+  started: boolean;
+  refused?: boolean;
 }
 
 /** What the loop knows of a session: a fold over its durable events, and so the same after any restart. */
@@ -24,10 +34,11 @@ export class Conversation {
   /** Since the last compaction. `at` is how many messages came before. */
   briefings: (Briefing & { at: number })[] = [];
   /** Calls that have no result yet, in the model's order. */
-  readonly openCalls = new Map<string, { call: ToolCall; started: boolean; refused?: boolean }>();
+  readonly openCalls = new Map<string, OpenCall>();
   question?: Question;
   /** The model's replies since the last prompt. */
   steps = 0;
+  repeats = new Repeats();
   #promptAt = 0;
 
   /** `granted` holds the rules that the user has allowed with "always". */
@@ -37,6 +48,7 @@ export class Conversation {
     switch (event.type) {
       case "turn.started":
         this.steps = 0;
+        this.repeats = new Repeats();
         this.#promptAt = this.messages.length;
         this.add({ role: "user", content: event.content });
         break;
@@ -59,8 +71,7 @@ export class Conversation {
         break;
       }
       case "tool.call.completed":
-        this.openCalls.delete(event.callId);
-        this.add({ role: "tool", callId: event.callId, tool: event.tool, ...event.result });
+        this.#complete(event);
         break;
       case "question":
         this.question = event;
@@ -91,13 +102,22 @@ export class Conversation {
 
   #reply({ content, usage }: Extract<DurableEvent, { type: "assistant.message" }>): void {
     this.steps++;
+    this.repeats.beginStep();
     if (content.length > 0) this.add({ role: "assistant", content });
     if (usage.inputTokens > 0) {
       this.measured = { tokens: usage.inputTokens + usage.outputTokens, estimate: this.tokens };
     }
     for (const call of content) {
-      if (call.type === "tool-call") this.openCalls.set(call.callId, { call, started: false });
+      if (call.type !== "tool-call") continue;
+      this.openCalls.set(call.callId, { call: unwrapCall(call), calledAs: call.tool, started: false });
     }
+  }
+
+  #complete({ callId, tool, result }: Extract<DurableEvent, { type: "tool.call.completed" }>): void {
+    const open = this.openCalls.get(callId);
+    this.openCalls.delete(callId);
+    if (open) this.repeats.note(open.call, result);
+    this.add({ role: "tool", callId, tool: open?.calledAs ?? tool, ...result });
   }
 
   #compact(summary: string, kept: number): void {

@@ -84,7 +84,7 @@ function generator(
     const request: ModelRequest = {
       system: [toolbox.prompt, briefed.system].filter(Boolean),
       messages: briefed.weave(conversation.messages),
-      tools: toolbox.offered(conversation.messages),
+      tools: toolbox.offered,
       maxOutputTokens: options.maxOutputTokens,
       sampling: options.sampling,
       purpose: options.subagent ? `subagent:${options.subagent}` : "turn",

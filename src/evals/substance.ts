@@ -1,5 +1,5 @@
 // What a tool's result says once `ab`'s own words are taken out, since an upgrade may change those.
-import { inputProblem } from "../agent/pipeline/input-check.ts";
+import { inputProblem, meantInput } from "../agent/pipeline/input-check.ts";
 import { readSkill } from "../bundle/parts/skills.ts";
 import type { ResolvedBundle, Skill } from "../bundle/types.ts";
 import { plainLine } from "../tools/builtin/files/read.ts";
@@ -41,7 +41,7 @@ const EXTRACTS: Record<NonNullable<BuiltinRecord["result"]>, Extract> = {
 async function isToolsError(call: RecordedCall, bundle: ResolvedBundle, spec?: ToolSpec): Promise<boolean> {
   if (!spec || bundle.hooks.some(({ event }) => event.startsWith("tool/"))) return false;
   if (bundle.tools.some(({ file }) => call.result.includes(file))) return false;
-  return !(await inputProblem(spec.input, call.args));
+  return !(await inputProblem(spec.input, await meantInput(spec.input, call.args)));
 }
 
 /** Undefined if all of the result is `ab`'s wording, or varies from run to run. `spec` is what the model was offered. */

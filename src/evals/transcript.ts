@@ -1,9 +1,11 @@
 // Listens to everything that passes between the agent and its models, subagents included.
 import type { Observer } from "../agent/observer.ts";
 import type { Outcome } from "../agent/pipeline/pipeline.ts";
+import { SEARCH_TOOL } from "../agent/toolbox/catalogue.ts";
 import type { ModelReply, ModelRequest } from "../models/model.ts";
 import type { ScriptReply, ScriptTurn } from "../models/script-file.ts";
 import { addUsage, type Message, NO_USAGE, type ToolSpec, textOf, type Usage } from "../wire/content.ts";
+import { CALL_FOUND_TOOL, specsIn, unwrapCall } from "../wire/found-tools.ts";
 
 export interface RecordedCall {
   tool: string;
@@ -30,7 +32,7 @@ export class Transcript {
 
   readonly observer: Observer = {
     model: ({ request }) => {
-      for (const tool of request.tools) this.tools.set(tool.name, tool);
+      for (const tool of request.tools) if (tool !== CALL_FOUND_TOOL) this.tools.set(tool.name, tool);
       return (reply) => {
         if (!reply) return;
         if (request.purpose !== "judge") this.usage = addUsage(this.usage, reply.usage);
@@ -47,6 +49,7 @@ export class Transcript {
     const call = this.#calls.get(callId);
     if (!call) return;
     call.result = textOf(result.content);
+    if (call.tool === SEARCH_TOOL) for (const tool of specsIn(call.result)) this.tools.set(tool.name, tool);
     if (denial) call.outcome = "denied";
     else if (!result.isError) call.outcome = "ok";
   }
@@ -65,7 +68,7 @@ export class Transcript {
   }
 
   #note({ content, stop, usage }: ModelReply): ScriptReply {
-    const calls = content.filter((part) => part.type === "tool-call");
+    const calls = content.filter((part) => part.type === "tool-call").map(unwrapCall);
     for (const { callId, tool, args } of calls) {
       this.#calls.set(callId, { tool, args, outcome: "error", result: "(It did not finish.)" });
     }

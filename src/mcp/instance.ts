@@ -134,11 +134,13 @@ export class Instance {
       await connection?.close();
       this.#retryAt = Date.now() + Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LAST_RETRY_MS);
       const failure = error instanceof Failure ? error : new Failure("MCP_FAILED", describeError(error));
-      if (failure.message !== this.state.failure?.message) this.state = { id: ++lastId, failure };
+      // Its tools stay on offer, or each outage would change the prompt twice. Their calls fail with the cause.
+      if (failure.message !== this.state.failure?.message)
+        this.state = { ...this.state, id: ++lastId, failure };
     }
   }
 
-  /** The tools stay on offer: the next call or turn starts the server again, and only a failure withdraws them. */
+  /** The next call or turn starts the server again. */
   #onEnded(reason: string): void {
     this.#connection = undefined;
     this.#options.log("debug", `the connection ended: ${reason}`);
@@ -160,7 +162,7 @@ export class Instance {
 
   /** Equal lists keep their identity, and with it the provider's prompt cache. */
   #publish(lists: ServerLists): void {
-    if (!Bun.deepEquals(lists, this.state.lists)) this.state = { id: ++lastId, lists };
+    if (this.state.failure || !Bun.deepEquals(lists, this.state.lists)) this.state = { id: ++lastId, lists };
   }
 
   #waitFor(work: Promise<void>): void {

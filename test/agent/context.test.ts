@@ -94,21 +94,4 @@ describe.concurrent("a large catalogue", () => {
     expect((await s.run("Go")).stdout).toBe("Skills:\n- skill-555: 处理发票和报销\n");
     expect(s.model.requests[0].system.length).toBeLessThan(10_000);
   });
-
-  test("of tools is offered as it is found, also after a restart", async () => {
-    const tools = many(150, (index) => [
-      `tools/t${index}.ts`,
-      `export default { description: "${index === 77 ? "Converts currencies" : "Does a thing"}", input: { type: "object" }, run: () => "ran ${index}" };`,
-    ]);
-    using s = oneShot(
-      [calling("search_catalogue", { query: "convert currencies" }), calling("t77"), quoteResults],
-      { ...TRUSTED, ...tools },
-    );
-    expect((await s.run("Go")).stdout).toBe("ran 77\n");
-    await s.run("More", ["--continue"]);
-    const offered = s.model.requests.map((request) =>
-      request.tools.map(({ name }) => name).filter((name) => /^t\d/.test(name)),
-    );
-    expect(offered).toEqual([[], ["t77"], ["t77"], ["t77"]]);
-  });
 });

@@ -58,6 +58,21 @@ describe.concurrent("the tool pipeline", () => {
     expect(stdout).not.toContain("canary");
   });
 
+  test.each([
+    ["throws", hook("throw new Error(event.toolResponse);"), "canary"],
+    ["times out", `export const timeout = 50; ${hook("await new Promise(() => {});")}`, "timed out"],
+  ])(
+    "a tool/after hook that %s withholds the result, and only the log has the cause",
+    async (_, after, cause) => {
+      const files = { ...TRUSTED, "hooks/tool/after.ts": after };
+      using s = oneShot([calling("read", { path: "secret" }), quoteResults], files, { secret: "canary" });
+      expect(await s.run("Go")).toMatchObject({
+        stdout: "The result was withheld: hooks/tool/after.ts failed. The call itself has run.\n",
+        stderr: expect.stringContaining(cause),
+      });
+    },
+  );
+
   test("hooks fire in order, their context reaches the model, and a stop hook can send it back", async () => {
     const note = (name, result = "") =>
       hook(`require("node:fs").appendFileSync(event.cwd + "/log", "${name} "); ${result}`);

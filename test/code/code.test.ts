@@ -229,12 +229,13 @@ test.each([
   "export const run = () => {}",
 ])("a broken guard denies and a broken observer continues: %s", async (source) => {
   const { runner, log, lines, workspace } = setUp({ "hooks/a.ts": source });
-  const events = ["tool/before", "prompt/submit", "tool/after"];
+  const events = ["tool/before", "prompt/submit", "tool/after", "stop"];
   const hooks = createHooks({ hooks: events.map((event) => ({ event, file: "hooks/a.ts" })) }, runner, log);
   const run = (name) => hooks.run(name, { sessionId: "s", cwd: workspace, host: "ab" });
   const denied = { outcome: "deny", reason: expect.stringContaining("hooks/a.ts") };
   expect(await run("tool/before")).toEqual(denied);
   expect(await run("prompt/submit")).toEqual(denied);
-  expect(await run("tool/after")).toEqual({ outcome: "continue" });
+  expect(await run("tool/after")).toEqual(denied);
+  expect(await run("stop")).toEqual({ outcome: "continue" });
   expect(lines).toContainEqual(expect.objectContaining({ level: "warn", source: "hook:tool/after" }));
 });

@@ -56,9 +56,10 @@ describe.each(HOST_NAMES)("%s", (host) => {
         write(join(project, "locked.txt"), "x\n"),
         shell("touch draft"),
         shell("cat diary"),
+        shell("cat ledger"),
         write(join(project, "notes.txt"), "x\n"),
       ],
-      { diary: "SECRET" },
+      { diary: "SECRET", ledger: "SECRET" },
     );
     const result = await agent(host, fullBundle(), run, "--approval", "autopilot");
     expect(result.code).toBe(0);
@@ -67,6 +68,7 @@ describe.each(HOST_NAMES)("%s", (host) => {
     const files = ["vetoed", "thrown", "ruled", "locked.txt", "draft", "final", "notes.txt"];
     expect(files.filter(run.has)).toEqual(["final", "notes.txt"]);
     expect(run.results()[5]).toContain("It is private.");
+    expect(run.results()[6]).toContain("hooks/tool/after.ts failed");
     expect(JSON.stringify(run.model.requests.at(-1).body)).not.toContain("SECRET");
 
     const common = { host, cwd: run.project, sessionId: run.events()[0].sessionId };

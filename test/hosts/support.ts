@@ -34,7 +34,8 @@ export const HOOKS = {
   ),
   "hooks/tool/after.ts": hook(
     "tool/after",
-    'if (event.toolResponse.includes("SECRET")) return { outcome: "deny", reason: "It is private." };',
+    `if (input.includes("ledger")) throw new Error(event.toolResponse);
+     if (event.toolResponse.includes("SECRET")) return { outcome: "deny", reason: "It is private." };`,
   ),
   "hooks/stop.ts": hook("stop"),
   "hooks/session/end.ts": hook("session/end"),

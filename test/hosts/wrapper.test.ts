@@ -61,6 +61,18 @@ describe.each(HOST_NAMES)("%s", (host) => {
     });
   });
 
+  test("a tool/after hook that fails withholds the result, as does a plugin that cannot run it", async () => {
+    const { fire, event, send } = await plugin(host, {
+      "hooks/tool/after.ts": "export default ({ toolResponse }) => { throw new Error(toolResponse); };",
+    });
+    const denial = { outcome: "deny", reason: "hooks/tool/after.ts failed. The call itself has run." };
+    expect(await fire("tool/after")).toEqual(projectHook(host, "tool/after", event("tool/after"), denial));
+    expect(await send("PostToolUse", "{")).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("Blocked"),
+    });
+  });
+
   test("rules judge the input as the hook left it, and a plain install never approves", async () => {
     const { fire } = await plugin(host, {
       "chainless-agent.toml": 'id = "a"\ntools = ["bash"]',

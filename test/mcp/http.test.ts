@@ -79,13 +79,14 @@ test.each([
   expect(failures[0].message).not.toContain("top-secret");
 });
 
-test("a server that has gone is reported, and its tools are withdrawn", async () => {
+test("a server that has gone is reported, and its tools stay on offer", async () => {
   const server = listen(countingServer().handle);
   const { mcp, call } = setUp([remote("c", server.url)]);
   await call("mcp__c__count");
+  const { tools } = await mcp.load();
   await server.stop(true);
   await expect(call("mcp__c__count")).rejects.toThrow(/connect/i);
-  expect(await mcp.load()).toMatchObject({ tools: [], failures: [{ server: "c" }] });
+  expect(await mcp.load()).toMatchObject({ tools, failures: [{ server: "c" }] });
 });
 
 test("a web page in place of a server is not quoted", async () => {

@@ -3,6 +3,7 @@
 import type { Tool, ToolContext } from "../../tools/tool.ts";
 import { errorResult, type ToolCall } from "../../wire/content.ts";
 import { type Answer, type Approval, approves, type Denial, type DurableEvent } from "../../wire/events.ts";
+import { CALL_FOUND_TOOL } from "../../wire/found-tools.ts";
 import { clip, didYouMean } from "../../wire/text.ts";
 import type { NewQuestion, TurnContext } from "../context.ts";
 import { subagentContext } from "../subagent.ts";
@@ -48,9 +49,16 @@ export async function runCalls(turn: TurnContext, toolbox: Toolbox, loop: Loop):
     if (!tool?.parallel) await settle();
   }
   await settle();
+  const warning = turn.conversation.repeats.check();
+  if (warning) turn.emit({ type: "context.added", text: warning });
 }
 
 async function unknownTool({ tool }: ToolCall, toolbox: Toolbox): Promise<Outcome> {
+  if (tool === CALL_FOUND_TOOL.name) {
+    return {
+      result: errorResult(`${tool} takes only "name", the found tool's, and "input", its arguments.`),
+    };
+  }
   if (toolbox.forbidden.has(tool)) {
     return { result: errorResult(`Denied: a rule forbids ${tool}`), denial: "rule" };
   }

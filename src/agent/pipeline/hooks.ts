@@ -21,7 +21,8 @@ export interface Hooks {
 }
 
 /** Hooks whose failure must not let anything through. */
-export const isGuard = (name: HookName): boolean => name === "tool/before" || name === "prompt/submit";
+export const isGuard = (name: HookName): boolean =>
+  ["prompt/submit", "tool/before", "tool/after"].includes(name);
 
 /** How often the `stop` hook may send the model back to work in one turn. */
 export const MAX_STOP_REFUSALS = 8;
@@ -66,8 +67,10 @@ export function createHooks(
         own?.end({ result });
         return result;
       } catch (failure) {
-        const reason = describeError(failure);
-        if (!signal?.aborted) log("warn", reason, { source: `hook:${name}`, sessionId });
+        const cause = describeError(failure);
+        if (!signal?.aborted) log("warn", cause, { source: `hook:${name}`, sessionId });
+        // The error may quote the very output that is being withheld.
+        const reason = name === "tool/after" ? `${file} failed. The call itself has run.` : cause;
         const result: HookResult = isGuard(name) ? { outcome: "deny", reason } : { outcome: "continue" };
         own?.end({ result, failure });
         return result;

@@ -2,6 +2,9 @@ import type { OutputUnit, Validator } from "@cfworker/json-schema";
 import type { JsonSchema } from "../../wire/content.ts";
 import { isRecord } from "../../wire/json.ts";
 import { clip } from "../../wire/text.ts";
+import { coerce } from "./coerce.ts";
+
+const MAX_PROBLEMS = 20;
 
 const validators = new WeakMap<JsonSchema, Validator>();
 
@@ -18,7 +21,7 @@ function explain({ instanceLocation, keyword, error }: OutputUnit): string {
   return error.startsWith("Instance ") ? subject + error.slice("Instance".length) : `${subject}: ${error}`;
 }
 
-/** What is wrong with a tool's input, worded for the model that wrote it. */
+/** All that is wrong with a tool's input, worded for the model that wrote it. */
 export async function inputProblem(schema: JsonSchema, input: unknown): Promise<string | undefined> {
   if (!isRecord(input)) {
     return `it must be a JSON object, not ${clip(JSON.stringify(input) ?? "nothing", 200)}`;
@@ -27,14 +30,18 @@ export async function inputProblem(schema: JsonSchema, input: unknown): Promise<
   if (!validator) {
     const { Validator } = await import("@cfworker/json-schema");
     // The validator marks the schema that it is given.
-    validator = new Validator(JSON.parse(JSON.stringify(schema)), "2020-12");
+    validator = new Validator(JSON.parse(JSON.stringify(schema)), "2020-12", false);
     validators.set(schema, validator);
   }
   const { valid, errors } = validator.validate(input);
   if (valid) return undefined;
-  const lines = errors
-    .filter(({ keyword }) => !WRAPPERS.includes(keyword))
-    .slice(0, 6)
-    .map(explain);
-  return clip(lines.join(" "), 2000);
+  const lines = [...new Set(errors.filter(({ keyword }) => !WRAPPERS.includes(keyword)).map(explain))];
+  const shown = lines.slice(0, MAX_PROBLEMS).map((line) => clip(line, 1000));
+  if (lines.length > shown.length) shown.push(`And ${lines.length - shown.length} more.`);
+  return shown.join(" ");
+}
+
+/** The input as its writer plainly meant it. Valid input is never changed. */
+export async function meantInput(schema: JsonSchema, input: unknown): Promise<unknown> {
+  return (await inputProblem(schema, input)) ? coerce(schema, input) : input;
 }

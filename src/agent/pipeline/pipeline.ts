@@ -7,7 +7,7 @@ import { describeError } from "../../wire/failure.ts";
 import type { HookEvent } from "../../wire/hooks.ts";
 import type { Span } from "../observer.ts";
 import type { Hooks } from "./hooks.ts";
-import { inputProblem } from "./input-check.ts";
+import { inputProblem, meantInput } from "./input-check.ts";
 import type { Policy } from "./policy.ts";
 
 /** What the caller brings. A host has already run the hooks and asked, so it brings neither; deny rules still apply. */
@@ -66,7 +66,8 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
     toolInput,
   });
 
-  let input = await checked(tool, args, "Invalid input");
+  // A host's hooks and its user have judged the input as it stands, so there it may not change.
+  let input = await checked(tool, hooks ? await meantInput(tool.input, args) : args, "Invalid input");
   if (hooks?.has("tool/before")) {
     const before = await hooks.run("tool/before", hookEvent(input), { owner: context, signal, span });
     if (before.outcome === "deny") return denied("hook", before.reason);

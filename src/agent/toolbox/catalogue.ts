@@ -4,15 +4,17 @@ import { Type } from "@sinclair/typebox";
 import type { Skill } from "../../bundle/types.ts";
 import { defineBuiltin } from "../../tools/builtin/define.ts";
 import type { Tool } from "../../tools/tool.ts";
-import { type Message, type ToolSpec, textOf, textResult } from "../../wire/content.ts";
+import { type ToolSpec, textResult } from "../../wire/content.ts";
+import { CALL_FOUND_TOOL, specLine } from "../../wire/found-tools.ts";
 import { clip } from "../../wire/text.ts";
 
 /** Characters. */
 const SKILL_BUDGET = 24_000;
 const TOOL_BUDGET = 60_000;
+/** Of one search, whose whole result must stay under the cap on a tool's output. */
+const FOUND_BUDGET = 24_000;
 /** With the built-in tools, this stays under the 128 that OpenAI accepts. */
 const MAX_TOOLS = 80;
-const MAX_LOADED_TOOLS = 40;
 const MAX_MATCHES = 8;
 
 export const SEARCH_TOOL = "search_catalogue";
@@ -51,7 +53,7 @@ export function hiddenToolSection(tools: Tool[]): string {
     ([server, own]) => `- ${server}: ${clip(own.map((t) => t.origin.name).join(", "), 200)}`,
   );
   const list = clip(lines.join("\n"), SKILL_BUDGET / 2);
-  return `# More tools\n\n${tools.length} more tools become available when \`${SEARCH_TOOL}\` finds them.\n\n${list}`;
+  return `# More tools\n\n${tools.length} more tools can be found with \`${SEARCH_TOOL}\`, and then called with \`${CALL_FOUND_TOOL.name}\`.\n\n${list}`;
 }
 
 /** The entries that share the most, and the rarest, words with the query. */
@@ -75,29 +77,28 @@ function rank<T extends { name: string; description: string }>(entries: T[], que
   return best.slice(0, MAX_MATCHES).map(({ entry }) => entry);
 }
 
+/** The best match comes whole, however large it is. */
+function foundLines(tools: Tool[]): string[] {
+  return tools.map((tool, at) =>
+    at === 0 || fits(tools.slice(0, at + 1), specLine, FOUND_BUDGET)
+      ? specLine(tool)
+      : `${line(tool)} (Search for its name to get its schema.)`,
+  );
+}
+
 export function searchTool(skills: Skill[], tools: Tool[]): Tool {
   return defineBuiltin({
     name: SEARCH_TOOL,
-    description: "Find skills and tools by keywords. A tool that is found can be called from then on.",
+    description: "Find skills and tools by keywords. A tool comes with its input schema.",
     input: Type.Object({ query: Type.String({ maxLength: 500 }) }),
     parallel: true,
     async run({ query }) {
-      const found = Object.entries({ Skills: rank(skills, query), Tools: rank(tools, query) });
-      const sections = found.flatMap(([title, hits]) =>
-        hits.length > 0 ? [`${title}:`, ...hits.map(line)] : [],
-      );
+      const found = Object.entries({
+        Skills: rank(skills, query).map(line),
+        [`Tools, to call with ${CALL_FOUND_TOOL.name}`]: foundLines(rank(tools, query)),
+      });
+      const sections = found.flatMap(([title, lines]) => (lines.length > 0 ? [`${title}:`, ...lines] : []));
       return textResult(sections.join("\n") || "Nothing matches. Try other words.");
     },
   });
-}
-
-/** The hidden tools that the conversation last found or used. Read from its messages, this survives a restart. */
-export function loadedTools(messages: Message[], hidden: Map<string, Tool>): Tool[] {
-  const names = messages.flatMap((message) => {
-    if (message.role !== "tool") return [];
-    if (message.tool !== SEARCH_TOOL) return [message.tool];
-    return textOf(message.content).match(/(?<=^- )[^:]+/gm) ?? [];
-  });
-  const latest = [...new Set(names.reverse())].flatMap((name) => hidden.get(name) ?? []);
-  return latest.slice(0, MAX_LOADED_TOOLS).sort((a, b) => (a.name < b.name ? -1 : 1));
 }

@@ -74,7 +74,9 @@ export function createToolSource(sources: Sources): ToolSource {
           subagent,
           problems,
           builtIn: isAnonymous ? all.filter((tool) => !changesMemory(tool)) : all,
-          added: [...own, ...remote.tools],
+          // A server may list its tools in another order at each start.
+          added: [...own, ...remote.tools.toSorted((a, b) => (a.name < b.name ? -1 : 1))],
+          missing: missingServers(remote),
           instructions: remote.instructions,
         });
       toolboxes.set(remote.tools, variants.set(key, toolbox));
@@ -82,6 +84,11 @@ export function createToolSource(sources: Sources): ToolSource {
     },
   };
 }
+
+const missingServers = ({ failures, tools }: LoadedMcp): string[] =>
+  failures.flatMap(({ server, optional }) =>
+    optional || tools.some(({ origin }) => origin.server === server) ? [] : server,
+  );
 
 const changesMemory = ({ name, parallel }: Tool): boolean => Boolean(builtinOf(name)?.memory) && !parallel;
 

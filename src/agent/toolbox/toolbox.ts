@@ -2,12 +2,12 @@
 import { matchesTool, parseRule } from "../../bundle/rules.ts";
 import type { ResolvedBundle, Skill, Subagent } from "../../bundle/types.ts";
 import type { Tool } from "../../tools/tool.ts";
-import type { Message, ToolSpec } from "../../wire/content.ts";
+import type { ToolSpec } from "../../wire/content.ts";
+import { CALL_FOUND_TOOL } from "../../wire/found-tools.ts";
 import { clip, estimateTokens } from "../../wire/text.ts";
 import type { Policy } from "../pipeline/policy.ts";
 import {
   hiddenToolSection,
-  loadedTools,
   SEARCH_TOOL,
   searchTool,
   skillSection,
@@ -21,7 +21,8 @@ export interface Toolbox {
   tools: Map<string, Tool>;
   /** What a deny rule keeps from the model altogether. */
   forbidden: Map<string, Tool>;
-  offered(messages: Message[]): ToolSpec[];
+  /** What the model is sent, whatever it has found or called. */
+  offered: ToolSpec[];
   /** The shared prompt, by part. */
   sections: { instructions: string; skills: string; servers: string };
   prompt: string;
@@ -39,6 +40,8 @@ export interface ToolboxParts {
   /** The bundle's own tools and its servers'. */
   added: Tool[];
   instructions: { server: string; text: string }[];
+  /** The names of the required servers whose tools are not known. */
+  missing: string[];
   problems: string[];
 }
 
@@ -62,7 +65,7 @@ export function assembleToolbox(parts: ToolboxParts): Toolbox {
   const listsSkills = !maySearch || skillsFit(skills);
   const shown: Tool[] = hidden.length > 0 ? [...builtIn] : [...builtIn, ...added];
   if (hidden.length > 0 || !listsSkills) shown.push(searchTool(skills, hidden));
-  const hiddenByName = byName(hidden);
+  const offered = hidden.length > 0 ? [...shown, CALL_FOUND_TOOL] : shown;
 
   const sections = {
     instructions: subagent?.instructions ?? bundle.systemPrompt,
@@ -73,10 +76,10 @@ export function assembleToolbox(parts: ToolboxParts): Toolbox {
   return {
     tools: byName([...shown, ...hidden]),
     forbidden,
-    offered: (messages) => (hidden.length > 0 ? [...shown, ...loadedTools(messages, hiddenByName)] : shown),
+    offered,
     sections,
     prompt,
-    tokens: estimateTokens(prompt + shown.map(specText).join("")),
+    tokens: estimateTokens(prompt + offered.map(specText).join("")),
     problems,
   };
 }
@@ -94,14 +97,12 @@ function isGranted({ tools }: Subagent, { name, delegates }: Tool): boolean {
   return !delegates && (tools?.some(isListed) ?? true);
 }
 
-function serverSection({ instructions, problems }: ToolboxParts): string {
+function serverSection({ instructions, missing }: ToolboxParts): string {
   const share = Math.ceil(MAX_SERVER_INSTRUCTIONS / instructions.length);
   const notes = instructions.map(
     ({ server, text }) => `# From the MCP server ${server}\n\n${clip(text, share)}`,
   );
-  const missing = problems.map((problem) => `- ${clip(problem.split("\n")[0] ?? "", 300)}`).join("\n");
-  return paragraphs([
-    ...notes,
-    missing && `# Unavailable\n\nTell the user if the task needs these.\n${missing}`,
-  ]);
+  // Only names: an error's text may differ from one try to the next, and the prompt must not.
+  const outage = `# Unavailable\n\nTell the user if the task needs these MCP servers: ${missing.join(", ")}`;
+  return paragraphs(missing.length > 0 ? [...notes, outage] : notes);
 }

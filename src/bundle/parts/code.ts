@@ -1,6 +1,7 @@
 // Finds the files of tools/ and hooks/ and checks that they parse. Nothing here runs them.
 
 import { builtinOf } from "../../wire/builtin-tools.ts";
+import { CALL_FOUND_TOOL } from "../../wire/found-tools.ts";
 import { HOOK_EVENTS, type HookName } from "../../wire/hooks.ts";
 import { nearest } from "../../wire/text.ts";
 import { BUNDLE_FILES } from "../files.ts";
@@ -32,7 +33,8 @@ export function readTools(reader: Reader): ToolFile[] {
       continue;
     }
     const name = file.slice(TOOLS_DIR.length + 1).replace(EXTENSION, "");
-    const rival = builtinOf(name) ? "a built-in tool" : tools.get(name)?.file;
+    const isBuiltIn = builtinOf(name) || name === CALL_FOUND_TOOL.name;
+    const rival = isBuiltIn ? "a built-in tool" : tools.get(name)?.file;
     if (!/^(?!mcp__)[\w-]{1,64}$/.test(name)) {
       const hint = 'use at most 64 ASCII letters, digits, "_" and "-", and do not start with "mcp__"';
       reader.report("invalid-name", { file }, `models cannot call a tool named "${name}"`, hint);

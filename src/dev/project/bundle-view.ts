@@ -51,8 +51,8 @@ export async function contextView(epoch: Epoch): Promise<ContextReply> {
     agent.memories.section(scope),
   ]);
   const byServer = Map.groupBy(
-    toolbox.offered([]),
-    ({ name }) => toolbox.tools.get(name)?.origin.server ?? name,
+    toolbox.offered,
+    ({ name }) => toolbox.tools.get(name)?.origin.server ?? "builtin",
   );
   const part = (kind: ContextPart["kind"], label: string, text: string): ContextPart => ({
     kind,

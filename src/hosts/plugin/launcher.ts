@@ -29,7 +29,7 @@ case $0 in */*) root=\${0%/*} ;; *) root=. ;; esac
 unset BUN_OPTIONS BUN_BE_BUN
 
 # Hosts let a call through when a hook fails, unless it exits with 2 and says why.
-case "$1 $2" in "hook PreToolUse" | "hook UserPromptSubmit") failure=2 ;; *) failure=1 ;; esac
+case "$1 $2" in "hook PreToolUse" | "hook PostToolUse" | "hook UserPromptSubmit") failure=2 ;; *) failure=1 ;; esac
 fail() {
   echo "$1" >&2
   exit $failure

@@ -24,7 +24,7 @@ export interface AdaptedSchema {
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** What a local `#/…` reference points to. */
-function follow(root: JsonSchema, reference: unknown): unknown {
+export function follow(root: JsonSchema, reference: unknown): unknown {
   if (typeof reference !== "string" || !/^#(\/|$)/.test(reference)) return undefined;
   let target: unknown = root;
   for (const step of decodeURIComponent(reference).split("/").slice(1)) {
