@@ -1,70 +1,48 @@
-// Turns a layout into a bubblewrap command line.
-import { closeSync } from "node:fs";
+// Turns a plan of mounts into a bubblewrap command line.
+import { closeSync, openSync, unlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { isWithin } from "../bundle/files.ts";
+import { newId } from "../system/ids.ts";
 import { Failure } from "../wire/failure.ts";
-import { zoneOf } from "./layout.ts";
+import { afterMounting, MAX_DIRECT_MOUNTS, mountTable } from "./many-mounts.ts";
+import { type Access, accessAt, type Mounts } from "./mounts.ts";
 import { inspect, makeFolders, openExactly, realPath } from "./paths.ts";
-import type { Survey } from "./survey.ts";
-import { SYSTEM_FOLDERS, systemArguments, systemSecrets } from "./system-mounts.ts";
-import type { Layout } from "./types.ts";
+import { SYSTEM_FOLDERS, systemArguments } from "./system-mounts.ts";
 
 export interface Confinement {
-  layout: Layout;
-  survey: Survey;
+  root: string;
+  mounts: Mounts;
   network: boolean;
   /** The folder that appears as /tmp. */
   temporary: string;
-  userHome: string;
-  /** The bundle's `skills`, under the name by which the model knows it. */
   skillsFolder: string;
-  toolchains: string[];
 }
 
-/** `guarded` is read-only too, but lies where another sandbox could swap it for a link. */
-type Access = "writable" | "readable" | "guarded" | "hidden";
-
-function planMounts({
-  layout,
-  survey,
-  userHome,
-  skillsFolder,
-  toolchains,
-}: Confinement): Map<string, Access> {
-  const programs = toolchains.filter((path) => zoneOf(layout, path) === "outside");
-  const shown = [layout.root, ...layout.skills.filter(inspect), ...programs];
-  const mounts = new Map<string, Access>();
-  // bubblewrap makes the folders that lead to a mount. They must not be where a command can tamper with them.
-  for (const path of [...shown, skillsFolder]) {
-    const top = /^\/tmp\/[^/]+(?=\/)/.exec(path)?.[0];
-    if (top && !shown.some((folder) => isWithin(folder, top))) mounts.set(top, "hidden");
-  }
-  for (const path of shown) mounts.set(path, path === layout.root ? "writable" : "readable");
-  for (const path of [...survey.protected.keys(), ...survey.inGit].map(realPath)) {
-    const stats = zoneOf(layout, path) === "workspace" ? inspect(path) : undefined;
-    if (stats?.isFile() || stats?.isDirectory()) mounts.set(path, "guarded");
-  }
-  const home = isWithin(layout.root, userHome) || SYSTEM_FOLDERS.includes(userHome) ? [] : [userHome];
-  const visible = [...SYSTEM_FOLDERS, ...shown];
-  for (const path of [...survey.hidden.keys(), ...systemSecrets(), ...home]) {
-    if (visible.some((folder) => isWithin(folder, path)) && inspect(path)) mounts.set(path, "hidden");
-  }
-  return mounts;
-}
-
-/**
- * Renaming a folder would carry the files in it away from their protection. The kernel refuses to rename a
- * mount point, even one that a later mount covers; and once covered, it is no boundary to `mv` or `ln`.
- */
-function pinArguments(root: string, paths: string[]): string[] {
+/** The writable folders that lead to these paths. Renaming one would carry a path away from its protection. */
+function foldersToPin({ byPath }: Mounts, paths: string[]): string[] {
   const pins = new Set<string>();
   for (const path of paths) {
-    for (let folder = dirname(path); folder !== root && isWithin(root, folder); folder = dirname(folder)) {
+    for (
+      let folder = dirname(path);
+      !byPath.has(folder) && accessAt(byPath, folder) === "writable";
+      folder = dirname(folder)
+    ) {
       pins.add(folder);
     }
   }
-  const innermostFirst = [...pins].sort((a, b) => b.length - a.length);
-  return pins.size === 0 ? [] : ["--bind", root, root, ...innermostFirst.flatMap((pin) => ["--tmpfs", pin])];
+  return [...pins];
+}
+
+/**
+ * The kernel refuses to rename a mount point, even one that a later mount covers; and once covered, it is no
+ * boundary to `mv` or `ln`.
+ */
+function pinArguments(root: string, pins: string[]): string[] {
+  const innermostFirst = pins.filter((pin) => isWithin(root, pin)).sort((a, b) => b.length - a.length);
+  return innermostFirst.length === 0
+    ? []
+    : ["--bind", root, root, ...innermostFirst.flatMap((pin) => ["--tmpfs", pin])];
 }
 
 /** Test runners and bundlers fail if they cannot write here, so they get folders that end with the sandbox. */
@@ -86,56 +64,78 @@ function networkArguments(): string[] {
   return ["--share-net", ...(isWithin("/etc", resolver) ? [] : ["--ro-bind-try", resolver, resolver])];
 }
 
+/** A descriptor of a file that has no name. */
+function openData(data: string | Buffer): number {
+  const file = join(tmpdir(), newId("ab-data"));
+  writeFileSync(file, data, { flag: "wx", mode: 0o600 });
+  const fd = openSync(file, "r");
+  unlinkSync(file);
+  return fd;
+}
+
+/** The files that are covered before bubblewrap starts, each with its source. None unless there are too many. */
+function filesInBulk({ byPath }: Mounts): Map<string, string> {
+  const files = new Map<string, string>();
+  for (const [path, access] of byPath.size > MAX_DIRECT_MOUNTS ? byPath : []) {
+    if (inspect(path)?.isFile())
+      files.set(path, access === "guarded" || access === "readable" ? path : "/dev/null");
+  }
+  return files;
+}
+
 /** Calls `start` with the start of a command line, and the descriptors that the child needs from 3 up. */
 export function withBubblewrap<T>(
-  confinement: Confinement,
+  { root, mounts, network, temporary, skillsFolder }: Confinement,
   start: (command: string[], fds: number[]) => T,
 ): T {
-  const { layout, survey, network, temporary, skillsFolder } = confinement;
-  if (layout.root === "/") {
+  if (root === "/") {
     throw new Failure("SANDBOX", "The sandbox cannot confine a command to /.", {
       hint: "Start `ab` in the project's folder, or name one with --project.",
     });
   }
-  const mounts = planMounts(confinement);
+  const bulk = filesInBulk(mounts);
+  const direct = [...mounts.byPath]
+    .filter(([path]) => !bulk.has(path))
+    .sort(([a], [b]) => a.length - b.length);
+  const pins = foldersToPin(mounts, [...direct.map(([path]) => path), ...mounts.links]);
   const fds: number[] = [];
+  const pass = (fd: number): number => 2 + fds.push(fd);
   const sealed = ["/"];
-  const byAccess: Record<Access, (path: string) => string[]> = {
-    writable: (path) => [
-      ...pinArguments(path, [...mounts.keys(), ...survey.protected.keys()]),
-      "--bind",
-      path,
-      path,
-    ],
-    readable: (path) => ["--ro-bind", path, path],
-    guarded: (path) => [
-      "--ro-bind-fd",
-      String(2 + fds.push(openExactly(path))),
-      path,
-      ...cacheArguments(path),
-    ],
-    hidden(path) {
-      // A device cannot be opened on such a mount, so the file is neither read as empty nor written in vain.
-      if (inspect(path)?.isDirectory() === false) return ["--ro-bind", "/dev/null", path];
-      sealed.push(path);
-      return ["--tmpfs", path];
-    },
-  };
+
+  function mountArguments([path, access]: [string, Access]): string[] {
+    if (access === "writable") return [...pinArguments(path, pins), "--bind", path, path];
+    if (access === "readable") return ["--ro-bind", path, path];
+    if (access === "guarded")
+      return ["--ro-bind-fd", `${pass(openExactly(path))}`, path, ...cacheArguments(path)];
+    const stats = inspect(path);
+    if (access instanceof Buffer) {
+      const rights = (stats?.mode ?? 0) & 0o100 ? "755" : "644";
+      return ["--perms", rights, "--ro-bind-data", `${pass(openData(access))}`, path];
+    }
+    // A device cannot be opened on such a mount, so the file is neither read as empty nor written in vain.
+    if (stats?.isDirectory() === false) return ["--ro-bind", "/dev/null", path];
+    sealed.push(path);
+    return [...(access === "closed" ? ["--perms", "000"] : []), "--tmpfs", path];
+  }
+
   const skills = realPath(skillsFolder);
+  const isShown = ![undefined, "hidden"].includes(
+    accessAt(mounts.byPath, skillsFolder) as string | undefined,
+  );
   const needsLink =
-    skills !== skillsFolder && ![layout.root, ...SYSTEM_FOLDERS].some((f) => isWithin(f, skillsFolder));
+    skills !== skillsFolder && !isShown && !SYSTEM_FOLDERS.some((each) => isWithin(each, skillsFolder));
   try {
+    const bubblewrap = Bun.which("bwrap") ?? "bwrap";
+    const table = bulk.size > 0 && openData(mountTable(foldersToPin(mounts, [...bulk.keys()]), bulk));
     const command = [
-      Bun.which("bwrap") ?? "bwrap",
+      ...(table ? afterMounting(bubblewrap, pass(table)) : [bubblewrap]),
       ...systemArguments(),
       ...(network ? networkArguments() : []),
       ...["--bind", temporary, "/tmp"],
-      ...[...mounts]
-        .sort(([a], [b]) => a.length - b.length)
-        .flatMap(([path, access]) => byAccess[access](path)),
+      ...direct.flatMap(mountArguments),
       ...(needsLink ? ["--symlink", skills, skillsFolder] : []),
       ...sealed.flatMap((path) => ["--remount-ro", path]),
-      ...["--chdir", layout.root],
+      ...["--chdir", root],
     ];
     return start(command, fds);
   } finally {

@@ -6,6 +6,8 @@ import { BUNDLE_FILES, DEV_STATE, isWithin, LOADED_PATHS } from "../bundle/files
 import { type BundleCode, reachedCode } from "../bundle/reached-code.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import { serverVariables } from "../bundle/variables.ts";
+import { GIT_SETTINGS, outerRepository } from "./git/folders.ts";
+import { deniedPaths } from "./path-rules.ts";
 import { inspect, realPath } from "./paths.ts";
 import type { Layout } from "./types.ts";
 
@@ -28,11 +30,9 @@ const STARTUP_FILES = `
 /** What Claude Code and Codex obey in whichever folder they start. */
 export const HOST_SETTINGS = [".claude", ".codex", ".mcp.json"];
 
-/** The parts of a `.git` folder that name programs to run, or lead git to others that do. */
-export const GIT_SETTINGS = ["hooks", "config", "config.worktree", "commondir", "modules", "worktrees"];
-
 export function isEnvFile(name: string): boolean {
-  return /^\.env(rc)?($|[._-])|\.env$/i.test(name) && !/\b(example|sample|template|dist)\b/i.test(name);
+  const isHarmless = /\b(example|sample|template|dist)\b|\.(d\.[cm]?ts|schema|md)$/i;
+  return /^\.env(rc)?($|[._-])|\.env$/i.test(name) && !isHarmless.test(name);
 }
 
 export type Zone = "workspace" | "skills" | "output" | "hidden" | "outside";
@@ -59,6 +59,7 @@ const namesBelow = (folder: string, path: string): string[] =>
   relative(folder, path).toLowerCase().split(sep);
 
 export function isProtected(layout: Layout, path: string): boolean {
+  if (layout.isExposed === false) return false;
   return (
     namesBelow(layout.root, path).some((name) => name === ".git" || HOST_SETTINGS.includes(name)) ||
     layout.protected.some((entry) => isWithin(entry.toLowerCase(), path.toLowerCase()))
@@ -66,7 +67,7 @@ export function isProtected(layout: Layout, path: string): boolean {
 }
 
 export interface LayoutOptions {
-  bundle: Pick<ResolvedBundle, "root" | "skills" | "subagents"> & BundleCode;
+  bundle: Pick<ResolvedBundle, "root" | "skills" | "subagents" | "policies"> & BundleCode;
   /** The folder or archive that the bundle is loaded from, if `bundle.root` is a copy of it. */
   source?: string;
   /** The user's home folder. */
@@ -75,7 +76,10 @@ export interface LayoutOptions {
 }
 
 /** The path itself, which may be a link, and what it leads to. */
-const bothEnds = (path: string): string[] => [join(realPath(dirname(path)), basename(path)), realPath(path)];
+export const bothEnds = (path: string): string[] => [
+  join(realPath(dirname(path)), basename(path)),
+  realPath(path),
+];
 
 function outermost(paths: string[]): string[] {
   const kept: string[] = [];
@@ -105,7 +109,9 @@ function watchCode(bundle: BundleCode, folder: string): (root: string) => string
 }
 
 /** Does the work that all of a bundle's workspaces share, and gives a function for the rest. */
-export function planLayouts(options: LayoutOptions): (root: string, output: string) => Layout {
+export function planLayouts(
+  options: LayoutOptions,
+): (root: string, output: string, isPrivate?: boolean) => Layout {
   const { bundle, source = bundle.root, userHome = homedir() } = options;
   const inHome = (name: string): string => resolve(userHome, name);
   const hidden = [...options.hide, ...CREDENTIALS.map(inHome)].map((path) => realPath(resolve(path)));
@@ -125,7 +131,14 @@ export function planLayouts(options: LayoutOptions): (root: string, output: stri
   ].map((file) => resolve(source, file));
   const everywhere = outermost([...loaded, ...STARTUP_FILES.map(inHome), process.execPath].flatMap(bothEnds));
 
-  return (root, output) => {
+  const denied = deniedPaths(bundle.policies.approval.deny);
+  // A tool, hook or server may run git in a private workspace, or a file from it.
+  const runsCode = bundle.tools.length + bundle.hooks.length + bundle.mcpServers.length > 0;
+
+  return (root, output, isPrivate = false) => {
+    const isExposed = !isPrivate || runsCode;
+    const repository = isPrivate ? undefined : outerRepository(root, userHome);
+    const top = repository?.top ?? root;
     const atRoot = [...HOST_SETTINGS, ...GIT_SETTINGS.map((name) => join(".git", name))];
     const candidates = [
       ...outermost([...everywhere, ...codeIn(root)]),
@@ -136,7 +149,10 @@ export function planLayouts(options: LayoutOptions): (root: string, output: stri
       ...layout,
       skills: skills.filter((folder) => zoneOf(layout, folder) !== "workspace"),
       skillsInWorkspace: skills.filter((folder) => zoneOf(layout, folder) === "workspace"),
-      protected: [...new Set(candidates)].filter((path) => isWithin(root, path)),
+      protected: isExposed ? [...new Set(candidates)].filter((path) => isWithin(top, path)) : [],
+      isExposed,
+      denied,
+      repository,
     };
   };
 }

@@ -95,3 +95,18 @@ export function makeFolders(real: string): void {
   makeFolders(dirname(real));
   inFolder(dirname(real), (parent) => mkdirSync(join(parent, basename(real)), { recursive: true }));
 }
+
+/** Changes whenever a file does. */
+export const stampOf = (stats: Stats | undefined): string => `${stats?.ino}:${stats?.ctimeMs}:${stats?.size}`;
+
+/** Changes when a file or folder is replaced, even by one that takes over its inode number. */
+export function identityOf(path: string): string {
+  const stats = inspect(path);
+  return `${stats?.ino}:${stats?.birthtimeMs || (stats?.isFile() && stats.ctimeMs)}`;
+}
+
+/** The first of the folders on the way to a path that is a link, or else the path. */
+export function firstLink(path: string): string {
+  const folder = dirname(path);
+  return realPath(folder) === folder ? path : firstLink(folder);
+}

@@ -4,34 +4,38 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { SandboxPolicy } from "../bundle/types.ts";
 import { baseEnvironment, type Environment } from "../system/environment.ts";
-import { describeError, Failure } from "../wire/failure.ts";
-import { withBubblewrap } from "./bubblewrap.ts";
-import { setUpGit } from "./git.ts";
-import { inspect } from "./paths.ts";
-import { hasPlanted, setAsidePlanted } from "./planted.ts";
+import { Failure } from "../wire/failure.ts";
+import { plainEnvironment, sandboxEnvironment } from "./environment.ts";
+import { setUpGit } from "./git/setup.ts";
+import { type Guards, type Lease, leaseGuard } from "./guard/leases.ts";
+import type { Undone } from "./guard/undo.ts";
+import { noteAbout, questionAbout, warningAbout } from "./guard/wording.ts";
+import { writesToGit } from "./mounts.ts";
 import { removeFolder } from "./remove.ts";
-import { type Shell, startShell } from "./shell.ts";
-import type { Survey, Surveyor } from "./survey.ts";
+import { Sandbox } from "./sandbox.ts";
+import { startShell } from "./shell.ts";
 import { findToolchains } from "./toolchains.ts";
-import type { CommandOptions, CommandOutcome, Layout } from "./types.ts";
+import type { CommandOptions, CommandOutcome, Layout, Needs } from "./types.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const DEFAULT_MAX_RUN_MS = 600_000;
-const WATCH_MS = 25;
 
 export interface RunnerOptions {
+  root: string;
   layout(): Layout;
-  takeSurvey: Surveyor;
+  guards: Guards;
   policy: SandboxPolicy;
   isSandboxed: boolean;
   /** Whether the workspace is a folder that the operator named. */
   isProject: boolean;
   env: Environment;
-  /** AB_HOME. */
-  home: string;
+  /** Where the workspace's guard keeps its records and what it takes out. */
+  stateFolder: string;
   userHome: string;
   skillsFolder: string;
   warn(message: string): void;
+  /** Called when a change to a protected file stays undone, and nobody was asked about it. */
+  onUnasked(): void;
 }
 
 export interface Runner {
@@ -41,16 +45,8 @@ export interface Runner {
   close(reason: string): Promise<void>;
 }
 
-interface Live {
-  shell: Shell;
-  /** Whether the sandbox still covers the files that it should. */
-  isCurrent(): Promise<boolean>;
-  /** Settles when the shell has ended and the workspace has been checked. */
-  finished: Promise<void>;
-}
-
-const fingerprint = (survey: Survey): string =>
-  JSON.stringify([[...survey.hidden], [...survey.protected], survey.inGit.map((path) => inspect(path)?.ino)]);
+/** A shell, confined or not. */
+type Live = Pick<Sandbox, "run" | "halt" | "isCurrent" | "finished">;
 
 function requireProcessLimit({ policy, isSandboxed }: RunnerOptions): void {
   if (policy.maxProcessCount === undefined || (isSandboxed && process.getuid?.() !== 0)) return;
@@ -64,105 +60,121 @@ function requireProcessLimit({ policy, isSandboxed }: RunnerOptions): void {
   );
 }
 
-function sandboxEnvironment({ env, policy }: RunnerOptions): Record<string, string> {
-  // A proxy's address may hold a password.
-  const kept = Object.entries(baseEnvironment(env)).filter(
-    ([name]) => policy.network || !/_proxy$/i.test(name),
-  );
-  return { ...Object.fromEntries(kept), HOME: "/tmp", TMPDIR: "/tmp" };
+/** Git gets a sandbox of its own, so that what is lifted for it stays out of reach of processes that live on. */
+function runsApart({ root, repository, isExposed }: Layout, needs: Needs): boolean {
+  const needsMore = needs.git !== undefined && repository !== undefined && repository.top !== root;
+  return isExposed !== false && (writesToGit(needs) || needsMore);
 }
 
 export function createRunner(options: RunnerOptions): Runner {
-  const { policy, takeSurvey } = options;
+  const { root, policy } = options;
   const toolchains = findToolchains(options.userHome, options.env.PATH);
   const notes: string[] = [];
+  const lives = new Set<Live>();
+  /** What was undone during the running command. */
+  let undone: Undone[] | undefined;
   let temporary: string | undefined;
-  let live: Live | undefined;
+  let lease: Lease | undefined;
+  /** The one that background processes live in. */
+  let lasting: Live | undefined;
   let queue: Promise<unknown> = Promise.resolve();
   let isClosed = false;
 
   function startPlain(): Live {
-    const env = baseEnvironment(options.env);
-    const shell = startShell({ wrapper: [], fds: [], cwd: options.layout().root, env, policy });
-    return { shell, isCurrent: async () => true, finished: shell.ended };
+    const shell = startShell({ wrapper: [], fds: [], cwd: root, env: plainEnvironment(options.env), policy });
+    return { run: shell.run, halt: shell.kill, isCurrent: async () => true, finished: shell.ended };
   }
 
-  async function startConfined(): Promise<Live> {
-    const layout = options.layout();
+  async function startConfined(layout: Layout, needs: Needs): Promise<Live> {
+    lease ??= leaseGuard(options);
     if (!temporary) {
       temporary = mkdtempSync(join(tmpdir(), "ab-sandbox-"));
       // In a private workspace it is not the operator who commits.
-      await setUpGit(temporary, layout.root, options.isProject ? baseEnvironment(options.env) : undefined);
+      await setUpGit(temporary, root, options.isProject ? baseEnvironment(options.env) : undefined);
     }
-    const survey = await takeSurvey(layout);
-    const env = { ...sandboxEnvironment(options), ...toolchains.variables };
-    const shell = withBubblewrap(
-      { ...options, layout, survey, temporary, network: policy.network, toolchains: toolchains.paths },
-      (wrapper, fds) => startShell({ wrapper, fds, cwd: "/", env, policy }),
-    );
-    const covered = fingerprint(survey);
-    const watch = setInterval(() => hasPlanted(layout, survey) && shell.kill(), WATCH_MS);
-
-    async function finish(): Promise<void> {
-      await shell.ended;
-      clearInterval(watch);
-      // Skills outside the workspace were read-only, so nothing can have been planted in them.
-      const surveyWritable = (): Promise<Survey> => takeSurvey({ ...layout, skills: [] });
-      for (const note of await setAsidePlanted(layout.root, options.home, survey, surveyWritable))
-        report(note);
-    }
-
-    return {
-      shell,
-      isCurrent: async () => fingerprint(await takeSurvey(options.layout())) === covered,
-      finished: finish().catch((error) =>
-        report(`Protected files could not be checked: ${describeError(error)}`),
-      ),
-    };
+    return Sandbox.start(layout, needs, {
+      ...options,
+      guard: lease.guard,
+      temporary,
+      toolchains: toolchains.paths,
+      env: { ...sandboxEnvironment(options.env, policy.network), ...toolchains.variables },
+      onUndone: (changes) => (undone ? undone.push(...changes) : leaveUndone(changes)),
+      onHalt: (reason) => notes.push(reason),
+    });
   }
 
-  function report(note: string): void {
-    notes.push(note);
-    options.warn(note);
+  async function start(layout: Layout, needs: Needs): Promise<Live> {
+    const live = options.isSandboxed ? await startConfined(layout, needs) : startPlain();
+    lives.add(live);
+    void live.finished.then(() => {
+      lives.delete(live);
+      if (lasting === live) lasting = undefined;
+    });
+    return live;
   }
 
-  async function stop(reason?: string): Promise<void> {
-    if (live && reason) notes.push(reason);
-    live?.shell.kill();
-    await live?.finished;
+  function leaveUndone(changes: Undone[], wasAsked = false): void {
+    notes.push(noteAbout(root, changes, false));
+    options.warn(warningAbout(root, changes));
+    if (!wasAsked) options.onUnasked();
+  }
+
+  async function settle(changes: Undone[], confirm: CommandOptions["confirm"]): Promise<void> {
+    const answer = await confirm?.(questionAbout(root, changes)).catch(() => undefined);
+    if (!answer) return leaveUndone(changes, answer === false);
+    await lease?.guard.approve(changes);
+    notes.push(noteAbout(root, changes, true));
+  }
+
+  async function stop(chosen: Live[], reason?: string): Promise<void> {
+    if (chosen.length > 0 && reason) notes.push(reason);
+    await Promise.all(chosen.map((live) => live.halt().then(() => live.finished)));
   }
 
   async function stopIfOutdated(): Promise<void> {
+    const live = lasting;
     if (!live || (await live.isCurrent())) return;
-    await stop("Background processes were stopped, because a protected or secret file changed.");
+    await stop([live], "Background processes were stopped, because a protected or secret file changed.");
   }
 
-  async function ready(): Promise<Shell> {
+  async function ready(needs: Needs): Promise<Live> {
     await stopIfOutdated();
-    if (live) return live.shell;
-    const started = options.isSandboxed ? await startConfined() : startPlain();
-    live = { ...started, finished: started.finished.finally(() => (live = undefined)) };
-    return started.shell;
+    const layout = options.layout();
+    if (options.isSandboxed && runsApart(layout, needs)) return start(layout, needs);
+    lasting ??= await start(layout, { isLasting: needs.isLasting });
+    return lasting;
   }
 
-  async function execute(
+  async function runIn(
+    live: Live,
     command: string,
     { timeoutMs, signal, onOutput }: CommandOptions,
-  ): Promise<CommandOutcome> {
-    requireProcessLimit(options);
-    const shell = await ready();
+  ): Promise<number | undefined> {
     const limit = Math.min(timeoutMs ?? DEFAULT_TIMEOUT_MS, policy.maxRunMs ?? DEFAULT_MAX_RUN_MS);
     const deadline = setTimeout(
-      () => stop(`The command was stopped at its time limit of ${limit} ms.`),
+      () => stop([live], `The command was stopped at its time limit of ${limit} ms.`),
       limit,
     );
-    const interrupt = (): Promise<void> => stop("The command was interrupted.");
+    const interrupt = (): Promise<void> => stop([live], "The command was interrupted.");
     signal.addEventListener("abort", interrupt);
-    const ending = signal.aborted || isClosed ? undefined : await shell.run(command, onOutput);
+    const ending = signal.aborted || isClosed ? undefined : await live.run(command, onOutput);
     clearTimeout(deadline);
     signal.removeEventListener("abort", interrupt);
-    await (ending?.isBusy ? stopIfOutdated() : stop());
-    return { code: ending?.code, notes: notes.splice(0) };
+    if (!ending?.isBusy) await stop([live]);
+    else if (live !== lasting)
+      await stop([live], "What a line with git leaves running is stopped. Start it in a line of its own.");
+    await stopIfOutdated();
+    return ending?.code;
+  }
+
+  async function execute(command: string, commandOptions: CommandOptions): Promise<CommandOutcome> {
+    requireProcessLimit(options);
+    const live = await ready(commandOptions.needs ?? {});
+    const changes: Undone[] = [];
+    undone = changes;
+    const code = await runIn(live, command, commandOptions).finally(() => (undone = undefined));
+    if (changes.length > 0) await settle(changes, commandOptions.confirm);
+    return { code, notes: notes.splice(0) };
   }
 
   return {
@@ -171,12 +183,12 @@ export function createRunner(options: RunnerOptions): Runner {
       queue = Promise.allSettled([outcome]).then(() => undefined);
       return outcome;
     },
-    stop,
+    stop: (reason) => stop([...lives], reason),
     async close(reason) {
       isClosed = true;
-      await stop(reason);
+      await stop([...lives], reason);
       await queue;
-      if (temporary) await removeFolder(temporary);
+      await Promise.all([lease?.release(), temporary && removeFolder(temporary)]);
     },
   };
 }

@@ -1,8 +1,8 @@
 // A process that runs one command after another, so that what one leaves in the background the next can reach.
-import { readFileSync } from "node:fs";
 import type { SandboxPolicy } from "../bundle/types.ts";
 import { spawnChild } from "../system/children.ts";
 import { newId } from "../system/ids.ts";
+import { childrenOf } from "./processes.ts";
 
 /** The loop below, which is a sandbox's first process, and its `cat`. */
 const OWN_PROCESSES = 2;
@@ -39,7 +39,9 @@ export interface Ending {
 export interface Shell {
   /** One at a time. Undefined if the shell ended before the command did. */
   run(command: string, onOutput: (text: string) => void): Promise<Ending | undefined>;
-  kill(): void;
+  /** The outermost process. */
+  pid: number;
+  kill(): Promise<void>;
   /** Settles when no process is left. */
   ended: Promise<void>;
 }
@@ -62,11 +64,8 @@ function findMarker(text: string, marker: string): number {
 /** Ends a sandbox from within, because bubblewrap then exits only after every process in it has. */
 function killFirstProcess(bubblewrap: number): boolean {
   try {
-    const first = Number.parseInt(
-      readFileSync(`/proc/${bubblewrap}/task/${bubblewrap}/children`, "utf8"),
-      10,
-    );
-    return first > 0 && process.kill(first, "SIGKILL");
+    const [first] = childrenOf(bubblewrap);
+    return first !== undefined && process.kill(first, "SIGKILL");
   } catch {
     return false;
   }
@@ -118,7 +117,9 @@ export function startShell({ wrapper, fds, cwd, env, policy }: ShellOptions): Sh
     kill() {
       const hasExited = child.exitCode !== null || child.signalCode !== null;
       if (hasExited || !isConfined || !killFirstProcess(child.pid)) child.kill("SIGKILL");
+      return ended;
     },
+    pid: child.pid,
     ended,
   };
 }

@@ -1,3 +1,4 @@
+import type { Rule } from "../bundle/rules.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 
 export interface Owner {
@@ -18,6 +19,24 @@ export interface Layout {
   hidden: string[];
   /** Paths in the workspace that run or grant rights later, whether or not they exist yet. */
   protected: string[];
+  /** False if nothing outside the sandbox takes settings or code from the workspace, so nothing is protected. */
+  isExposed?: boolean;
+  /** The deny rules that name paths. */
+  denied?: { unreadable: Rule[]; unwritable: Rule[] };
+  /** The top of the working tree and the git folder, if the workspace is a linked worktree or a subfolder. */
+  repository?: { top: string; git: string };
+}
+
+/**
+ * `records` changes only the repository, `rewrites` also files, and `switches` replaces them with another commit's.
+ */
+export type GitUse = "reads" | "records" | "rewrites" | "switches";
+
+/** What a line says that it will do. It only chooses the mounts: whatever the line then does is reviewed. */
+export interface Needs {
+  git?: GitUse;
+  /** Whether it starts something in the background. */
+  isLasting?: boolean;
 }
 
 export interface CommandOptions {
@@ -26,6 +45,9 @@ export interface CommandOptions {
   signal: AbortSignal;
   /** Standard output and standard error, interleaved, in whole characters. */
   onOutput(text: string): void;
+  needs?: Needs;
+  /** Asks whether to keep a change to protected files. Undefined if nobody answers. */
+  confirm?(question: string): Promise<boolean | undefined>;
 }
 
 export interface CommandOutcome {
@@ -58,5 +80,7 @@ export interface Workspaces {
   open(owner: Owner, options?: { throwaway?: boolean }): Workspace;
   /** Stops a conversation's processes and deletes its private folder. A named or shared folder stays. */
   discard(owner: Owner): Promise<void>;
+  /** Whether a change to a protected file has been undone with nobody to ask about it. */
+  hasUndoneUnasked(): boolean;
   close(): Promise<void>;
 }

@@ -1,7 +1,7 @@
 // Gives each conversation its folder, and ends what has been idle or has outlived its ttl.
 
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { BUNDLE_FILES } from "../bundle/files.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Environment } from "../system/environment.ts";
@@ -9,12 +9,12 @@ import { makePrivateFolder } from "../system/private-files.ts";
 import { LONGEST_TIMER_MS } from "../system/waiting.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
+import type { Guards } from "./guard/leases.ts";
 import { planLayouts } from "./layout.ts";
 import { inspect, realPath } from "./paths.ts";
 import { defaultFolder, PrivateFolders } from "./private-folders.ts";
 import { sandboxProblem } from "./probe.ts";
 import type { Runner } from "./runner.ts";
-import { createSurveyor } from "./survey.ts";
 import type { Layout, Owner, Workspace, Workspaces } from "./types.ts";
 
 const SWEEP_MS = 60_000;
@@ -63,8 +63,8 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
   const userHome = realPath(resolve(env.HOME || homedir()));
   const active = new Map<string, Activity>();
   const chores = new Set<Promise<void>>();
-  // What one conversation has learnt of the project's folders spares the next from reading them all.
-  const surveyProject = createSurveyor();
+  const guards: Guards = new Map();
+  let hasUndoneUnasked = false;
   let hasSandbox: Promise<boolean> | undefined;
   let layoutOf: ReturnType<typeof planLayouts> | undefined;
 
@@ -99,6 +99,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
 
   function expire(root: string): void {
     folders.retire(root);
+    guards.delete(root);
     const users = [...active].filter(([, activity]) => activity.root === root);
     const stopped = Promise.all(users.map(([conversation]) => release(conversation, EXPIRED)));
     inBackground(stopped.then(() => folders.emptyTrash()));
@@ -137,7 +138,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
 
     function layout(): Layout {
       layoutOf ??= planLayouts({ bundle, source, userHome, hide: [home, folder, ...(options.hide ?? [])] });
-      return layoutOf(root, join(conversation, "output"));
+      return layoutOf(root, join(conversation, "output"), root !== project);
     }
 
     return {
@@ -154,16 +155,19 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
         for (const path of [home, folder]) makePrivateFolder(path);
         const skillsFolder = join(bundle.root, BUNDLE_FILES.SKILLS_DIR);
         const settings = {
+          root,
           layout,
-          takeSurvey: root === project ? surveyProject : createSurveyor(),
+          guards,
           policy,
           isSandboxed: isConfined,
           isProject: root === project,
           env,
-          home,
+          // What belongs to a private workspace is deleted with it.
+          stateFolder: root === project ? home : dirname(root),
           userHome,
           skillsFolder,
           warn,
+          onUnasked: () => (hasUndoneUnasked = true),
         };
         const activity = active.get(conversation) ?? activate(conversation, root, createRunner(settings));
         activity.running++;
@@ -183,6 +187,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
 
   return {
     open,
+    hasUndoneUnasked: () => hasUndoneUnasked,
     async discard(owner) {
       await release(folders.conversation(owner.user, owner.sessionId), "The conversation was deleted.");
       await folders.discard(owner);

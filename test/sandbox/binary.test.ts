@@ -99,6 +99,23 @@ function confinesCommands(uid) {
     expect([existsSync(join(cwd, "hooks")), existsSync(join(cwd, "a/b/.claude"))]).toEqual([false, false]);
   });
 
+  test("with nobody to ask, a plant is taken out, and the command that puts it back is printed", async () => {
+    const plant = bash("mkdir -p 'a b/.claude'; echo planted > 'a b/.claude/settings.json'");
+    const { code, stderr, cwd } = await run([plant], { uid });
+    expect([code, readdirSync(join(cwd, "a b"))]).toEqual([3, []]);
+    Bun.spawnSync(["sh", "-c", stderr.split("To put it back:")[1]]);
+    expect(readFileSync(join(cwd, "a b/.claude/settings.json"), "utf8")).toBe("planted\n");
+  });
+
+  test("more secret files than bubblewrap can mount are covered", async () => {
+    const files = Object.fromEntries(Array.from({ length: 400 }, (_, index) => [`${index}.env`, "canary"]));
+    const { results } = await run([bash("umount 1.env 2>/dev/null; grep -rs canary .; id -u")], {
+      uid,
+      files,
+    });
+    expect(results).toEqual([`${uid ?? process.getuid()}`]);
+  });
+
   test("maxProcessCount holds, or for root is refused", async () => {
     const files = { "policies/sandbox.json": { maxProcessCount: 5 } };
     const spawn = (count) => bash(`exec sh -c 'for i in $(seq ${count}); do sleep 9 & done; echo started'`);

@@ -292,8 +292,7 @@ describeWith("bwrap", "in the sandbox", () => {
 
       writeFiles(root, { ".env.test": "canary" });
       expect(await bash("cat .env.test; git diff")).not.toContain("canary");
-      const [advice] = /-- \. '.*'/.exec(await bash("git add -A"));
-      expect(await bash(`echo c > c && git add -A ${advice} && git ls-files c`)).toBe("c");
+      expect(await bash("echo c > c && git add -A && git diff --cached --name-only")).toBe("b\nc");
     });
 
     test("never commits an ignored file that the user saves during a command", async () => {

@@ -18,9 +18,9 @@ export async function makeWorkspaces({ bundle, sandbox, env = cleanEnv(), ...opt
   return workspaces;
 }
 
-export async function toolsIn(workspace, allowFetch = []) {
+export async function toolsIn(workspace, allowFetch = [], ask = async () => undefined) {
   const tools = await builtinTools({ allowFetch, shell: "always" });
-  const context = { workspace, signal: new AbortController().signal, progress() {} };
+  const context = { workspace, signal: new AbortController().signal, progress() {}, ask };
   const named = (name) => tools.find((tool) => tool.name === name);
   const assess = async (name, input) => named(name).assess(input, context);
   async function call(name, input, { signal = context.signal, beforeRun } = {}) {
@@ -35,9 +35,12 @@ export async function toolsIn(workspace, allowFetch = []) {
 }
 
 /** The tools of one conversation in a new project that holds `files`. */
-export async function inProject(files = {}, { allowFetch, ...options } = {}) {
+export async function inProject(files = {}, { allowFetch, ask, ...options } = {}) {
   const workspaces = await makeWorkspaces({ project: scratch(files), ...options });
-  return { workspaces, ...(await toolsIn(workspaces.open({ user: "ann", sessionId: "one" }), allowFetch)) };
+  return {
+    workspaces,
+    ...(await toolsIn(workspaces.open({ user: "ann", sessionId: "one" }), allowFetch, ask)),
+  };
 }
 
 /** A `sleep` whose command line no other process has, and a way to tell whether it runs. */

@@ -1,5 +1,6 @@
 // Decides whether a call runs, is refused or needs a person's answer.
 
+import { posix } from "node:path";
 import { exactRule, matchesSubject, matchesTool, parseRule, type Rule } from "../../bundle/rules.ts";
 import type { ApprovalPolicy, PolicyName } from "../../bundle/types.ts";
 import type { Assessment } from "../../tools/tool.ts";
@@ -62,6 +63,31 @@ function findStop(rules: Rule[], { subjects = [], aliases = [] }: Assessment): R
   return rules.find((rule) => !rule.patterns || spellings.some((subject) => matchesSubject(rule, subject)));
 }
 
+/** Whose rules on paths stop a tool too, since it does the same to a file. */
+const KINDRED = new Map([
+  ["write", ["edit"]],
+  ["edit", ["write", "read"]],
+  ["grep", ["read"]],
+  [">", ["write", "edit"]],
+  ["<", ["read"]],
+]);
+
+/** A rule on a path holds for every way to it, a shell's redirections included. */
+function findPathStop(rules: Rule[], tool: string, assessment: Assessment): Rule | undefined {
+  const kindred = rules.filter((rule) => rule.patterns && KINDRED.get(tool)?.includes(rule.tool));
+  if (tool !== "bash") return findStop(kindred, assessment);
+  return (assessment.aliases ?? [])
+    .filter((alias) => /^[<>] /.test(alias))
+    .map((alias) =>
+      findPathStop(rules, alias.charAt(0), {
+        ...assessment,
+        subjects: [posix.normalize(alias.slice(2))],
+        aliases: [],
+      }),
+    )
+    .find(Boolean);
+}
+
 /** The rules that must be added to `rules` before every subject is allowed. */
 function missingRules(rules: Rule[], tool: string, { subjects = [], opaque }: Assessment): string[] {
   if (rules.some((rule) => !rule.patterns)) return [];
@@ -104,10 +130,13 @@ export function createPolicy(bundle: ApprovalPolicy, operator: OperatorPolicy): 
   const deny = parseRules(bundle.deny, "deny");
 
   function decideByStops(tool: string, assessment: Assessment): Verdict | undefined {
-    const denying = findStop(rulesFor(deny, tool, assessment.fullName), assessment);
+    const stopIn = (rules: Rule[]): Rule | undefined =>
+      findStop(rulesFor(rules, tool, assessment.fullName), assessment) ??
+      findPathStop(rules, tool, assessment);
+    const denying = stopIn(deny);
     if (denying) return { decision: "deny", reason: `the rule "${denying.text}" denies it`, rules: [] };
     if (assessment.risk === "none") return ALLOWED;
-    const asking = findStop(rulesFor(ask, tool, assessment.fullName), assessment);
+    const asking = stopIn(ask);
     if (asking) return { decision: "ask", reason: `the rule "${asking.text}" asks for approval`, rules: [] };
     const [doubtful] = assessment.opaque ? rulesFor([...deny, ...ask], tool) : [];
     if (!doubtful) return undefined;

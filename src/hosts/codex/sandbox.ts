@@ -2,7 +2,7 @@
 // rewrite a hook, which then runs outside the sandbox.
 import { dirname, relative } from "node:path";
 import { isWithin } from "../../bundle/files.ts";
-import { createSurveyor } from "../../sandbox/survey.ts";
+import { takeSurvey } from "../../sandbox/survey.ts";
 import type { LaunchPlan } from "../adapter.ts";
 import type { Fields } from "../host.ts";
 
@@ -22,7 +22,7 @@ export async function permissionProfile(
   { plugin, project, layout }: LaunchPlan,
   cache: string,
 ): Promise<Fields> {
-  const survey = await createSurveyor()(layout);
+  const survey = await takeSurvey(layout);
   const isApart = !isWithin(plugin.root, project) && !isWithin(project, plugin.root);
   // The cache and a bundle elsewhere may lie in the temporary folder, which Codex lets commands write to.
   const readOnly = [...survey.protected.keys(), cache, ...(isApart ? [plugin.root] : [])];

@@ -1,5 +1,5 @@
 // What a command may have planted is kept in AB_HOME. Under any name in the project, it could be committed.
-import { chmodSync, renameSync } from "node:fs";
+import { chmodSync, renameSync, rmdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { baseEnvironment } from "../../system/environment.ts";
 import { newId } from "../../system/ids.ts";
@@ -38,4 +38,9 @@ export function takeOut(path: string, home: string): string {
   makePrivateFolder(dirname(held));
   changeEntry(path, (entry) => move(entry, held));
   return held;
+}
+
+export function bringBack(held: string, path: string): void {
+  changeEntry(path, (entry) => move(held, entry));
+  rmdirSync(dirname(held));
 }

@@ -51,7 +51,7 @@ export async function runOnce(
   const end = await turn.ended;
   await sessions.end(owner);
 
-  const status = statusOf(end, denied);
+  const status = statusOf(end, denied.length > 0 || sessions.agent().workspaces.hasUndoneUnasked());
   if (end.type === "error") log("error", end.message);
   if (format === "text" && end.type === "assistant.final") {
     print(isTerminal(1) ? printable(end.content) : end.content);
@@ -63,8 +63,8 @@ export async function runOnce(
   return EXIT[status];
 }
 
-function statusOf({ type }: TurnEnd, denied: Denied[]): keyof typeof EXIT {
-  if (type === "assistant.final") return denied.length > 0 ? "denied" : "done";
+function statusOf({ type }: TurnEnd, wasDenied: boolean): keyof typeof EXIT {
+  if (type === "assistant.final") return wasDenied ? "denied" : "done";
   return type === "error" ? "failed" : "interrupted";
 }
 

@@ -1,5 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { errorResult, textResult } from "../../../wire/content.ts";
+import { approves } from "../../../wire/events.ts";
 import { Failure } from "../../../wire/failure.ts";
 import { closed } from "../../../wire/schema.ts";
 import { clip } from "../../../wire/text.ts";
@@ -10,11 +11,6 @@ const MAX_COMMAND_BYTES = 128 * 1024 - 1;
 const HEAD_LENGTH = 16 * 1024 * 1024;
 const TAIL_LENGTH = 64 * 1024;
 const PROGRESS_MS = 250;
-
-/** Git gives up on a file that the sandbox covers, in words that do not say why. */
-const GIT_STUMBLE = /env.{0,40}: (unsupported file type|can only add regular files)/;
-const GIT_ADVICE =
-  "The sandbox hides .env files. Leave them out by ending the git command with -- . ':!*.env*'";
 
 /** Holds the start and the end of what a command prints, however much that is. */
 class Transcript {
@@ -54,13 +50,14 @@ export const bash = defineBuiltin({
     if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
       throw new Failure("COMMAND", "The command is longer than 128 KiB. Write it to a file, and run that.");
     }
-    const [{ assessCommand }, isSandboxed] = await Promise.all([
-      import("./line.ts"),
+    const [{ assessInWorkspace }, isSandboxed] = await Promise.all([
+      import("./needs.ts"),
       workspace.isSandboxed(),
     ]);
-    return assessCommand(command, isSandboxed);
+    return assessInWorkspace(command, workspace.layout(), isSandboxed);
   },
-  async run({ command, timeout }, { workspace, signal, progress }) {
+  async run({ command, timeout }, { workspace, signal, progress, ask }) {
+    const { adviceOn, needsOf } = await import("./needs.ts");
     const transcript = new Transcript();
     let reportedAt = Date.now();
     function onOutput(text: string): void {
@@ -69,11 +66,23 @@ export const bash = defineBuiltin({
       reportedAt = Date.now();
       progress({ message: lastLine(text) });
     }
-    const { code, notes } = await workspace.run(command, { timeoutMs: timeout, signal, onOutput });
+    async function confirm(question: string): Promise<boolean | undefined> {
+      const answer = await ask({ questionType: "confirm", question });
+      return answer === undefined ? undefined : approves(answer);
+    }
+    const needs = needsOf(command, workspace.layout());
+    const { code, notes } = await workspace.run(command, {
+      timeoutMs: timeout,
+      signal,
+      onOutput,
+      needs,
+      confirm,
+    });
     const output = String(transcript).trimEnd();
-    if (GIT_STUMBLE.test(output)) notes.push(GIT_ADVICE);
     const status = code === undefined ? "The command did not finish." : `Exit status ${code}.`;
-    const remarks = [...notes, ...(code === 0 ? [] : [status])].map((remark) => `[${remark}]`);
+    const remarks = [...notes, ...adviceOn(output), ...(code === 0 ? [] : [status])].map(
+      (remark) => `[${remark}]`,
+    );
     const text = [output, ...remarks].filter(Boolean).join("\n") || "[No output.]";
     return code === 0 ? textResult(text) : errorResult(text);
   },

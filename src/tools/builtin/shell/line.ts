@@ -8,8 +8,10 @@ import {
   type SyntaxNode,
   type WordPart,
 } from "unbash";
+import type { Needs } from "../../../sandbox/types.ts";
 import { clip } from "../../../wire/text.ts";
 import type { Assessment } from "../../tool.ts";
+import { gitUse, greaterUse } from "./git.ts";
 import { isDestructive, launchesOf, withoutGitOptions } from "./programs.ts";
 
 /** How many programs deep one may run another. */
@@ -26,6 +28,9 @@ interface Findings {
   /** Why the subjects may be incomplete. */
   doubt?: string;
   danger?: string;
+  needs: Needs;
+  /** Files that it may run as scripts. */
+  scripts: string[];
 }
 
 function isFixed(part: WordPart): boolean {
@@ -50,6 +55,10 @@ function noteCommand(found: Findings, prefix: string[], words: CommandArgument[]
   const essential = program === "git" ? withoutGitOptions(values) : values;
   found.aliases.push([unquoted(name), ...values].join(" "), [program, ...values].join(" "));
   if (program === "git") found.aliases.push([program, ...essential].join(" "));
+  if (program === "git") found.needs.git = greaterUse(found.needs.git, gitUse(essential));
+  if (unquoted(name).includes("/")) found.scripts.push(unquoted(name));
+  if (/^(ba)?sh$/.test(program) && values[0]) found.scripts.push(values[0]);
+  if (program === "setsid") found.needs.isLasting = true;
   if (isDestructive(program, essential)) found.danger ??= `\`${clip(subject, 80)}\` can destroy data`;
 
   const hidesCommand =
@@ -99,6 +108,7 @@ function noteScript(found: Findings, script: string, depth: number): void {
     const text = (): string => source.slice(node.pos, node.end).trim();
     const error = node.type === "Script" ? node.errors?.[0] : undefined;
     if (error) found.doubt ??= `the command could not be parsed (${error.message})`;
+    if (node.type === "Statement" && node.background) found.needs.isLasting = true;
     if (node.type === "Redirect") noteRedirect(found, node);
     if (actsByItself(node, text)) found.subjects.push(text());
     if (node.type === "Command") {
@@ -110,10 +120,14 @@ function noteScript(found: Findings, script: string, depth: number): void {
   visit(parse(script), script);
 }
 
-export function assessCommand(command: string, isSandboxed: boolean): Assessment {
-  const found: Findings = { subjects: [], aliases: [] };
+export function readLine(command: string): Findings {
+  const found: Findings = { subjects: [], aliases: [], needs: {}, scripts: [] };
   noteScript(found, command, 0);
-  const { subjects, aliases, doubt, danger } = found;
+  return found;
+}
+
+export function assessCommand(command: string, isSandboxed: boolean): Assessment {
+  const { subjects, aliases, doubt, danger } = readLine(command);
   // Only a rule that spells out the whole line can vouch for what could not be followed.
   if (doubt) {
     return {

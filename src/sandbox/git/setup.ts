@@ -1,18 +1,20 @@
 // What git needs in order to work in a sandbox, which has neither the user's settings nor the secret files.
 
 import { join, resolve } from "node:path";
-import { isWithin } from "../bundle/files.ts";
-import { outputOf, spawnChild } from "../system/children.ts";
-import { writePrivateFile } from "../system/private-files.ts";
-import { followLinks, readSmallFile } from "./paths.ts";
+import { isWithin } from "../../bundle/files.ts";
+import { outputOf, spawnChild } from "../../system/children.ts";
+import { writePrivateFile } from "../../system/private-files.ts";
+import { followLinks, readSmallFile } from "../paths.ts";
 
-const MAX_INDEX_BYTES = 64 * 1024 * 1024;
-const MAX_SECRET_BYTES = 1024 * 1024;
+const MAX_IGNORE_BYTES = 1024 * 1024;
 
 /** What `isEnvFile` matches. Git gives up on a file that it cannot open, unless it ignores it. */
-const IGNORED = ".env .env[._-]* .envrc .envrc[._-]* *.env !*/"
-  .split(" ")
-  .concat(["example", "sample", "template", "dist"].flatMap((word) => [`!.env*.${word}*`, `!*${word}.env`]));
+const IGNORED =
+  ".env .env[._-]* .envrc .envrc[._-]* *.env !*/ !.env*.d.ts !.env*.d.[cm]ts !.env*.schema !.env*.md"
+    .split(" ")
+    .concat(
+      ["example", "sample", "template", "dist"].flatMap((word) => [`!.env*.${word}*`, `!*${word}.env`]),
+    );
 
 /** Of all the user's settings only these, since others hold tokens or name programs. */
 async function readSettings(cwd: string, env: Record<string, string>): Promise<Record<string, string>> {
@@ -34,19 +36,8 @@ export async function setUpGit(home: string, root: string, env?: Record<string, 
   const excludes = env?.HOME && resolve(root, excludesfile.replace(/^~(?=\/)/, env.HOME));
   // A command could have pointed a link in the workspace at any file.
   const real = excludes && followLinks(excludes, (link) => !isWithin(root, link));
-  const ignoredByUser = (real && readSmallFile(real, MAX_SECRET_BYTES)) || "";
+  const ignoredByUser = (real && readSmallFile(real, MAX_IGNORE_BYTES)) || "";
   const lines = Object.entries(identity).map(([key, value]) => `${key} = ${JSON.stringify(value)}`);
   writePrivateFile(join(home, ".config/git/ignore"), [...IGNORED, ignoredByUser].join("\n"));
   writePrivateFile(join(home, ".config/git/config"), ["[user]", ...lines, ""].join("\n"));
-}
-
-/** Those of `files` whose exact content is in the repository at `root`, where a command can read it anyway. */
-export function keptInGit(root: string, files: string[]): string[] {
-  const index = files.length > 0 ? readSmallFile(join(root, ".git/index"), MAX_INDEX_BYTES) : undefined;
-  if (!index) return [];
-  return files.filter((file) => {
-    const content = readSmallFile(file, MAX_SECRET_BYTES);
-    const blob = content && new Bun.CryptoHasher("sha1").update(`blob ${content.length}\0`).update(content);
-    return blob && index.includes(blob.digest());
-  });
 }

@@ -1,0 +1,78 @@
+// Watches over one workspace while sandboxes live in it, and has its protected files reviewed when anything changes.
+import { type Survey, Surveyor } from "../survey.ts";
+import { openWatcher } from "../tree/inotify.ts";
+import type { Layout } from "../types.ts";
+import type { Occupant } from "./occupant.ts";
+import { Reviewer, type ReviewOptions } from "./review.ts";
+import type { Undone } from "./undo.ts";
+
+const REVIEW_DELAY_MS = 25;
+const POLL_WITHOUT_WATCHER_MS = 250;
+
+export class Guard {
+  readonly #options: ReviewOptions;
+  readonly #surveyor: Surveyor;
+  readonly #reviewer: Reviewer;
+  readonly #isWatched: boolean;
+  #queue: Promise<unknown> = Promise.resolve();
+  #timer: Timer | undefined;
+
+  constructor(options: ReviewOptions) {
+    const layout = options.layout();
+    const watcher = openWatcher();
+    this.#options = options;
+    this.#isWatched = watcher !== undefined;
+    this.#surveyor = new Surveyor(layout, watcher, (path, kind) => {
+      if (kind !== "content" || this.#reviewer.isTracking(path)) this.reviewSoon();
+    });
+    this.#reviewer = new Reviewer(options, this.#surveyor, layout);
+  }
+
+  /** Calls `start` with what its sandbox must cover. `beyond` has the folders that it shows outside the workspace. */
+  admit<T extends Occupant>(
+    beyond: string[],
+    start: (layout: Layout, survey: Survey) => Promise<T>,
+  ): Promise<T> {
+    return this.#inTurn(() => this.#reviewer.admit(beyond, start));
+  }
+
+  /** Reviews what a command has left, and gives the state of things then. */
+  check(): Promise<{ layout: Layout; survey: Survey }> {
+    return this.#inTurn(async () => {
+      await this.#reviewer.review();
+      return { layout: this.#options.layout(), survey: await this.#reviewer.survey() };
+    });
+  }
+
+  /** For a sandbox that has ended. */
+  release(occupant: Occupant): Promise<void> {
+    return this.#inTurn(() => this.#reviewer.release(occupant));
+  }
+
+  /** Redoes changes that the user has approved. */
+  approve(undone: Undone[]): Promise<void> {
+    return this.#inTurn(() => this.#reviewer.approve(undone));
+  }
+
+  reviewSoon(delay = REVIEW_DELAY_MS): void {
+    if (this.#timer || !this.#reviewer.hasWork) return;
+    this.#timer = setTimeout(() => {
+      void this.#inTurn(async () => {
+        this.#timer = undefined;
+        await this.#reviewer.review();
+        if (!this.#isWatched) this.reviewSoon(POLL_WITHOUT_WATCHER_MS);
+      });
+    }, delay).unref();
+  }
+
+  close(): Promise<void> {
+    clearTimeout(this.#timer);
+    return this.#inTurn(() => this.#surveyor.close());
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(work);
+    this.#queue = Promise.allSettled([result]);
+    return result;
+  }
+}

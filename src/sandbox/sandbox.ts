@@ -1,0 +1,142 @@
+// One confined shell, from its start until its workspace has been reviewed for the last time.
+import type { SandboxPolicy } from "../bundle/types.ts";
+import { withBubblewrap } from "./bubblewrap.ts";
+import { differsAmong } from "./git/secrets.ts";
+import type { Guard } from "./guard/guard.ts";
+import type { Occupant } from "./guard/occupant.ts";
+import type { Undone } from "./guard/undo.ts";
+import { accessAt, foldersBeyond, type Machine, type Mounts, planMounts, writesToGit } from "./mounts.ts";
+import { identityOf } from "./paths.ts";
+import { activityOf, letGitFinish, runsGit } from "./processes.ts";
+import { type Ending, type Shell, startShell } from "./shell.ts";
+import type { Survey } from "./survey.ts";
+import type { Layout, Needs } from "./types.ts";
+
+/** How long after a command's start or end to look whether the sandbox has come to rest. */
+const REST_DELAYS_MS = [50, 150, 500, 2000];
+
+export interface SandboxOptions extends Machine {
+  guard: Guard;
+  policy: SandboxPolicy;
+  env: Record<string, string>;
+  /** The folder that appears as /tmp. */
+  temporary: string;
+  onUndone(undone: Undone[]): void;
+  onHalt(reason: string): void;
+}
+
+/**
+ * Git takes a stand-in for an unchanged file, and would fail halfway through a checkout that has to replace it.
+ * Without one, it sees a changed file, and refuses at the start.
+ */
+async function withSafeStandIns(survey: Survey, { git }: Needs): Promise<Survey> {
+  if (git !== "switches") return survey;
+  const standIns = new Map(survey.standIns);
+  for (const [path, shown] of standIns)
+    if (await differsAmong(path, shown, survey.tips)) standIns.delete(path);
+  return { ...survey, standIns };
+}
+
+export class Sandbox implements Occupant {
+  readonly usesGit: boolean;
+  isBusy = false;
+  /** Settles when no process is left and the workspace has been reviewed. */
+  readonly finished: Promise<void>;
+  readonly onUndone: SandboxOptions["onUndone"];
+  readonly #options: SandboxOptions;
+  readonly #needs: Needs;
+  readonly #mounts: Mounts;
+  readonly #identities = new Map<string, string>();
+  readonly #covered: Set<string>;
+  readonly #shell: Shell;
+  #activity: string | undefined;
+  #restTimers: Timer[] = [];
+  #wasSpared = false;
+
+  static start(layout: Layout, needs: Needs, options: SandboxOptions): Promise<Sandbox> {
+    return options.guard.admit([...foldersBeyond(layout, needs).keys()], async (current, survey) => {
+      const mounts = planMounts(current, await withSafeStandIns(survey, needs), needs, options);
+      return new Sandbox(current.root, mounts, needs, options);
+    });
+  }
+
+  private constructor(root: string, mounts: Mounts, needs: Needs, options: SandboxOptions) {
+    const { guard, policy, env } = options;
+    this.usesGit = writesToGit(needs);
+    this.onUndone = options.onUndone;
+    this.#options = options;
+    this.#needs = needs;
+    this.#mounts = mounts;
+    for (const [path, access] of mounts.byPath)
+      if (access !== "writable") this.#identities.set(path, identityOf(path));
+    this.#covered = new Set(this.#identities.values());
+    this.#shell = withBubblewrap({ ...options, root, mounts, network: policy.network }, (wrapper, fds) =>
+      startShell({ wrapper, fds, cwd: "/", env, policy }),
+    );
+    this.finished = this.#shell.ended.then(() => {
+      this.#awaitRest([]);
+      this.isBusy = false;
+      return guard.release(this);
+    });
+  }
+
+  async run(command: string, onOutput: (text: string) => void): Promise<Ending | undefined> {
+    this.isBusy = true;
+    this.#awaitRest(REST_DELAYS_MS);
+    const ending = await this.#shell.run(command, onOutput);
+    if (ending?.isBusy) this.#awaitRest(REST_DELAYS_MS);
+    this.isBusy = false;
+    return ending;
+  }
+
+  /** Whether it still covers the files that it should. */
+  async isCurrent(): Promise<boolean> {
+    const { layout, survey } = await this.#options.guard.check();
+    return [...planMounts(layout, survey, this.#needs, this.#options).byPath].every(([path, access]) => {
+      const isSame = Bun.deepEquals(access, this.#mounts.byPath.get(path));
+      return isSame && (access === "writable" || this.#identities.get(path) === identityOf(path));
+    });
+  }
+
+  canWrite(path: string): boolean {
+    return accessAt(this.#mounts.byPath, path) === "writable";
+  }
+
+  hasCovered(path: string): boolean {
+    return !this.canWrite(path) || this.#covered.has(identityOf(path));
+  }
+
+  recheckCovers(isAtRisk: (path: string) => boolean): void {
+    for (const [path, identity] of this.#identities) {
+      if (!isAtRisk(path) || identity === identityOf(path)) continue;
+      this.#mounts.byPath.delete(path);
+      this.#identities.delete(path);
+      this.#covered.delete(identity);
+    }
+  }
+
+  listen(): () => boolean {
+    const earlier = this.#activity;
+    this.#activity = activityOf(this.#shell.pid);
+    return () => earlier !== undefined && earlier === activityOf(this.#shell.pid);
+  }
+
+  async halt(reason?: string): Promise<void> {
+    if (reason) this.#options.onHalt(reason);
+    await letGitFinish(this.#shell.pid);
+    await this.#shell.kill();
+  }
+
+  async haltUnlessInGit(): Promise<void> {
+    if (this.#wasSpared || !runsGit(this.#shell.pid)) return this.halt();
+    this.#wasSpared = true;
+  }
+
+  /** A review notes what its processes are doing. If they then sleep, a change is known to be the user's. */
+  #awaitRest(delays: number[]): void {
+    for (const timer of this.#restTimers) clearTimeout(timer);
+    this.#restTimers = delays.map((delay) =>
+      setTimeout(() => this.#options.guard.reviewSoon(), delay).unref(),
+    );
+  }
+}
