@@ -10,11 +10,8 @@ export const CALL_FOUND_TOOL: ToolSpec = {
     type: "object",
     properties: {
       name: { type: "string", description: "The tool's name" },
-      input: {
-        type: "object",
-        description: "Its arguments, as its input schema describes them",
-        additionalProperties: true,
-      },
+      // Text, because Gemini may refuse an object whose fields are not named, or leave it empty.
+      input: { type: "string", description: "A JSON object that fits the tool's input schema" },
     },
     required: ["name", "input"],
     additionalProperties: false,
@@ -26,7 +23,11 @@ export function unwrapCall(call: ToolCall): ToolCall {
   if (call.tool !== CALL_FOUND_TOOL.name || !isRecord(call.args)) return call;
   const { name, input, ...stray } = call.args;
   if (typeof name !== "string" || Object.keys(stray).length > 0) return call;
-  return { ...call, tool: name, args: input ?? {} };
+  return {
+    ...call,
+    tool: name,
+    args: typeof input === "string" ? parseOrKeep(input || "{}") : (input ?? {}),
+  };
 }
 
 /** A found tool, as one line of a search's result. */

@@ -2,6 +2,8 @@ import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { coerce } from "../../src/agent/pipeline/coerce.ts";
 import { inputProblem, meantInput } from "../../src/agent/pipeline/input-check.ts";
+import { callTool } from "../../src/agent/pipeline/pipeline.ts";
+import { textOf, textResult } from "../../src/wire/content.ts";
 import { SCRIPTED } from "../mcp/support.ts";
 import { calling, oneShot, quoteResults } from "../support/agent.ts";
 import { served } from "../support/socket.ts";
@@ -151,6 +153,14 @@ describe.concurrent("a call with the wrong types", () => {
     void s.client.send("session-message", { sessionId: s.sessionId, content: "Go" });
     const frame = await s.client.next(({ type }) => type === "question" || type === "assistant.final");
     expect(frame.question).toBe('Allow read with {"path":"a","offset":2}?');
+  });
+
+  test("is refused where a host has already judged it", async () => {
+    const tool = { name: "echo", input, assess: () => ({ risk: "low" }), run: async () => textResult("ran") };
+    const context = { signal: new AbortController().signal };
+    const gate = { policy: { decide: () => ({ decision: "allow" }) } };
+    const textFor = async (n) => textOf((await callTool(tool, { n }, context, gate)).result.content);
+    expect([await textFor(2), await textFor("2")]).toEqual(["ran", expect.stringContaining("Invalid input")]);
   });
 
   test("gets all its remaining errors at once", async () => {

@@ -33,7 +33,7 @@ describe.concurrent("a tool that a search finds", () => {
       "policies/approval.json": { policy: "strict" },
       "hooks/tool/before.ts": before,
     };
-    await using s = await served([wrapped("t77", { id: 1 }), quoteResults], { files });
+    await using s = await served([wrapped("t77", '{"id": 1}'), quoteResults], { files });
     const end = s.client.say(s.sessionId, "Go");
     const question = await s.client.next("question");
     expect(JSON.stringify(question)).toContain("Allow t77 with");

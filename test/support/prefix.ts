@@ -84,7 +84,7 @@ function callsFor(turn, tools) {
   if (turn % 5 === 4) return [{ tool: "recall", args: { query: "fact" } }];
   if (turn % 5 !== 2) return [];
   const direct = { tool: name, args: { id: turn } };
-  const wrapped = { tool: "call_found_tool", args: { name, input: direct.args } };
+  const wrapped = { tool: "call_found_tool", args: { name, input: JSON.stringify(direct.args) } };
   return [
     { tool: "search_catalogue", args: { query: `topic${turn % 81}x` } },
     tools.some((tool) => tool.name === name) ? direct : wrapped,
