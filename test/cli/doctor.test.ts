@@ -116,6 +116,12 @@ test("--live stops at a key that is refused, and needs a real model", async () =
   }
 });
 
+test("--live finds a context that is smaller than assumed", async () => {
+  const error = "request (5012 tokens) exceeds the available context size (4096 tokens), try increasing it";
+  const { cache } = await live(MODELS.chat, { "run past": { status: 400, error } });
+  expect(cache).toMatchObject({ status: "error", fix: expect.stringContaining("--context-window") });
+});
+
 test("without --live no model is called", async () => {
   const mock = student();
   await doctor(["--model", MODELS.chat], mock.env).finally(mock.stop);

@@ -111,6 +111,13 @@ function sumUp(calls: Usage[], { costOf }: Model): Finding {
   return warning(`${used}, at an unknown price`, "A limit on cost needs --price.");
 }
 
+/** Every prompt here fits the size that `ab` assumes, so a refusal shows that the assumption is wrong. */
+function explain(error: unknown, { contextWindow }: Model): Finding {
+  const isTooLong = error instanceof Failure && error.code === "CONTEXT_TOO_LONG";
+  const fix = `ab assumes room for ${contextWindow} tokens. Set --context-window to what the server has.`;
+  return { ...failed(error), ...(isTooLong && { fix }) };
+}
+
 const TRIALS = { text: tryText, tools: tryTools, image: tryImage, schema: trySchema, cache: tryCache };
 
 export async function* tryModel(model: Model): AsyncGenerator<NamedFinding> {
@@ -123,7 +130,7 @@ export async function* tryModel(model: Model): AsyncGenerator<NamedFinding> {
     return reply;
   };
   for (const [name, trial] of Object.entries(TRIALS)) {
-    yield { name, ...(await trial(ask, model).catch(failed)) };
+    yield { name, ...(await trial(ask, model).catch((error) => explain(error, model))) };
     // The rest would fail in the same way as a model that has never answered.
     if (calls.length === 0) return;
   }
