@@ -1,11 +1,11 @@
-// Writes src/models/catalog.txt from the newest release of a package that tracks models' sizes and prices.
+// Writes src/models/catalog/models.txt from the newest release of a package that tracks models' sizes and prices.
 // That package is no dependency, because it would install 105 MB of providers' SDKs for the sake of one table.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { $ } from "bun";
-import type { CatalogEntry } from "../src/models/catalog.ts";
-import type { Price, Rates } from "../src/models/price.ts";
+import type { CatalogEntry } from "../src/models/catalog/facts.ts";
+import type { Price, Rates } from "../src/models/catalog/price.ts";
 
 const PACKAGE = "@earendil-works/pi-ai";
 
@@ -32,7 +32,7 @@ interface Source {
   reasoning: boolean;
   input: string[];
   cost: Required<Rates> & { tiers?: (Required<Rates> & { inputTokensAbove: number })[] };
-  compat?: { supportsTemperature?: boolean; forceAdaptiveThinking?: boolean };
+  compat?: { supportsTemperature?: boolean };
 }
 
 /** The package writes 0 where a provider has no separate rate for the cache. */
@@ -63,7 +63,6 @@ function entryOf(model: Source): CatalogEntry {
       reasoning: model.reasoning,
       images: model.input.includes("image"),
       temperature: model.compat?.supportsTemperature,
-      adaptiveThinking: model.compat?.forceAdaptiveThinking,
     },
   };
 }
@@ -95,5 +94,5 @@ for (const [provider, source] of Object.entries(SOURCES)) {
     lines.push(`${provider}/${model.id} ${JSON.stringify(entryOf(model))}`);
   }
 }
-await Bun.write("src/models/catalog.txt", `${lines.sort().join("\n")}\n`);
+await Bun.write("src/models/catalog/models.txt", `${lines.sort().join("\n")}\n`);
 console.log(`${lines.length - 1} models from ${PACKAGE} ${version}`);

@@ -38,7 +38,7 @@ function packageNotice(folder: string): string {
 /** The catalog's first line names the package that it was taken from. */
 function catalogNotice(): string {
   const [, source, author] =
-    / from (.+ \(MIT\)), by (.+)/.exec(readFileSync("src/models/catalog.txt", "utf8")) ?? [];
+    / from (.+ \(MIT\)), by (.+)/.exec(readFileSync("src/models/catalog/models.txt", "utf8")) ?? [];
   if (!source || !author)
     throw new Error("the catalog of models does not name a source under the MIT licence");
   return section(source, mitLicence(author));

@@ -1,7 +1,7 @@
 // What a wire format has to provide. Retries, deadlines and the reading of the stream are shared.
 import type { JsonSchema, Message, ToolMessage, ToolSpec, Usage } from "../wire/content.ts";
-import type { Traits } from "./catalog.ts";
-import type { Limits } from "./limits.ts";
+import type { Traits } from "./catalog/facts.ts";
+import type { Limits } from "./catalog/limits.ts";
 import type { ModelReply, Sampling } from "./model.ts";
 import type { Level, Quirks } from "./request/quirks.ts";
 

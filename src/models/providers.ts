@@ -1,9 +1,9 @@
 // The services that a model's name can point to. A new provider is a new row.
 import type { Environment } from "../system/environment.ts";
-import { factsOf, type ModelFacts, makersPrice } from "./catalog.ts";
+import { factsOf, type ModelFacts, makersPrice } from "./catalog/facts.ts";
+import { FREE } from "./catalog/price.ts";
 import { azureNames, azureUrl, bedrockUrl, googlePlace, vertexUrl } from "./clouds/places.ts";
 import type { Format } from "./format.ts";
-import { FREE } from "./price.ts";
 
 export interface Provider {
   /** Loaded on first use, because each brings in a vendor's SDK. */

@@ -54,9 +54,11 @@ test("a chat is streamed and counted, and goes on in a new process", async () =>
 test("a tool is called, and its result is used", async () => {
   const files = { "code.txt": "The door code is 4817.\n" };
   const say = session({ tools: ["read"], files, flags: ["--allow", "read", "--max-turns", "4"] });
-  const { code, stderr, final } = await say("Use the read tool on the file code.txt. What is the door code?");
+  const { code, stderr, final } = await say(
+    'Call the read tool with the path "code.txt", and tell me the code.',
+  );
   expect(code, stderr).toBe(0);
-  expect(final.content).toContain("4817");
+  expect(final.content, stderr).toContain("4817");
 });
 
 async function expectCompaction(contextWindow, realSize) {

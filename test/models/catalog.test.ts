@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { factsOf } from "../../src/models/catalog.ts";
-import TABLE from "../../src/models/catalog.txt";
-import { limitsOf } from "../../src/models/limits.ts";
+import { factsOf } from "../../src/models/catalog/facts.ts";
+import { limitsOf } from "../../src/models/catalog/limits.ts";
+import TABLE from "../../src/models/catalog/models.txt";
+import { costOf } from "../../src/models/catalog/price.ts";
 import { openModel } from "../../src/models/open.ts";
-import { costOf } from "../../src/models/price.ts";
 import { PROVIDERS } from "../../src/models/providers.ts";
 import { NO_USAGE } from "../../src/wire/content.ts";
 import { useMocks, user } from "./harness.ts";
@@ -82,7 +82,7 @@ test.each([
   ["vertex", "claude-sonnet-5-6@20261101"],
   ["openrouter", "anthropic/claude-sonnet-5.6"],
 ])("%s/%s has the traits of its maker's model", (provider, model) => {
-  const traits = { reasoning: true, images: true, temperature: false, adaptiveThinking: true };
+  const traits = { reasoning: true, images: true, temperature: false };
   expect(factsOf(provider, model).traits).toEqual(traits);
 });
 

@@ -1,6 +1,6 @@
 // What a model call costs.
-import type { Usage } from "../wire/content.ts";
-import { Failure } from "../wire/failure.ts";
+import type { Usage } from "../../wire/content.ts";
+import { Failure } from "../../wire/failure.ts";
 
 /** US dollars for a million tokens. Cached tokens with no rate of their own cost as much as other input. */
 export interface Rates {

@@ -1,5 +1,5 @@
 // What is known about each model. The table is text with a line for each, so that a run parses only its own.
-import TABLE from "./catalog.txt";
+import TABLE from "./models.txt";
 import type { Price } from "./price.ts";
 
 /** What a model can do. An optional field is absent if the catalog does not say. */
@@ -8,8 +8,6 @@ export interface Traits {
   images: boolean;
   /** Whether a request may set the temperature. */
   temperature?: boolean;
-  /** Whether Claude takes an effort instead of a budget of thinking tokens. */
-  adaptiveThinking?: boolean;
 }
 
 export interface Sizes {

@@ -1,4 +1,4 @@
-import type { Sizes } from "./catalog.ts";
+import type { Sizes } from "./facts.ts";
 
 export interface Limits {
   /** The tokens that a prompt may take, with room left for the reply. */
