@@ -8,10 +8,12 @@ import { createWorkspaces } from "../sandbox/workspaces.ts";
 import type { Store } from "../store/types.ts";
 import type { Environment } from "../system/environment.ts";
 import { createMcpTools, type McpTools } from "../tools/mcp/tools.ts";
+import type { TurnOptions } from "../wire/events.ts";
 import { describeError } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
+import { overlay, type TurnSettings } from "../wire/settings.ts";
 import { type PromptMemories, promptMemories } from "./memories.ts";
-import { type ModelChoice, modelChooser } from "./model-choice.ts";
+import { createModels, type ModelChoice, type Models, onlyModel, readyModel } from "./model-choice.ts";
 import { type Observer, Span } from "./observer.ts";
 import { createHooks, type Hooks } from "./pipeline/hooks.ts";
 import { createPolicy, type OperatorPolicy, type Policy } from "./pipeline/policy.ts";
@@ -27,6 +29,8 @@ export interface Runtime extends ToolOptions {
   log: Log;
   /** What the operator has said about models, or the one model to use whatever the bundle says. */
   models: ModelChoice | Model;
+  /** Laid over the manifest's. */
+  settings?: TurnSettings;
   policy: OperatorPolicy;
   /** The one workspace. Without it, each conversation or user gets a private folder in `workspacesFolder`. */
   project?: string;
@@ -47,8 +51,13 @@ export interface Agent {
   /** The connections that its MCP tools use. */
   servers: McpTools;
   memories: PromptMemories;
-  /** The main model, or the one that a subagent prefers. Throws a `Failure` that says what is missing. */
-  model(preferred?: string): Model;
+  /** The manifest's and the operator's, which each turn starts from. */
+  settings: TurnSettings;
+  /** What a turn runs with, given what its caller chose. */
+  options(chosen?: TurnOptions): TurnOptions;
+  models: Models;
+  /** The main model. Throws a `Failure` that says what is missing, for it or for any other that a turn needs. */
+  model(): Model;
   /** Nearly free while no server's tools have changed. */
   toolbox(owner: Owner, workspace: Workspace, subagent?: Subagent): Promise<Toolbox>;
   /** A root for what it does for this owner. `listener` hears of that alone. */
@@ -63,15 +72,26 @@ export interface Agent {
   close(): Promise<void>;
 }
 
+export function settingsOf(
+  { manifest, outputSchema }: ResolvedBundle,
+  operator: TurnSettings = {},
+): TurnSettings {
+  const { effort, temperature, maxOutputTokens, limits } = manifest;
+  return overlay({ effort, sampling: { temperature }, maxOutputTokens, limits, outputSchema }, operator);
+}
+
 /** For the registry. It starts nothing: servers, code and folders come with their first use. */
 export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
-  const { store, env, log, models, observers = [] } = runtime;
+  const { store, env, log, observers = [] } = runtime;
   const policy = createPolicy(bundle.policies.approval, runtime.policy);
   const runner = createCodeRunner({ root: bundle.root, env, log });
   const workspaces = createWorkspaces({ ...runtime, bundle, folder: runtime.workspacesFolder });
   const servers = createMcpTools(runtime.pool, bundle);
   const tools = createToolSource({ ...runtime, bundle, policy, runner, servers });
-  const model = "generate" in models ? (): Model => models : modelChooser(bundle, models, env);
+  const settings = settingsOf(bundle, runtime.settings);
+  const models =
+    "generate" in runtime.models ? onlyModel(runtime.models) : createModels(bundle, runtime.models, env, log);
+  const model = (): Model => readyModel(bundle, models, settings);
   const holds = new Set<Promise<void>>();
   let isClosed = false;
 
@@ -80,6 +100,11 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     policy,
     hooks: createHooks(bundle, runner, log),
     workspaces,
+    settings,
+    // The schema is for the agent's own answer.
+    options: (chosen = {}) =>
+      overlay(chosen.subagent ? { ...settings, outputSchema: undefined } : settings, chosen),
+    models,
     model,
     toolbox: (owner, workspace, subagent) => tools.load({ user: owner.user, workspace }, subagent),
     project: runtime.project,

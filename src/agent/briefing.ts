@@ -1,4 +1,4 @@
-// Tells the model its date, folder and memories. Providers cache a request by its start, and some sign reasoning
+// Tells the model its date, folder, memories and schema. Providers cache a request by its start, and some sign reasoning
 // over it, so what has been told stays as it was told, and news arrives as a later message.
 import type { Memory } from "../store/types.ts";
 import { type Message, textContent } from "../wire/content.ts";
@@ -26,16 +26,20 @@ export async function brief(turn: TurnContext): Promise<Briefed> {
   const { memories, hasMore } = options.subagent ? { memories: [] } : await agent.memories.choose(owner);
   const told = conversation.briefings;
   const toldIds = new Set(told.flatMap((briefing) => briefing.memories));
-  const ifNew = (key: "date" | "folder", value: string): string | undefined =>
+  const ifNew = (key: "date" | "folder" | "schema", value?: string): string | undefined =>
     told.findLast((briefing) => briefing[key] !== undefined)?.[key] === value ? undefined : value;
+  // An empty one takes back the one that was told.
+  const schema =
+    JSON.stringify(options.outputSchema) ?? (told.some((briefing) => briefing.schema) ? "" : undefined);
   const news: Briefing = {
     date: ifNew("date", today()),
     // A private folder's path is of no use to the model, and would set each session's prompt apart.
     folder: ifNew("folder", workspace.root === agent.project ? workspace.root : ""),
+    schema: ifNew("schema", schema),
     memories: memories.map(({ id }) => id).filter((id) => !toldIds.has(id)),
     hasMore,
   };
-  if (news.date || news.folder !== undefined || news.memories.length > 0) {
+  if (news.date || (news.folder ?? news.schema) !== undefined || news.memories.length > 0) {
     turn.emit({ type: "context.briefed", ...news });
   }
 
@@ -45,9 +49,15 @@ export async function brief(turn: TurnContext): Promise<Briefed> {
   return render(turn, new Map([...memories, ...older].map((memory) => [memory.id, memory])));
 }
 
+function schemaSection(schema?: string): string {
+  if (schema === "") return "Your answers no longer have to be JSON.";
+  if (!schema) return "";
+  return `A program reads your final answer. It must be JSON alone, with no code fence, that fits this JSON Schema:\n${schema}`;
+}
+
 function render({ conversation, options }: TurnContext, byId: Map<string, Memory>): Briefed {
   function textOf(
-    { date, folder, memories, hasMore }: Briefing,
+    { date, folder, schema, memories, hasMore }: Briefing,
     heading?: string,
     instructions = "",
   ): string {
@@ -57,7 +67,12 @@ function render({ conversation, options }: TurnContext, byId: Map<string, Memory
       folder === "" && "Relative paths start in your workspace, a private folder.",
       folder && `Your workspace, where relative paths start, is ${folder}`,
     ];
-    const parts = [memorySection(shown, heading), instructions, surroundings.filter(Boolean).join(" ")];
+    const parts = [
+      memorySection(shown, heading),
+      instructions,
+      surroundings.filter(Boolean).join(" "),
+      schemaSection(schema),
+    ];
     return parts.filter(Boolean).join("\n\n");
   }
 

@@ -2,6 +2,7 @@
 
 import type { Model } from "../models/model.ts";
 import { type Message, textContent, textOf } from "../wire/content.ts";
+import { describeStop } from "../wire/events.ts";
 import { Failure, isFailure } from "../wire/failure.ts";
 import { clip, estimateTokens } from "../wire/text.ts";
 import { runHook, type TurnContext } from "./context.ts";
@@ -80,6 +81,12 @@ async function summarise(
     try {
       const messages: Message[] = [{ role: "user", content: textContent(text) }];
       const reply = await callModel(turn, model, { system, messages, tools: [], purpose: "compaction" });
+      if (reply.stop !== "done") {
+        throw new Failure(
+          "MODEL_ERROR",
+          `The summary failed, so nothing was compacted. ${describeStop(reply)}`,
+        );
+      }
       summary = clip(textOf(reply.content).trim(), Math.floor(window * SUMMARY * 4));
       if (!summary) {
         throw new Failure("MODEL_ERROR", "The model gave an empty summary, so nothing was compacted.");

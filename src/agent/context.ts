@@ -2,6 +2,7 @@ import type { Owner, Workspace } from "../sandbox/types.ts";
 import type { AgentEvent, Answer, Question, TurnOptions } from "../wire/events.ts";
 import type { HookEvent, HookName, HookResult } from "../wire/hooks.ts";
 import type { Agent } from "./agent.ts";
+import type { Budget } from "./budget.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Span } from "./observer.ts";
 
@@ -14,6 +15,7 @@ export interface TurnContext {
   workspace: Workspace;
   conversation: Conversation;
   options: TurnOptions;
+  budget: Budget;
   signal: AbortSignal;
   /** The parent of what is started here. */
   span: Span;

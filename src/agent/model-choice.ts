@@ -2,10 +2,13 @@ import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Model } from "../models/model.ts";
-import { isScript, openModel } from "../models/open.ts";
+import { type ModelOptions, openModel, providerOf } from "../models/open.ts";
 import type { Environment } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
+import type { Log } from "../wire/log.ts";
+import type { TurnSettings } from "../wire/settings.ts";
 import { shellWord } from "../wire/text.ts";
+import { requirePrice } from "./budget.ts";
 
 /** What the operator has said about models. */
 export interface ModelChoice {
@@ -13,17 +16,28 @@ export interface ModelChoice {
   baseUrl?: string;
   contextWindow?: number;
   price?: string;
+  /** If there are any, they replace the manifest's. */
+  fallbacks?: string[];
 }
 
-const providerOf = ({ id }: Model): string | undefined => id.split("/")[0];
+/** Each throws a `Failure` that says what is missing. */
+export interface Models {
+  /** The main model, or the one that a subagent prefers. */
+  choose(preferred?: string): Model;
+  fallbacks(): Model[];
+}
 
-/** A subagent may prefer another model, but cannot take a conversation away from the operator's provider. */
-export function modelChooser(
+export const onlyModel = (model: Model): Models => ({ choose: () => model, fallbacks: () => [] });
+
+/** A bundle may name other models, but cannot take a conversation away from the operator's provider. */
+export function createModels(
   bundle: ResolvedBundle,
   choice: ModelChoice,
   env: Environment,
-): (preferred?: string) => Model {
-  const models = new Map<string | undefined, Model>();
+  log: Log,
+): Models {
+  const chosen = new Map<string | undefined, Model>();
+  let fallbacks: Model[] | undefined;
 
   function openMain(): Model {
     const name = choice.name ?? bundle.manifest.defaultModel ?? undefined;
@@ -42,25 +56,57 @@ export function modelChooser(
     }
   }
 
-  function openPreferred(name: string): Model {
+  /** Undefined if the bundle may not choose it. The operator's address is for the main model's provider alone. */
+  function openOther(name: string, chosenBy: ModelOptions["chosenBy"]): Model | undefined {
     const main = choose();
-    if (isScript(main.id)) return main;
-    const open = (baseUrl?: string): Model => openModel({ name, chosenBy: "bundle", env, baseUrl });
-    try {
-      const sibling = open(choice.baseUrl);
-      if (providerOf(sibling) === providerOf(main)) return sibling;
-    } catch (error) {
-      if (!choice.name) throw error;
-    }
-    return choice.name || choice.baseUrl ? main : open();
+    const provider = providerOf(name);
+    const isSibling = provider !== undefined && provider === providerOf(main.id);
+    if (!isSibling && chosenBy === "bundle" && (choice.name || choice.baseUrl)) return undefined;
+    const baseUrl = isSibling ? choice.baseUrl : undefined;
+    const model = openModel({ name, chosenBy, env, baseUrl, bundleRoot: bundle.root });
+    return model.id === main.id ? main : model;
   }
 
   function choose(preferred?: string): Model {
-    const model = models.get(preferred) ?? (preferred ? openPreferred(preferred) : openMain());
-    models.set(preferred, model);
+    const model =
+      chosen.get(preferred) ?? (preferred ? (openOther(preferred, "bundle") ?? choose()) : openMain());
+    chosen.set(preferred, model);
     return model;
   }
-  return choose;
+
+  function openFallbacks(): Model[] {
+    const own = choice.fallbacks ?? [];
+    if (own.length > 0) return own.flatMap((name) => openOther(name, "operator") ?? []);
+    choose();
+    return (bundle.manifest.fallbackModels ?? []).flatMap((name) => {
+      try {
+        return openOther(name, "bundle") ?? [];
+      } catch (error) {
+        // The bundle's author cannot know which keys an operator has.
+        log("warn", `the fallback ${name} is left out: ${(error as Error).message}`);
+        return [];
+      }
+    });
+  }
+
+  return { choose, fallbacks: () => (fallbacks ??= openFallbacks()) };
+}
+
+/** The main model, once the fallbacks have opened and a cost limit can be held on every model. */
+export function readyModel(bundle: ResolvedBundle, models: Models, { limits }: TurnSettings): Model {
+  const main = models.choose();
+  const fallbacks = models.fallbacks();
+  if (limits?.cost === undefined) return main;
+  const preferred = bundle.subagents.flatMap(({ model }) => {
+    try {
+      return models.choose(model);
+    } catch {
+      // One that cannot open costs nothing, and fails only the task that needs it.
+      return [];
+    }
+  });
+  for (const model of [main, ...fallbacks, ...preferred]) requirePrice(model);
+  return main;
 }
 
 function withRemedies({ code, message, hint }: Failure, { root }: ResolvedBundle): Failure {

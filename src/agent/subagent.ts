@@ -16,7 +16,7 @@ export function subagentContext(
   return {
     ...parent,
     conversation,
-    options: { subagent: agent, maxSteps: options.maxSteps },
+    options: parent.agent.options({ subagent: agent, effort: options.effort, limits: options.limits }),
     ask: ask && ((question, signal) => ask({ ...question, agent }, signal)),
     emit(event: AgentEvent) {
       if (isDurable(event)) conversation.apply(event);

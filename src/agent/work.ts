@@ -1,15 +1,16 @@
 // What a turn can be started to do.
 import { type Content, type Message, textOf } from "../wire/content.ts";
+import type { Final } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import type { HookResult } from "../wire/hooks.ts";
 import { brief } from "./briefing.ts";
 import { compact } from "./compaction.ts";
 import { runHook, type TurnContext } from "./context.ts";
+import { withFallback } from "./fallback.ts";
 import { runLoop } from "./loop.ts";
 import { interruptedCall } from "./pipeline/calls.ts";
 
-/** Gives the answer's text. */
-export type Work = (turn: TurnContext) => Promise<string>;
+export type Work = (turn: TurnContext) => Promise<Final>;
 
 /** `history` is for a client that keeps the conversation itself, whose session so starts anew with each prompt. */
 export function answerPrompt(content: Content, history: Message[] = []): Work {
@@ -54,7 +55,12 @@ export const carryOn: Work = (turn) => {
 };
 
 export const compactNow: Work = async (turn) => {
-  const model = turn.agent.model();
-  const isCompacted = await compact(turn, model, Math.min(model.contextWindow, turn.conversation.tokens));
-  return isCompacted ? "The earlier conversation is now a summary." : "There is nothing to summarise yet.";
+  const isCompacted = await withFallback(turn)((model) =>
+    compact(turn, model, Math.min(model.contextWindow, turn.conversation.tokens)),
+  );
+  return {
+    content: isCompacted
+      ? "The earlier conversation is now a summary."
+      : "There is nothing to summarise yet.",
+  };
 };

@@ -20,7 +20,7 @@ import type { Bundle } from "./types.ts";
  */
 export async function loadBundle(path: string): Promise<Bundle> {
   const reader = new Reader(realFolder(path));
-  const manifest = readManifest(reader);
+  const declared = readManifest(reader);
   reportNearMisses(reader);
   const userMd = reader.text(BUNDLE_FILES.USER_MD) ?? null;
   parseUserMd(userMd, reader);
@@ -29,7 +29,7 @@ export async function loadBundle(path: string): Promise<Bundle> {
   const toolNames = knownNames(tools, mcpConfig?.servers);
   return {
     path: reader.root,
-    manifest,
+    ...declared,
     agentsMd: reader.text(BUNDLE_FILES.AGENTS_MD) ?? null,
     userMd,
     mcpConfig,

@@ -30,6 +30,7 @@ export function resolveBundle(bundle: Bundle, options: ResolveOptions = {}): Res
     manifest,
     mode,
     systemPrompt: compileAgentsMd(bundle.agentsMd),
+    ...(bundle.outputSchema && { outputSchema: bundle.outputSchema }),
     memorySeed: parseUserMdSeed(bundle.userMd),
     mcpServers: servers.filter(({ transport }) => runsCode || transport !== "stdio"),
     skills,

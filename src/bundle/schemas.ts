@@ -10,6 +10,7 @@ import {
   Type,
 } from "@sinclair/typebox";
 import { oneOf } from "../wire/schema.ts";
+import { EFFORTS } from "../wire/settings.ts";
 import { MODES, POLICIES } from "./types.ts";
 
 const text = (description: string): TString => Type.String({ minLength: 1, description });
@@ -28,6 +29,20 @@ const scope = oneOf(["thread", "assistant"], {
   description: "A workspace for each conversation (thread) or for each user (assistant)",
 });
 
+export const LimitsTable = Type.Partial(
+  Type.Object({
+    steps: count("Model calls"),
+    tokens: count("Tokens of all prompts and replies"),
+    cost: Type.Number({ exclusiveMinimum: 0, description: "US dollars", expected: "a number above 0" }),
+    seconds: count("Seconds from the prompt to the answer"),
+  }),
+  {
+    description: "The most that one turn may take, with its subagents and compactions",
+    expected: "a table",
+    additionalProperties: false,
+  },
+);
+
 export const ManifestFile = Type.Partial(
   Type.Object({
     $schema,
@@ -42,6 +57,20 @@ export const ManifestFile = Type.Partial(
     }),
     sandbox: scope,
     tools: texts("The built-in tools that the agent gets; all of them if absent"),
+    effort: oneOf(EFFORTS, { description: "How hard the model thinks" }),
+    temperature: Type.Number({
+      minimum: 0,
+      maximum: 2,
+      description: "Left out for a model that refuses it",
+      expected: "a number from 0 to 2",
+    }),
+    maxOutputTokens: count("The most tokens that one reply may take"),
+    fallbackModels: texts("Tried in order when a model is overloaded, down or out of quota"),
+    limits: LimitsTable,
+    outputSchema: Type.Union([Type.String({ minLength: 1 }), Type.Record(Type.String(), Type.Unknown())], {
+      description: "A JSON Schema that the answer must fit, or the bundle's file that holds one",
+      expected: "a file's path or a table",
+    }),
   }),
   { title: "Agent bundle manifest", additionalProperties: false },
 );

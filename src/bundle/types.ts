@@ -1,5 +1,7 @@
+import type { JsonSchema } from "../wire/content.ts";
 import type { Diagnostic } from "../wire/diagnostic.ts";
 import type { HookName } from "../wire/hooks.ts";
+import type { Effort, TurnLimits } from "../wire/settings.ts";
 
 export const MODES = ["local", "lan", "hosted"] as const;
 export const POLICIES = ["strict", "trusted", "autopilot"] as const;
@@ -18,6 +20,13 @@ export interface Manifest {
   description?: string;
   /** Narrows the built-in tools. */
   tools?: string[];
+  effort?: Effort;
+  temperature?: number;
+  maxOutputTokens?: number;
+  fallbackModels?: string[];
+  limits?: TurnLimits;
+  /** As written: a file of the bundle, or the schema itself. */
+  outputSchema?: string | JsonSchema;
 }
 
 interface McpServerBase {
@@ -88,6 +97,7 @@ export interface Subagent {
   description: string;
   instructions: string;
   model?: string;
+  effort?: Effort;
   /** Tool names or patterns; absent means all of its parent's. */
   tools?: string[];
 }
@@ -117,6 +127,8 @@ export interface Bundle {
   /** The real path of the folder. */
   path: string;
   manifest: Manifest;
+  /** The one that the manifest holds or names. */
+  outputSchema?: JsonSchema;
   agentsMd: string | null;
   userMd: string | null;
   mcpConfig: McpConfig | null;
@@ -143,6 +155,7 @@ export interface ResolvedBundle {
   /** The manifest's, unless the operator overrides it. */
   mode: Mode;
   systemPrompt: string;
+  outputSchema?: JsonSchema;
   memorySeed: MemorySeed[];
   mcpServers: McpServer[];
   skills: Skill[];

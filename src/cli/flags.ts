@@ -11,6 +11,8 @@ export interface Flag {
   valueHint?: string;
   alias?: string;
   options?: readonly string[];
+  /** A number is whole and may be 0, unless this says that it is a limit. */
+  limit?: "whole" | "decimal";
   default?: string | number;
   required?: boolean;
   /** An operator's setting: also read from `AB_<NAME>`, then from config.toml. */
@@ -106,6 +108,11 @@ function convert(flag: Flag, value: unknown, origin: string): unknown {
     throw usageError(message, didYouMean(text, flag.options));
   }
   if (flag.type !== "number") return text;
+  if (flag.limit === "decimal") {
+    if (/^\d*\.?\d+$/.test(text) && Number(text) > 0) return Number(text);
+    throw usageError(`${origin} must be a number above 0, not "${text}"`);
+  }
   if (!/^\d+$/.test(text)) throw usageError(`${origin} must be a whole number, not "${text}"`);
+  if (flag.limit && Number(text) === 0) throw usageError(`${origin} must be at least 1`);
   return Number(text);
 }

@@ -9,6 +9,7 @@ import { openStore } from "../store/open.ts";
 import { abHome } from "../system/environment.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
 import type { Log } from "../wire/log.ts";
+import { modelChoice, turnSettings } from "./model-settings.ts";
 import type { RunValues } from "./run-flags.ts";
 import { operatorEnvironment } from "./settings.ts";
 
@@ -27,12 +28,8 @@ export async function openRuntime(
     home,
     log,
     project,
-    models: {
-      name: flags.model,
-      baseUrl: flags["base-url"],
-      contextWindow: flags["context-window"],
-      price: flags.price,
-    },
+    models: modelChoice(flags),
+    settings: turnSettings(flags),
     policy: operatorPolicy(flags),
     allowFetch: flags["allow-fetch"],
     noSandbox: flags["no-sandbox"],

@@ -7,6 +7,7 @@ import { parse } from "smol-toml";
 import { MODES, POLICIES } from "../bundle/types.ts";
 import { abHome, type Environment, expandHome, PROXIES } from "../system/environment.ts";
 import { describeError } from "../wire/failure.ts";
+import { EFFORTS } from "../wire/settings.ts";
 import { didYouMean } from "../wire/text.ts";
 import { type Flags, type SettingSource, usageError } from "./flags.ts";
 
@@ -49,6 +50,34 @@ export const MODEL_FLAGS = settings({
     type: "string",
     valueHint: "input=N,output=N",
     description: "The model's price in US dollars for a million tokens",
+  },
+});
+
+export const TURN_FLAGS = settings({
+  effort: { type: "string", options: EFFORTS, description: "How hard the model thinks" },
+  "fallback-model": {
+    type: "list",
+    valueHint: "provider/model",
+    description: "Use this model when the one before it is unavailable",
+  },
+  "output-schema": {
+    type: "string",
+    valueHint: "file",
+    description: "A JSON Schema that the answer must fit",
+  },
+  "max-turns": { type: "number", limit: "whole", description: "Model calls for one prompt at most (200)" },
+  "max-tokens": { type: "number", limit: "whole", description: "Tokens for one prompt at most" },
+  "max-cost": {
+    type: "number",
+    limit: "decimal",
+    valueHint: "usd",
+    description: "US dollars for one prompt at most",
+  },
+  timeout: {
+    type: "number",
+    limit: "whole",
+    valueHint: "seconds",
+    description: "How long one prompt may take",
   },
 });
 
@@ -109,7 +138,14 @@ export const SERVE_FLAGS = settings({
   stdio: { type: "boolean", description: "Speak to the parent process over stdin and stdout instead" },
 });
 
-const NAMES = Object.keys({ ...STORE_FLAGS, ...ENV_FLAGS, ...MODEL_FLAGS, ...POLICY_FLAGS, ...SERVE_FLAGS });
+const NAMES = Object.keys({
+  ...STORE_FLAGS,
+  ...ENV_FLAGS,
+  ...MODEL_FLAGS,
+  ...TURN_FLAGS,
+  ...POLICY_FLAGS,
+  ...SERVE_FLAGS,
+});
 
 function readConfig(path: string): Record<string, unknown> {
   if (!existsSync(path)) return {};

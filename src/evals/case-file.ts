@@ -34,6 +34,7 @@ const Expectations = Type.Partial(
   Type.Object({
     ...TextChecks.properties,
     error: text,
+    output: Type.Unknown(),
     calls: Type.Array(ExpectedCall, { expected: "a list of tables, each under [[expect.calls]]" }),
     notCalled: texts,
     files: Type.Array(ExpectedFile, { expected: "a list of tables, each under [[expect.files]]" }),

@@ -72,7 +72,10 @@ function readCase(reader: Reader, file: string, known: KnownNames): Case[] {
 /** What a schema cannot say. */
 function* findFaults({ prompt, prompts, files = {}, approve, expect }: CaseFile): Generator<Fault> {
   if (!prompt === !prompts) yield [["prompts"], 'a case needs either "prompt" or "prompts"'];
-  if (Object.values(expect).every((value) => Array.isArray(value) && value.length === 0)) {
+  if (
+    !("output" in expect) &&
+    Object.values(expect).every((value) => Array.isArray(value) && value.length === 0)
+  ) {
     yield [["expect"], "this case expects nothing, so it could never fail"];
   }
   for (const [path, names] of [

@@ -7,7 +7,7 @@ import { Sessions } from "../sessions/sessions.ts";
 import { OPERATOR } from "../store/types.ts";
 import { whenAborted } from "../system/waiting.ts";
 import { textContent } from "../wire/content.ts";
-import type { Answer, Approval, Question } from "../wire/events.ts";
+import { type Answer, type Approval, describeStop, type Question } from "../wire/events.ts";
 import { listOf } from "./case-file.ts";
 import type { Case } from "./cases.ts";
 import { quote } from "./expectations.ts";
@@ -15,6 +15,7 @@ import type { Transcript } from "./transcript.ts";
 
 export interface Ending {
   answer: string;
+  output?: unknown;
   error?: string;
   /** The questions that got no yes and no answer, which may explain a failure. */
   refusals: string[];
@@ -58,14 +59,17 @@ export async function converse(
     const turn = await sessions.send(owner, textContent(prompt), { requestId: index, attended: true });
     whenAborted(signal, () => turn.interrupt());
     for await (const event of turn.subscribe()) {
-      if (event.type === "context.added") transcript.context.push(event.text);
+      if (event.type === "context.added" && !event.isCorrection) transcript.context.push(event.text);
       // If the answer cannot be stored, the turn ends with that error.
       if (event.type === "question")
         await sessions.answer(owner, { ...event, answer: reply(event) }).catch(() => false);
     }
     const end = await turn.ended;
     signal.throwIfAborted();
-    ending.answer = end.type === "assistant.final" ? end.content : "";
+    const final = end.type === "assistant.final" ? end : undefined;
+    ending.answer = final?.content ?? "";
+    ending.output = final?.output;
+    if (final?.stop) ending.error = describeStop(final);
     if (end.type === "error") ending.error = end.message;
     if (ending.error) break;
   }

@@ -3,6 +3,7 @@ import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isWithin } from "../bundle/files.ts";
 import { matchesTool } from "../bundle/rules.ts";
+import { isRecord } from "../wire/json.ts";
 import { clip } from "../wire/text.ts";
 import {
   type Expectations,
@@ -16,6 +17,8 @@ import type { RecordedCall } from "./transcript.ts";
 export interface Observed {
   /** The answer to the last prompt. */
   answer: string;
+  /** The answer as a value, if there is an output schema. */
+  output?: unknown;
   /** What ended the conversation early. */
   error?: string;
   calls: RecordedCall[];
@@ -29,7 +32,7 @@ const has = (text: string, part: string): boolean => text.toLowerCase().includes
 
 export function* findFailures(
   expect: Expectations,
-  { answer, error, calls, workspace }: Observed,
+  { answer, output, error, calls, workspace }: Observed,
 ): Generator<string> {
   if (error && !(expect.error && has(error, expect.error))) {
     // All else would fail only because of this.
@@ -40,6 +43,7 @@ export function* findFailures(
     yield `the turn should have failed with ${quote(expect.error)}, but it answered ${quote(answer)}`;
   }
   yield* textFailures("the answer", answer, expect);
+  if (expect.output !== undefined) yield* outputFailures(expect.output, output);
   for (const expected of expect.calls ?? []) yield* callFailures(expected, calls);
   for (const { tool, args } of calls) {
     if (listOf(expect.notCalled).some((name) => matchesTool(name, tool))) {
@@ -58,6 +62,23 @@ function* textFailures(subject: string, text: string, checks: TextChecks): Gener
   if (matches && !new RegExp(matches).test(text)) unmet.push(`match /${matches}/`);
   if (equals !== undefined && text !== equals) unmet.push(`be ${quote(equals)}`);
   if (unmet.length > 0) yield `${subject} should ${unmet.join(" and ")}, but it is ${quote(text)}`;
+}
+
+function* outputFailures(expected: unknown, output: unknown): Generator<string> {
+  if (output === undefined) yield "the case expects an output, but there is none: that takes an outputSchema";
+  else if (!includes(output, expected)) {
+    yield `the output should include ${quote(expected)}, but it is ${quote(output)}`;
+  }
+}
+
+/** An object may have more keys, and a list more entries in any order. Only an empty list matches an empty one. */
+function includes(value: unknown, expected: unknown): boolean {
+  if (isRecord(expected)) {
+    return isRecord(value) && Object.entries(expected).every(([key, part]) => includes(value[key], part));
+  }
+  if (!Array.isArray(expected) || !Array.isArray(value)) return value === expected;
+  if (expected.length === 0) return value.length === 0;
+  return expected.every((part) => value.some((entry) => includes(entry, part)));
 }
 
 const stringsIn = (value: unknown): string[] =>

@@ -1,5 +1,6 @@
 import type { ModelReply, ModelRequest } from "../models/model.ts";
 import { textContent, textOf } from "../wire/content.ts";
+import { describeStop } from "../wire/events.ts";
 import { clip } from "../wire/text.ts";
 import { type Observed, quote } from "./expectations.ts";
 
@@ -18,6 +19,7 @@ export function judgeRequest(rubric: string, prompts: string[], { answer, calls 
 
 /** Gives the reason if the rubric is not met. A reply without a clear verdict is no pass. */
 export function objections(reply: ModelReply): string[] {
+  if (reply.stop !== "done") return [`the judge gave no verdict. ${describeStop(reply)}`];
   const lines = textOf(reply.content).trim().split("\n");
   const verdict = /^\W*(?:verdict\W*)?(pass|fail)\W*$/i.exec(lines.at(-1) ?? "")?.[1]?.toLowerCase();
   if (!verdict) return [`the judge gave no verdict: ${quote(lines.join("\n"))}`];

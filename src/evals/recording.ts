@@ -6,6 +6,7 @@ import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Script } from "../models/script-file.ts";
 import { sha256 } from "../system/ids.ts";
 import { BUILTIN_NAMES } from "../wire/builtin-tools.ts";
+import type { JsonSchema } from "../wire/content.ts";
 import { clip } from "../wire/text.ts";
 import { listOf } from "./case-file.ts";
 import type { Case } from "./cases.ts";
@@ -25,6 +26,7 @@ export interface Seen {
   test: Case;
   transcript: Transcript;
   scrub: Scrub;
+  outputSchema?: JsonSchema;
 }
 
 /** These stand in place of a built-in tool's digest. */
@@ -44,6 +46,7 @@ export async function sightsOf(seen: Seen, version: Script["version"] = RECORDIN
     "USER.md": digest(bundle.memorySeed),
     [CONTEXT]: `:${digest(transcript.context)}`,
   };
+  if (seen.outputSchema) sights["the output schema"] = digest(seen.outputSchema);
   for (const [name, text] of Object.entries(test.files ?? {})) {
     sights[`the starting file ${name}`] = digest(text);
   }

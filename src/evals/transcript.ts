@@ -22,6 +22,8 @@ export class Transcript {
   readonly context: string[] = [];
   /** Without the judge's. */
   usage: Usage = NO_USAGE;
+  /** The one that gave the agent's last reply. */
+  model?: string;
   readonly #calls = new Map<string, RecordedCall>();
   /** The current turn of each conversation, which is known by its first message. */
   readonly #open = new Map<Message | undefined, ScriptTurn>();
@@ -31,11 +33,12 @@ export class Transcript {
   }
 
   readonly observer: Observer = {
-    model: ({ request }) => {
+    model: ({ model, request }) => {
       for (const tool of request.tools) if (tool !== CALL_FOUND_TOOL) this.tools.set(tool.name, tool);
       return (reply) => {
         if (!reply) return;
         if (request.purpose !== "judge") this.usage = addUsage(this.usage, reply.usage);
+        if (request.purpose === "turn") this.model = model;
         if (request.purpose !== "compaction") this.#turnOf(request).replies.push(this.#note(reply));
       };
     },
@@ -58,7 +61,11 @@ export class Transcript {
     const [first] = messages;
     const isUnderWay = messages.findLast(({ role }) => role !== "user")?.role === "tool";
     const open = this.#open.get(purpose === "turn" ? undefined : first);
-    if (open && isUnderWay) return open;
+    const last = open?.replies.at(-1);
+    // An empty reply leaves no mark in a conversation, so a script could never get past it. The next one replaces it.
+    const isAskedAgain = last && !last.text?.trim() && !last.calls && !last.stop;
+    if (isAskedAgain) open?.replies.pop();
+    if (open && (isUnderWay || isAskedAgain)) return open;
     // The agent's own turns come in order. Subagents run side by side, so their prompts tell them apart.
     const prompt = first && purpose.startsWith("subagent:") ? textOf(first.content) : undefined;
     const turn = { purpose: purpose === "turn" ? undefined : purpose, prompt, replies: [] };

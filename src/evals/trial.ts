@@ -2,6 +2,7 @@
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Runtime } from "../agent/agent.ts";
+import { Budget } from "../agent/budget.ts";
 import { callModel } from "../agent/model-call.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Model } from "../models/model.ts";
@@ -77,7 +78,7 @@ export async function runTrial(
     await agents.close();
 
     const scrub = scrubber(bundle, runtime.env, workspace);
-    const seen = { bundle, test, transcript, scrub };
+    const seen = { bundle, test, transcript, scrub, outputSchema: agent.settings.outputSchema };
     const saw = await sightsOf(seen);
     const changes = script ? await findChanges(script, seen) : [];
     if (changes.length > 0) failures.unshift(describeChanges(changes));
@@ -86,7 +87,7 @@ export async function runTrial(
       trial: scrub({ failures, answer, calls, usage, durationMs: Math.round(performance.now() - started) }),
       recording: {
         version: RECORDING_VERSION,
-        recorded: { model: agent.model().id, saw },
+        recorded: { model: transcript.model ?? agent.models.choose().id, saw },
         turns: scrub(turns),
       },
     };
@@ -119,8 +120,8 @@ async function examine(run: Examination): Promise<Pick<Trial, "answer" | "failur
   const problems = await agent.problems();
   if (problems.length > 0) return { answer: "", failures: problems };
 
-  const { answer, error, refusals } = await converse(test, agents, transcript, signal);
-  const observed = { answer, error, calls: transcript.calls, workspace };
+  const { refusals, ...ending } = await converse(test, agents, transcript, signal);
+  const observed = { ...ending, calls: transcript.calls, workspace };
   const failures = [...findFailures(test.expect, observed)];
 
   const { maxTokens, rubric } = script && !script.recorded ? {} : test.expect;
@@ -130,7 +131,8 @@ async function examine(run: Examination): Promise<Pick<Trial, "answer" | "failur
   }
   // A run that has failed already is not worth a judge's tokens.
   if (rubric && failures.length === 0) {
-    const outside = { agent, signal, span: agent.observe({ user: OPERATOR, sessionId: "" }), emit() {} };
+    const span = agent.observe({ user: OPERATOR, sessionId: "" });
+    const outside = { agent, signal, span, budget: new Budget(), emit() {} };
     const reply = await callModel(
       outside,
       run.grader ?? agent.model(),
@@ -138,5 +140,5 @@ async function examine(run: Examination): Promise<Pick<Trial, "answer" | "failur
     );
     failures.push(...objections(reply));
   }
-  return { answer, failures: failures.length > 0 ? [...failures, ...new Set(refusals)] : [] };
+  return { answer: ending.answer, failures: failures.length > 0 ? [...failures, ...new Set(refusals)] : [] };
 }

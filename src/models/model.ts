@@ -1,8 +1,7 @@
 import type { AssistantMessage, JsonSchema, Message, ToolSpec, Usage } from "../wire/content.ts";
 import type { LiveEvent } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
-
-export type Effort = "low" | "medium" | "high" | "max";
+import type { Effort } from "../wire/settings.ts";
 
 /** Every wire format has these names. Whether a model takes them is for its provider to say. */
 export interface Sampling {

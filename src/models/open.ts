@@ -78,6 +78,15 @@ function openRemote(name: string, { baseUrl, contextWindow, env }: ModelOptions)
   return priced(remote, price);
 }
 
+/** Undefined for a script, and for a name that fits no provider. */
+export function providerOf(name: string): string | undefined {
+  try {
+    return splitName(name.trim())[0];
+  } catch {
+    return undefined;
+  }
+}
+
 function splitName(name: string): [provider: string, model: string] {
   const names = Object.keys(PROVIDERS);
   const [prefix = "", ...rest] = name.split("/");

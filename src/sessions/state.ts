@@ -1,4 +1,5 @@
 // A session as its log leaves it. Only the events since its checkpoint are read, so its past costs nothing.
+import { nothingSpent, type Spending, spend } from "../agent/budget.ts";
 import { Conversation } from "../agent/conversation.ts";
 import type { Checkpoint, ClaimedSession, SessionStore } from "../store/types.ts";
 import { addUsage, type Message, NO_USAGE, type Usage } from "../wire/content.ts";
@@ -8,6 +9,7 @@ export interface OpenTurn {
   requestId: RequestId;
   options?: TurnOptions;
   usage: Usage;
+  spent: Spending;
 }
 
 export class SessionState {
@@ -45,9 +47,12 @@ export class SessionState {
     const added = event.type === "context.compacted" ? messages[0] : messages.at(-1);
     if (added && !this.#origins.has(added)) this.#origins.set(added, event.sequence);
 
-    this.turn ??= { requestId: event.requestId, usage: NO_USAGE };
+    this.turn ??= { requestId: event.requestId, usage: NO_USAGE, spent: nothingSpent(event.timestamp) };
     if (event.type === "turn.started") this.turn.options = event.options;
-    if (event.type === "model.called") this.turn.usage = addUsage(this.turn.usage, event.usage);
+    if (event.type === "model.called") {
+      this.turn.usage = addUsage(this.turn.usage, event.usage);
+      this.turn.spent = spend(this.turn.spent, event);
+    }
     if (isTurnEnd(event)) this.turn = undefined;
   }
 

@@ -1,6 +1,7 @@
 // One prompt, from the moment that it is stored to the one event that ends it.
 
 import type { Agent } from "../agent/agent.ts";
+import { Budget } from "../agent/budget.ts";
 import type { TurnContext } from "../agent/context.ts";
 import type { Span } from "../agent/observer.ts";
 import { interruptedCall } from "../agent/pipeline/calls.ts";
@@ -66,7 +67,8 @@ export class Turn {
   #isOver = false;
 
   constructor(readonly setup: TurnSetup) {
-    const { agent, owner, workspace, state, requestId, options = {} } = setup;
+    const { agent, owner, workspace, state, requestId } = setup;
+    const options = agent.options(setup.options);
     this.#journal = new Journal({ ...setup, announce: (event) => this.#announce(event) });
     this.#span = agent.observe(owner).start("turn", { requestId });
     this.#context = {
@@ -74,6 +76,7 @@ export class Turn {
       owner,
       workspace,
       options,
+      budget: new Budget(options.limits, state.turn?.spent, (failure) => this.#end(errorEnding(failure))),
       conversation: state.conversation,
       granted: state.conversation.granted,
       signal: this.#abort.signal,
@@ -100,9 +103,11 @@ export class Turn {
       .then((outcome) => this.#finish(outcome))
       .then(this.#ended.resolve)
       .finally(() => hold[Symbol.dispose]());
-    if (!work) this.interrupt();
+    if (work) this.#context.budget.startClock();
+    else this.interrupt();
+    if (this.#isOver) return;
     work?.(this.#context).then(
-      (content) => this.#end({ type: "assistant.final", content }),
+      (final) => this.#end({ type: "assistant.final", ...final }),
       (error) => this.#end(errorEnding(error)),
     );
   }
@@ -145,6 +150,7 @@ export class Turn {
   #end(outcome: Ending | "suspended"): void {
     // This logs the model calls that are under way, a subagent's too.
     this.#span.cutOff();
+    this.#context.budget.stopClock();
     this.#pacer.release();
     this.#isOver = true;
     this.#outcome.resolve(outcome);

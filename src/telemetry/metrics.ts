@@ -20,7 +20,8 @@ export class Metrics {
       return (end) => {
         // A turn that is handed to another process ends there.
         if (!end) return;
-        this.#add(`ab_turns_total{outcome="${OUTCOMES[end.type]}"}`);
+        const isIncomplete = end.type === "assistant.final" && end.stop;
+        this.#add(`ab_turns_total{outcome="${isIncomplete ? "incomplete" : OUTCOMES[end.type]}"}`);
         this.#time((performance.now() - started) / 1000);
       };
     },

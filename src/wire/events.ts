@@ -1,5 +1,6 @@
 // The one event stream. A session is the log of its durable events; every front end only translates them.
 import type { AssistantMessage, Content, ToolResult, Usage } from "./content.ts";
+import type { TurnSettings } from "./settings.ts";
 
 export type Risk = "low" | "medium" | "high";
 
@@ -48,13 +49,9 @@ export interface Progress {
 export type Denial = "hook" | "rule" | "user" | "unattended";
 
 /** What the caller of a turn may choose. It is stored with the prompt, so that it holds after a restart. */
-export interface TurnOptions {
+export interface TurnOptions extends TurnSettings {
   /** Names the subagent that answers in place of the main agent. */
   subagent?: string;
-  /** Model calls at most. */
-  maxSteps?: number;
-  maxOutputTokens?: number;
-  sampling?: { temperature?: number; top_p?: number };
   /** Added to the system prompt, after the bundle's own. */
   instructions?: string;
 }
@@ -68,19 +65,50 @@ export interface ModelCall {
   outcome: "answered" | "failed" | "stopped";
   /** What the provider had counted when the call ended. */
   usage: Usage;
+  /** What a budget counted instead, because the provider left a count out. */
+  estimate?: Usage;
 }
 
 /** What the model is told of its surroundings. Memories go by id, so that a forgotten one leaves no copy. */
 export interface Briefing {
   date?: string;
   folder?: string;
+  /** What the answer must fit, as JSON. */
+  schema?: string;
   memories: string[];
   /** The user has more memories than fit. */
   hasMore?: boolean;
 }
 
+const STOPS = {
+  length: "The reply was cut off at the model's output limit",
+  refusal: "The model declined to answer",
+  empty: "The model's reply was empty, also when it was asked again",
+  hook: "The stop hook still objects to the answer",
+};
+
+/** Why a turn's last reply is no answer. */
+export type Stop = keyof typeof STOPS;
+
+export interface Final {
+  content: string;
+  /** The model that wrote it. */
+  model?: string;
+  /** The value that `content` spells, if the turn has an output schema and the answer is whole. */
+  output?: unknown;
+  /** If this is set, the turn is incomplete, and must not be reported as a success. */
+  stop?: Stop;
+  /** The provider's or the hook's own words for `stop`. */
+  reason?: string;
+}
+
+/** A sentence, or nothing for a whole answer. */
+export function describeStop({ stop, reason }: { stop?: Stop | "done"; reason?: string }): string {
+  return !stop || stop === "done" ? "" : `${STOPS[stop]}${reason ? ` (${reason})` : ""}.`;
+}
+
 export type Ending =
-  | { type: "assistant.final"; content: string }
+  | ({ type: "assistant.final" } & Final)
   | { type: "session.interrupted" }
   | { type: "error"; code: string; message: string };
 
@@ -93,8 +121,8 @@ export type DurableEvent =
   /** The first since the start or a compaction goes into the system prompt. A later one holds what is new. */
   | ({ type: "context.briefed" } & Briefing)
   | ({ type: "model.called" } & ModelCall)
-  /** Text for the model that the user did not type, such as a hook's context. */
-  | { type: "context.added"; text: string }
+  /** Text for the model that the user did not type, such as a hook's context. A correction is `ab`'s own. */
+  | { type: "context.added"; text: string; isCorrection?: boolean }
   /** `summary` replaces all messages but the last `kept`. */
   | { type: "context.compacted"; summary: string; kept: number }
   | {
@@ -117,7 +145,7 @@ export type LiveEvent =
   | { type: "model.started"; model: string }
   | { type: "assistant.delta"; token: string }
   | { type: "reasoning.delta"; token: string }
-  /** The model call failed and starts again, so the deltas since `model.started` are void. */
+  /** The reply failed and is asked for again, so the deltas since `model.started` are void. */
   | { type: "model.retrying"; reason: string; delayMs: number }
   /** The call is cleared, and runs now. */
   | { type: "tool.call.admitted"; callId: string; change?: FileChange }

@@ -1,7 +1,7 @@
 // The messages of `ab serve`'s WebSocket and stdio protocol.
 import { type Static, Type } from "@sinclair/typebox";
 import type { ImagePart, Usage } from "./content.ts";
-import type { Approval, Denial, Progress, SessionRecord } from "./events.ts";
+import type { Approval, Denial, Final, Progress, SessionRecord } from "./events.ts";
 
 export const MAX_MESSAGE_BYTES = 8 * 1024 * 1024;
 
@@ -80,7 +80,7 @@ export interface Payloads {
   };
   "question.closed": { questionId: string };
   notice: { level: "info" | "warn"; message: string };
-  "assistant.final": { content: string; usage: Usage };
+  "assistant.final": Final & { usage: Usage };
   "session.interrupted": { interrupted: boolean; wasProcessing: boolean; usage?: Usage };
   /** `usage` is there when it ends a turn that used tokens. */
   error: { code: string; message: string; usage?: Usage };

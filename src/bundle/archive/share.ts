@@ -1,6 +1,6 @@
 // What must hold before a bundle leaves this machine, as an archive or as a plugin.
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import { Failure } from "../../wire/failure.ts";
 import type { Log } from "../../wire/log.ts";
 import { CODES } from "../diagnostics/codes.ts";
@@ -35,14 +35,16 @@ export function checkShareable(resolved: ResolvedBundle, files: BundleFile[], lo
 
 /** An ignore file may leave out something that the loader reads, which must not change the agent in silence. */
 function checkOmissions(resolved: ResolvedBundle, shared: Set<string>, log: Log): void {
-  const { root, skills, tools, hooks, subagents } = resolved;
+  const { root, manifest, skills, tools, hooks, subagents } = resolved;
   const fixed = Object.values(BUNDLE_FILES).filter((file) => file.includes("."));
+  const schema = typeof manifest.outputSchema === "string" ? [posix.normalize(manifest.outputSchema)] : [];
   const loaded = [
+    ...schema,
     ...fixed.filter((file) => existsSync(join(root, file))),
     ...[...skills, ...tools, ...hooks, ...subagents].map(({ file }) => file),
   ];
   for (const file of loaded.filter((path) => !shared.has(path))) {
-    if (/^(chainless-agent\.|policies\/|hooks\/)/.test(file)) {
+    if (schema.includes(file) || /^(chainless-agent\.|policies\/|hooks\/)/.test(file)) {
       const hint = `Add "!${file}" to .abignore, or delete the file.`;
       throw new Failure("NOT_SHAREABLE", `${file} is ignored, but it limits what the agent may do`, { hint });
     }

@@ -1,11 +1,13 @@
+import { Type } from "@sinclair/typebox";
 import { isRecord } from "../../wire/json.ts";
 import { BUNDLE_FILES } from "../files.ts";
-import { readConfig } from "../read/config.ts";
-import { findFaults, type Restricts, readFields } from "../read/fields.ts";
+import { readConfig, type Table } from "../read/config.ts";
+import { type Fault, findFaults, type Restricts, readFields, reportFaults } from "../read/fields.ts";
 import type { Reader } from "../read/reader.ts";
-import { ManifestFile } from "../schemas.ts";
+import { LimitsTable, ManifestFile } from "../schemas.ts";
 import { checkToolName, knownNames } from "../tool-names.ts";
-import type { Manifest } from "../types.ts";
+import type { Bundle, Manifest } from "../types.ts";
+import { readOutputSchema } from "./output-schema.ts";
 
 const { MANIFEST_TOML, MANIFEST_JSON } = BUNDLE_FILES;
 
@@ -20,25 +22,35 @@ const DEFAULTS: Manifest = {
 
 const SEMANTIC_VERSION = /^\d+\.\d+\.\d+(-[\w.-]+)?(\+[\w.-]+)?$/;
 
-const restricts: Restricts = (meant) => meant === "mode" || meant === "tools";
+const restricts: Restricts = (meant = "") => ["mode", "tools", "limits", "outputSchema"].includes(meant);
+
+/** `limits` is checked key by key as well. */
+const TopLevel = {
+  ...ManifestFile,
+  properties: { ...ManifestFile.properties, limits: Type.Optional(Type.Object({}, { expected: "a table" })) },
+};
+
+const limitFaults = ({ limits }: Table): Fault[] =>
+  isRecord(limits) ? findFaults(LimitsTable, limits, () => true) : [];
 
 /** What makes `manifest` unloadable, as sentences. Empty if nothing does. */
 export function validateManifest(manifest: unknown): string[] {
   if (!isRecord(manifest)) return ["the manifest must be an object"];
-  const faults = findFaults(ManifestFile, manifest, restricts);
+  const faults = [...findFaults(TopLevel, manifest, restricts), ...limitFaults(manifest)];
   return faults.filter(({ kind }) => kind !== "unknown-key").map(({ message }) => message);
 }
 
-export function readManifest(reader: Reader): Manifest {
+export function readManifest(reader: Reader): Pick<Bundle, "manifest" | "outputSchema"> {
   const file = reader.choose(MANIFEST_TOML, MANIFEST_JSON);
   if (!file) {
     const message = `manifest not found: a bundle needs ${MANIFEST_TOML} or ${MANIFEST_JSON}`;
     reader.report("manifest-not-found", { file: MANIFEST_TOML }, message, "`ab init` writes one");
   }
   const config = file && readConfig(reader, file);
-  if (!config) return { ...DEFAULTS };
+  if (!config) return { manifest: { ...DEFAULTS } };
 
-  const manifest = { ...DEFAULTS, ...readFields(reader, config, ManifestFile, restricts) };
+  const manifest: Manifest = { ...DEFAULTS, ...readFields(reader, config, TopLevel, restricts) };
+  reportFaults(reader, config, ["limits"], limitFaults(config.value));
   if (!SEMANTIC_VERSION.test(manifest.version)) {
     const message = `"${manifest.version}" is not a semantic version`;
     reader.report("suspect-value", config.at(["version"]), message, 'write three numbers, such as "1.0.0"');
@@ -46,5 +58,6 @@ export function readManifest(reader: Reader): Manifest {
   for (const [index, name] of manifest.tools?.entries() ?? []) {
     checkToolName(reader, config.at(["tools", index]), name, knownNames());
   }
-  return manifest;
+  if (!manifest.outputSchema) return { manifest };
+  return { manifest, outputSchema: readOutputSchema(reader, config, manifest.outputSchema) };
 }

@@ -1,4 +1,5 @@
 import { builtinOf } from "../../wire/builtin-tools.ts";
+import { EFFORTS, type Effort } from "../../wire/settings.ts";
 import { didYouMean } from "../../wire/text.ts";
 import { BUNDLE_FILES } from "../files.ts";
 import { type Document, readDocument, textField } from "../read/frontmatter.ts";
@@ -8,7 +9,7 @@ import { checkToolName, type KnownNames } from "../tool-names.ts";
 import type { Subagent } from "../types.ts";
 
 const { SUBAGENTS_DIR } = BUNDLE_FILES;
-const KEYS = ["name", "description", "model", "tools"];
+const KEYS = ["name", "description", "model", "effort", "tools"];
 
 export function readSubagents(reader: Reader, known: KnownNames): Subagent[] {
   if (!reader.find(SUBAGENTS_DIR, "folder")) return [];
@@ -41,13 +42,24 @@ function readFields(reader: Reader, document: Document, known: KnownNames): Omit
     reader.report("missing-field", document.at("description"), message, "say when to hand it a task");
   }
   const model = textField(reader, document, "model");
+  const effort = readEffort(reader, document);
   return {
     description: description ?? firstLine(instructions),
     instructions,
     // "inherit" is Claude Code's word for the parent's model.
     ...(model && model !== "inherit" && { model }),
+    ...(effort && { effort }),
     ...("tools" in document.fields && { tools: readToolList(reader, document, known) }),
   };
+}
+
+/** Only a warning, because Claude Code, for which most subagents are written, has more levels. */
+function readEffort(reader: Reader, { fields, at }: Document): Effort | undefined {
+  const effort = EFFORTS.find((level) => level === fields.effort);
+  if (effort || fields.effort === undefined) return effort;
+  const message = `"effort" is ignored, because it is not one of ${EFFORTS.join(", ")}`;
+  reader.report("suspect-value", at("effort"), message, didYouMean(String(fields.effort), EFFORTS));
+  return undefined;
 }
 
 /** A YAML list, or names separated by commas or spaces. */

@@ -51,7 +51,6 @@ export class Chat {
     readonly agent: Agent,
     readonly runtime: Runtime,
     private readonly sessions: Sessions,
-    private readonly maxSteps?: number,
   ) {
     this.#workspace = agent.workspaces.open(UNSAVED);
     this.#history = historyPath(runtime.home, agent.bundle.key);
@@ -230,11 +229,7 @@ export class Chat {
     if (this.owner === UNSAVED) {
       this.owner = { user: OPERATOR, sessionId: (await this.sessions.create(OPERATOR)).id };
     }
-    const turn = await start({
-      requestId: newId("req"),
-      attended: true,
-      options: { maxSteps: this.maxSteps },
-    });
+    const turn = await start({ requestId: newId("req"), attended: true });
     if (this.signal) whenAborted(this.signal, () => turn.interrupt());
     for await (const event of turn.subscribe()) {
       observe(event);

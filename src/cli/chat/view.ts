@@ -2,7 +2,7 @@
 
 import type { History } from "../../sessions/history.ts";
 import { addUsage, NO_USAGE, textOf, type Usage } from "../../wire/content.ts";
-import { type AgentEvent, isTurnEnd } from "../../wire/events.ts";
+import { type AgentEvent, describeStop, isTurnEnd } from "../../wire/events.ts";
 import type { LogLevel } from "../../wire/log.ts";
 import { clip, counted } from "../../wire/text.ts";
 import { callTitle, finishedCall, progressText } from "./calls.ts";
@@ -58,9 +58,10 @@ export class View {
       this.note("info", "The earlier conversation is now a summary.");
     },
     notice: ({ level, message }) => this.note(level, message),
-    "assistant.final": ({ usage }) => {
+    "assistant.final": (final) => {
       // It counts subagents and summaries too.
-      this.#turnUsage = usage;
+      this.#turnUsage = final.usage;
+      if (final.stop) this.note("error", describeStop(final));
     },
     "session.interrupted": () => this.note("info", "Stopped."),
     error: ({ message }) => this.note("error", message),

@@ -31,7 +31,6 @@ const flags = {
   },
   continue: { type: "boolean", alias: "c", description: "Go on with this folder's latest session" },
   resume: { type: "string", valueHint: "id", description: "Go on with this session" },
-  "max-turns": { type: "number", description: "Model calls for one prompt at most (200)" },
   host: {
     type: "string",
     options: HOST_NAMES,
@@ -56,7 +55,6 @@ export default command({
     if (values.continue && values.resume) throw usageError("--continue and --resume cannot be used together");
     const clash = values.acp && NOT_FOR_EDITORS.find((name) => values[name]);
     if (clash) throw usageError(`--${clash} cannot be used with --acp`);
-    if (values["max-turns"] === 0) throw usageError("--max-turns must be at least 1");
     const { resolved } = await requireBundle(values.bundle, { mode: values.mode });
     // Each remote server holds a stream open, and the model needs one too.
     if (resolved.mcpServers.length > 100) liftStreamLimit();
@@ -75,12 +73,12 @@ export default command({
       for (const notice of agent.policy.notices) log("warn", notice);
       if (values.acp) {
         const { serveAcp } = await import("../../serve/acp/front-end.ts");
-        return await serveAcp(sessions, { maxSteps: values["max-turns"], stopped: stopRequested() });
+        return await serveAcp(sessions, { stopped: stopRequested() });
       }
       const earlier = await earlierSession(sessions, runtime.store, values);
       if (values.prompt === undefined && isTerminal(0) && isTerminal(1) && process.env.TERM !== "dumb") {
         const { Chat } = await import("../chat/chat.ts");
-        process.exitCode = await new Chat(agent, runtime, sessions, values["max-turns"]).run(earlier);
+        process.exitCode = await new Chat(agent, runtime, sessions).run(earlier);
         return;
       }
 

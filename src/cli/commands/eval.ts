@@ -1,7 +1,8 @@
 import { mkdtempSync, realpathSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { modelChooser } from "../../agent/model-choice.ts";
+import { settingsOf } from "../../agent/agent.ts";
+import { createModels, readyModel } from "../../agent/model-choice.ts";
 import { createPolicy } from "../../agent/pipeline/policy.ts";
 import { isError } from "../../bundle/diagnostics/codes.ts";
 import { renderDiagnostic, sourceLines } from "../../bundle/diagnostics/frame.ts";
@@ -14,14 +15,16 @@ import type { Model } from "../../models/model.ts";
 import { isScript } from "../../models/open.ts";
 import { openThrowawayStore } from "../../store/open.ts";
 import { Failure } from "../../wire/failure.ts";
+import type { TurnSettings } from "../../wire/settings.ts";
 import { counted, didYouMean } from "../../wire/text.ts";
 import { bundlePath, DIR_FLAGS, requireBundle } from "../bundle.ts";
 import { command } from "../command.ts";
 import { askConsent, TRUST_FLAG } from "../consent.ts";
 import { type Flags, usageError, type Values } from "../flags.ts";
+import { modelChoice, turnSettings } from "../model-settings.ts";
 import { log, painter, print, tell } from "../output.ts";
 import { closeRuntime, openRuntime, operatorPolicy } from "../runtime.ts";
-import { ENV_FLAGS, MODEL_FLAGS, operatorEnvironment, POLICY_FLAGS } from "../settings.ts";
+import { ENV_FLAGS, MODEL_FLAGS, operatorEnvironment, POLICY_FLAGS, TURN_FLAGS } from "../settings.ts";
 import { stopRequested } from "../signals.ts";
 import { progressDisplay } from "./eval/progress.ts";
 
@@ -43,8 +46,10 @@ const FLAGS = {
     description: "How to report",
   },
   concurrency: { type: "number", default: 4, description: "Runs at once" },
-  timeout: { type: "number", valueHint: "seconds", default: 300, description: "How long one run may take" },
   ...MODEL_FLAGS,
+  ...TURN_FLAGS,
+  // Here it is for all of a case's prompts, and no setting.
+  timeout: { type: "number", valueHint: "seconds", default: 300, description: "How long one run may take" },
   ...POLICY_FLAGS,
   ...ENV_FLAGS,
   ...TRUST_FLAG,
@@ -66,7 +71,8 @@ export default command({
       throw usageError("--record needs the bundle's folder, not an archive");
     }
     const chosen = choose(requireCases(bundle), flags.case);
-    const judge = mode === "replay" ? undefined : openModels(bundle, flags);
+    const settings = turnSettings({ ...flags, timeout: undefined });
+    const judge = mode === "replay" ? undefined : openModels(bundle, flags, settings);
     await askConsent(bundle, { trust: flags.trust });
     const operator = operatorPolicy(flags);
     for (const notice of createPolicy(bundle.policies.approval, operator).notices) log("warn", notice);
@@ -78,7 +84,7 @@ export default command({
       timeoutMs: flags.timeout * 1000,
       async withRuntime(project, work) {
         const store = await openThrowawayStore();
-        const runtime = await openRuntime({ ...flags, project, store: undefined }, log, { store });
+        const runtime = await openRuntime({ ...flags, project, store: undefined }, log, { store, settings });
         return work(runtime).finally(() => closeRuntime(runtime));
       },
     };
@@ -136,13 +142,13 @@ function choose(cases: Case[], patterns: string[]): Case[] {
 }
 
 /** Reports a missing model or key once, before any case runs. Gives the judge, if one is named. */
-function openModels(bundle: ResolvedBundle, flags: EvalValues): Model | undefined {
-  if ([flags.model, flags.judge].some((name) => name && isScript(name.trim()))) {
+function openModels(bundle: ResolvedBundle, flags: EvalValues, settings: TurnSettings): Model | undefined {
+  if ([flags.model, flags.judge, ...flags["fallback-model"]].some((name) => name && isScript(name.trim()))) {
     throw usageError("--live and --record need a real model, not a script");
   }
   const env = operatorEnvironment(flags["env-file"]);
-  modelChooser(bundle, { name: flags.model, baseUrl: flags["base-url"] }, env)();
-  return flags.judge ? modelChooser(bundle, { name: flags.judge }, env)() : undefined;
+  readyModel(bundle, createModels(bundle, modelChoice(flags), env, log), settingsOf(bundle, settings));
+  return flags.judge ? createModels(bundle, { name: flags.judge }, env, log).choose() : undefined;
 }
 
 function makeScratch(): string {

@@ -31,6 +31,7 @@ export default command({
 
 function describe(resolved: ResolvedBundle): string {
   const { manifest, systemPrompt, memorySeed, skills, subagents, tools, mcpServers, policies } = resolved;
+  const { effort, temperature, maxOutputTokens, outputSchema } = manifest;
   const { approval, sandbox } = policies;
   const capabilities = footprint(resolved).map(capabilityLine);
   const sections: Record<string, string[]> = {
@@ -40,6 +41,14 @@ function describe(resolved: ResolvedBundle): string {
       ["source", resolved.source],
       ["mode", resolved.mode],
       ["model", manifest.defaultModel ?? "none; pass --model"],
+      ["fallback", manifest.fallbackModels?.join(", ")],
+      ["settings", listed({ effort, temperature, maxOutputTokens })],
+      ["limits", listed({ ...manifest.limits })],
+      [
+        "answer",
+        outputSchema &&
+          `JSON that fits ${typeof outputSchema === "string" ? outputSchema : "the manifest's schema"}`,
+      ],
       ["prompt", systemPrompt ? `${counted(systemPrompt.length, "character")} from AGENTS.md` : "none"],
     ]),
     Memories: table(memorySeed.map(({ heading, content }) => [heading, summarize(content)])),
@@ -60,6 +69,11 @@ function describe(resolved: ResolvedBundle): string {
     .map(([title, lines]) => [paint("bold", cellOf(title)), ...lines].join("\n"))
     .join("\n\n");
 }
+
+const listed = (values: Record<string, string | number | undefined>): string =>
+  Object.entries(values)
+    .flatMap(([key, value]) => (value === undefined ? [] : `${key} ${value}`))
+    .join(", ");
 
 const summarize = (text: string): string => clip(cellOf(text), SUMMARY_LENGTH) || "-";
 

@@ -46,7 +46,9 @@ export function traceObserver(trace: Trace, epochId: string): Observer {
       if (!isInvocation) trace.bind(sessionId, chat(sessionId, `${requestId}`));
       const finish = begin(span, ["turn.started", "Turn", "running"]);
       return (end) => {
-        if (end?.type === "assistant.final")
+        if (end?.type === "assistant.final" && end.stop)
+          finish("turn.failed", "Turn incomplete", "error", { code: "INCOMPLETE", stop: end.stop });
+        else if (end?.type === "assistant.final")
           finish("turn.completed", "Turn completed", "ok", { ...end.usage });
         else if (end?.type === "error")
           finish("turn.failed", `Turn failed: ${end.message}`, "error", { code: end.code });

@@ -34,7 +34,22 @@ const models: Gap = ({ manifest, subagents }) =>
   Boolean(manifest.defaultModel || subagents.some(({ model }) => model)) &&
   "The models that the bundle names are not used: the host chooses its own.";
 
-export const COMMON_GAPS = [policy, sandbox, models];
+const settings: Gap = ({ manifest, subagents }) => {
+  const keys = [
+    "effort",
+    "temperature",
+    "maxOutputTokens",
+    "fallbackModels",
+    "limits",
+    "outputSchema",
+  ] as const;
+  const lost = keys.filter(
+    (key) => manifest[key] !== undefined || (key === "effort" && subagents.some(({ effort }) => effort)),
+  );
+  return lost.length > 0 && `The host runs the model its own way, without the bundle's ${lost.join(", ")}.`;
+};
+
+export const COMMON_GAPS = [policy, sandbox, models, settings];
 
 export const noSubagents: Gap = (bundle) =>
   bundle.subagents.length > 0 && "Subagents are left out: this kind of plugin cannot define them.";

@@ -1,7 +1,8 @@
 // Turns what the caller asks for into what this model takes. A format then only has to spell it.
 import { type JsonSchema, type Omission, textContent } from "../../wire/content.ts";
+import type { Effort } from "../../wire/settings.ts";
 import type { Format, Prepared, Target } from "../format.ts";
-import type { Effort, ModelRequest } from "../model.ts";
+import type { ModelRequest } from "../model.ts";
 import { bridgeRoles, moveImages, prepareHistory } from "./history.ts";
 import type { Level, Quirks } from "./quirks.ts";
 import { strictSchema } from "./schema.ts";

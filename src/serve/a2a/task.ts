@@ -11,6 +11,8 @@ import {
 } from "@a2a-js/sdk";
 import { newId } from "../../system/ids.ts";
 import {
+  describeStop,
+  type Final,
   isTurnEnd,
   type Question,
   type SessionEvent,
@@ -86,8 +88,7 @@ export class TaskView {
         this.#become(TaskState.TASK_STATE_WORKING, event);
         break;
       case "assistant.final":
-        if (event.content !== this.#text) this.write(event.content, true);
-        this.#become(TaskState.TASK_STATE_COMPLETED, event);
+        this.#finish(event);
         break;
       case "session.interrupted":
         this.#become(TaskState.TASK_STATE_CANCELED, event);
@@ -136,6 +137,16 @@ export class TaskView {
   /** Deltas are not stored, so a task that has stopped short has none, whoever is asked. */
   get #hasAnswer(): boolean {
     return this.isAtRest ? this.#status.state === TaskState.TASK_STATE_COMPLETED : this.#text !== "";
+  }
+
+  #finish(final: Final & Stamp): void {
+    if (final.stop) {
+      const state = final.stop === "refusal" ? TaskState.TASK_STATE_REJECTED : TaskState.TASK_STATE_FAILED;
+      this.#become(state, final, [describeStop(final), final.content].filter(Boolean).map(textPart));
+      return;
+    }
+    if (final.content !== this.#text) this.write(final.content, true);
+    this.#become(TaskState.TASK_STATE_COMPLETED, final);
   }
 
   #become(state: TaskState, stamp: Stamp, parts?: Part[]): void {

@@ -35,12 +35,11 @@ const CAPABILITIES = {
 };
 
 export interface AcpOptions {
-  maxSteps?: number;
   stopped: Promise<void>;
 }
 
 /** Resolves when the editor has gone and its turns have stopped. */
-export async function serveAcp(sessions: Sessions, { maxSteps, stopped }: AcpOptions): Promise<void> {
+export async function serveAcp(sessions: Sessions, { stopped }: AcpOptions): Promise<void> {
   const { bundle } = sessions.agent();
   const { id, name, version } = identityOf(bundle);
   const editor = new EditorSessions(sessions);
@@ -101,7 +100,7 @@ export async function serveAcp(sessions: Sessions, { maxSteps, stopped }: AcpOpt
         prompts.set(sessionId, cancel);
         try {
           const owner = { user: OPERATOR, sessionId };
-          const turn = { sessions, owner, cwd, client, showsForms, maxSteps, cancelled: cancel.signal };
+          const turn = { sessions, owner, cwd, client, showsForms, cancelled: cancel.signal };
           return { stopReason: await runPrompt(content, turn) };
         } finally {
           prompts.delete(sessionId);

@@ -12,13 +12,14 @@ import type { Sessions } from "../../sessions/sessions.ts";
 import { newId } from "../../system/ids.ts";
 import { whenAborted } from "../../system/waiting.ts";
 import type { Content } from "../../wire/content.ts";
-import type { Answer, Question } from "../../wire/events.ts";
+import { type Answer, describeStop, type Question, type Stop } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
 import { printable } from "../../wire/text.ts";
 import { answerOf, formOf, questionText } from "../questions.ts";
 import { describeCall, diffOf, shownText, Updates } from "./updates.ts";
 
-const STOP_REASONS = { done: "end_turn", length: "max_tokens", refusal: "refusal" } as const;
+/** The protocol has no word for the other ways to fall short, so those are errors. */
+const STOP_REASONS: Partial<Record<Stop, StopReason>> = { length: "max_tokens", refusal: "refusal" };
 
 export interface Prompt {
   sessions: Sessions;
@@ -26,24 +27,17 @@ export interface Prompt {
   cwd: string;
   client: AgentContext;
   showsForms: boolean;
-  maxSteps?: number;
   cancelled: AbortSignal;
 }
 
 export async function runPrompt(content: Content, prompt: Prompt): Promise<StopReason> {
-  const { sessions, owner, client, maxSteps, cancelled } = prompt;
+  const { sessions, owner, client, cancelled } = prompt;
   const updates = new Updates(prompt.cwd);
-  const turn = await sessions.send(owner, content, {
-    requestId: newId("acp"),
-    attended: true,
-    options: { maxSteps },
-  });
+  const turn = await sessions.send(owner, content, { requestId: newId("acp"), attended: true });
   whenAborted(cancelled, () => turn.interrupt());
 
-  let stop: keyof typeof STOP_REASONS = "done";
   // A cancelled turn is still read to its end, because its last updates must come before the response.
   for await (const event of turn.subscribe()) {
-    if (event.type === "assistant.message") stop = event.stop ?? "done";
     if (event.type === "question") putQuestion(event, prompt).catch(() => turn.interrupt());
     for (const update of updates.live(event)) {
       await client.notify("session/update", { sessionId: owner.sessionId, update });
@@ -51,7 +45,11 @@ export async function runPrompt(content: Content, prompt: Prompt): Promise<StopR
   }
   const end = await turn.ended;
   if (cancelled.aborted || end.type === "session.interrupted") return "cancelled";
-  if (end.type === "assistant.final") return STOP_REASONS[stop];
+  if (end.type === "assistant.final") {
+    const reason = end.stop ? STOP_REASONS[end.stop] : "end_turn";
+    if (reason) return reason;
+    throw new Failure("INCOMPLETE", describeStop(end));
+  }
   if (end.code === "MAX_TURNS") return "max_turn_requests";
   throw new Failure(end.code, end.message);
 }

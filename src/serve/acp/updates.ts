@@ -5,6 +5,7 @@ import type { ContentBlock, SessionUpdate, ToolCall, ToolCallContent } from "@ag
 import { builtinOf, subjectOf } from "../../wire/builtin-tools.ts";
 import { type Content, textOf } from "../../wire/content.ts";
 import type { FileChange, SessionEvent } from "../../wire/events.ts";
+import { describeStop } from "../../wire/events.ts";
 import { clip, printable } from "../../wire/text.ts";
 
 const text = (words: string): ContentBlock => ({ type: "text", text: words });
@@ -50,6 +51,8 @@ export class Updates {
         return [{ sessionUpdate: "agent_thought_chunk", content: text(event.token) }];
       case "model.retrying":
         return [say(`\n\n[${event.reason}; trying again]\n\n`)];
+      case "assistant.final":
+        return event.stop ? [say(`\n\n[${describeStop(event)}]`)] : [];
       case "notice":
         return [say(`\n\n[${event.message}]\n\n`)];
       case "tool.call.started": {

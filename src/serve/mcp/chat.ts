@@ -6,7 +6,7 @@ import type { Sessions } from "../../sessions/sessions.ts";
 import type { Subscription } from "../../sessions/subscription.ts";
 import { newId } from "../../system/ids.ts";
 import { textContent } from "../../wire/content.ts";
-import { isTurnEnd, type Question, type TurnEnd } from "../../wire/events.ts";
+import { describeStop, isTurnEnd, type Question, type TurnEnd } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Caller } from "../auth/callers.ts";
 import { readAs } from "../reading.ts";
@@ -38,7 +38,11 @@ export function chatTool({ name, description }: Identity): Tool {
     inputSchema: CHAT_INPUT,
     outputSchema: {
       type: "object",
-      properties: { answer: { type: "string" }, sessionId: { type: "string" } },
+      properties: {
+        answer: { type: "string" },
+        sessionId: { type: "string" },
+        output: { description: "The answer as a value, if the agent has an output schema" },
+      },
       required: ["answer", "sessionId"],
     },
   };
@@ -134,6 +138,8 @@ export class ChatCall {
     if (end.type === "error") return errorResult(`${end.message}\n\n${pointer}`);
     if (end.type === "session.interrupted") return errorResult(`The turn was interrupted.\n\n${pointer}`);
     const answer = end.content + denialNote(this.#denied);
-    return { content: [answer, pointer].flatMap(textContent), structuredContent: { answer, sessionId } };
+    if (end.stop) return errorResult([describeStop(end), answer, pointer].filter(Boolean).join("\n\n"));
+    const structuredContent = { answer, sessionId, output: end.output };
+    return { content: [answer, pointer].flatMap(textContent), structuredContent };
   }
 }

@@ -2,11 +2,17 @@ import { HttpError, statusOf } from "../../http/error.ts";
 import { sseFrame } from "../../http/stream.ts";
 import { newId } from "../../system/ids.ts";
 import type { Usage } from "../../wire/content.ts";
-import { isTurnEnd, type SessionEvent, type TurnEnd } from "../../wire/events.ts";
+import { describeStop, isTurnEnd, type SessionEvent, type Stop, type TurnEnd } from "../../wire/events.ts";
 import { denialNote } from "../translation.ts";
 import type { ChatRequest } from "./request.ts";
 
-const FINISH_REASONS = { done: "stop", length: "length", refusal: "content_filter" };
+/** The API has no word for the other ways to fall short, so those are errors. */
+const FINISH_REASONS: Partial<Record<Stop, string>> = { length: "length", refusal: "content_filter" };
+
+const finishOf = ({ stop }: Final): string | undefined => (stop ? FINISH_REASONS[stop] : "stop");
+
+const refusalOf = (final: Final): string | undefined =>
+  final.stop === "refusal" ? describeStop(final) : undefined;
 
 type Final = Extract<TurnEnd, { type: "assistant.final" }>;
 
@@ -15,7 +21,8 @@ export class Completion {
   readonly id = newId("chatcmpl").replace("_", "-");
   readonly #created = Math.floor(Date.now() / 1000);
   readonly #denied = new Set<string>();
-  #stop: keyof typeof FINISH_REASONS = "done";
+  /** Then the client parses all the text, so it gets the checked answer and nothing else. */
+  #isJson = false;
   #hasBegun = false;
   /** Whether the current model call has streamed text, and what sets the next one's text apart from it. */
   #isWriting = false;
@@ -27,8 +34,12 @@ export class Completion {
   whole(event: SessionEvent): object | undefined {
     const final = this.#note(event);
     if (!final) return undefined;
-    const message = { role: "assistant", content: final.content + denialNote(this.#denied), refusal: null };
-    const choice = { index: 0, message, logprobs: null, finish_reason: FINISH_REASONS[this.#stop] };
+    const message = {
+      role: "assistant",
+      content: final.content + this.#denialNote,
+      refusal: refusalOf(final) ?? null,
+    };
+    const choice = { index: 0, message, logprobs: null, finish_reason: finishOf(final) };
     return this.#object("chat.completion", [choice], usageOf(final.usage));
   }
 
@@ -38,6 +49,7 @@ export class Completion {
     if (final) return this.#ending(final);
     switch (event.type) {
       case "assistant.delta": {
+        if (this.#isJson) return this.#hasBegun ? "" : this.#chunk({ content: "" });
         const content = this.#isWriting ? event.token : this.#gap + event.token;
         this.#isWriting = true;
         return this.#chunk({ content });
@@ -58,9 +70,12 @@ export class Completion {
 
   #note(event: SessionEvent): Final | undefined {
     if (event.type === "approval.unavailable") this.#denied.add(event.tool);
-    if (event.type === "assistant.message") this.#stop = event.stop ?? "done";
+    if (event.type === "turn.started") this.#isJson = event.options?.outputSchema !== undefined;
     if (!isTurnEnd(event)) return undefined;
-    if (event.type === "assistant.final") return event;
+    if (event.type === "assistant.final") {
+      if (finishOf(event)) return event;
+      throw new HttpError(statusOf("INCOMPLETE"), "INCOMPLETE", describeStop(event));
+    }
     if (event.type === "error") throw new HttpError(statusOf(event.code), event.code, event.message);
     throw new HttpError(503, "INTERRUPTED", "The turn was interrupted, because the server is shutting down.");
   }
@@ -71,12 +86,18 @@ export class Completion {
     return "";
   }
 
-  #ending({ usage }: Final): string {
-    const note = denialNote(this.#denied);
-    const totals = this.#object("chat.completion.chunk", [], usageOf(usage));
+  get #denialNote(): string {
+    return this.#isJson ? "" : denialNote(this.#denied);
+  }
+
+  #ending(final: Final): string {
+    const content = this.#isJson ? final.content : this.#denialNote;
+    const refusal = refusalOf(final);
+    const totals = this.#object("chat.completion.chunk", [], usageOf(final.usage));
     return [
-      note && this.#chunk({ content: note }),
-      this.#chunk({}, FINISH_REASONS[this.#stop]),
+      content && this.#chunk({ content }),
+      refusal && this.#chunk({ refusal }),
+      this.#chunk({}, finishOf(final)),
       this.request.includeUsage ? sseFrame(totals) : "",
       "data: [DONE]\n\n",
     ].join("");
@@ -92,7 +113,8 @@ export class Completion {
   }
 
   #object(object: string, choices: object[], usage?: object | null): object {
-    return { id: this.id, object, created: this.#created, model: this.request.model, choices, usage };
+    const denied = this.#isJson && this.#denied.size > 0 ? [...this.#denied] : undefined;
+    return { id: this.id, object, created: this.#created, model: this.request.model, choices, usage, denied };
   }
 }
 

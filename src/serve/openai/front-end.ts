@@ -30,15 +30,15 @@ export function openAiFrontEnd({ sessions, agent }: FrontEndServices): {
   };
 
   const complete: Handler = async ({ request, caller, server }) => {
-    const { id } = identityOf(agent().bundle);
-    const chat = readChatRequest(await readJson(request, MAX_MESSAGE_BYTES), request.headers);
+    const { bundle, settings } = agent();
+    const { id } = identityOf(bundle);
+    const chat = readChatRequest(await readJson(request, MAX_MESSAGE_BYTES), request.headers, settings);
     if (chat.model !== id) throw unknownModel(id);
 
     // The operator's token is what a chat front end is most often given, and then many people use it.
     const user = caller.user === OPERATOR ? gatewayUser(OPERATOR, request.headers) : caller.user;
     const completion = new Completion(chat);
-    const { history, prompt, instructions, maxOutputTokens, sampling } = chat;
-    const options = { instructions, maxOutputTokens, sampling };
+    const { history, prompt, options } = chat;
     const turn = await sessions.sendOnce(user, history, prompt, {
       requestId: completion.id,
       attended: false,

@@ -2,9 +2,11 @@
 import { type Static, type TNull, type TOptional, type TSchema, type TUnion, Type } from "@sinclair/typebox";
 import { TypeCompiler } from "@sinclair/typebox/compiler";
 import type { ValueError } from "@sinclair/typebox/errors";
-import type { Sampling } from "../../models/model.ts";
-import { type Content, type Message, textContent, textOf } from "../../wire/content.ts";
+import { type Content, type JsonSchema, type Message, textContent, textOf } from "../../wire/content.ts";
+import type { TurnOptions } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
+import { schemaFaults } from "../../wire/json-schema.ts";
+import type { Effort, TurnSettings } from "../../wire/settings.ts";
 import { clip } from "../../wire/text.ts";
 import { imagePart } from "../translation.ts";
 import { ParameterError } from "./errors.ts";
@@ -25,6 +27,16 @@ const ChatMessage = Type.Object({
   tool_calls: unset(Type.Array(Type.Unknown())),
 });
 
+const ResponseFormat = Type.Object({
+  type: Type.String(),
+  json_schema: unset(
+    Type.Object({
+      description: unset(Type.String()),
+      schema: unset(Type.Record(Type.String(), Type.Unknown())),
+    }),
+  ),
+});
+
 const Body = Type.Object({
   model: Type.String(),
   messages: Type.Array(ChatMessage, { minItems: 1 }),
@@ -34,6 +46,8 @@ const Body = Type.Object({
   max_completion_tokens: unset(Type.Integer({ minimum: 1 })),
   temperature: unset(Type.Number({ minimum: 0, maximum: 2 })),
   top_p: unset(Type.Number({ minimum: 0, maximum: 1 })),
+  reasoning_effort: unset(Type.String()),
+  response_format: unset(ResponseFormat),
 });
 
 const checker = TypeCompiler.Compile(Body);
@@ -52,7 +66,6 @@ const DEFAULTS = new Map<string, unknown[]>(
     store: [false],
     stop: [[]],
     modalities: [["text"]],
-    response_format: [{ type: "text" }],
     service_tier: ["auto", "default"],
     tools: [[]],
     tool_choice: ["auto", "none"],
@@ -61,17 +74,16 @@ const DEFAULTS = new Map<string, unknown[]>(
 
 export interface ChatRequest {
   model: string;
-  /** The client's system messages. */
-  instructions: string;
   history: Message[];
   prompt: Content;
-  maxOutputTokens?: number;
-  sampling: Sampling;
+  /** `instructions` are the client's system messages. */
+  options: TurnOptions;
   stream: boolean;
   includeUsage: boolean;
 }
 
-export function readChatRequest(body: unknown, headers: Headers): ChatRequest {
+/** `own` is what the agent does unless the request says otherwise. */
+export function readChatRequest(body: unknown, headers: Headers, own: TurnSettings): ChatRequest {
   if (!checker.Check(body)) {
     const fault = causeOf(checker.Errors(body).First() as ValueError);
     const param = fault.path
@@ -89,14 +101,59 @@ export function readChatRequest(body: unknown, headers: Headers): ChatRequest {
       "this cannot be honoured, because the agent has its own model settings and tools. Leave it out.",
     );
   }
+  const { instructions, history, prompt } = readMessages(body.messages);
+  // A 1 has to be sent if it stands against the bundle's own temperature.
+  const temperature = own.sampling ? (body.temperature ?? undefined) : unlessOne(body.temperature);
   return {
     model: body.model,
-    ...readMessages(body.messages),
-    maxOutputTokens: body.max_completion_tokens ?? body.max_tokens ?? undefined,
-    sampling: { temperature: unlessOne(body.temperature), top_p: unlessOne(body.top_p) },
+    history,
+    prompt,
+    options: {
+      instructions,
+      maxOutputTokens: body.max_completion_tokens ?? body.max_tokens ?? undefined,
+      sampling: { temperature, top_p: unlessOne(body.top_p) },
+      effort: readEffort(body.reasoning_effort),
+      outputSchema: readFormat(body.response_format, own),
+    },
     stream: body.stream ?? false,
     includeUsage: body.stream_options?.include_usage ?? false,
   };
+}
+
+/** OpenAI has more levels. Each becomes the nearest. */
+const EFFORTS = new Map<string, Effort>([
+  ["none", "low"],
+  ["minimal", "low"],
+  ["low", "low"],
+  ["medium", "medium"],
+  ["high", "high"],
+  ["xhigh", "max"],
+  ["max", "max"],
+]);
+
+function readEffort(level?: string | null): Effort | undefined {
+  if (level == null || EFFORTS.has(level)) return EFFORTS.get(level ?? "");
+  throw new ParameterError(
+    "reasoning_effort",
+    `it must be one of ${[...EFFORTS.keys()].join(", ")}.`,
+    "INVALID_VALUE",
+  );
+}
+
+function readFormat(
+  format: Static<typeof ResponseFormat> | null | undefined,
+  own: TurnSettings,
+): JsonSchema | undefined {
+  const refuse = (part: string, problem: string): ParameterError =>
+    new ParameterError(clip(`response_format.${part}`, 200), `${problem}.`, "INVALID_VALUE");
+  if (!format || format.type === "text") return undefined;
+  if (format.type === "json_object") return { ...own.outputSchema, type: "object" };
+  if (format.type !== "json_schema") throw refuse("type", "it must be text, json_object or json_schema");
+  const { schema, description } = format.json_schema ?? {};
+  if (!schema) throw refuse("json_schema.schema", "it is missing");
+  const [fault] = schemaFaults(schema);
+  if (fault) throw refuse(["json_schema.schema", ...fault.path].join("."), fault.message);
+  return description ? { description, ...schema } : schema;
 }
 
 /** A union says only that nothing fits. The alternative that got furthest into the value says why. */
@@ -118,7 +175,7 @@ function isFromOpenWebUi(tools: unknown, headers: Headers): boolean {
 
 function readMessages(
   messages: Static<typeof ChatMessage>[],
-): Pick<ChatRequest, "instructions" | "history" | "prompt"> {
+): Pick<ChatRequest, "history" | "prompt"> & { instructions: string } {
   const instructions: string[] = [];
   const history: Message[] = [];
   // All that has had no answer is the prompt, so what a hook has refused cannot come back as history.

@@ -102,12 +102,14 @@ function bodyOf(event: SessionEvent): Body | undefined {
 
 /** The codes that a client can act on. For any other failure the message says enough. */
 const CODES = new Set([
+  "BUDGET",
   "BUSY",
   "CONTEXT_TOO_LONG",
   "EMPTY_MESSAGE",
   "FORBIDDEN_FIELD",
   "MAX_TURNS",
   "NO_BUNDLE",
+  "OUTPUT_INVALID",
   "PROMPT_DENIED",
   "SESSION_NOT_FOUND",
   "SHUTTING_DOWN",

@@ -1,6 +1,6 @@
 // Folds a session's frames into what the chat shows.
 import type { Usage } from "../../wire/content.ts";
-import type { Progress } from "../../wire/events.ts";
+import { describeStop, type Progress } from "../../wire/events.ts";
 import type { Envelope, Payloads, QuestionFrame } from "../../wire/socket.ts";
 
 export type CallPart = Payloads["tool.call.started"] & {
@@ -82,8 +82,13 @@ export function applyFrame(before: Transcript, frame: Envelope | QuestionFrame):
       return state.question?.requestId === frame.payload.questionId
         ? { ...state, question: undefined }
         : state;
-    case "assistant.final":
-      return end({ kind: "answered", usage: frame.payload.usage }, frame.payload.content);
+    case "assistant.final": {
+      const { content, usage, stop } = frame.payload;
+      return end(
+        stop ? { kind: "failed", message: describeStop(frame.payload) } : { kind: "answered", usage },
+        content,
+      );
+    }
     case "session.interrupted":
       return end({ kind: "stopped" }, unfinished);
     case "error":

@@ -24,10 +24,11 @@ type HostFlags = RunValues & {
   prompt?: string;
   "host-args": string[];
   "output-format": string;
-  "max-turns"?: number;
   continue: boolean;
   resume?: string;
 };
+
+const PROMISES = ["max-turns", "max-tokens", "max-cost", "timeout", "output-schema"] as const;
 
 function attachmentOf(flags: HostFlags): Attachment {
   const { store, "env-file": envFile } = flags;
@@ -49,13 +50,16 @@ function checkFlags(host: HostName, flags: HostFlags): void {
   const given = {
     "--continue": flags.continue,
     "--resume": flags.resume,
-    "--max-turns": flags["max-turns"],
     "--output-format": flags["output-format"] !== "text",
   };
   const [flag] = Object.entries(given).find(([, value]) => value) ?? [];
   if (flag) throw usageError(`${flag} does not apply with --host`, hint);
+  // A script that counts on one of these must not run without it.
+  const unheld = PROMISES.find((name) => flags[name] !== undefined);
+  if (unheld) throw usageError(`--${unheld} does not apply with --host`, hint);
   // These may come from config.toml, so they are no mistake.
-  if (flags.model || flags["base-url"]) log("warn", `ab's model settings do not apply with --host. ${hint}`);
+  if (flags.model || flags["base-url"] || flags.effort || flags["fallback-model"].length > 0)
+    log("warn", `ab's model settings do not apply with --host. ${hint}`);
 }
 
 async function run({ argv, env, cwd }: Launch, prompt?: string): Promise<number> {

@@ -4,12 +4,12 @@ import type { Owner } from "../../../sandbox/types.ts";
 import type { Sessions } from "../../../sessions/sessions.ts";
 import { newId } from "../../../system/ids.ts";
 import { textContent } from "../../../wire/content.ts";
-import type { SessionEvent, TurnEnd } from "../../../wire/events.ts";
+import { describeStop, type SessionEvent, type TurnEnd } from "../../../wire/events.ts";
 import { clip, printable } from "../../../wire/text.ts";
 import { isTerminal, log, painter, print, tell } from "../../output.ts";
 import { stopRequested } from "../../signals.ts";
 
-export const EXIT = { done: 0, failed: 1, denied: 3, interrupted: 130 };
+export const EXIT = { done: 0, failed: 1, incomplete: 1, denied: 3, interrupted: 130 };
 
 type Denied = { tool: string; rules: string[] };
 
@@ -17,7 +17,7 @@ export async function runOnce(
   sessions: Sessions,
   owner: Owner,
   prompt: string,
-  flags: { "output-format": string; "max-turns"?: number },
+  flags: { "output-format": string },
 ): Promise<number> {
   const format = flags["output-format"];
   const { sessionId } = owner;
@@ -44,7 +44,7 @@ export async function runOnce(
   }
 
   const attended = isWatched && isTerminal(0);
-  const request = { requestId: newId("req"), attended, options: { maxSteps: flags["max-turns"] } };
+  const request = { requestId: newId("req"), attended };
   const turn = await sessions.send(owner, textContent(prompt), request);
   void stopRequested().then(() => turn.interrupt());
   for await (const event of turn.subscribe()) show(event);
@@ -53,6 +53,7 @@ export async function runOnce(
 
   const status = statusOf(end, denied.length > 0 || sessions.agent().workspaces.hasUndoneUnasked());
   if (end.type === "error") log("error", end.message);
+  if (end.type === "assistant.final" && end.stop) log("error", describeStop(end));
   if (format === "text" && end.type === "assistant.final") {
     print(isTerminal(1) ? printable(end.content) : end.content);
   }
@@ -63,9 +64,10 @@ export async function runOnce(
   return EXIT[status];
 }
 
-function statusOf({ type }: TurnEnd, wasDenied: boolean): keyof typeof EXIT {
-  if (type === "assistant.final") return wasDenied ? "denied" : "done";
-  return type === "error" ? "failed" : "interrupted";
+function statusOf(end: TurnEnd, wasDenied: boolean): keyof typeof EXIT {
+  if (end.type !== "assistant.final") return end.type === "error" ? "failed" : "interrupted";
+  if (end.stop) return "incomplete";
+  return wasDenied ? "denied" : "done";
 }
 
 export function warnDenied(denied: Denied): void {

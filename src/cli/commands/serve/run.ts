@@ -1,10 +1,11 @@
 import { resolve } from "node:path";
+import type { Agent } from "../../../agent/agent.ts";
 import { sandboxProblem } from "../../../sandbox/probe.ts";
 import { announce } from "../../../serve/bundles.ts";
 import { type Listening, listen, type ServerOptions } from "../../../serve/server.ts";
 import { createService, type Service } from "../../../serve/service.ts";
 import { LONGEST_TIMER_MS } from "../../../system/waiting.ts";
-import { describeError, Failure } from "../../../wire/failure.ts";
+import { describeError, Failure, isFailure } from "../../../wire/failure.ts";
 import type { Log } from "../../../wire/log.ts";
 import { requireBundle } from "../../bundle.ts";
 import { askConsent } from "../../consent.ts";
@@ -46,6 +47,7 @@ export async function runServe(flags: ServeValues): Promise<void> {
 
   try {
     const agent = opened && service.bundles.activate(opened);
+    if (agent) requirePrices(agent);
     const server = options && start(service, options, flags);
     const parentLeft =
       flags.stdio && import("../../../serve/socket/stdio.ts").then(({ serveStdio }) => serveStdio(service));
@@ -59,6 +61,15 @@ export async function runServe(flags: ServeValues): Promise<void> {
     await service.sessions.agents.close();
   } finally {
     await closeRuntime(runtime);
+  }
+}
+
+/** A missing key only keeps the server from being ready, but a cost limit that cannot be held stops it. */
+function requirePrices(agent: Agent): void {
+  try {
+    if (agent.settings.limits?.cost !== undefined) agent.model();
+  } catch (error) {
+    if (isFailure(error, "PRICE_MISSING")) throw error;
   }
 }
 

@@ -5,7 +5,7 @@ import { OPERATOR } from "../../../store/types.ts";
 import { whenAborted } from "../../../system/waiting.ts";
 import { textContent, textOf } from "../../../wire/content.ts";
 import type { DocumentNode } from "../../../wire/dev/document.ts";
-import type { SessionEvent } from "../../../wire/events.ts";
+import { describeStop, type SessionEvent } from "../../../wire/events.ts";
 import { Failure } from "../../../wire/failure.ts";
 import type { Epoch } from "../../project/epoch.ts";
 import { blockNode } from "./nodes.ts";
@@ -93,6 +93,7 @@ async function runTurn(
   if (end.type === "session.interrupted") {
     throw new Failure("INTERRUPTED", "The turn was interrupted from the chat.");
   }
+  if (end.stop) throw new Failure("INCOMPLETE", describeStop(end));
 
   const { tools } = await epoch.agent.toolbox(epoch.scope, epoch.scope.workspace, subagent);
   for (const [toolName, durationMs] of transcript.toolTimes) {
@@ -101,11 +102,11 @@ async function runTurn(
     const [id, name] = providerOf(tool);
     run.drewOn({ id, name, status: "mounted", durationMs });
   }
-  const { content, usage } = end;
+  const { content, output, usage } = end;
   return {
     outcome: { kind: "success" },
     nodes: transcript.nodes,
-    result: { content, usage },
+    result: { content, output, usage },
     projection: { mcp: { content: textContent(content) }, cli: { text: content, exitCode: 0 } },
   };
 }
