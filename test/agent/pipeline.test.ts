@@ -100,7 +100,7 @@ describe.concurrent("the tool pipeline", () => {
 
   test("a stop hook that always objects cannot keep a turn going for ever", async () => {
     using s = oneShot("Done", { "hooks/stop.ts": hook('return { outcome: "deny", reason: "never" };') });
-    expect(await s.run("Go")).toMatchObject({ code: 0, stderr: expect.stringContaining("still objects") });
+    expect(await s.run("Go")).toMatchObject({ code: 1, stderr: expect.stringContaining("still objects") });
   });
 
   test("a refused prompt never reaches the model, not even in a later turn", async () => {

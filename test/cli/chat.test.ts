@@ -272,3 +272,10 @@ test("--resume shows the end of 10,000 messages", async () => {
   await chat.sees("Answer 4999.");
   expect(chat.text()).toContain("Earlier messages: ab sessions show");
 });
+
+test("a reply that is cut off says so", async () => {
+  const chat = setUpChat({ text: "Half an", stop: "length" }).open();
+  await chat.send("Go");
+  await chat.sees("error: The reply was cut off");
+  expect(await chat.exit()).toBe(0);
+});

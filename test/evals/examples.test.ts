@@ -25,7 +25,7 @@ async function failsWhenBroken(name, file, sound, broken, failing) {
   expect(await evaluate(copy)).toMatchObject({ code: 1, failed: [failing] });
 }
 
-test.each(["expense-clerk", "help-desk"])("%s is valid, and its evals pass with no key", passes);
+test.each(["diff-gate", "expense-clerk", "help-desk"])("%s is valid, and its evals pass with no key", passes);
 
 test.each([
   [

@@ -260,3 +260,16 @@ test("a context that the client made up is refused with the remedy", async () =>
   const failure = await failureOf((await connect()).send("Hi", { contextId: "mine" }));
   expect(failure.message).toContain("leave out `contextId`");
 });
+
+test.each([
+  ["ramble", "FAILED", "cut off"],
+  ["refuse", "REJECTED", "declined"],
+  ["be silent", "FAILED", "empty"],
+])("a task to %s is %s, also when it is read again", async (prompt, state, words) => {
+  const client = await connect();
+  const sent = await client.send(prompt);
+  for (const task of [sent, await client.get(sent.id)]) {
+    expect([stateOf(task), task.artifacts]).toEqual([state, undefined]);
+    expect(task.status.message.parts[0].text).toContain(words);
+  }
+});

@@ -169,6 +169,12 @@ test("says why a turn has stopped short", async () => {
   expect(await editor.prompt(await editor.open(), call("glob", { pattern: "*" }))).toBe("max_turn_requests");
 });
 
+test("a refused or empty reply does not end a turn as an answer", async () => {
+  await using editor = await startEditor();
+  expect(await editor.prompt(await editor.open(), "refuse")).toBe("refusal");
+  expect((await failureOf(editor.prompt(await editor.open(), "be silent"))).message).toContain("empty");
+});
+
 test("loads a session in another process, with what was said and done", async () => {
   const [HOME, cwd] = [scratch(), scratch({ "a.txt": "apples" })];
   const prompt = call("read", { path: "a.txt" });

@@ -30,6 +30,9 @@ export function reply({ last, messages }) {
   if (order.startsWith("hang")) return { text: "Working on it", hold: FOREVER };
   if (order === "fail") return { status: 400, error: "the provider is unwell" };
   if (order === "ramble") return { text: "On and on", stop: "length" };
+  if (order === "refuse") return { text: "No", stop: "refusal" };
+  if (order === "be silent" || order.startsWith("Your reply was empty")) return { text: "" };
+  if (order.startsWith("say ")) return order.slice(4);
   return `You said: ${last.text} (${messages.length} messages)`;
 }
 

@@ -284,3 +284,14 @@ describeWith("initdb", "MCP across replicas", () => {
     }
   });
 });
+
+test("a cut-off reply is an error that keeps its text", async () => {
+  const result = await (await connect(MODERN)).chat("ramble");
+  expect([result.isError, textOf(result)]).toEqual([true, expect.stringMatching(/cut off.*On and on/s)]);
+});
+
+test("with an output schema, the result has the value", async () => {
+  await using typed = await team({ files: { "chainless-agent.toml": 'outputSchema = { type = "array" }' } });
+  const client = await connect(MODERN, { url: typed.url, token: typed.alice });
+  expect((await client.chat("say [1]")).structuredContent.output).toEqual([1]);
+});

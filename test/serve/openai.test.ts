@@ -121,7 +121,13 @@ test.each([
   ["n", { n: 2 }],
   ["tools", { tools: [{ type: "function", function: { name: "get_weather" } }] }],
   ["tool_choice", { tool_choice: "required" }],
-  ["response_format", { response_format: { type: "json_object" } }],
+  ["response_format.type", { response_format: { type: "grammar" } }],
+  ["response_format.json_schema.schema", { response_format: { type: "json_schema" } }],
+  [
+    "response_format.json_schema.schema.type",
+    { response_format: { type: "json_schema", json_schema: { schema: { type: "text" } } } },
+  ],
+  ["reasoning_effort", { reasoning_effort: "hard" }],
   ["constructor", { constructor: 1 }],
   ["max_tokens", { max_tokens: "many" }],
   ["messages", { messages: [] }],
@@ -229,4 +235,54 @@ test("revoking a token ends its stream and its turn", async () => {
   await app.revoke("carol");
   expect((await ended).message).toContain("revoked");
   await until(() => request().signal.aborted);
+});
+
+const formatOf = (schema) => ({
+  response_format: { type: "json_schema", json_schema: { name: "a", schema } },
+});
+
+test("says when a reply is no answer, whole or streamed", async () => {
+  for (const send of [ask, streamed]) {
+    expect((await send("refuse")).choices).toMatchObject([
+      { finish_reason: "content_filter", message: { refusal: expect.stringContaining("declined") } },
+    ]);
+    expect(await failureOf(send("be silent"))).toMatchObject({ status: 502, code: "incomplete" });
+  }
+});
+
+test("with a response_format, the content is the checked JSON and nothing else", async () => {
+  await using s = await served([
+    { text: "Let me see.", calls: [{ tool: "write", args: { path: "a", content: "b" } }] },
+    "No JSON",
+    '```json\n{"n": 1}\n```',
+  ]);
+  const openai = client(s.server.token, {}, s.server.url);
+  for (const more of [{ response_format: { type: "json_object" } }, formatOf({ required: ["n"] })]) {
+    for (const send of [ask, streamed]) {
+      const completion = await send("Count", { ...more, reasoning_effort: "minimal" }, openai);
+      expect([textOf(completion), completion.denied]).toEqual(['{"n": 1}', ["write"]]);
+    }
+  }
+  expect(s.model.requests[0].body.output_config.effort).toBe("low");
+  const misfit = await failureOf(ask("Count", formatOf({ required: ["m"] }), openai));
+  expect(misfit).toMatchObject({ status: 502, code: "output_invalid" });
+});
+
+test("a schema that would take for ever to check fails only its own request", async () => {
+  await using s = await served("{}");
+  const openai = client(s.server.token, {}, s.server.url);
+  const twice = (n) => (n === 60 ? {} : { allOf: Array(2).fill({ $ref: `#/$defs/${n + 1}` }) });
+  const $defs = Object.fromEntries(Array.from({ length: 61 }, (_, n) => [n, twice(n)]));
+  for (const schema of [{ $ref: "#/$defs/0", $defs }, { $ref: "#" }]) {
+    expect((await failureOf(ask("Go", formatOf(schema), openai))).message).toContain("could not be checked");
+  }
+  expect(textOf(await ask("Go", {}, openai))).toBe("{}");
+});
+
+test("a request cannot lift the bundle's limits, but sets its own temperature", async () => {
+  const files = { "chainless-agent.toml": 'id = "test-agent"\ntemperature = 0\nmaxOutputTokens = 500' };
+  await using s = await served("Hello", { files, args: ["--max-tokens", "5"] });
+  const sent = ask("Go", { temperature: 1, max_tokens: 9000 }, client(s.server.token, {}, s.server.url));
+  expect(await failureOf(sent)).toMatchObject({ status: 422, code: "budget" });
+  expect(s.model.requests.map(({ body }) => [body.temperature, body.max_tokens])).toEqual([[1, 500]]);
 });

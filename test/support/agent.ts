@@ -25,3 +25,9 @@ export function quoteResults({ messages }) {
   const since = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
   return since.map(({ text }) => text).join("\n");
 }
+
+/** What `--output-format json` prints for one prompt, with the exit status and stderr. */
+export async function resultOf(setup, args = []) {
+  const { code, stdout, stderr } = await setup.run("Go", [...args, "--output-format", "json"]);
+  return { exit: code, stderr, ...JSON.parse(stdout || "{}") };
+}

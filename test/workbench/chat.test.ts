@@ -40,6 +40,15 @@ test("the page and its assets are compressed, cached and locked down", async () 
 describeWith("chromium", "the chat of ab serve", () => {
   const open = useBrowser();
 
+  test("says that a reply was cut off, also after a reload", async () => {
+    const page = await open((await serve({ text: "Half an", stop: "length" })).link);
+    await say(page, "Go");
+    await sees(log(page), "cut off");
+    await page.reload();
+    await sees(log(page), "Half an");
+    await sees(log(page), "cut off");
+  });
+
   test("asks for a token, refuses a wrong one, and forgets it on signing out", async () => {
     const { url, token } = await serve("Hello there.");
     const page = await open(url);
