@@ -3,10 +3,10 @@ import type { OutputUnit } from "@cfworker/json-schema";
 import type { JsonSchema } from "../wire/content.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import { clip } from "../wire/text.ts";
+import { explainAll } from "./pipeline/input-check.ts";
 
 /** A client of `/v1` writes its own schema, and a few lines of one can take years to check. */
 const CHECK_MS = 1000;
-const MAX_PROBLEMS = 10;
 
 /** One code block with at most a line that introduces it. Any other words may take back what it says. */
 const FENCED = /^(?:[^\n`]{0,200}:\s*)?```(?:json)?[ \t]*\r?\n(.*)```$/is;
@@ -22,17 +22,7 @@ export async function readOutput(answer: string, schema: JsonSchema): Promise<Re
     return { problem: `it is not JSON (${clip(describeError(error), 200)})` };
   }
   const errors = await validate(output, schema);
-  if (errors.length === 0) return { content, output };
-  // An error that leads on to the next one only says that the fault lies further in.
-  const causes = errors.filter(
-    ({ keywordLocation }, index) => !errors[index + 1]?.keywordLocation.startsWith(`${keywordLocation}/`),
-  );
-  return { problem: clip(causes.slice(0, MAX_PROBLEMS).map(explain).join(" "), 2000) };
-}
-
-function explain({ instanceLocation, keyword, error }: OutputUnit): string {
-  const place = decodeURI(instanceLocation).slice(1) || "the top";
-  return `At ${place}: ${keyword === "false" ? "this is not allowed." : error}`;
+  return errors.length === 0 ? { content, output } : { problem: explainAll(errors) };
 }
 
 async function validate(output: unknown, schema: JsonSchema): Promise<OutputUnit[]> {

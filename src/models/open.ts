@@ -4,7 +4,7 @@ import { didYouMean } from "../wire/text.ts";
 import { readAccess } from "./access.ts";
 import { factsOf } from "./catalog/facts.ts";
 import { limitsOf } from "./catalog/limits.ts";
-import { costOf, FREE, type Price, parsePrice } from "./catalog/price.ts";
+import { costOf, type Price, parsePrice } from "./catalog/price.ts";
 import type { Model } from "./model.ts";
 import { PROVIDERS, type Provider } from "./providers.ts";
 import { remoteModel } from "./remote.ts";
@@ -41,7 +41,7 @@ export function openModel(options: ModelOptions): Model {
       hint: "Pass --model (such as anthropic/claude-sonnet-5-6), set AB_MODEL, or put defaultModel in the manifest.",
     });
   }
-  const model = isScript(name) ? priced(openScript(name, options), FREE) : openRemote(name, options);
+  const model = isScript(name) ? openScript(name, options) : openRemote(name, options);
   const price = options.price ? parsePrice(options.price) : undefined;
   return priced({ ...model, contextWindow: options.contextWindow || model.contextWindow }, price);
 }

@@ -83,6 +83,7 @@ export function scriptedModel(id: string, script: Script, variables: ScriptVaria
     id,
     // Compaction would rewrite the conversation that the script is following.
     contextWindow: Number.MAX_SAFE_INTEGER,
+    costOf: () => 0,
     async generate({ messages, purpose }, signal, emit) {
       signal.throwIfAborted();
       const turns = all.filter((turn) => (turn.purpose ?? "turn") === purpose);

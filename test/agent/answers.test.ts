@@ -90,7 +90,7 @@ describe.concurrent("structured output", () => {
     expect(await s.run("Rate")).toMatchObject({ code: 0, stdout: '{"score": 3}\n' });
     const [, first, second] = s.model.requests.map(({ last }) => last.text);
     expect(first).toContain("not JSON");
-    expect(second).toMatch(/\/score: 0 is less than 1.*\/x: this is not allowed/);
+    expect(second).toContain('"score": 0 is less than 1. "x" is not allowed.');
   });
 
   test.each([

@@ -26,7 +26,7 @@ describe.concurrent("budgets", () => {
     expect(result).toMatchObject({ exit: 1, status: "failed", code: "BUDGET", usage: { inputTokens: 3000 } });
     expect([s.model.requests.length, readdirSync(s.cwd)]).toEqual([3, []]);
     // The next turn has a budget of its own, and a history that the provider takes.
-    expect(await resultOf(s, ["--continue"])).toMatchObject({ exit: 0, content: "Done" });
+    expect(await resultOf(s, ["--continue", ...args])).toMatchObject({ exit: 0, content: "Done" });
   });
 
   test("an answer that passes the limit fails, and one that meets it does not", async () => {

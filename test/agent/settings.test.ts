@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { overlay } from "../../src/wire/settings.ts";
 import { calling, oneShot, resultOf } from "../support/agent.ts";
 import { MODELS, startMockModel } from "../support/mock-model.ts";

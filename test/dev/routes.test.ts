@@ -15,6 +15,7 @@ const WORDS = Array.from({ length: 40 }, (_, index) => `word${index}`).join(" ")
 const MODEL = {
   talk: () => ({ text: WORDS, paceMs: 5 }),
   hang: () => ({ text: "one two", hold: FOREVER }),
+  ramble: () => ({ text: "On and on", stop: "length" }),
   fail: () => ({ status: 400, error: "no such model" }),
   who: ({ system }) => (system.includes("You review code.") ? "the reviewer" : "the agent"),
   call: ({ last }) =>
@@ -226,6 +227,15 @@ describe("agent routes", () => {
     const aborted = new Promise((resolve) => signal.addEventListener("abort", resolve));
     expect((await cancel(id)).status).toBe("cancelled");
     await aborted;
+  });
+
+  test("a cut-off reply fails the run", async () => {
+    const { id, diagnostics } = await dev.invoke("agent:main", { prompt: "ramble" });
+    expect(diagnostics[0].message).toContain("cut off");
+    expect((await kinds({ invocationId: id })).slice(-2)).toEqual([
+      "kernel.turn.failed",
+      "invocation.failed",
+    ]);
   });
 
   test("a model's refusal fails the run, and leaves nothing running in the trace", async () => {

@@ -34,7 +34,10 @@ export async function inputProblem(schema: JsonSchema, input: unknown): Promise<
     validators.set(schema, validator);
   }
   const { valid, errors } = validator.validate(input);
-  if (valid) return undefined;
+  return valid ? undefined : explainAll(errors);
+}
+
+export function explainAll(errors: OutputUnit[]): string {
   const lines = [...new Set(errors.filter(({ keyword }) => !WRAPPERS.includes(keyword)).map(explain))];
   const shown = lines.slice(0, MAX_PROBLEMS).map((line) => clip(line, 1000));
   if (lines.length > shown.length) shown.push(`And ${lines.length - shown.length} more.`);
