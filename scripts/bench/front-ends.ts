@@ -1,10 +1,10 @@
 // Each front end beside the WebSocket: the same streamed turns, and the server's CPU time for each.
-import { readFileSync } from "node:fs";
 import { createParser } from "eventsource-parser";
 import { scratch, spawnAb } from "../../test/support/ab.ts";
 import { benchBundle } from "./bundles.ts";
 import { runLoad, socketTalker, type Talker } from "./load.ts";
 import type { Row } from "./measure.ts";
+import { cpuMs } from "./measure.ts";
 import { type Mock, spawnMock } from "./mock.ts";
 import { type BenchServer, startServer } from "./server.ts";
 
@@ -158,14 +158,6 @@ const TARGETS: Record<string, (mock: Mock, bundle: string) => Promise<Target>> =
   A2A: served(a2aTalker),
   ACP: startEditorAgent,
 };
-
-/** User and system time of all its threads. Linux counts it in hundredths of a second. */
-function cpuMs(pid: number): number {
-  const fields = readFileSync(`/proc/${pid}/stat`, "utf8")
-    .replace(/^.*\) /, "")
-    .split(" ");
-  return (Number(fields[11]) + Number(fields[12])) * 10;
-}
 
 export default async function* frontEnds(): AsyncGenerator<Row> {
   using mock = await spawnMock();

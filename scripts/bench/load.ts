@@ -35,12 +35,18 @@ export async function runLoad(open: () => Promise<Talker>, sessions: number, tur
   return { turnsPerSecond: (sessions * turns) / seconds, firstTokenP99: percentile(firstTokens, 0.99) };
 }
 
-/** A session of `ab serve` on a WebSocket of its own. It keeps no frames, so that it can run for long. */
-export async function socketTalker({ url, token }: { url: string; token: string }): Promise<Talker> {
+/** A session of `ab serve`, new unless `earlier` names one, on a WebSocket of its own. It keeps no frames, so that it can run for long. */
+export async function socketTalker(
+  { url, token }: { url: string; token: string },
+  earlier?: string,
+): Promise<Talker> {
   const socket = new WebSocket(url.replace("http", "ws"), { headers: { authorization: `Bearer ${token}` } });
   let pending = Promise.withResolvers<string>();
   let listener: ((text: string) => void) | undefined;
-  socket.onopen = () => socket.send(JSON.stringify({ id: "create", type: "session-create" }));
+  socket.onopen = () =>
+    earlier
+      ? pending.resolve(earlier)
+      : socket.send(JSON.stringify({ id: "create", type: "session-create" }));
   socket.onclose = ({ code }) => pending.reject(new Error(`The socket closed with ${code}`));
   socket.onmessage = ({ data }) => {
     const { type, payload } = JSON.parse(data);

@@ -10,13 +10,14 @@ const GROUPS: Record<string, () => Promise<Group>> = {
   dev: () => import("./dev.ts"),
   team: () => import("./team.ts"),
   prefix: () => import("./prefix.ts"),
+  long: () => import("./long.ts"),
   spec: () => import("./spec.ts"),
   wide: () => import("./wide.ts"),
   peers: () => import("./peers.ts"),
 };
 
 /** These take minutes, so they run only when named, or with `--all`. */
-const SLOW = ["team", "wide", "peers"];
+const SLOW = ["team", "long", "wide", "peers"];
 
 const line = (cells: string[]): string => `| ${cells.join(" | ")} |`;
 

@@ -104,3 +104,11 @@ export async function timeCommand(
   const same = { ...options, cwd, env: cleanEnv(env) };
   return median(await repeat(runs, async () => runCommand([AB, ...args], same)));
 }
+
+/** User and system time of all its threads. Linux counts it in hundredths of a second. */
+export function cpuMs(pid: number): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8")
+    .replace(/^.*\) /, "")
+    .split(" ");
+  return (Number(fields[11]) + Number(fields[12])) * 10;
+}

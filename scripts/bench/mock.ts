@@ -6,6 +6,8 @@ export const LAST_WORD = "word199";
 
 export const ANSWER = Array.from({ length: 200 }, (_, index) => `word${index}`).join(" ");
 
+type Message = { role: string; text: string; images: number; isError?: boolean };
+
 export interface Mock extends Disposable {
   url: string;
   env: Record<string, string>;
@@ -19,11 +21,18 @@ export async function spawnMock(file = import.meta.path): Promise<Mock> {
 
 if (import.meta.main) {
   const { url, env } = startMockModel(
-    ({ last }: { last: { role: string; text: string; isError?: boolean } }) => {
+    ({ last, messages }: { last: Message; messages: Message[] }) => {
       if (last.isError) return { status: 400, error: last.text };
-      return last.role === "user" && last.text.startsWith("call ")
-        ? { calls: [JSON.parse(last.text.slice(5))] }
-        : ANSWER;
+      // As a provider counts them: an image takes far fewer tokens than its bytes would.
+      const input = messages.reduce(
+        (sum, { text, images }) => sum + Math.ceil(text.length / 4) + images * 1600,
+        1000,
+      );
+      const isCall = last.role === "user" && last.text.startsWith("call ");
+      return {
+        ...(isCall ? { calls: [JSON.parse(last.text.slice(5))] } : { text: ANSWER }),
+        usage: { input },
+      };
     },
     { record: false },
   );

@@ -39,7 +39,8 @@ export class Conversation {
   /** The model's replies since the last prompt. */
   steps = 0;
   repeats = new Repeats();
-  #promptAt = 0;
+  /** Where the last prompt stands, until it has had a reply. */
+  #promptAt?: number;
 
   /** `granted` holds the rules that the user has allowed with "always". */
   constructor(readonly granted: string[] = []) {}
@@ -54,7 +55,7 @@ export class Conversation {
         break;
       case "context.briefed":
         // A prompt that has had no reply stays the last thing that the model reads.
-        this.briefings.push({ ...event, at: this.steps === 0 ? this.#promptAt : this.messages.length });
+        this.briefings.push({ ...event, at: this.#promptAt ?? this.messages.length });
         break;
       case "context.added":
         this.add({ role: "user", content: textContent(event.text) });
@@ -102,6 +103,7 @@ export class Conversation {
 
   #reply({ content, usage }: Extract<DurableEvent, { type: "assistant.message" }>): void {
     this.steps++;
+    this.#promptAt = undefined;
     this.repeats.beginStep();
     if (content.length > 0) this.add({ role: "assistant", content });
     if (usage.inputTokens > 0) {
@@ -124,6 +126,7 @@ export class Conversation {
     const tail = this.messages.slice(Math.max(0, this.messages.length - kept));
     this.messages = [];
     this.briefings = [];
+    this.#promptAt = undefined;
     this.tokens = 0;
     this.measured = undefined;
     this.add({

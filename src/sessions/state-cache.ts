@@ -3,6 +3,10 @@ import type { SessionState } from "./state.ts";
 
 const MAX_SESSIONS = 1024;
 const MAX_BYTES = 8_000_000;
+/** Garbage is collected each time that this much has been dropped in large contexts, if the process has grown. */
+const COLLECT_BYTES = 20_000_000;
+const LARGE_BYTES = 256_000;
+const GROWN_BYTES = 160_000_000;
 const TOKEN_BYTES = 4;
 const IDLE_MS = 5 * 60_000;
 
@@ -19,6 +23,7 @@ function bytesOf({ messages, tokens }: Conversation): number {
 export class StateCache {
   #entries = new Map<string, { state: SessionState; usedAt: number; bytes: number }>();
   #bytes = 0;
+  #dropped = 0;
   #sweeper = setInterval(() => this.#evict(), IDLE_MS / 5).unref();
 
   take(sessionId: string): SessionState | undefined {
@@ -32,7 +37,10 @@ export class StateCache {
     this.take(sessionId);
     const bytes = bytesOf(state.conversation);
     // It would push out all the others, and then itself.
-    if (bytes > MAX_BYTES) return;
+    if (bytes > MAX_BYTES) {
+      this.#drop(bytes);
+      return;
+    }
     this.#entries.set(sessionId, { state, usedAt: Date.now(), bytes });
     this.#bytes += bytes;
     this.#evict();
@@ -43,10 +51,19 @@ export class StateCache {
   }
 
   #evict(): void {
-    for (const [sessionId, { usedAt }] of this.#entries) {
+    for (const [sessionId, { usedAt, bytes }] of this.#entries) {
       const isFull = this.#entries.size > MAX_SESSIONS || this.#bytes > MAX_BYTES;
       if (!isFull && Date.now() - usedAt < IDLE_MS) return;
       this.take(sessionId);
+      this.#drop(bytes);
     }
+  }
+
+  /** Contexts that were in use together outlive the runtime's quick collections, and would pile up to several times their size. */
+  #drop(bytes: number): void {
+    if (bytes > LARGE_BYTES) this.#dropped += bytes;
+    if (this.#dropped < COLLECT_BYTES) return;
+    this.#dropped = 0;
+    if (process.memoryUsage.rss() > GROWN_BYTES) Bun.gc(true);
   }
 }

@@ -135,7 +135,7 @@ export class Subscription implements AsyncIterable<SessionEvent>, Disposable {
       // Nothing may be given past a hole, except the news that the turn has failed, as it does when the store has.
       const failure = this.#unread.find(({ type, sequence }) => type === "error" && sequence > this.#cursor);
       if (failure && this.#isNext(failure)) yield failure;
-      else await within(SILENCE_MS, this.#woken());
+      else if (!this.#isClosed) await within(SILENCE_MS, this.#woken());
       this.#isBehind = true;
     }
   }

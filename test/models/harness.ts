@@ -1,26 +1,9 @@
 import { afterEach } from "bun:test";
-import { crc32, deflateSync } from "node:zlib";
 import { openModel } from "../../src/models/open.ts";
 import { startMockModel } from "../support/mock-model.ts";
 
 export const READ = { name: "read", description: "Read a file", input: { type: "object", properties: {} } };
-export const IMAGE = { type: "image", mimeType: "image/png", data: "iVBORw0KGgo=" };
-
-/** A black image. */
-export function png(width, height) {
-  function chunk(type, data) {
-    const bytes = Buffer.concat([Buffer.alloc(4), Buffer.from(type), data, Buffer.alloc(4)]);
-    bytes.writeUInt32BE(data.length);
-    bytes.writeUInt32BE(crc32(bytes.subarray(4, -4)), bytes.length - 4);
-    return bytes;
-  }
-  const header = Buffer.from([0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0]);
-  header.writeUInt32BE(width);
-  header.writeUInt32BE(height, 4);
-  const rows = deflateSync(Buffer.alloc((Math.ceil(width / 8) + 1) * height));
-  const chunks = [chunk("IHDR", header), chunk("IDAT", rows), chunk("IEND", Buffer.alloc(0))];
-  return { ...IMAGE, data: Buffer.concat([Buffer.from(IMAGE.data, "base64"), ...chunks]).toString("base64") };
-}
+export { IMAGE, png } from "../support/images.ts";
 
 export const text = (words) => ({ type: "text", text: words });
 export const user = (words) => ({ role: "user", content: [text(words)] });
