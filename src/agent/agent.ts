@@ -12,6 +12,7 @@ import type { TurnOptions } from "../wire/events.ts";
 import { describeError } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
 import { overlay, type TurnSettings } from "../wire/settings.ts";
+import { OPERATOR } from "../wire/users.ts";
 import { type PromptMemories, promptMemories } from "./memories.ts";
 import { createModels, type ModelChoice, type Models, onlyModel, readyModel } from "./model-choice.ts";
 import { type Observer, Span } from "./observer.ts";
@@ -39,6 +40,8 @@ export interface Runtime extends ToolOptions {
   /** The operator's files, which stay out of sight even inside a workspace. */
   hide: string[];
   observers?: Observer[];
+  /** Present under `ab serve`, which has several users. */
+  served?: { maxProcesses: number };
 }
 
 export interface Agent {
@@ -62,8 +65,10 @@ export interface Agent {
   toolbox(owner: Owner, workspace: Workspace, subagent?: Subagent): Promise<Toolbox>;
   /** A root for what it does for this owner. `listener` hears of that alone. */
   observe(owner: Owner, listener?: Observer): Span;
-  /** Starts the shared servers, and an owner's own, and imports the bundle's tools. Gives what is broken. */
-  problems(owner?: Owner): Promise<string[]>;
+  /** Lists the servers' tools and imports the bundle's. Gives what is broken. */
+  problems(): Promise<string[]>;
+  /** Stops the code and servers that only this session has used, unless they are kept for the user's next one. */
+  leave(sessionId: string, options?: { keep?: boolean }): Promise<void>;
   /** Keeps it from closing until this is disposed of. */
   hold(): Disposable;
   /** True from the moment that nothing holds it after `close`. */
@@ -84,7 +89,7 @@ export function settingsOf(
 export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
   const { store, env, log, observers = [] } = runtime;
   const policy = createPolicy(bundle.policies.approval, runtime.policy);
-  const runner = createCodeRunner({ root: bundle.root, env, log });
+  const runner = createCodeRunner({ root: bundle.root, env, log, ...runtime.served });
   const workspaces = createWorkspaces({ ...runtime, bundle, folder: runtime.workspacesFolder });
   const servers = createMcpTools(runtime.pool, bundle);
   const tools = createToolSource({ ...runtime, bundle, policy, runner, servers });
@@ -111,8 +116,11 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     servers,
     memories: promptMemories(bundle, store.memories, log),
     observe: (owner, listener) => new Span(listener ? [...observers, listener] : observers, owner),
-    async problems(owner) {
-      const scope = owner && { user: owner.user, workspace: workspaces.open(owner) };
+    async leave(sessionId, options) {
+      await Promise.all([runner.leave(sessionId, options), servers.leave(sessionId, options)]);
+    },
+    async problems() {
+      const scope = { user: OPERATOR, workspace: workspaces.open({ user: OPERATOR, sessionId: "" }) };
       const checks = await Promise.allSettled([Promise.try(model).then(() => []), tools.problems(scope)]);
       return checks.flatMap((check) =>
         check.status === "rejected" ? describeError(check.reason) : check.value,

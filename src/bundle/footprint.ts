@@ -45,7 +45,7 @@ function serverCapability(server: McpServer): Capability {
 }
 
 function describeServer(server: McpServer): string {
-  const name = `(server ${quote(server.name)})`;
+  const name = `(server ${quote(server.name)}${server.shared ? ", shared between users" : ""})`;
   if (server.transport !== "stdio") return `${quote(server.url)} ${name}`;
   const variables = Object.entries(server.env).map(([key, value]) => `${quote(key)}=${quote(value)}`);
   const words = [...variables, ...[server.command, ...server.args].map(quote)];

@@ -121,6 +121,7 @@ export const ServerEntry = Type.Partial(
     headers: scalars("Sent with each request"),
     timeout: count("Milliseconds that a call may go without an answer or progress"),
     optional: Type.Boolean({ default: false, description: "Whether the agent may run without it" }),
+    shared: Type.Boolean({ default: false, description: "true gives all users one process or session" }),
     enabled: Type.Boolean({ default: true, description: "false leaves it out" }),
     disabled: Type.Boolean({ default: false, description: "true leaves it out" }),
   }),

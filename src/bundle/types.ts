@@ -32,6 +32,8 @@ export interface Manifest {
 interface McpServerBase {
   name: string;
   optional: boolean;
+  /** True if all users reach one process or session. */
+  shared?: boolean;
   /** Milliseconds that a call may go without an answer or progress. */
   timeout?: number;
 }

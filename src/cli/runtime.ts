@@ -22,6 +22,7 @@ export async function openRuntime(
   const env = operatorEnvironment(flags["env-file"]);
   const home = abHome(env);
   const project = flags.project === undefined ? undefined : findProject(flags.project);
+  const served = overrides.served && { ...overrides.served, project };
   makePrivateFolder(home);
   return {
     env,
@@ -37,7 +38,7 @@ export async function openRuntime(
     hide: operatorFiles(flags),
     ...overrides,
     store: overrides.store ?? (await openStore({ url: flags.store, home })),
-    pool: overrides.pool ?? createMcpPool({ env, allowEnv: flags["allow-env"], home, log }),
+    pool: overrides.pool ?? createMcpPool({ env, allowEnv: flags["allow-env"], home, log, served }),
   };
 }
 

@@ -6,6 +6,7 @@ import { parseEnv } from "node:util";
 import { parse } from "smol-toml";
 import { MODES, POLICIES } from "../bundle/types.ts";
 import { abHome, type Environment, expandHome, PROXIES } from "../system/environment.ts";
+import { MAX_PROCESSES } from "../system/fair-pool.ts";
 import { describeError } from "../wire/failure.ts";
 import { EFFORTS } from "../wire/settings.ts";
 import { didYouMean } from "../wire/text.ts";
@@ -120,6 +121,11 @@ export const SERVE_FLAGS = settings({
   "jwt-jwks": { type: "string", valueHint: "url", description: "The issuer's key set" },
   "max-connections": { type: "number", default: 4096, description: "Open WebSockets at most" },
   "max-user-turns": { type: "number", default: 8, description: "Turns that one user may run at once" },
+  "max-processes": {
+    type: "number",
+    default: MAX_PROCESSES,
+    description: "Processes for the bundle's code, and for each stdio server",
+  },
   "approval-timeout": {
     type: "number",
     default: 3600,

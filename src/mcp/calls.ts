@@ -6,6 +6,7 @@ import {
   type ElicitResult,
   isInputRequiredResult,
   isSpecType,
+  type ListRootsResult,
   type RequestOptions,
 } from "@modelcontextprotocol/client";
 import { LONGEST_TIMER_MS, unlessAborted } from "../system/waiting.ts";
@@ -42,21 +43,27 @@ export interface Calls {
 interface CallsOptions {
   server: string;
   timeout: number;
+  roots?: ListRootsResult;
   warn(message: string): void;
 }
 
 /** From revision 2026-07-28 a server answers with its questions, and the request is sent again with the answers. */
-async function converse<T>(call: OpenRequest, send: Send<T>, options: RequestOptions): Promise<T> {
+async function converse<T>(
+  call: OpenRequest,
+  send: Send<T>,
+  options: RequestOptions,
+  roots?: ListRootsResult,
+): Promise<T> {
   let retry = {};
   for (let round = 0; round < MAX_INPUT_ROUNDS; round++) {
     const result = await send(retry, options);
     if (!isInputRequiredResult(result)) return result;
-    const answers: [string, ElicitResult][] = [];
+    const answers: [string, ElicitResult | ListRootsResult][] = [];
     for (const [key, request] of Object.entries(result.inputRequests ?? {})) {
-      if (!isSpecType.ElicitRequest(request)) {
-        throw new Failure("MCP_FAILED", `it needs ${request.method}, which ab does not offer`);
-      }
-      answers.push([key, await call.answer(request.params as ElicitRequest["params"])]);
+      if (roots && request.method === "roots/list") answers.push([key, roots]);
+      else if (isSpecType.ElicitRequest(request)) {
+        answers.push([key, await call.answer(request.params as ElicitRequest["params"])]);
+      } else throw new Failure("MCP_FAILED", `it needs ${request.method}, which ab does not offer`);
     }
     if (answers.length === 0) await Bun.sleep(POLL_MS);
     const inputResponses = answers.length > 0 ? Object.fromEntries(answers) : undefined;
@@ -65,7 +72,7 @@ async function converse<T>(call: OpenRequest, send: Send<T>, options: RequestOpt
   throw new Failure("MCP_FAILED", `it still wanted more input after ${MAX_INPUT_ROUNDS} rounds`);
 }
 
-export function createCalls({ server, timeout, warn }: CallsOptions): Calls {
+export function createCalls({ server, timeout, roots, warn }: CallsOptions): Calls {
   const open = new Map<OpenRequest, Promise<unknown>>();
   /** Over streamable HTTP a question arrives on its call's own response, which is read in that call's context. */
   const currentCall = new AsyncLocalStorage<OpenRequest>();
@@ -99,7 +106,7 @@ export function createCalls({ server, timeout, warn }: CallsOptions): Calls {
       },
     };
     const sendAsCall: Send<T> = (retry, options) => currentCall.run(call, send, retry, options);
-    const work = converse(call, sendAsCall, {
+    const options: RequestOptions = {
       signal,
       timeout: LONGEST_TIMER_MS,
       allowInputRequired: true,
@@ -107,8 +114,8 @@ export function createCalls({ server, timeout, warn }: CallsOptions): Calls {
         timer.refresh();
         caller.progress?.({ completed: progress, total, message });
       },
-    });
-    const result = unlessAborted(work, signal);
+    };
+    const result = unlessAborted(converse(call, sendAsCall, options, roots), signal);
     open.set(call, result);
     try {
       return await result;

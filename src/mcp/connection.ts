@@ -19,11 +19,14 @@ import { intercept } from "./interceptor.ts";
 import type { Launch } from "./launch.ts";
 import { maskAll } from "./masking.ts";
 import { type StoredLogin, storedLogin } from "./refresh.ts";
+import { Roots } from "./roots.ts";
 import { type ServerProcess, startProcess } from "./stdio.ts";
 import type { Caller, Connection, ListName, Lists, Tap } from "./types.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const FAREWELL_MS = 1000;
+/** How long a server that has let a call time out has to show that it still answers. */
+const STUCK_MS = 2000;
 const MAX_PAGES = 1000;
 
 const LISTERS = {
@@ -56,20 +59,27 @@ class LiveConnection implements Connection {
   readonly #launch: Launch;
   readonly #options: ConnectOptions;
   readonly #calls: Calls;
+  readonly #timeout: number;
+  readonly #roots?: Roots;
   /** Aborts, with the reason, whatever still waits on the server. */
   readonly #gone = new AbortController();
   #process?: ServerProcess;
   #transport?: Transport;
   #login?: StoredLogin;
   #isOpen = false;
+  /** How many messages the server has sent. */
+  #heard = 0;
   #closing?: Promise<void>;
 
   constructor(launch: Launch, options: ConnectOptions) {
     this.#launch = launch;
     this.#options = options;
+    this.#timeout = Math.min(launch.timeout ?? DEFAULT_TIMEOUT_MS, LONGEST_TIMER_MS);
+    this.#roots = launch.roots && new Roots(launch.roots);
     this.#calls = createCalls({
       server: launch.name,
-      timeout: Math.min(launch.timeout ?? DEFAULT_TIMEOUT_MS, LONGEST_TIMER_MS),
+      timeout: this.#timeout,
+      roots: this.#roots?.list,
       warn: (message) => this.#log("warn", message),
     });
   }
@@ -100,7 +110,8 @@ class LiveConnection implements Connection {
       this.client.request({ method, params: { ...params, ...retry } }, options),
     );
 
-  callTool: Connection["callTool"] = (tool, args, caller = {}) => {
+  callTool: Connection["callTool"] = async (tool, args, caller = {}) => {
+    await this.#roots?.settled;
     // The call has run by the time that its result could be checked, so a mismatch must not cost the result.
     const toolDefinition = { ...tool, outputSchema: undefined };
     return this.#run("tools/call", caller, (retry, options) =>
@@ -176,7 +187,7 @@ class LiveConnection implements Connection {
     const client = new Client(
       { name: "ab", version: VERSION },
       {
-        capabilities: { elicitation: { form: {}, url: {} } },
+        capabilities: { elicitation: { form: {}, url: {} }, ...(this.#roots && { roots: {} }) },
         versionNegotiation: { mode },
         listChanged: changed && { tools: changed, prompts: changed, resources: changed },
         listMaxPages: MAX_PAGES,
@@ -184,6 +195,7 @@ class LiveConnection implements Connection {
       },
     );
     client.setRequestHandler("elicitation/create", ({ params }) => this.#calls.answer(params));
+    this.#roots?.offerOn(client);
     client.setNotificationHandler("notifications/message", ({ params: { level, data } }) => {
       this.#log("debug", `${level}: ${typeof data === "string" ? data : JSON.stringify(data)}`);
     });
@@ -197,8 +209,12 @@ class LiveConnection implements Connection {
     try {
       return this.#hideSecrets(await this.#calls.run(method, { ...caller, progress, ask }, send));
     } catch (error) {
+      if (caller.signal?.aborted) void this.#stopIfStuck(this.#timeout);
       caller.signal?.throwIfAborted();
       const failure = toFailure(this.#launch, error);
+      if (failure.code === "MCP_TIMEOUT" && (await this.#stopIfStuck(STUCK_MS))) {
+        throw new Failure(failure.code, `${failure.message}, so it is restarted`, { hint: failure.hint });
+      }
       this.#login?.noteRefusal(error);
       const hadSession = this.#launch.transport === "sse" || Boolean(this.#transport?.sessionId);
       if (wasNotDelivered(error, hadSession)) {
@@ -210,7 +226,21 @@ class LiveConnection implements Connection {
     }
   }
 
+  /** A process that spins reads no cancellation, and would let every later call time out. */
+  async #stopIfStuck(patienceMs: number): Promise<boolean> {
+    if (!this.#process || this.#gone.signal.aborted) return false;
+    // Not `ping`, which revision 2026-07-28 lacks. Any message will do, an error or another call's progress too.
+    const asking = this.client.request({ method: "tools/list" }, { timeout: LONGEST_TIMER_MS });
+    const heard = this.#heard;
+    await within(patienceMs, asking);
+    if (this.#heard > heard || this.#gone.signal.aborted) return false;
+    this.#log("warn", "it has stopped answering, so it is restarted");
+    this.#lose("it stopped answering");
+    return true;
+  }
+
   #onFrame(direction: "sent" | "received", message: JSONRPCMessage): void {
+    if (direction === "received") this.#heard++;
     const sessionId = direction === "sent" ? this.#calls.caller()?.sessionId : undefined;
     this.#options.tap?.({ type: "frame", direction, message: this.#hideSecrets(message), sessionId });
   }

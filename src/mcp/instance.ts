@@ -26,8 +26,6 @@ export interface InstanceOptions {
   startTimeoutMs: number;
   /** How long the first turn waits for the server to start. */
   firstWaitMs: number;
-  /** For an instance that stops when it is not used. */
-  idle?: { ms: number; onIdle(): void };
 }
 
 let lastId = 0;
@@ -45,7 +43,6 @@ export class Instance {
   state: InstanceState = { id: ++lastId, failure: new Failure("MCP_STARTING", "it is still starting") };
   readonly #options: InstanceOptions;
   readonly #closed = new AbortController();
-  readonly #idleTimer?: Timer;
   #connection?: Connection;
   #starting?: Promise<void>;
   /** What a turn should wait for: the first start, or a changed list. */
@@ -55,20 +52,17 @@ export class Instance {
   #isRefreshing = false;
   #failures = 0;
   #retryAt = 0;
-  #users = 0;
 
   constructor(options: InstanceOptions) {
     this.#options = options;
-    const { idle } = options;
-    if (!idle) return;
-    const onTimeout = (): unknown =>
-      this.#users > 0 || this.#starting ? this.#idleTimer?.refresh() : idle.onIdle();
-    this.#idleTimer = setTimeout(onTimeout, idle.ms).unref();
+  }
+
+  get usable(): boolean {
+    return !this.#closed.signal.aborted;
   }
 
   /** Brings `state` up to date. Only the first start is waited for; later ones happen in the background. */
   settle(): Promise<void> | undefined {
-    this.#idleTimer?.refresh();
     const starting = this.#start();
     if (starting && !this.#hasStarted) this.#waitFor(within(this.#options.firstWaitMs, starting));
     this.#hasStarted = true;
@@ -80,20 +74,13 @@ export class Instance {
 
   /** Runs `work` on a live connection, and once more on a new one if its request provably never arrived. */
   async use<T>(work: (connection: Connection) => Promise<T>, signal?: AbortSignal): Promise<T> {
-    this.#users++;
-    try {
-      return await work(await this.#connected(signal)).catch(async (error) => {
-        if (!isFailure(error, "MCP_NOT_SENT")) throw error;
-        return work(await this.#connected(signal));
-      });
-    } finally {
-      this.#users--;
-      this.#idleTimer?.refresh();
-    }
+    return work(await this.#connected(signal)).catch(async (error) => {
+      if (!isFailure(error, "MCP_NOT_SENT")) throw error;
+      return work(await this.#connected(signal));
+    });
   }
 
-  async close(): Promise<void> {
-    clearTimeout(this.#idleTimer);
+  async stop(): Promise<void> {
     const failure = new Failure("MCP_FAILED", "it was stopped");
     this.#closed.abort(failure);
     await this.#starting;

@@ -4,10 +4,18 @@ import { resolve } from "node:path";
 import { isWithin, statOf } from "../bundle/files.ts";
 import { maskSecrets } from "../bundle/secrets.ts";
 import type { McpServer, RemoteServer, StdioServer } from "../bundle/types.ts";
-import { type Expansion, expandServer, replaceVariables, serverVariables } from "../bundle/variables.ts";
+import {
+  type Expansion,
+  expandServer,
+  replaceVariables,
+  serverVariables,
+  variablesIn,
+} from "../bundle/variables.ts";
 import { baseEnvironment, type Environment } from "../system/environment.ts";
 import { sha256 } from "../system/ids.ts";
 import { Failure } from "../wire/failure.ts";
+import { shellWord } from "../wire/text.ts";
+import { OPERATOR } from "../wire/users.ts";
 import { type LoginFile, loginFile } from "./logins.ts";
 import { createMask, type Mask } from "./masking.ts";
 import type { McpScope } from "./types.ts";
@@ -25,19 +33,53 @@ interface Masks {
   maskSecrets: Mask | undefined;
 }
 
-export type StdioLaunch = StdioServer & Masks & { cwd: string };
+interface Rooted {
+  /** The folders that the server is told to work in. A shared server is told of none. */
+  roots?: string[];
+}
+
+export type StdioLaunch = StdioServer & Masks & Rooted & { cwd: string };
 export type RemoteLaunch = Omit<RemoteServer, "url" | "headers"> &
-  Masks & { url: URL; headers: Headers; login: LoginFile };
+  Masks &
+  Rooted & { url: URL; headers: Headers; login: LoginFile };
 export type Launch = StdioLaunch | RemoteLaunch;
 
 /** An entry that brings its own `Authorization` header needs no login. */
 export const usesLogin = (launch: Launch): boolean =>
   launch.transport !== "stdio" && !launch.headers.has("authorization");
 
-/** What the server has an instance for each of. */
+/** What the server has an instance for each of. A shared one is divided only by the variables that it uses. */
 export function scopeOf(server: McpServer): { user: boolean; workspace: boolean } {
+  if (!server.shared) return { user: true, workspace: true };
   const sources = serverVariables(server).map(({ source }) => source);
   return { user: sources.includes("user"), workspace: sources.includes("workspace") };
+}
+
+/** Throws if the call would be made with a login of the operator's that was not lent. */
+export function requireOwnLogin(entry: McpServer, context: LaunchContext, scope: McpScope): void {
+  if (entry.transport === "stdio" || scope.user === OPERATOR) return;
+  const launchFor = (user: string): RemoteLaunch =>
+    resolveLaunch(entry, context, { ...scope, user }) as RemoteLaunch;
+  const launch = launchFor(scope.user);
+  const { grant, shared } = usesLogin(launch) ? launch.login.read() : {};
+  // A login belongs to one URL, so one for a URL that names the user was made for that user.
+  if (!grant || shared || launch.url.href !== launchFor(OPERATOR).url.href) return;
+  throw new Failure("MCP_LOGIN", "it cannot be used, because only the operator is logged in to it", {
+    hint: `The operator can lend that login to all users with \`ab mcp login --shared ${shellWord(entry.name)}\`.`,
+  });
+}
+
+/**
+ * A server such as server-filesystem takes its roots in place of the folders in its arguments. So those are roots
+ * too, and an entry that names only a part of the workspace does not get the whole.
+ */
+function rootsOf(entry: McpServer, expanded: McpServer, workspace: string, cwd: string): string[] {
+  if (entry.transport !== "stdio" || expanded.transport !== "stdio") return [workspace];
+  const isFolder = (path: string): boolean => statOf(path)?.isDirectory() ?? false;
+  const usesWorkspace = (arg = ""): boolean => variablesIn(arg).some(({ source }) => source === "workspace");
+  const named = expanded.args.map((arg) => (arg && isFolder(resolve(cwd, arg)) ? [resolve(cwd, arg)] : []));
+  const parts = named.filter((_, index) => usesWorkspace(entry.args[index])).flat();
+  return [...new Set([...(parts.length > 0 ? parts : [workspace]), ...named.flat()])];
 }
 
 /** A server writes these itself. Restarting it for that would cut its calls short, or never end. */
@@ -92,15 +134,17 @@ function checkedHeaders(headers: Record<string, string>): Headers {
 export function resolveLaunch(entry: McpServer, context: LaunchContext, scope?: McpScope): Launch {
   const workspace = scopeOf(entry).workspace ? scope?.workspace.enter() : undefined;
   const { server, secrets } = expandServer(entry, { ...context, workspace, user: scope?.user });
-  const masks = masksOf(entry, server, secrets, context.env);
+  const cwd = resolve(context.root, (server.transport === "stdio" && server.cwd) || ".");
+  const roots = workspace && !entry.shared ? rootsOf(entry, server, workspace, cwd) : undefined;
+  const common = { ...masksOf(entry, server, secrets, context.env), roots };
   if (server.transport === "stdio") {
     const env = { ...baseEnvironment(context.env), ...server.env };
-    return { ...server, ...masks, env, cwd: resolve(context.root, server.cwd ?? ".") };
+    return { ...server, ...common, env, cwd };
   }
   const url = URL.parse(server.url);
   if (!url || !["http:", "https:"].includes(url.protocol)) {
     throw new Failure("MCP_FAILED", `its URL ${(entry as RemoteServer).url} is not an http or https address`);
   }
   const login = loginFile(context.home, context.key, url);
-  return { ...server, ...masks, url, headers: checkedHeaders(server.headers), login };
+  return { ...server, ...common, url, headers: checkedHeaders(server.headers), login };
 }

@@ -25,6 +25,8 @@ export interface LoginOptions {
   clientSecret?: string;
   /** Replaces the scopes that the server asks for. */
   scope?: string;
+  /** Lends the login to all users. */
+  shared?: boolean;
   port?: number;
   /** Sends the user to the authorization page. */
   visit(url: URL): void | Promise<void>;
@@ -149,7 +151,7 @@ async function authorize(launch: RemoteLaunch, options: LoginOptions): Promise<v
   const authorizationCode = answer.get("code");
   if (!authorizationCode) throw new Failure("MCP_FAILED", `access was refused (${answer.get("error")})`);
   await auth(provider, { ...request, authorizationCode, iss: answer.get("iss") ?? undefined });
-  launch.login.write({ grant: draft as Grant, scope });
+  launch.login.write({ grant: draft as Grant, scope, shared: options.shared });
 }
 
 export async function logIn(launch: RemoteLaunch, options: LoginOptions): Promise<void> {

@@ -23,6 +23,8 @@ export interface Login {
   grant?: Grant;
   /** The permissions that the server has asked for, which the next login requests. */
   scope?: string;
+  /** True if the operator has lent it to all users. */
+  shared?: boolean;
 }
 
 export interface LoginFile {
@@ -51,7 +53,7 @@ export function loginFile(home: string, bundle: string, url: URL): LoginFile {
         throw unreadable(error instanceof SyntaxError ? "it is not JSON" : describeError(error));
       }
       if (stored.version !== VERSION) throw unreadable(`it has version ${stored.version}, not ${VERSION}`);
-      return { grant: stored.grant, scope: stored.scope };
+      return { grant: stored.grant, scope: stored.scope, shared: stored.shared === true };
     },
     write: (login) => writePrivateFile(path, JSON.stringify({ version: VERSION, ...login })),
     remove() {

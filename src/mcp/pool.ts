@@ -1,18 +1,25 @@
 // The running servers of a process. Two versions of a bundle share those that did not change between them.
 
+import { join } from "node:path";
 import type { Transport } from "@modelcontextprotocol/client";
 import type { McpServer, ResolvedBundle } from "../bundle/types.ts";
 import type { Environment } from "../system/environment.ts";
+import { MAX_PROCESSES } from "../system/fair-pool.ts";
+import { makePrivateFolder } from "../system/private-files.ts";
 import { LONGEST_TIMER_MS } from "../system/waiting.ts";
 import { Failure } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
+import { OPERATOR } from "../wire/users.ts";
 import { Instance, type InstanceOptions, startDeadline } from "./instance.ts";
-import { type LaunchContext, launchId, resolveLaunch, scopeOf } from "./launch.ts";
+import { Instances } from "./instances.ts";
+import { type LaunchContext, launchId, requireOwnLogin, resolveLaunch } from "./launch.ts";
 import type { Connection, McpEvent, McpScope, Tap } from "./types.ts";
 
 const START_TIMEOUT_MS = 30_000;
 const OPTIONAL_WAIT_MS = 10_000;
 const IDLE_MS = 5 * 60_000;
+/** A remote server's session costs far less than a process. */
+const SESSIONS_PER_PROCESS = 8;
 
 export type McpBundle = Pick<ResolvedBundle, "root" | "key">;
 
@@ -23,10 +30,17 @@ export interface McpPoolOptions {
   /** `AB_HOME`, where logins are kept. */
   home: string;
   log: Log;
-  /** Sees the traffic of the shared connections. Those from `open` have a tap of their own. */
+  /** Sees the traffic of the agents' connections. Those from `open` have a tap of their own. */
   observe?(server: string, event: McpEvent): void;
   /** Where servers run and what `${BUNDLE_ROOT}` is, if bundles are read from a copy of that folder. */
   sourceRoot?: string;
+  /** Present if there are several users. */
+  served?: {
+    /** The workspace that they have in common, if any. */
+    project?: string;
+    /** Of each stdio server, beside the one that lists its tools. */
+    maxProcesses?: number;
+  };
   startTimeoutMs?: number;
   idleMs?: number;
 }
@@ -34,10 +48,15 @@ export interface McpPoolOptions {
 /** One bundle's hold on a server. */
 export interface Lease {
   readonly server: McpServer;
-  /** True if it has an instance per user or workspace, and so needs a scope. */
-  readonly isScoped: boolean;
-  readonly usesWorkspace: boolean;
-  instance(scope?: McpScope): Instance;
+  /** The instance whose lists every user is given. */
+  lister: Instances["lister"];
+  /** Lends the connection of the scope's user and workspace, which starts now if it is not running. */
+  use<T>(
+    scope: McpScope | undefined,
+    work: (connection: Connection) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T>;
+  leave: Instances["leave"];
   /** The last release stops the server. */
   release(): Promise<void>;
 }
@@ -60,16 +79,26 @@ export interface McpPool {
 
 interface Entry {
   leases: number;
-  /** By scope; a shared server has one. */
-  instances: Map<string, Instance>;
+  instances: Instances;
+}
+
+/** The operator, in the project or else in a folder that belongs to no user. */
+function neutralScope({ home, served }: McpPoolOptions): McpScope {
+  const root = served?.project ?? join(home, "mcp-listing");
+  function enter(): string {
+    if (!served?.project) makePrivateFolder(root);
+    return root;
+  }
+  return { user: OPERATOR, workspace: { root, enter } };
 }
 
 export function createMcpPool(options: McpPoolOptions): McpPool {
-  const { env, allowEnv, home, log, observe, sourceRoot, idleMs = IDLE_MS } = options;
+  const { env, allowEnv, home, log, observe, sourceRoot, served } = options;
   const entries = new Map<string, Entry>();
   /** Everything that `close` must stop or wait for. */
   const running = new Set<{ close(): Promise<void> }>();
   const closed = new AbortController();
+  const neutral = neutralScope(options);
 
   const contextOf = ({ root, key }: McpBundle): LaunchContext => ({
     root: sourceRoot ?? root,
@@ -102,51 +131,58 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
     running.delete(item);
   }
 
+  function createInstances(bundle: McpBundle, server: McpServer): Instances {
+    const tap: Tap | undefined = observe && ((event) => observe(server.name, event));
+    const instances = new Instances(server, {
+      create: (scope) =>
+        new Instance({
+          connect: (signal, onListChanged) => dial(bundle, server, scope, { signal, tap, onListChanged }),
+          log: logOf(server),
+          startTimeoutMs: startTimeoutOf(server),
+          firstWaitMs: server.optional ? OPTIONAL_WAIT_MS : LONGEST_TIMER_MS,
+        }),
+      neutral,
+      isServed: Boolean(served),
+      size:
+        (served?.maxProcesses ?? MAX_PROCESSES) * (server.transport === "stdio" ? 1 : SESSIONS_PER_PROCESS),
+      // A sole user has few, and would only lose what they hold, such as a browser's pages.
+      idleMs: options.idleMs ?? (served ? IDLE_MS : LONGEST_TIMER_MS),
+    });
+    running.add(instances);
+    return instances;
+  }
+
   function lease(bundle: McpBundle, server: McpServer): Lease {
-    const id = launchId(server, contextOf(bundle));
-    const entry: Entry = entries.get(id) ?? { leases: 0, instances: new Map() };
+    const context = contextOf(bundle);
+    const id = launchId(server, context);
+    const entry = entries.get(id) ?? { leases: 0, instances: createInstances(bundle, server) };
+    const { instances } = entry;
     entries.set(id, entry);
     entry.leases++;
-    const uses = scopeOf(server);
-    const isScoped = uses.user || uses.workspace;
     let isReleased = false;
-
-    function create(key: string, scope: McpScope | undefined): Instance {
-      const tap: Tap | undefined = observe && ((event) => observe(server.name, event));
-      const onIdle = (): void => {
-        entry.instances.delete(key);
-        void stop(instance);
-      };
-      const instance: Instance = new Instance({
-        connect: (signal, onListChanged) => dial(bundle, server, scope, { signal, tap, onListChanged }),
-        log: logOf(server),
-        startTimeoutMs: startTimeoutOf(server),
-        firstWaitMs: server.optional ? OPTIONAL_WAIT_MS : LONGEST_TIMER_MS,
-        idle: isScoped ? { ms: idleMs, onIdle } : undefined,
-      });
-      entry.instances.set(key, instance);
-      running.add(instance);
-      // Nobody is left to stop it later.
-      if (entry.leases === 0) void stop(instance);
-      return instance;
-    }
 
     return {
       server,
-      isScoped,
-      usesWorkspace: uses.workspace,
-      instance(scope) {
-        const key = isScoped
-          ? JSON.stringify([uses.user && scope?.user, uses.workspace && scope?.workspace.root])
-          : "";
-        return entry.instances.get(key) ?? create(key, scope);
+      lister: (scope) => instances.lister(scope),
+      async use(scope = neutral, work, signal) {
+        requireOwnLogin(server, context, scope);
+        return instances.use(
+          scope,
+          async (connection) => {
+            // The operator may have logged in while the call waited.
+            requireOwnLogin(server, context, scope);
+            return work(connection);
+          },
+          signal,
+        );
       },
+      leave: instances.leave,
       async release() {
         if (isReleased) return;
         isReleased = true;
         if (--entry.leases > 0) return;
         entries.delete(id);
-        await Promise.all(entry.instances.values().map(stop));
+        await stop(instances);
       },
     };
   }

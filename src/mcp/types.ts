@@ -8,9 +8,10 @@ import type {
 } from "@modelcontextprotocol/client";
 import type { Answer, Progress, Question } from "../wire/events.ts";
 
-/** Whom a server that uses `${USER_ID}` or `${WORKSPACE}` is started for. */
+/** Whom a server is started for. */
 export interface McpScope {
   user: string;
+  sessionId?: string;
   workspace: { readonly root: string; enter(): string };
 }
 

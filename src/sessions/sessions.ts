@@ -106,7 +106,7 @@ export class Sessions {
     return wasRunning ?? false;
   }
 
-  /** Stops the running turn and tells the bundle. The history stays. */
+  /** Stops the running turn, tells the bundle, and frees the session's processes. The history stays. */
   async end(owner: Owner): Promise<void> {
     await this.interrupt(owner);
     const agent = this.agent(owner.sessionId);
@@ -114,6 +114,7 @@ export class Sessions {
       { agent, owner, workspace: agent.workspaces.open(owner), span: agent.observe(owner) },
       "session/end",
     );
+    await agent.leave(owner.sessionId);
   }
 
   /** Gives the session as it stands, and then its events, whichever process runs its turns. Dispose of `events`. */

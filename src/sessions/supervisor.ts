@@ -71,8 +71,10 @@ export class Supervisor {
       announce: () => {},
     });
     this.running.set(owner.sessionId, turn);
-    void turn.ended.then(() => {
+    void turn.ended.then(async () => {
       this.running.delete(owner.sessionId);
+      const keep = turn.setup.workspace.root !== agent.workspaces.open(owner, { throwaway: true }).root;
+      await agent.leave(owner.sessionId, { keep });
       return agent.workspaces.discard(owner);
     });
     turn.begin(work);

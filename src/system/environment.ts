@@ -31,7 +31,30 @@ export const PROXIES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) 
   name,
   name.toLowerCase(),
 ]);
-export const INHERITED = [...POSIX, ...WINDOWS, ...PROXIES, "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"];
+/** Each runtime and package manager has its own way to be told of a company's certificate authority. */
+const CERTIFICATES = [
+  "SSL_CERT_FILE",
+  "SSL_CERT_DIR",
+  "NIX_SSL_CERT_FILE",
+  "NODE_EXTRA_CA_CERTS",
+  "NODE_USE_SYSTEM_CA",
+  "NPM_CONFIG_CAFILE",
+  "npm_config_cafile",
+  "DENO_CERT",
+  "DENO_TLS_CA_STORE",
+  "REQUESTS_CA_BUNDLE",
+  "HTTPLIB2_CA_CERTS",
+  "PIP_CERT",
+  "UV_NATIVE_TLS",
+  "UV_SYSTEM_CERTS",
+  "CURL_CA_BUNDLE",
+  "GIT_SSL_CAINFO",
+  "GIT_SSL_CAPATH",
+  "CARGO_HTTP_CAINFO",
+  "AWS_CA_BUNDLE",
+  "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+];
+export const INHERITED = [...POSIX, ...WINDOWS, ...PROXIES, ...CERTIFICATES];
 
 /** What a child needs in order to work, and none of the operator's keys. */
 export function baseEnvironment(env: Environment): Record<string, string> {

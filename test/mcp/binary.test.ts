@@ -56,6 +56,14 @@ const scripted = (script, rest) => ({
   ...rest,
 });
 
+test("with one user, the process that listed a server's tools also takes the calls", async () => {
+  const starts = join(scratch(), "starts");
+  const { stdout } = await runAb(
+    ...prepare({ s: scripted({ starts }) }, { tool: "mcp__s__pid", args: {} }).command,
+  );
+  expect(stdout).toBe(`Result: ${readFileSync(starts, "utf8")}`);
+});
+
 test.each(Object.values(MODELS))("long names and a root anyOf are accepted by %s", async (model) => {
   const tools = [
     { name: "t".repeat(40), inputSchema: { anyOf: [{ properties: { a: { type: "array" } } }] } },

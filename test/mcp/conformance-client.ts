@@ -19,7 +19,8 @@ const bundle = { root: process.cwd(), key: `${process.pid}`, mcpServers: [server
 const options = { env: {}, allowEnv: [], home: process.env.HOME, log: console.error };
 
 const context = {
-  user: "ann",
+  user: "operator",
+  workspace: { root: process.cwd(), enter: () => process.cwd() },
   sessionId: "s1",
   ask: async ({ questionType, question }) =>
     questionType === "confirm" || (/\(yes or no\)/.test(question) ? "yes" : ""),
@@ -28,7 +29,7 @@ const context = {
 const ARGUMENTS = {
   add_numbers: () => ({ a: 2, b: 3 }),
   json_schema_echo: async (mcp) => {
-    const [tool] = await mcp.use("s", undefined, (connection) => connection.list("tools"));
+    const [tool] = await mcp.use("s", context, (connection) => connection.list("tools"));
     return { schema: tool.inputSchema };
   },
 };
@@ -37,7 +38,7 @@ async function useEverything() {
   const pool = createMcpPool(options);
   const mcp = createMcpTools(pool, bundle);
   try {
-    const { tools, failures } = await mcp.load();
+    const { tools, failures } = await mcp.load(context);
     if (failures.length > 0) throw new Error(failures[0].message);
     for (const tool of tools) {
       const { name } = tool.origin;

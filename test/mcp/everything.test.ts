@@ -110,5 +110,21 @@ test("server-filesystem on ${WORKSPACE} sees each workspace's own files, and say
   const riskOf = (name) => tools.find((tool) => tool.name === `mcp__fs__${name}`).assess({}).risk;
   expect(["read_text_file", "create_directory", "write_file"].map(riskOf)).toEqual(["low", "medium", "high"]);
   expect(tools.map(({ name }) => name)).not.toContain("mcp__fs__resources_read");
-  expect((await mcp.load()).tools).toEqual([]);
+  expect((await mcp.load({ user: "bob", workspace: bob })).tools).toBe(tools);
 });
+
+test.each([
+  ["nothing", () => [], [true, true, false]],
+  ["a folder of its own", (own) => [own], [true, true, true]],
+  ["a part of the workspace", () => ["${WORKSPACE}/docs"], [false, true, false]],
+])(
+  "server-filesystem with %s in its arguments follows its roots from the first call",
+  async (_, args, allowed) => {
+    const [project, own] = [scratch({ a: "1", "docs/a": "2" }), scratch({ a: "3" })];
+    const { run } = setUp([stdio("fs", FILESYSTEM, args(own))], { served: { project } });
+    const mayRead = async (folder) =>
+      !(await run("mcp__fs__read_text_file", { path: `${folder}/a` }, { workspace: workspaceAt(project) }))
+        .isError;
+    expect(await Promise.all([project, `${project}/docs`, own].map(mayRead))).toEqual(allowed);
+  },
+);

@@ -16,8 +16,8 @@ function operator(server = startProtectedServer(), entry = {}) {
   });
   const options = { cwd, env: { AB_HOME: home } };
 
-  async function logIn(browse = fetch) {
-    const child = spawnAb(["mcp", "login", "c"], options);
+  async function logIn(browse = fetch, ...flags) {
+    const child = spawnAb(["mcp", "login", "c", ...flags], options);
     let stderr = "";
     (async () => {
       for await (const chunk of child.stderr) stderr += Buffer.from(chunk);
@@ -29,6 +29,7 @@ function operator(server = startProtectedServer(), entry = {}) {
   return {
     ...server,
     logIn,
+    home,
     ab: (...args) => runAb(["mcp", ...args], options),
     agent: (url = server.url, key = "test-agent") => setUp([remote("c", url)], { home, key }),
     file: () => join(home, "mcp-logins", readdirSync(join(home, "mcp-logins"))[0]),
@@ -49,6 +50,7 @@ test("a login is stored for its owner alone, reaches a running agent, and ends w
     name: "c",
     transport: "streamable-http",
     optional: false,
+    shared: false,
     login: "logged in",
     target: url,
   });
@@ -58,6 +60,28 @@ test("a login is stored for its owner alone, reaches a running agent, and ends w
   expect((await ab("logout", "c")).stdout).toBe('Logged out of "c".\n');
   await expect(running.call("mcp__c__count")).rejects.toThrow("needs a login");
 });
+
+test.each([false, true])(
+  "a login is lent to other users only with --shared (entry shared: %j)",
+  async (shared) => {
+    const { ab, logIn, expire, home, url } = operator();
+    await logIn();
+    const { call } = setUp([remote("c", url, { shared })], { home, served: {} });
+    const count = (user) => call("mcp__c__count", {}, { user }).catch(describeError);
+    const refusal = /only the operator is logged in.*\n.*`ab mcp login --shared c`/;
+    expect(await count("ann")).toMatch(refusal);
+    expect(await count(":anonymous")).toMatch(refusal);
+    expect(await count("operator")).toBe("1");
+
+    expect((await logIn(fetch, "--shared")).stdout).toBe('Logged in to "c", for all users.\n');
+    expire();
+    expect([await count("ann"), await count("bob")]).toEqual(["2", "3"]);
+    expect((await ab("list")).stdout).toContain("logged in, shared");
+
+    await logIn();
+    expect(await count("ann")).toMatch(refusal);
+  },
+);
 
 test("a login serves only its own bundle and URL", async () => {
   const { agent, logIn, url } = operator();

@@ -9,8 +9,8 @@ import { closeAfterEach, scripted, setUp } from "./support.ts";
 
 closeAfterEach();
 
-const pidOf = (mcp, server) =>
-  mcp.use(server, undefined, async (connection) => {
+const pidOf = (mcp, server, scope) =>
+  mcp.use(server, scope, async (connection) => {
     const { content } = await connection.request("tools/call", { name: "pid" });
     return content[0].text;
   });
@@ -20,8 +20,8 @@ test("a new version of a bundle keeps the servers whose entry and files did not 
   const named = scripted("file");
   named.args.push("--rules=${BUNDLE_ROOT}/rules.json");
   const servers = (banner) => [scripted("same"), scripted("entry", { banner }), named];
-  const { pool, bundle, mcp: first, call } = setUp(servers("one"), { sourceRoot });
-  const pids = (mcp) => Promise.all(["same", "entry", "file"].map((server) => pidOf(mcp, server)));
+  const { pool, bundle, scope, mcp: first, call } = setUp(servers("one"), { sourceRoot });
+  const pids = (mcp) => Promise.all(["same", "entry", "file"].map((server) => pidOf(mcp, server, scope)));
   const before = await pids(first);
   expect(await call("mcp__same__cwd")).toBe(sourceRoot);
 
@@ -35,23 +35,25 @@ test("a new version of a bundle keeps the servers whose entry and files did not 
   expect(before.map(isRunning)).toEqual([true, false, false]);
   await second.close();
   expect(after.map(isRunning)).toEqual([false, false, false]);
-  await expect(pidOf(second, "same")).rejects.toThrow("stopped");
+  await expect(pidOf(second, "same", scope)).rejects.toThrow("stopped");
 });
 
 test("a server that uses ${USER_ID} has an instance per user, whichever user's tool is called", async () => {
-  const { mcp, call } = setUp([scripted("s", {}, { env: { WHO: "${USER_ID}" } })]);
+  const { mcp, scope, call } = setUp([scripted("s", {}, { env: { WHO: "${USER_ID}" } })]);
   const who = async (context) => JSON.parse(await call("mcp__s__env", {}, context)).WHO;
   expect([await who({ user: "ann" }), await who({ user: "bob" })]).toEqual(["ann", "bob"]);
   expect(await call("mcp__s__pid", {}, { sessionId: "s2" })).toBe(await call("mcp__s__pid"));
 
-  const { tools } = await mcp.load({ user: "ann" });
-  expect((await mcp.load({ user: "ann" })).tools).toBe(tools);
-  const { content } = await tools.find(({ name }) => name === "mcp__s__env").run({}, { user: "bob" });
+  const { tools } = await mcp.load({ ...scope, user: "ann" });
+  expect((await mcp.load({ ...scope, user: "bob" })).tools).toBe(tools);
+  const { content } = await tools
+    .find(({ name }) => name === "mcp__s__env")
+    .run({}, { ...scope, user: "bob" });
   expect(JSON.parse(content[0].text).WHO).toBe("bob");
 });
 
-test("such an instance stops when idle, but not during a call, and starts again when needed", async () => {
-  const { call } = setUp([scripted("s", {}, { env: { WHO: "${USER_ID}" } })], { idleMs: 300 });
+test("a user's instance stops when idle, but not during a call, and starts again when needed", async () => {
+  const { call } = setUp([scripted("s")], { served: {}, idleMs: 300 });
   expect(await call("mcp__s__slow", { steps: 1, ms: 800 })).toBe("done");
   const pid = await call("mcp__s__pid");
   await until(() => !isRunning(pid));

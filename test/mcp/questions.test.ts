@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { createMcpHandler } from "@modelcontextprotocol/server";
+import { createMcpHandler, inputRequired } from "@modelcontextprotocol/server";
 import { elicit } from "../../src/mcp/elicitation.ts";
 import { scratch, until } from "../support/ab.ts";
 import { modernServer } from "./modern-server.ts";
@@ -17,6 +17,8 @@ import {
 } from "./support.ts";
 
 closeAfterEach();
+
+const SHARED = { shared: true };
 
 const as = (user, ...answers) => ({ user, sessionId: `of-${user}`, ...answering(...answers) });
 
@@ -66,7 +68,7 @@ describe("over stdio before 2026-07-28, where a question does not name its call"
   });
 
   test("nobody is asked while two sessions have calls open", async () => {
-    const { call, sent, logs } = setUp([scripted("s")]);
+    const { call, sent, logs } = setUp([scripted("s", {}, SHARED)]);
     const [ann, bob] = [as("ann", true), as("bob", true)];
     const first = call("mcp__s__ask", { message: "for Ann", gated: true }, ann);
     await until(() => sent("tools/call").length === 1);
@@ -78,7 +80,7 @@ describe("over stdio before 2026-07-28, where a question does not name its call"
   });
 
   test("a question to a caller who cannot be asked does not go to somebody else", async () => {
-    const { mcp, call, sent } = setUp([scripted("s")]);
+    const { mcp, call, sent } = setUp([scripted("s", {}, SHARED)]);
     const params = { name: "ask", arguments: { message: "not for Bob", gated: true } };
     const first = mcp.use("s", undefined, (connection) => connection.request("tools/call", params));
     await until(() => sent("tools/call").length === 1);
@@ -88,7 +90,7 @@ describe("over stdio before 2026-07-28, where a question does not name its call"
   });
 
   test("a late question from one user's cancelled call does not reach another user", async () => {
-    const { call, sent } = setUp([scripted("s")]);
+    const { call, sent } = setUp([scripted("s", {}, SHARED)]);
     const stop = new AbortController();
     const first = call(
       "mcp__s__ask",
@@ -116,7 +118,7 @@ async function askBoth(call, tool) {
 }
 
 test("over streamable HTTP before 2026-07-28, each of two users gets their own question", async () => {
-  const { mcp, call } = setUp([remote("all", (await startEverything("streamable-http")).url)]);
+  const { mcp, call } = setUp([remote("all", (await startEverything("streamable-http")).url, SHARED)]);
   const tool = "mcp__all__trigger-elicitation-request";
   await until(async () => (await mcp.load()).tools.some(({ name }) => name === tool));
   expect(await askBoth(call, tool)).toEqual([expect.stringContaining("Ann"), expect.stringContaining("Bob")]);
@@ -129,7 +131,7 @@ describe("revision 2026-07-28", () => {
   test("over stdio, in one process, each of two users gets their own question", async () => {
     const starts = join(scratch(), "starts");
     const { mcp, call } = setUp([
-      stdio("m", process.execPath, [join(import.meta.dir, "modern-server.ts"), starts]),
+      stdio("m", process.execPath, [join(import.meta.dir, "modern-server.ts"), starts], SHARED),
     ]);
     expect(await askBoth(call, "mcp__m__greet")).toEqual(["Hello, Ann", "Hello, Bob"]);
     expect(await call("mcp__m__greet")).toBe("Hello, stranger");
@@ -140,7 +142,7 @@ describe("revision 2026-07-28", () => {
   test("over HTTP likewise, and a changed list arrives by subscription", async () => {
     const extraTools = [];
     const handler = createMcpHandler(() => modernServer(extraTools));
-    const { mcp, call } = setUp([remote("m", listen((request) => handler.fetch(request)).url)]);
+    const { mcp, call } = setUp([remote("m", listen((request) => handler.fetch(request)).url, SHARED)]);
     expect(await askBoth(call, "mcp__m__greet")).toEqual(["Hello, Ann", "Hello, Bob"]);
     expect(await revisionOf(mcp)).toBe("2026-07-28");
     extraTools.push("late");
@@ -148,4 +150,18 @@ describe("revision 2026-07-28", () => {
     await until(async () => (await mcp.load()).tools.length === 2);
     expect(await call("mcp__m__late")).toBe("late");
   });
+});
+
+test("a server of revision 2026-07-28 that asks for the roots is given the workspace", async () => {
+  const handler = createMcpHandler(() => {
+    const server = modernServer();
+    server.registerTool("where", {}, ({ mcpReq: { inputResponses } }) =>
+      inputResponses
+        ? { content: [{ type: "text", text: inputResponses.roots.roots[0].uri }] }
+        : inputRequired({ inputRequests: { roots: inputRequired.listRoots() } }),
+    );
+    return server;
+  });
+  const { call, scope } = setUp([remote("m", listen((request) => handler.fetch(request)).url)]);
+  expect(await call("mcp__m__where")).toBe(`file://${scope.workspace.root}`);
 });

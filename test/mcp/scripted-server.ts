@@ -6,6 +6,7 @@ const script = JSON.parse(process.argv[2]);
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
 const text = (value) => ({ content: [{ type: "text", text: String(value) }] });
 const waiting = new Map();
+const notes = [];
 const gate = Promise.withResolvers();
 
 function ask(message) {
@@ -19,9 +20,16 @@ const TOOLS = {
   pid: () => text(process.pid),
   cwd: () => text(process.cwd()),
   env: () => text(JSON.stringify(process.env)),
+  note(args) {
+    if (args.text) notes.push(args.text);
+    return text(JSON.stringify(notes));
+  },
   give: (args) => args.result,
   big: ({ size }) => text("字".repeat(size)),
   fail: ({ message }) => Promise.reject(new Error(message)),
+  spin() {
+    for (;;);
+  },
   hang: () => new Promise(() => {}),
   die() {
     console.error("out of memory");

@@ -43,6 +43,12 @@ describe("starting", () => {
     expect(seen.SHADE).toBe("green");
   });
 
+  test("it is told of a company's certificate authority", async () => {
+    const names = ["REQUESTS_CA_BUNDLE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO"];
+    const env = Object.fromEntries(names.map((name) => [name, `/company/${name}`]));
+    expect(JSON.parse(await setUp([scripted("s")], { env }).call("mcp__s__env"))).toMatchObject(env);
+  });
+
   test("a command is found beside the bundle, or on the PATH that the entry sets", async () => {
     const root = scratch({ "bin/run": `#!/bin/sh\nexec ${process.execPath} ${SCRIPTED} {}\n` });
     const servers = [stdio("a", "./bin/run"), stdio("b", "run", [], { env: { PATH: "${BUNDLE_ROOT}/bin" } })];
@@ -105,6 +111,7 @@ describe("calling", () => {
 
   test("progress resets the timeout, and silence ends the call and tells the server", async () => {
     const { call, sent } = setUp([scripted("s", {}, { timeout: 1500 })]);
+    const pid = await call("mcp__s__pid");
     const [slow, hung] = await Promise.allSettled([
       call("mcp__s__slow", { steps: 40, ms: 50 }),
       call("mcp__s__hang"),
@@ -114,6 +121,21 @@ describe("calling", () => {
       /^MCP server "s": no answer or progress for 1.5 s\n.*"timeout"/,
     );
     expect(sent("notifications/cancelled")).toHaveLength(1);
+    expect(await call("mcp__s__pid")).toBe(pid);
+  });
+
+  test("a server that spins is restarted after a timeout, and after a cancellation", async () => {
+    const { call, sent } = setUp([scripted("s", {}, { timeout: 500 })]);
+    const first = await call("mcp__s__pid");
+    await expect(call("mcp__s__spin")).rejects.toThrow("so it is restarted");
+    const second = await call("mcp__s__pid");
+    const stop = new AbortController();
+    const spinning = call("mcp__s__spin", {}, { signal: stop.signal }).catch(() => {});
+    await until(() => sent("tools/call").length === 4);
+    stop.abort();
+    await spinning;
+    await until(() => ![first, second].some(isRunning));
+    expect(new Set([first, second, await call("mcp__s__pid")]).size).toBe(3);
   });
 
   test("a 12 MB result in Chinese arrives whole", async () => {

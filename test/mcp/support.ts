@@ -64,15 +64,19 @@ export function setUp(mcpServers, { env, root = scratch(), key = "test-agent", .
   });
   closeLater(() => pool.close());
   const bundle = { root, key, mcpServers };
-  const mcp = createMcpTools(pool, bundle);
-  const workspace = workspaceAt(scratch());
+  const scope = { user: "operator", workspace: workspaceAt(scratch()) };
+  const servers = createMcpTools(pool, bundle);
+  const mcp = {
+    ...servers,
+    load: (given = scope) => servers.load(given),
+    use: (server, given, work) => servers.use(server, given ?? scope, work),
+  };
 
   async function run(name, args = {}, overrides = {}) {
     const context = {
-      user: "ann",
+      ...scope,
       sessionId: "s1",
       callId: "c1",
-      workspace,
       signal: new AbortController().signal,
       progress() {},
       ask: async () => undefined,
@@ -87,7 +91,7 @@ export function setUp(mcpServers, { env, root = scratch(), key = "test-agent", .
   const call = async (...args) => textOf((await run(...args)).content);
   const sent = (method) =>
     events.filter((event) => event.direction === "sent" && event.message.method === method);
-  return { pool, bundle, mcp, logs, events, run, call, sent };
+  return { pool, bundle, scope, mcp, logs, events, run, call, sent };
 }
 
 /** Answers the questions in turn, and keeps them in `asked`. */

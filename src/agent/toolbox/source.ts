@@ -32,8 +32,8 @@ interface Sources extends ToolOptions {
 
 export interface ToolSource {
   load(scope: McpScope, subagent?: Subagent): Promise<Toolbox>;
-  /** The required servers that are down. Without a scope, those that run per user or workspace are left out. */
-  problems(scope?: McpScope): Promise<string[]>;
+  /** The required servers that are down. */
+  problems(scope: McpScope): Promise<string[]>;
 }
 
 export function createToolSource(sources: Sources): ToolSource {
@@ -43,9 +43,7 @@ export function createToolSource(sources: Sources): ToolSource {
   let importing: Promise<Tool[]> | undefined;
 
   /** The tools that the bundle adds, which can fail to start. */
-  async function loadAdded(
-    scope?: McpScope,
-  ): Promise<{ own: Tool[]; remote: LoadedMcp; problems: string[] }> {
+  async function loadAdded(scope: McpScope): Promise<{ own: Tool[]; remote: LoadedMcp; problems: string[] }> {
     importing ??= bundleTools(bundle, sources.runner).catch((error) => {
       importing = undefined;
       throw error;

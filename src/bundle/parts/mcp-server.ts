@@ -47,10 +47,10 @@ function buildServer(entry: Entry, name: string | undefined, faults: Fault[]): M
     return { ...fault, kind: "unknown-transport", key: labelKey, hint };
   }
 
-  const { optional = false, timeout, cwd } = entry;
+  const { optional = false, shared, timeout, cwd } = entry;
   const command = entry.command?.trim();
   const url = (entry.url ?? entry.httpUrl ?? entry.serverUrl)?.trim();
-  const common = { name, optional, ...(timeout && { timeout }) };
+  const common = { name, optional, ...(shared && { shared }), ...(timeout && { timeout }) };
   if (command) {
     if (url || (transport && transport !== "stdio")) {
       const message = `"${name}" has a "command", so it is a stdio server and runs on this machine`;
@@ -81,4 +81,10 @@ function skipped(name: string | undefined, reason: string): Fault {
 
 function asTexts(table: Entry["env"] = {}): Record<string, string> {
   return Object.fromEntries(Object.entries(table).map(([key, value]) => [key, String(value)]));
+}
+
+/** Its name in a list for people, such as `docs (optional, shared)`. */
+export function serverLabel(server: Pick<McpServer, "name" | "optional" | "shared">): string {
+  const marks = (["optional", "shared"] as const).filter((mark) => server[mark]);
+  return marks.length > 0 ? `${server.name} (${marks.join(", ")})` : server.name;
 }

@@ -82,7 +82,7 @@ export default command({
         return;
       }
 
-      const starting = agent.problems({ user: OPERATOR, sessionId: earlier ?? "" });
+      const starting = agent.problems();
       const [prompt, problems] = await Promise.all([readPrompt(values.prompt), starting]);
       if (problems.length > 0) throw new Failure("NOT_READY", problems.join("\n"));
       const sessionId = earlier ?? (await sessions.create(OPERATOR)).id;

@@ -1,5 +1,6 @@
 import { footprint } from "../../bundle/footprint.ts";
 import { redactBundle } from "../../bundle/open.ts";
+import { serverLabel } from "../../bundle/parts/mcp-server.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import { BUILTIN_NAMES } from "../../wire/builtin-tools.ts";
 import { clip, counted } from "../../wire/text.ts";
@@ -57,7 +58,7 @@ function describe(resolved: ResolvedBundle): string {
     Tools: table([
       ["built in", (manifest.tools ?? BUILTIN_NAMES).join(", ")],
       ["its own", tools.map(({ name }) => name).join(", ")],
-      ["MCP", mcpServers.map(({ name, optional }) => (optional ? `${name} (optional)` : name)).join(", ")],
+      ["MCP", mcpServers.map(serverLabel).join(", ")],
     ]),
     Approval: table(Object.entries(approval).map(([key, value]) => [key, [value].flat().join(", ")])),
     Sandbox: table(Object.entries(sandbox).map(([key, value]) => [key, String(value)])),

@@ -1,4 +1,5 @@
 import { defineCommand } from "citty";
+import { serverLabel } from "../../bundle/parts/mcp-server.ts";
 import { withoutSecrets } from "../../bundle/secrets.ts";
 import type { McpServer, RemoteServer, ResolvedBundle } from "../../bundle/types.ts";
 import { type RemoteLaunch, resolveLaunch, usesLogin } from "../../mcp/launch.ts";
@@ -52,7 +53,9 @@ function loginState(server: McpServer, bundle: ResolvedBundle, values: Shared): 
   try {
     const launch = launchOf(server, bundle, values);
     if (!usesLogin(launch)) return "header";
-    return launch.login.read().grant ? "logged in" : "none";
+    const { grant, shared } = launch.login.read();
+    if (!grant) return "none";
+    return shared ? "logged in, shared" : "logged in";
   } catch (error) {
     if (!(error instanceof Failure) || error.code === "USAGE") throw error;
     log("warn", describeError(error));
@@ -69,14 +72,14 @@ const list = command({
     const rows = resolved.mcpServers.map((server) => {
       const shown = withoutSecrets(server);
       const target = shown.transport === "stdio" ? [shown.command, ...shown.args].join(" ") : shown.url;
-      const { name, transport, optional } = server;
-      return { name, transport, optional, login: loginState(server, resolved, values), target };
+      const { name, transport, optional, shared = false } = server;
+      return { name, transport, optional, shared, login: loginState(server, resolved, values), target };
     });
     if (values.json) return printJson(rows);
     printTable(
       rows,
       {
-        NAME: ({ name, optional }) => (optional ? `${name} (optional)` : name),
+        NAME: serverLabel,
         TRANSPORT: ({ transport }) => transport,
         LOGIN: ({ login }) => login,
         TARGET: ({ target }) => target,
@@ -93,6 +96,7 @@ const login = command({
     ...SERVER_FLAG,
     ...SHARED_FLAGS,
     ...TRUST_FLAG,
+    shared: { type: "boolean", description: "Lend this login to every user of `ab serve`" },
     "client-id": { type: "string", valueHint: "id", description: "A client that is already registered" },
     scope: { type: "string", description: "Ask for these scopes, not those that the server names" },
     port: { type: "number", default: 0, description: "The port of http://127.0.0.1:PORT/callback; 0 is any" },
@@ -114,13 +118,14 @@ const login = command({
       // Not a flag, which other users of the machine could read.
       clientSecret: operatorEnvironment(values["env-file"]).AB_MCP_CLIENT_SECRET,
       scope: values.scope,
+      shared: values.shared,
       port: values.port,
       visit({ href }) {
         tell(`Open this page to log in:\n${href}`);
         if (!values["no-open"] && isTerminal(2)) openBrowser(href);
       },
     });
-    print(printable(`Logged in to "${launch.name}".`));
+    print(printable(`Logged in to "${launch.name}"${values.shared ? ", for all users" : ""}.`));
   },
 });
 

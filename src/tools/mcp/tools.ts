@@ -3,6 +3,7 @@
 import type { Tool as McpTool } from "@modelcontextprotocol/client";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import type { InstanceState } from "../../mcp/instance.ts";
+import { scopeOf } from "../../mcp/launch.ts";
 import type { Lease, McpPool } from "../../mcp/pool.ts";
 import type { Connection, McpScope, ServerLists } from "../../mcp/types.ts";
 import type { ToolResult } from "../../wire/content.ts";
@@ -13,9 +14,6 @@ import { toolResult } from "./content.ts";
 import { PROMPTS_TOOL, RESOURCES_TOOL, type ServerTool } from "./library.ts";
 import { serverPrefixes, toolNames } from "./names.ts";
 import { adaptSchema } from "./schema.ts";
-
-/** How many combinations of instances keep their `tools` array. */
-const CACHE_SIZE = 256;
 
 const REASONS: Record<Risk, string> = {
   low: "its server marks it read-only",
@@ -31,7 +29,7 @@ export interface LoadedMcp {
 }
 
 export interface McpTools {
-  /** Without a scope, only the shared servers. While nothing changes, it gives the same object. */
+  /** The same for every scope, which only says whose instance may do the listing. While nothing changes, it gives the same object. */
   load(scope?: McpScope): Promise<LoadedMcp>;
   /** Lends the connection that the tools use, to read a resource or a prompt for instance. */
   use<T>(
@@ -39,6 +37,7 @@ export interface McpTools {
     scope: McpScope | undefined,
     work: (connection: Connection) => Promise<T>,
   ): Promise<T>;
+  leave: Lease["leave"];
   close(): Promise<void>;
 }
 
@@ -77,6 +76,7 @@ function serverTools(lists: ServerLists, warn: (message: string) => void): Serve
 /** The instance is looked up for each call, so a call can reach only its own user's and workspace's. */
 function bind(lease: Lease, name: string, { run, risk, description, input, ...tool }: ServerTool): Tool {
   const server = lease.server.name;
+  const usesWorkspace = scopeOf(lease.server).workspace;
   return {
     name,
     description,
@@ -86,10 +86,11 @@ function bind(lease: Lease, name: string, { run, risk, description, input, ...to
     assess: () => ({ risk, reason: REASONS[risk], fullName: `mcp__${server}__${tool.name}` }),
     async run(args, context) {
       try {
-        if (lease.usesWorkspace) context.workspace.enter();
+        // Its folder may have expired since the server started.
+        if (usesWorkspace) context.workspace.enter();
         const work = (connection: Connection): Promise<ToolResult> =>
           run(connection, args as Record<string, unknown>, context);
-        return await lease.instance(context).use(work, context.signal);
+        return await lease.use(context, work, context.signal);
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
         throw new Failure(error.code, `MCP server "${server}": ${error.message}`, {
@@ -106,11 +107,10 @@ export function createMcpTools(
   bundle: Pick<ResolvedBundle, "root" | "key" | "mcpServers">,
 ): McpTools {
   const leases = bundle.mcpServers.map((server) => pool.lease(bundle, server));
-  const shared = leases.filter((lease) => !lease.isScoped);
   const prefixes = serverPrefixes(bundle.mcpServers.map(({ name }) => name));
   const bound = new WeakMap<ServerLists, Tool[]>();
   const reported = new WeakSet<Failure>();
-  const cache = new Map<string, LoadedMcp>();
+  let last: { key: string; loaded: LoadedMcp } | undefined;
 
   function toolsOf(lease: Lease, lists: ServerLists): Tool[] {
     const known = bound.get(lists);
@@ -145,20 +145,21 @@ export function createMcpTools(
 
   return {
     async load(scope) {
-      const instances = (scope ? leases : shared).map((lease) => [lease, lease.instance(scope)] as const);
+      const instances = leases.map((lease) => [lease, lease.lister(scope)] as const);
       await Promise.all(instances.flatMap(([, instance]) => instance.settle() ?? []));
       const key = instances.map(([, instance]) => instance.state.id).join();
-      const loaded = cache.get(key) ?? combine(instances.map(([lease, instance]) => [lease, instance.state]));
-      // Set again, so that the least recently used entry comes first.
-      cache.delete(key);
-      cache.set(key, loaded);
-      if (cache.size > CACHE_SIZE) cache.delete(cache.keys().next().value as string);
-      return loaded;
+      if (last?.key !== key) {
+        last = { key, loaded: combine(instances.map(([lease, instance]) => [lease, instance.state])) };
+      }
+      return last.loaded;
     },
     async use(server, scope, work) {
       const lease = leases.find((candidate) => candidate.server.name === server);
       if (!lease) throw new Failure("MCP_UNKNOWN", `the bundle has no MCP server "${server}"`);
-      return lease.instance(scope).use(work);
+      return lease.use(scope, work);
+    },
+    async leave(sessionId, leaving) {
+      await Promise.all(leases.map((lease) => lease.leave(sessionId, leaving)));
     },
     async close() {
       await Promise.all(leases.map((lease) => lease.release()));

@@ -35,7 +35,8 @@ export async function runServe(flags: ServeValues): Promise<void> {
   if (opened) await askConsent(opened.resolved, { trust: flags.trust });
 
   const workspacesFolder = flags.workspaces && resolve(flags.workspaces);
-  const runtime = await openRuntime({ ...flags, bundle: path ?? "" }, log, { workspacesFolder });
+  const served = { maxProcesses: flags["max-processes"] || Number.MAX_SAFE_INTEGER };
+  const runtime = await openRuntime({ ...flags, bundle: path ?? "" }, log, { workspacesFolder, served });
   const service = createService(runtime, {
     mode: flags.mode,
     maxUserTurns: flags["max-user-turns"],
