@@ -35,12 +35,11 @@ function packageNotice(folder: string): string {
   return section(`${name} ${version} (${license})`, text);
 }
 
-/** The catalog's first line names the package that it was taken from. */
+/** The table's first line names the package that it was taken from. */
 function catalogNotice(): string {
   const [, source, author] =
-    / from (.+ \(MIT\)), by (.+)/.exec(readFileSync("src/models/catalog/models.txt", "utf8")) ?? [];
-  if (!source || !author)
-    throw new Error("the catalog of models does not name a source under the MIT licence");
+    / from (.+ \(MIT\)), by (.+)/.exec(readFileSync("src/models/facts/models.txt", "utf8")) ?? [];
+  if (!source || !author) throw new Error("the table of models does not name a source under the MIT licence");
   return section(source, mitLicence(author));
 }
 

@@ -12,7 +12,7 @@ const GROUPS: Record<string, () => Promise<Group>> = {
   prefix: () => import("./prefix.ts"),
   long: () => import("./long.ts"),
   spec: () => import("./spec.ts"),
-  wide: () => import("./wide.ts"),
+  wide: () => import("./wide/wide.ts"),
   peers: () => import("./peers.ts"),
 };
 

@@ -1,7 +1,7 @@
 // What a wire format has to provide. Retries, deadlines and the reading of the stream are shared.
 import type { JsonSchema, Message, ToolMessage, ToolSpec, Usage } from "../wire/content.ts";
-import type { Traits } from "./catalog/facts.ts";
-import type { Limits } from "./catalog/limits.ts";
+import type { Traits } from "./facts/facts.ts";
+import type { Limits } from "./facts/limits.ts";
 import type { ModelReply, Sampling } from "./model.ts";
 import type { Level, Quirks } from "./request/quirks.ts";
 
@@ -19,7 +19,7 @@ export interface Endpoint {
   /** The keys, tokens and header values that an error may quote, and that must not be shown. */
   secrets: Set<string>;
   limits: Limits;
-  /** Absent for a model that the catalog does not know. */
+  /** Absent for a model that the table of models does not know. */
   traits?: Traits;
   /** How long the service may stay silent. */
   idleMs: number;

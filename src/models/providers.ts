@@ -1,8 +1,8 @@
 // The services that a model's name can point to. A new provider is a new row.
 import type { Environment } from "../system/environment.ts";
-import { factsOf, type ModelFacts, makersPrice } from "./catalog/facts.ts";
-import { FREE } from "./catalog/price.ts";
 import { azureNames, azureUrl, bedrockUrl, googlePlace, vertexUrl } from "./clouds/places.ts";
+import { factsOf, type ModelFacts, makersPrice } from "./facts/facts.ts";
+import { FREE } from "./facts/price.ts";
 import type { Format } from "./format.ts";
 
 export interface Provider {
@@ -22,7 +22,7 @@ export interface Provider {
   toUrl?(value: string): string;
   /** The bare model names that imply this provider. */
   implied?: RegExp;
-  /** What is known about a model, if not what the catalog lists under this provider. */
+  /** What is known about a model, if not what the table lists under this provider. */
   facts?(model: string, url: string, env: Environment): ModelFacts;
 }
 
@@ -43,14 +43,14 @@ function ollamaFacts(model: string, url: string): ModelFacts {
   return { sizes: { context: 32_768, maxOutput: 4096 }, price: isHosted ? undefined : FREE };
 }
 
-/** The catalog lists no Claude on Vertex. Only the global endpoint charges the maker's price. */
+/** The table lists no Claude on Vertex. Only the global endpoint charges the maker's price. */
 function vertexFacts(model: string, _url: string, env: Environment): ModelFacts {
   const facts = factsOf("vertex", model);
   const isAtCost = model.startsWith("claude-") && googlePlace(env).location === "global";
   return isAtCost ? { ...facts, price: makersPrice(model) } : facts;
 }
 
-/** The catalog lists no Claude on Azure, which charges the maker's price. */
+/** The table lists no Claude on Azure, which charges the maker's price. */
 function azureFacts(name: string): ModelFacts {
   const { model } = azureNames(name);
   const facts = factsOf("azure", model);

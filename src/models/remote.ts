@@ -73,13 +73,13 @@ export function remoteModel(loadFormat: () => Promise<Format>, endpoint: Endpoin
       for (let retry = 0; ; ) {
         const { target, body, learnt, omissions } = draft;
         const earlier = counted;
-        const relay = (event: ModelEvent): void => {
+        const count = (event: ModelEvent): void => {
           if (event.type === "model.counted") counted = addUsage(earlier, event.usage);
           emit(event.type === "model.counted" ? { ...event, usage: counted } : event);
         };
         try {
           const send = (abort: AbortSignal): Promise<Response> => post(body, abort, format.headers?.(target));
-          const reply = await streamReply({ format, target, send }, signal, relay);
+          const reply = await streamReply({ format, target, send }, signal, count);
           const content = tidyReply(reply.content, request.messages);
           recordOmissions(content, endpoint.id, omissions);
           quirks = { ...quirks, ...learnt };

@@ -66,7 +66,7 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
     toolInput,
   });
 
-  // A host's hooks and its user have judged the input as it stands, so there it may not change.
+  // A host's hooks and its user have approved the input as it stands, so there it may not change.
   let input = await checked(tool, hooks ? await meantInput(tool.input, args) : args, "Invalid input");
   if (hooks?.has("tool/before")) {
     const before = await hooks.run("tool/before", hookEvent(input), { owner: context, signal, span });

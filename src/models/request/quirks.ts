@@ -1,5 +1,5 @@
 // How providers and models differ in what they take. What this table misses is learnt from a refusal: see repairs.ts.
-import type { Traits } from "../catalog/facts.ts";
+import type { Traits } from "../facts/facts.ts";
 
 export type Level = "low" | "medium" | "high" | "xhigh" | "max";
 

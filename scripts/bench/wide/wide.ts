@@ -1,10 +1,10 @@
 // Every command and tool on a small input and on a very large one. AB_BENCH_ONLY=PATTERN picks rows by name.
-import { figure, median } from "./measure.ts";
-import { spawnMock } from "./mock.ts";
-import { COMMANDS } from "./wide-commands.ts";
-import { FRONTS } from "./wide-fronts.ts";
-import { type Case, type Inputs, inputsOf, SIZES } from "./wide-inputs.ts";
-import { SOCKET } from "./wide-socket.ts";
+import { figure, median } from "../measure.ts";
+import { spawnMock } from "../mock.ts";
+import { COMMANDS } from "./commands.ts";
+import { FRONTS } from "./fronts.ts";
+import { type Case, type Inputs, inputsOf, SIZES } from "./inputs.ts";
+import { SOCKET } from "./socket.ts";
 
 export const columns = ["Inputs", "Small", "Large"];
 

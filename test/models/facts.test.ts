@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { factsOf } from "../../src/models/catalog/facts.ts";
-import { limitsOf } from "../../src/models/catalog/limits.ts";
-import TABLE from "../../src/models/catalog/models.txt";
-import { costOf } from "../../src/models/catalog/price.ts";
+import { factsOf } from "../../src/models/facts/facts.ts";
+import { limitsOf } from "../../src/models/facts/limits.ts";
+import TABLE from "../../src/models/facts/models.txt";
+import { costOf } from "../../src/models/facts/price.ts";
 import { openModel } from "../../src/models/open.ts";
 import { PROVIDERS } from "../../src/models/providers.ts";
 import { NO_USAGE } from "../../src/wire/content.ts";

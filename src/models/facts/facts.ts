@@ -2,7 +2,7 @@
 import TABLE from "./models.txt";
 import type { Price } from "./price.ts";
 
-/** What a model can do. An optional field is absent if the catalog does not say. */
+/** What a model can do. An optional field is absent if the table does not say. */
 export interface Traits {
   reasoning: boolean;
   images: boolean;
@@ -18,7 +18,7 @@ export interface Sizes {
   maxOutput: number;
 }
 
-export interface CatalogEntry extends Sizes {
+export interface TableEntry extends Sizes {
   price?: Price;
   traits: Traits;
 }
@@ -42,7 +42,7 @@ const DATE = /[-@]\d{4}-?\d\d-?\d\d$/;
 
 const wordsOf = (name: string): string[] => name.split(/[-.]/);
 
-function find(id: string): CatalogEntry | undefined {
+function find(id: string): TableEntry | undefined {
   const line = TABLE.indexOf(`\n${id} `);
   if (line === -1) return undefined;
   return JSON.parse(TABLE.slice(TABLE.indexOf("{", line), TABLE.indexOf("\n", line + 1)));
@@ -58,13 +58,13 @@ function makersId(model: string): string | undefined {
   return maker && `${maker}/${maker === "anthropic" ? name.replace(".", "-") : name}`;
 }
 
-/** For a model that is newer or older than the catalog: the smallest of those whose names are closest to its own. */
+/** For a model that is newer or older than the table: the smallest of those whose names are closest to its own. */
 function closestRelative(id: string): Sizes | undefined {
   const words = wordsOf(id);
   for (let shared = words.length; shared >= 2; shared--) {
     const stem = words.slice(0, shared).map(RegExp.escape).join("[-.]");
     const lines = TABLE.matchAll(new RegExp(`^${stem}(?:[-.]\\S*)? (.*)$`, "gm"));
-    const relatives = [...lines].map(([, json]): CatalogEntry => JSON.parse(json as string));
+    const relatives = [...lines].map(([, json]): TableEntry => JSON.parse(json as string));
     if (relatives.length > 0) return relatives.reduce((a, b) => (b.context < a.context ? b : a));
   }
   return undefined;

@@ -1,12 +1,12 @@
 // Every command, as a whole process.
 import { join } from "node:path";
-import { AB, scratch } from "../../test/support/ab.ts";
-import { benchBundle } from "./bundles.ts";
-import { type CommandOptions, runCommand } from "./measure.ts";
-import { ANSWER } from "./mock.ts";
-import { startServer } from "./server.ts";
-import { storeSession } from "./stored.ts";
-import { type Case, type Inputs, type Quantity, times } from "./wide-inputs.ts";
+import { AB, scratch } from "../../../test/support/ab.ts";
+import { benchBundle } from "../bundles.ts";
+import { type CommandOptions, runCommand } from "../measure.ts";
+import { ANSWER } from "../mock.ts";
+import { startServer } from "../server.ts";
+import { storeSession } from "../stored.ts";
+import { type Case, type Inputs, type Quantity, times } from "./inputs.ts";
 
 interface Invocation extends Omit<CommandOptions, "env"> {
   args: string[];

@@ -1,13 +1,13 @@
 // The inputs of the wide table, in two sizes. Each is made when a case first asks for it.
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { openStore } from "../../src/store/open.ts";
-import { OPERATOR } from "../../src/store/types.ts";
-import { AB, ROOT, scratch, writeFiles } from "../../test/support/ab.ts";
-import { benchBundle } from "./bundles.ts";
-import { runCommand } from "./measure.ts";
-import type { Mock } from "./mock.ts";
-import { storeMemories, storeSession } from "./stored.ts";
+import { openStore } from "../../../src/store/open.ts";
+import { OPERATOR } from "../../../src/store/types.ts";
+import { AB, ROOT, scratch, writeFiles } from "../../../test/support/ab.ts";
+import { benchBundle } from "../bundles.ts";
+import { runCommand } from "../measure.ts";
+import type { Mock } from "../mock.ts";
+import { storeMemories, storeSession } from "../stored.ts";
 
 /** What is counted, with its small and its large number. */
 export const SIZES = {

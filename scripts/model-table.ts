@@ -1,11 +1,11 @@
-// Writes src/models/catalog/models.txt from the newest release of a package that tracks models' sizes and prices.
+// Writes src/models/facts/models.txt from the newest release of a package that tracks models' sizes and prices.
 // That package is no dependency, because it would install 105 MB of providers' SDKs for the sake of one table.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { $ } from "bun";
-import type { CatalogEntry } from "../src/models/catalog/facts.ts";
-import type { Price, Rates } from "../src/models/catalog/price.ts";
+import type { TableEntry } from "../src/models/facts/facts.ts";
+import type { Price, Rates } from "../src/models/facts/price.ts";
 
 const PACKAGE = "@earendil-works/pi-ai";
 
@@ -53,7 +53,7 @@ function maxPromptOf({ id, contextWindow, maxTokens, cost }: Source): number | u
   return /\bgpt-([5-9]|daybreak)|chat-latest/.test(id) ? contextWindow - maxTokens : undefined;
 }
 
-function entryOf(model: Source): CatalogEntry {
+function entryOf(model: Source): TableEntry {
   return {
     context: model.contextWindow,
     maxPrompt: maxPromptOf(model),
@@ -68,7 +68,7 @@ function entryOf(model: Source): CatalogEntry {
 }
 
 async function download(spec: string): Promise<Map<string, File>> {
-  const folder = mkdtempSync(join(tmpdir(), "ab-catalog-"));
+  const folder = mkdtempSync(join(tmpdir(), "ab-table-"));
   try {
     const name = await $`npm pack --silent ${spec}`.cwd(folder).text();
     return await new Bun.Archive(await Bun.file(join(folder, name.trim())).bytes()).files();
@@ -86,7 +86,7 @@ async function read(path: string): Promise<Record<string, unknown>> {
 }
 
 const { version, license, author } = await read("package.json");
-const lines = [`# Written by "npm run catalog" from ${PACKAGE} ${version} (${license}), by ${author}`];
+const lines = [`# Written by "npm run model-table" from ${PACKAGE} ${version} (${license}), by ${author}`];
 for (const [provider, source] of Object.entries(SOURCES)) {
   const byApi = (await read(`dist/providers/data/${source}.json`)) as Record<string, Record<string, Source>>;
   const models = Object.values(byApi).flatMap((group) => Object.values(group));
@@ -94,5 +94,5 @@ for (const [provider, source] of Object.entries(SOURCES)) {
     lines.push(`${provider}/${model.id} ${JSON.stringify(entryOf(model))}`);
   }
 }
-await Bun.write("src/models/catalog/models.txt", `${lines.sort().join("\n")}\n`);
+await Bun.write("src/models/facts/models.txt", `${lines.sort().join("\n")}\n`);
 console.log(`${lines.length - 1} models from ${PACKAGE} ${version}`);

@@ -1,12 +1,12 @@
 // Every built-in tool as a whole turn, and the socket's other requests. One server has all the inputs at once.
-import { openStore } from "../../src/store/open.ts";
-import { OPERATOR } from "../../src/store/types.ts";
-import { scratch } from "../../test/support/ab.ts";
-import { connect } from "../../test/support/socket.ts";
-import { timed } from "./measure.ts";
-import { ANSWER } from "./mock.ts";
-import { type BenchServer, startServer } from "./server.ts";
-import type { Case, Inputs, Quantity } from "./wide-inputs.ts";
+import { openStore } from "../../../src/store/open.ts";
+import { OPERATOR } from "../../../src/store/types.ts";
+import { scratch } from "../../../test/support/ab.ts";
+import { connect } from "../../../test/support/socket.ts";
+import { timed } from "../measure.ts";
+import { ANSWER } from "../mock.ts";
+import { type BenchServer, startServer } from "../server.ts";
+import type { Case, Inputs, Quantity } from "./inputs.ts";
 
 interface Site {
   server: BenchServer;

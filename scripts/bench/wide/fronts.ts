@@ -1,14 +1,14 @@
 // The front ends on a long conversation, and `ab dev` on a bundle with many skills.
-import { scratch } from "../../test/support/ab.ts";
-import { startDev } from "../../test/support/dev.ts";
-import { type Dev, readyMs, saver } from "./dev.ts";
-import { a2aTalker, mcpTalker, openAiTalker, startEditorAgent } from "./front-ends.ts";
-import type { Talker } from "./load.ts";
-import { timed } from "./measure.ts";
-import { ANSWER } from "./mock.ts";
-import { type BenchServer, startServer } from "./server.ts";
-import { storeSession } from "./stored.ts";
-import { type Case, type Inputs, times } from "./wide-inputs.ts";
+import { scratch } from "../../../test/support/ab.ts";
+import { startDev } from "../../../test/support/dev.ts";
+import { type Dev, readyMs, saver } from "../dev.ts";
+import { a2aTalker, mcpTalker, openAiTalker, startEditorAgent } from "../front-ends.ts";
+import type { Talker } from "../load.ts";
+import { timed } from "../measure.ts";
+import { ANSWER } from "../mock.ts";
+import { type BenchServer, startServer } from "../server.ts";
+import { storeSession } from "../stored.ts";
+import { type Case, type Inputs, times } from "./inputs.ts";
 
 async function turnMs(talker: Talker): Promise<number> {
   return timed(async () => {
