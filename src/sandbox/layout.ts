@@ -75,11 +75,13 @@ export interface LayoutOptions {
   hide: string[];
 }
 
-/** The path itself, which may be a link, and what it leads to. */
-export const bothEnds = (path: string): string[] => [
-  join(realPath(dirname(path)), basename(path)),
-  realPath(path),
-];
+/** The entry of a real folder, which may be a link, and what it leads to. */
+function endsIn(folder: string, name: string): string[] {
+  const path = join(folder, name);
+  return inspect(path)?.isSymbolicLink() ? [path, realPath(path)] : [path];
+}
+
+export const bothEnds = (path: string): string[] => endsIn(realPath(dirname(path)), basename(path));
 
 function outermost(paths: string[]): string[] {
   const kept: string[] = [];
@@ -139,10 +141,11 @@ export function planLayouts(
     const isExposed = !isPrivate || runsCode;
     const repository = isPrivate ? undefined : outerRepository(root, userHome);
     const top = repository?.top ?? root;
-    const atRoot = [...HOST_SETTINGS, ...GIT_SETTINGS.map((name) => join(".git", name))];
+    const git = endsIn(root, ".git").at(-1) ?? root;
     const candidates = [
       ...outermost([...everywhere, ...codeIn(root)]),
-      ...atRoot.flatMap((name) => bothEnds(join(root, name))),
+      ...HOST_SETTINGS.flatMap((name) => endsIn(root, name)),
+      ...GIT_SETTINGS.flatMap((name) => endsIn(git, name)),
     ];
     const layout = { root, output, hidden, skills: [], skillsInWorkspace: [], protected: [] };
     return {

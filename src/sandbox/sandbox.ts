@@ -52,6 +52,8 @@ export class Sandbox implements Occupant {
   #activity: string | undefined;
   #restTimers: Timer[] = [];
   #wasSpared = false;
+  /** Whether it is certain that nothing but its shell is left. */
+  #isEmpty = false;
 
   static start(layout: Layout, needs: Needs, options: SandboxOptions): Promise<Sandbox> {
     return options.guard.admit([...foldersBeyond(layout, needs).keys()], async (current, survey) => {
@@ -75,6 +77,7 @@ export class Sandbox implements Occupant {
     );
     this.finished = this.#shell.ended.then(() => {
       this.#awaitRest([]);
+      this.#isEmpty = true;
       this.isBusy = false;
       return guard.release(this);
     });
@@ -82,9 +85,11 @@ export class Sandbox implements Occupant {
 
   async run(command: string, onOutput: (text: string) => void): Promise<Ending | undefined> {
     this.isBusy = true;
+    this.#isEmpty = false;
     this.#awaitRest(REST_DELAYS_MS);
     const ending = await this.#shell.run(command, onOutput);
-    if (ending?.isBusy) this.#awaitRest(REST_DELAYS_MS);
+    this.#isEmpty = !ending?.isBusy;
+    this.#awaitRest(this.#isEmpty ? [] : REST_DELAYS_MS);
     this.isBusy = false;
     return ending;
   }
@@ -117,13 +122,13 @@ export class Sandbox implements Occupant {
 
   listen(): () => boolean {
     const earlier = this.#activity;
-    this.#activity = activityOf(this.#shell.pid);
-    return () => earlier !== undefined && earlier === activityOf(this.#shell.pid);
+    this.#activity = this.#isEmpty ? undefined : activityOf(this.#shell.pid);
+    return () => earlier !== undefined && !this.#isEmpty && earlier === activityOf(this.#shell.pid);
   }
 
   async halt(reason?: string): Promise<void> {
     if (reason) this.#options.onHalt(reason);
-    await letGitFinish(this.#shell.pid);
+    if (!this.#isEmpty) await letGitFinish(this.#shell.pid);
     await this.#shell.kill();
   }
 

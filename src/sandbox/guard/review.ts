@@ -41,6 +41,8 @@ export class Reviewer {
   readonly #beyond = new Set<string>();
   #occupants: Occupant[] = [];
   #layout: Layout;
+  /** Whether git has changed protected files since their imports were last followed. */
+  #mayImportMore = false;
 
   constructor(options: ReviewOptions, surveyor: Surveyor, layout: Layout) {
     this.#options = options;
@@ -143,6 +145,8 @@ export class Reviewer {
 
   /** Code that git has brought in may import files that were not protected before. Gives whether it does. */
   #followImports(survey: Survey): boolean {
+    if (!this.#mayImportMore) return false;
+    this.#mayImportMore = false;
     const known = this.#layout.protected;
     const added = this.#options
       .layout()
@@ -168,8 +172,8 @@ export class Reviewer {
     using provenance = new Provenance(survey.gitFolders, this.#ledgers);
     const { vouched, planted } = await sortOut(due, around, provenance);
     this.#baseline.accept([...innocent, ...vouched]);
-    const mayReachMore = planted.length === 0 && occupants.some((each) => each.usesGit);
-    return mayReachMore && this.#followImports(survey) ? this.#findPlanted(false) : planted;
+    this.#mayImportMore ||= found.length > 0 && occupants.some((each) => each.usesGit);
+    return planted.length === 0 && this.#followImports(survey) ? this.#findPlanted(false) : planted;
   }
 
   /** When git replaces a file in one sandbox, the others lose their mounts on it. */

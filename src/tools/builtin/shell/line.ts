@@ -120,9 +120,14 @@ function noteScript(found: Findings, script: string, depth: number): void {
   visit(parse(script), script);
 }
 
+/** A line is read when it is assessed, and again when it runs. */
+let latest: { command: string; found: Findings } | undefined;
+
 export function readLine(command: string): Findings {
+  if (latest?.command === command) return latest.found;
   const found: Findings = { subjects: [], aliases: [], needs: {}, scripts: [] };
   noteScript(found, command, 0);
+  latest = { command, found };
   return found;
 }
 
@@ -138,8 +143,12 @@ export function assessCommand(command: string, isSandboxed: boolean): Assessment
       aliases: [...subjects, ...aliases],
     };
   }
-  // With no subject, only a rule for all of bash could be offered.
-  if (subjects.length === 0) subjects.push(":");
   const reason = danger ?? (isSandboxed ? undefined : "it runs without a sandbox");
-  return { risk: reason ? "high" : "medium", reason, subjects, aliases };
+  // With no subject, only a rule for all of bash could be offered.
+  return {
+    risk: reason ? "high" : "medium",
+    reason,
+    subjects: subjects.length > 0 ? subjects : [":"],
+    aliases,
+  };
 }
