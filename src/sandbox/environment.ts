@@ -26,9 +26,18 @@ const UNATTENDED: Record<string, string> = {
   ),
 };
 
+/** With no input, vim waits for keys on its standard error. It gives up if that is /dev/null. */
+function editorsThatGiveUp(searchPath?: string): Record<string, string> {
+  const installed = ["vi", "vim"].filter((name) => Bun.which(name, { PATH: searchPath }));
+  return Object.fromEntries(
+    installed.map((name) => [`BASH_FUNC_${name}%%`, `() { command ${name} "$@" 2>/dev/null; }`]),
+  );
+}
+
 export const plainEnvironment = (env: Environment): Record<string, string> => ({
   ...baseEnvironment(env),
   ...UNATTENDED,
+  ...editorsThatGiveUp(env.PATH),
 });
 
 export function sandboxEnvironment(env: Environment, network: boolean): Record<string, string> {

@@ -9,8 +9,10 @@ import { plainEnvironment, sandboxEnvironment } from "./environment.ts";
 import { setUpGit } from "./git/setup.ts";
 import { type Guards, type Lease, leaseGuard } from "./guard/leases.ts";
 import type { Undone } from "./guard/undo.ts";
+import type { Difference } from "./guard/versions.ts";
 import { noteAbout, questionAbout, warningAbout } from "./guard/wording.ts";
 import { writesToGit } from "./mounts.ts";
+import { isDenied } from "./path-rules.ts";
 import { removeFolder } from "./remove.ts";
 import { Sandbox } from "./sandbox.ts";
 import { startShell } from "./shell.ts";
@@ -73,6 +75,9 @@ export function createRunner(options: RunnerOptions): Runner {
   const lives = new Set<Live>();
   /** What was undone during the running command. */
   let undone: Undone[] | undefined;
+  const environment = options.isSandboxed
+    ? { ...sandboxEnvironment(options.env, policy.network), ...toolchains.variables }
+    : plainEnvironment(options.env);
   let temporary: string | undefined;
   let lease: Lease | undefined;
   /** The one that background processes live in. */
@@ -81,7 +86,7 @@ export function createRunner(options: RunnerOptions): Runner {
   let isClosed = false;
 
   function startPlain(): Live {
-    const shell = startShell({ wrapper: [], fds: [], cwd: root, env: plainEnvironment(options.env), policy });
+    const shell = startShell({ wrapper: [], fds: [], cwd: root, env: environment, policy });
     return { run: shell.run, halt: shell.kill, isCurrent: async () => true, finished: shell.ended };
   }
 
@@ -97,7 +102,7 @@ export function createRunner(options: RunnerOptions): Runner {
       guard: lease.guard,
       temporary,
       toolchains: toolchains.paths,
-      env: { ...sandboxEnvironment(options.env, policy.network), ...toolchains.variables },
+      env: environment,
       onUndone: (changes) => (undone ? undone.push(...changes) : leaveUndone(changes)),
       onHalt: (reason) => notes.push(reason),
     });
@@ -120,6 +125,12 @@ export function createRunner(options: RunnerOptions): Runner {
   }
 
   async function settle(changes: Undone[], confirm: CommandOptions["confirm"]): Promise<void> {
+    // No answer beats a deny rule, and a server's users do not decide what runs outside their sandbox.
+    const layout = options.layout();
+    const isRefused = ({ path, after }: Difference): boolean =>
+      isDenied(layout, path, after?.kind === "folder") !== undefined;
+    if (!options.isProject || changes.some(({ differences }) => differences.some(isRefused)))
+      return leaveUndone(changes);
     const answer = await confirm?.(questionAbout(root, changes)).catch(() => undefined);
     if (!answer) return leaveUndone(changes, answer === false);
     await lease?.guard.approve(changes);

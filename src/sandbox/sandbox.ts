@@ -1,5 +1,7 @@
 // One confined shell, from its start until its workspace has been reviewed for the last time.
+import { dirname } from "node:path";
 import type { SandboxPolicy } from "../bundle/types.ts";
+import { shellWord } from "../wire/text.ts";
 import { withBubblewrap } from "./bubblewrap.ts";
 import { differsAmong } from "./git/secrets.ts";
 import type { Guard } from "./guard/guard.ts";
@@ -15,6 +17,9 @@ import type { Layout, Needs } from "./types.ts";
 /** How long after a command's start or end to look whether the sandbox has come to rest. */
 const REST_DELAYS_MS = [50, 150, 500, 2000];
 
+/** Otherwise it is looked at no more often than this, since a project may have hundreds. */
+const LISTEN_MS = 1000;
+
 export interface SandboxOptions extends Machine {
   guard: Guard;
   policy: SandboxPolicy;
@@ -29,11 +34,11 @@ export interface SandboxOptions extends Machine {
  * Git takes a stand-in for an unchanged file, and would fail halfway through a checkout that has to replace it.
  * Without one, it sees a changed file, and refuses at the start.
  */
-async function withSafeStandIns(survey: Survey, { git }: Needs): Promise<Survey> {
+async function withSafeStandIns(survey: Survey, { git, targets }: Needs): Promise<Survey> {
   if (git !== "switches") return survey;
   const standIns = new Map(survey.standIns);
   for (const [path, shown] of standIns)
-    if (await differsAmong(path, shown, survey.tips)) standIns.delete(path);
+    if (!targets || (await differsAmong(path, shown, targets))) standIns.delete(path);
   return { ...survey, standIns };
 }
 
@@ -50,6 +55,7 @@ export class Sandbox implements Occupant {
   readonly #covered: Set<string>;
   readonly #shell: Shell;
   #activity: string | undefined;
+  #listenedAt = 0;
   #restTimers: Timer[] = [];
   #wasSpared = false;
   /** Whether it is certain that nothing but its shell is left. */
@@ -87,7 +93,7 @@ export class Sandbox implements Occupant {
     this.isBusy = true;
     this.#isEmpty = false;
     this.#awaitRest(REST_DELAYS_MS);
-    const ending = await this.#shell.run(command, onOutput);
+    const ending = await this.#shell.run(this.#preamble() + command, onOutput);
     this.#isEmpty = !ending?.isBusy;
     this.#awaitRest(this.#isEmpty ? [] : REST_DELAYS_MS);
     this.isBusy = false;
@@ -122,26 +128,40 @@ export class Sandbox implements Occupant {
 
   listen(): () => boolean {
     const earlier = this.#activity;
-    this.#activity = this.#isEmpty ? undefined : activityOf(this.#shell.pid);
+    if (!this.#isEmpty && Date.now() - this.#listenedAt > LISTEN_MS) {
+      this.#activity = activityOf(this.#shell.pid);
+      this.#listenedAt = Date.now();
+    }
     return () => earlier !== undefined && !this.#isEmpty && earlier === activityOf(this.#shell.pid);
   }
 
   async halt(reason?: string): Promise<void> {
-    if (reason) this.#options.onHalt(reason);
+    if (reason && !this.#isEmpty) this.#options.onHalt(reason);
     if (!this.#isEmpty) await letGitFinish(this.#shell.pid);
     await this.#shell.kill();
   }
 
   async haltUnlessInGit(): Promise<void> {
-    if (this.#wasSpared || !runsGit(this.#shell.pid)) return this.halt();
+    if (this.#wasSpared || !runsGit(this.#shell.pid)) return this.halt("Running processes were stopped.");
     this.#wasSpared = true;
+  }
+
+  /** Until git has seen that a stand-in is unchanged, `reset --hard` tries to replace it. */
+  #preamble(): string {
+    const standIns = [...this.#mounts.byPath].filter(([, access]) => access instanceof Buffer);
+    const folders = new Set(this.#needs.git === "switches" ? standIns.map(([path]) => dirname(path)) : []);
+    return [...folders]
+      .map((folder) => `git -C ${shellWord(folder)} update-index --refresh &>/dev/null; `)
+      .join("");
   }
 
   /** A review notes what its processes are doing. If they then sleep, a change is known to be the user's. */
   #awaitRest(delays: number[]): void {
     for (const timer of this.#restTimers) clearTimeout(timer);
-    this.#restTimers = delays.map((delay) =>
-      setTimeout(() => this.#options.guard.reviewSoon(), delay).unref(),
-    );
+    const look = (): void => {
+      this.#listenedAt = 0;
+      this.#options.guard.reviewSoon();
+    };
+    this.#restTimers = delays.map((delay) => setTimeout(look, delay).unref());
   }
 }

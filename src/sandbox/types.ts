@@ -35,6 +35,8 @@ export type GitUse = "reads" | "records" | "rewrites" | "switches";
 /** What a line says that it will do. It only chooses the mounts: whatever the line then does is reviewed. */
 export interface Needs {
   git?: GitUse;
+  /** Words that may name the commits whose files git is to check out. Absent if the line does not say which. */
+  targets?: string[];
   /** Whether it starts something in the background. */
   isLasting?: boolean;
 }

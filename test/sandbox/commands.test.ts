@@ -23,6 +23,16 @@ function behavesLikeAShell(options) {
     expect(await (await inProject({}, options)).bash("cat")).toBe("[No output.]");
   });
 
+  test("nothing waits for an editor or a pager", async () => {
+    const { call } = await inProject({ a: "text" }, options);
+    const { text } = await call("bash", {
+      command: "$EDITOR a && $VISUAL a && $PAGER a; vi a >/dev/null",
+      timeout: 20_000,
+    });
+    expect(text).toStartWith("text");
+    expect(text).not.toContain("time limit");
+  });
+
   test("no character of 200 KB of Chinese is broken", async () => {
     const text = "沙箱里的中文😀".repeat(10_000);
     expect(await (await inProject({ "zh.txt": text }, options)).bash("cat zh.txt")).toBe(text);

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { cleanEnv, scratch, until, writeFiles } from "../support/ab.ts";
 import { describeWith } from "../support/programs.ts";
-import { closeWorkspaces, inProject, markedSleep } from "../support/workspace.ts";
+import { closeWorkspaces, inProject, markedSleep, toolsIn } from "../support/workspace.ts";
 import { makeRepository, RESTLESS, user } from "./repositories.ts";
 
 afterEach(closeWorkspaces);
@@ -130,6 +130,9 @@ describeWith("bwrap", "the agent's git", () => {
     const { works, bash } = await inRepository(root);
     expect(await works("git diff --name-only")).toBe("b.txt");
     await works("git stash && git rebase main");
+    await works("git reset --hard");
+    await user(root, "git tag before-it-existed $(git commit-tree -m empty $(git mktree </dev/null))");
+    await works("git merge servers");
     await user(root, "git stash -q && git checkout -q main && echo new > .env.test && git commit -qam env");
     await user(root, "git checkout -q topic && git stash pop -q");
     expect(await bash("git checkout main")).toContain("would be overwritten");
@@ -148,6 +151,17 @@ describeWith("bwrap", "the agent's git", () => {
     controller.abort();
     await result;
     expect(await user(root, "git log -1 --format=%s; find . -name '*.lock' -o -name after")).toBe("late");
+  });
+
+  test("disturbs no other conversation in the same project", async () => {
+    const { works, workspaces, root } = await inRepository();
+    const other = await toolsIn(workspaces.open({ user: "bob", sessionId: "two" }));
+    const running = other.bash("touch ready; until [ -e done ]; do sleep 0.01; done; echo finished");
+    await until(() => existsSync(join(root, "ready")));
+    await works(
+      "git rebase main && git merge servers && git checkout bare && git checkout topic && touch done",
+    );
+    expect(await running).toBe("finished");
   });
 
   test("leaves a background process running", async () => {
@@ -220,6 +234,7 @@ describeWith("bwrap", "a plant by way of git", () => {
     ["a setting that runs a program", "git config alias.st '!evil'"],
     ["an included configuration", "git config include.path ../more"],
     ["a remote that runs a program", "git remote add o 'ext::evil'"],
+    ["the configuration's deletion", "git branch x; rm .git/config"],
     ["another working tree", "git config core.worktree /"],
     ["a pointer to a repository out of sight", "git init -q --separate-git-dir=node_modules sub"],
   ])("%s is undone", async (_, command) => {

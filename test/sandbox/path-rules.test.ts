@@ -28,7 +28,10 @@ test.each([
 describeWith("bwrap", "in the sandbox", () => {
   test("what may not be written is read-only, and cannot be moved or made", async () => {
     const bundle = makeBundle(denying("write(keep/*)", "edit(*.lock)", "write(later/*)"));
-    const { bash, root } = await inProject({ "keep/a": "old", "sub/x.lock": "old", b: "new" }, { bundle });
+    const { bash, root } = await inProject(
+      { "keep/a": "old", "sub/x.lock": "old", b: "new" },
+      { bundle, ask: async () => true },
+    );
     await bash("cp b keep/a; cp b keep/b; cp b sub/x.lock; mv keep k; mv sub s; git stash; cp b keep/a");
     expect(await bash("cat keep/* sub/*")).toBe("oldold");
     expect(await bash("cp b y.lock; mkdir later; cp b later/b; cp b c")).toContain("protected");
@@ -38,7 +41,7 @@ describeWith("bwrap", "in the sandbox", () => {
   test("so it is in a private workspace, where nothing else is protected", async () => {
     const workspaces = await makeWorkspaces({ bundle: makeBundle(denying("write(*.lock)")) });
     const { bash, root } = await toolsIn(workspaces.open({ user: "ann", sessionId: "one" }));
-    expect(await bash("touch a.lock .mcp.json")).toStartWith("[a.lock is protected");
+    expect(await bash("touch a.lock .mcp.json")).toContain("[a.lock is protected");
     expect(readdirSync(root)).toEqual([".mcp.json"]);
   });
 
@@ -73,5 +76,15 @@ describeWith("bwrap", "in the sandbox", () => {
       "declare",
     );
     expect((await assess("read", { path: ".env.d.ts" })).risk).toBe("low");
+  });
+});
+
+describeWith("bwrap", "a private workspace of a bundle with code", () => {
+  test("is protected, and its user cannot approve a plant", async () => {
+    const bundle = makeBundle({ "hooks/stop.ts": "export default () => {}" });
+    const workspace = (await makeWorkspaces({ bundle })).open({ user: "ann", sessionId: "one" });
+    const { bash, root } = await toolsIn(workspace, [], async () => true);
+    expect(await bash("git init -q && touch .git/hooks/post-checkout")).toContain("is protected");
+    expect(readdirSync(join(root, ".git/hooks"))).not.toContain("post-checkout");
   });
 });

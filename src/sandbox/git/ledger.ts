@@ -29,6 +29,10 @@ class Ledger {
     this.#file = join(folder, "commits", VERSION, sha256(gitFolder).slice(0, 32));
   }
 
+  hasSeen(id: string): boolean {
+    return this.#seen.has(id);
+  }
+
   noteTips(ids: string[], maker: Tip["maker"]): void {
     const fresh = ids.filter((id) => !this.#seen.has(id));
     for (const id of fresh) {
@@ -77,6 +81,11 @@ export class Ledgers {
     const ledger = this.#ledgers.get(gitFolder) ?? new Ledger(this.folder, gitFolder);
     this.#ledgers.set(gitFolder, ledger);
     return ledger;
+  }
+
+  /** `tips` has the ids by git folder. */
+  hasNewTips(tips: Map<string, string[]>): boolean {
+    return [...tips].some(([folder, ids]) => !ids.every((id) => this.of(folder).hasSeen(id)));
   }
 
   /** Notes that the user has this content, so that git may take it away and bring it back. */

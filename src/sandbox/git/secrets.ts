@@ -58,19 +58,17 @@ export function createTrackedSecrets(): (
   };
 }
 
-/** Whether a checkout of one of these commits would have to replace the file. */
-export async function differsAmong(
-  file: string,
-  shown: Buffer,
-  tips: Map<string, string[]>,
-): Promise<boolean> {
+/** Whether a checkout of one of these commits would have to replace the file. A name that is no commit's is skipped. */
+export async function differsAmong(file: string, shown: Buffer, names: string[]): Promise<boolean> {
   const repository = repositoryOf(join(file, ".."));
   if (!repository) return true;
   using objects = new Objects(repository);
-  for (const tip of tips.get(repository.common) ?? []) {
-    const commit = await objects.commit(tip);
+  for (const name of names) {
+    const commit = await objects.commit(name);
     const entry = commit && (await objects.entry(commit, relative(repository.top, file)));
-    if (commit && entry?.id !== objectId("blob", shown, tip)) return true;
+    if (commit && entry?.id !== objectId("blob", shown, commit.id)) return true;
+    // Git ends at some names, such as that of a missing upstream.
+    if (!commit && !(await objects.read("HEAD"))) return true;
   }
   return false;
 }

@@ -11,7 +11,7 @@ export interface Occupant {
   hasCovered(path: string): boolean;
   /** A mount goes with the file that it covers. Gives up those that were replaced, among the paths that pass. */
   recheckCovers(isAtRisk: (path: string) => boolean): void;
-  /** Gives a function that tells whether nothing in it has run since the previous call of this. */
+  /** Gives a function that tells whether nothing in it has run since an earlier call of this. */
   listen(): () => boolean;
   /** Ends every process, once git has finished. */
   halt(reason?: string): Promise<void>;

@@ -163,7 +163,10 @@ export class Reviewer {
     this.#recheckCovers();
     const found = this.#baseline.compare(survey, occupants);
     const canHide = (each: Occupant): boolean => survey.locked.some((path) => each.canWrite(path));
-    const suspects = occupants.filter((each, index) => !trustsQuiet || !wasQuiet[index]?.() || canHide(each));
+    const isSuspect = (each: Occupant, index: number): boolean =>
+      !trustsQuiet || !wasQuiet[index]?.() || canHide(each);
+    const suspects =
+      found.length > 0 || this.#ledgers.hasNewTips(survey.tips) ? occupants.filter(isSuspect) : [];
     this.#noteTips(survey, suspects);
 
     const { innocent, doubtful } = this.#baseline.attribute(found, suspects);

@@ -36,7 +36,7 @@ function vouchForGit(
     return name.endsWith(".sample") && (isFile || !after);
   if (!isGit(folder)) return undefined;
   if (name === "hooks") return after?.kind === "folder";
-  if (after && !isFile) return false;
+  if (after ? !isFile : name === "config") return false;
   if (name !== "commondir") return isPlainChange(folder, [before?.content, after?.content], around.writable);
   const common = dirname(dirname(folder));
   return !after || (isGit(common) && pointedTo(folder, after.content.toString()) === common);

@@ -1,5 +1,5 @@
 // What git's commands do to a repository, which decides what the sandbox opens to them.
-import type { GitUse } from "../../../sandbox/types.ts";
+import type { GitUse, Needs } from "../../../sandbox/types.ts";
 
 /** From the least to the most. A command that is not listed, such as an alias, may do anything. */
 const COMMANDS: [GitUse, string][] = [
@@ -19,8 +19,7 @@ const COMMANDS: [GitUse, string][] = [
 
 const ORDER: (GitUse | undefined)[] = [undefined, "reads", "records", "rewrites", "switches"];
 
-/** `args` start with git's command. */
-export function gitUse([command, ...args]: string[]): GitUse {
+function gitUse([command, ...args]: string[]): GitUse {
   if (!command || (/^(stash|worktree)$/.test(command) && /^(list|show)$/.test(args[0] ?? ""))) return "reads";
   // A new branch at the same commit changes no file.
   if (/^(checkout|switch)$/.test(command) && /^-[bc]$/.test(args[0] ?? "") && args.length === 2)
@@ -28,5 +27,24 @@ export function gitUse([command, ...args]: string[]): GitUse {
   return COMMANDS.find(([, names]) => names.split(/\s+/).includes(command))?.[0] ?? "switches";
 }
 
-export const greaterUse = (a: GitUse | undefined, b: GitUse): GitUse =>
-  a && ORDER.indexOf(a) > ORDER.indexOf(b) ? a : b;
+function targetsOf([command = "", ...args]: string[]): string[] | undefined {
+  if (args.some((arg) => /[$`]/.test(arg))) return undefined;
+  const names = args.map((arg) => (arg === "-" ? "@{-1}" : arg)).filter((arg) => !arg.startsWith("-"));
+  if (/^(cherry-pick|revert)$/.test(command)) {
+    return names.some((name) => name.includes(".."))
+      ? undefined
+      : names.flatMap((name) => [name, `${name}^`]);
+  }
+  if (/^(merge|rebase)$/.test(command)) return names.length > 0 ? names : ["@{upstream}"];
+  if (/^(checkout|switch)$/.test(command)) return names.flatMap((name) => [name, `origin/${name}`]);
+  return command === "reset" ? names : undefined;
+}
+
+/** Adds one git command to what a line needs. `args` start with git's command. */
+export function withGit(needs: Needs, args: string[]): Needs {
+  const use = gitUse(args);
+  const git = ORDER.indexOf(needs.git) > ORDER.indexOf(use) ? needs.git : use;
+  if (use !== "switches") return { ...needs, git };
+  const [earlier, own] = [needs.git === "switches" ? needs.targets : [], targetsOf(args)];
+  return { ...needs, git, targets: earlier && own && [...earlier, ...own] };
+}

@@ -11,7 +11,7 @@ import {
 import type { Needs } from "../../../sandbox/types.ts";
 import { clip } from "../../../wire/text.ts";
 import type { Assessment } from "../../tool.ts";
-import { gitUse, greaterUse } from "./git.ts";
+import { withGit } from "./git.ts";
 import { isDestructive, launchesOf, withoutGitOptions } from "./programs.ts";
 
 /** How many programs deep one may run another. */
@@ -55,7 +55,7 @@ function noteCommand(found: Findings, prefix: string[], words: CommandArgument[]
   const essential = program === "git" ? withoutGitOptions(values) : values;
   found.aliases.push([unquoted(name), ...values].join(" "), [program, ...values].join(" "));
   if (program === "git") found.aliases.push([program, ...essential].join(" "));
-  if (program === "git") found.needs.git = greaterUse(found.needs.git, gitUse(essential));
+  if (program === "git") found.needs = withGit(found.needs, essential);
   if (unquoted(name).includes("/")) found.scripts.push(unquoted(name));
   if (/^(ba)?sh$/.test(program) && values[0]) found.scripts.push(values[0]);
   if (program === "setsid") found.needs.isLasting = true;

@@ -41,7 +41,8 @@ export function assessInWorkspace(command: string, layout: Layout, isSandboxed: 
 const ADVICE: [RegExp, string][] = [
   [
     /: (unsupported file type|can only add regular files)/,
-    "The sandbox hides .env files, and those that a rule denies. Leave one out by ending the git command with -- . ':!FILE'",
+    "The sandbox hides .env files, and those that a rule denies. To leave one out of `git add` or `git diff`, end it " +
+      "with -- . ':!FILE'. A merge or checkout that involves one is for the user to run.",
   ],
   [
     /(\.git\/.*|unable to unlink.*|could not write config.*): (Read-only file system|Device or resource busy)/,
