@@ -1,41 +1,22 @@
 // One conversation's commands. Its sandbox lives only as long as something runs in it.
-import { mkdtempSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type { SandboxPolicy } from "../bundle/types.ts";
-import { baseEnvironment, type Environment } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
-import { plainEnvironment, sandboxEnvironment } from "./environment.ts";
-import { setUpGit } from "./git/setup.ts";
-import { type Guards, type Lease, leaseGuard } from "./guard/leases.ts";
+import type { Live, Setting } from "./backends/backend.ts";
+import { linuxBackend } from "./backends/linux.ts";
+import { plainBackend } from "./backends/plain.ts";
 import type { Undone } from "./guard/undo.ts";
 import type { Difference } from "./guard/versions.ts";
 import { noteAbout, questionAbout, warningAbout } from "./guard/wording.ts";
 import { writesToGit } from "./mounts.ts";
 import { isDenied } from "./path-rules.ts";
-import { removeFolder } from "./remove.ts";
-import { Sandbox } from "./sandbox.ts";
-import { startShell } from "./shell.ts";
-import { findToolchains } from "./toolchains.ts";
 import type { CommandOptions, CommandOutcome, Layout, Needs } from "./types.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const DEFAULT_MAX_RUN_MS = 600_000;
 
-export interface RunnerOptions {
-  root: string;
-  layout(): Layout;
-  guards: Guards;
+export interface RunnerOptions extends Setting {
   policy: SandboxPolicy;
   isSandboxed: boolean;
-  /** Whether the workspace is a folder that the operator named. */
-  isProject: boolean;
-  env: Environment;
-  /** Where the workspace's guard keeps its records and what it takes out. */
-  stateFolder: string;
-  userHome: string;
-  skillsFolder: string;
-  warn(message: string): void;
   /** Called when a change to a protected file stays undone, and nobody was asked about it. */
   onUnasked(): void;
 }
@@ -46,9 +27,6 @@ export interface Runner {
   stop(reason: string): Promise<void>;
   close(reason: string): Promise<void>;
 }
-
-/** A shell, confined or not. */
-type Live = Pick<Sandbox, "run" | "halt" | "isCurrent" | "finished">;
 
 function requireProcessLimit({ policy, isSandboxed }: RunnerOptions): void {
   if (policy.maxProcessCount === undefined || (isSandboxed && process.getuid?.() !== 0)) return;
@@ -70,46 +48,22 @@ function runsApart({ root, repository, isExposed }: Layout, needs: Needs): boole
 
 export function createRunner(options: RunnerOptions): Runner {
   const { root, policy } = options;
-  const toolchains = findToolchains(options.userHome, options.env.PATH);
   const notes: string[] = [];
   const lives = new Set<Live>();
   /** What was undone during the running command. */
   let undone: Undone[] | undefined;
-  const environment = options.isSandboxed
-    ? { ...sandboxEnvironment(options.env, policy.network), ...toolchains.variables }
-    : plainEnvironment(options.env);
-  let temporary: string | undefined;
-  let lease: Lease | undefined;
   /** The one that background processes live in. */
   let lasting: Live | undefined;
   let queue: Promise<unknown> = Promise.resolve();
   let isClosed = false;
 
-  function startPlain(): Live {
-    const shell = startShell({ wrapper: [], fds: [], cwd: root, env: environment, policy });
-    return { run: shell.run, halt: shell.kill, isCurrent: async () => true, finished: shell.ended };
-  }
-
-  async function startConfined(layout: Layout, needs: Needs): Promise<Live> {
-    lease ??= leaseGuard(options);
-    if (!temporary) {
-      temporary = mkdtempSync(join(tmpdir(), "ab-sandbox-"));
-      // In a private workspace it is not the operator who commits.
-      await setUpGit(temporary, root, options.isProject ? baseEnvironment(options.env) : undefined);
-    }
-    return Sandbox.start(layout, needs, {
-      ...options,
-      guard: lease.guard,
-      temporary,
-      toolchains: toolchains.paths,
-      env: environment,
-      onUndone: (changes) => (undone ? undone.push(...changes) : leaveUndone(changes)),
-      onHalt: (reason) => notes.push(reason),
-    });
-  }
+  const backend = (options.isSandboxed ? linuxBackend : plainBackend)(options, {
+    onUndone: (changes) => (undone ? undone.push(...changes) : leaveUndone(changes)),
+    onHalt: (reason) => notes.push(reason),
+  });
 
   async function start(layout: Layout, needs: Needs): Promise<Live> {
-    const live = options.isSandboxed ? await startConfined(layout, needs) : startPlain();
+    const live = await backend.start(layout, { network: policy.network, limits: policy, needs });
     lives.add(live);
     void live.finished.then(() => {
       lives.delete(live);
@@ -133,7 +87,7 @@ export function createRunner(options: RunnerOptions): Runner {
       return leaveUndone(changes);
     const answer = await confirm?.(questionAbout(root, changes)).catch(() => undefined);
     if (!answer) return leaveUndone(changes, answer === false);
-    await lease?.guard.approve(changes);
+    await backend.approve(changes);
     notes.push(noteAbout(root, changes, true));
   }
 
@@ -199,7 +153,7 @@ export function createRunner(options: RunnerOptions): Runner {
       isClosed = true;
       await stop([...lives], reason);
       await queue;
-      await Promise.all([lease?.release(), temporary && removeFolder(temporary)]);
+      await backend.close();
     },
   };
 }

@@ -10,7 +10,7 @@ import type { Undone } from "./guard/undo.ts";
 import { accessAt, foldersBeyond, type Machine, type Mounts, planMounts, writesToGit } from "./mounts.ts";
 import { identityOf } from "./paths.ts";
 import { activityOf, letGitFinish, runsGit } from "./processes.ts";
-import { type Ending, type Shell, startShell } from "./shell.ts";
+import { type Ending, type Shell, type ShellLimits, startShell } from "./shell.ts";
 import type { Survey } from "./survey.ts";
 import type { Layout, Needs } from "./types.ts";
 
@@ -22,7 +22,8 @@ const LISTEN_MS = 1000;
 
 export interface SandboxOptions extends Machine {
   guard: Guard;
-  policy: SandboxPolicy;
+  network: SandboxPolicy["network"];
+  limits: ShellLimits;
   env: Record<string, string>;
   /** The folder that appears as /tmp. */
   temporary: string;
@@ -69,7 +70,7 @@ export class Sandbox implements Occupant {
   }
 
   private constructor(root: string, mounts: Mounts, needs: Needs, options: SandboxOptions) {
-    const { guard, policy, env } = options;
+    const { guard, limits, env } = options;
     this.usesGit = writesToGit(needs);
     this.onUndone = options.onUndone;
     this.#options = options;
@@ -78,8 +79,8 @@ export class Sandbox implements Occupant {
     for (const [path, access] of mounts.byPath)
       if (access !== "writable") this.#identities.set(path, identityOf(path));
     this.#covered = new Set(this.#identities.values());
-    this.#shell = withBubblewrap({ ...options, root, mounts, network: policy.network }, (wrapper, fds) =>
-      startShell({ wrapper, fds, cwd: "/", env, policy }),
+    this.#shell = withBubblewrap({ ...options, root, mounts }, (wrapper, fds) =>
+      startShell({ wrapper, fds, cwd: "/", env, limits }),
     );
     this.finished = this.#shell.ended.then(() => {
       this.#awaitRest([]);

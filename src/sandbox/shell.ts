@@ -21,13 +21,15 @@ while IFS= read -r -d '' marker && IFS= read -r -d '' command; do
 done`;
 const REPORT_LENGTH = 10;
 
+export type ShellLimits = Pick<SandboxPolicy, "maxFileBytes" | "maxProcessCount">;
+
 export interface ShellOptions {
   /** What goes before `bash` on the command line. Empty without a sandbox. */
   wrapper: string[];
   fds: number[];
   cwd: string;
   env: Record<string, string>;
-  policy: SandboxPolicy;
+  limits: ShellLimits;
 }
 
 export interface Ending {
@@ -46,7 +48,7 @@ export interface Shell {
   ended: Promise<void>;
 }
 
-function limitCommands({ maxFileBytes, maxProcessCount }: SandboxPolicy): string {
+function limitCommands({ maxFileBytes, maxProcessCount }: ShellLimits): string {
   const limits = ["-c 0"];
   if (maxFileBytes !== undefined) limits.push(`-f ${Math.floor(maxFileBytes / 1024)}`);
   if (maxProcessCount !== undefined) limits.push(`-u ${maxProcessCount + OWN_PROCESSES}`);
@@ -71,9 +73,9 @@ function killFirstProcess(bubblewrap: number): boolean {
   }
 }
 
-export function startShell({ wrapper, fds, cwd, env, policy }: ShellOptions): Shell {
+export function startShell({ wrapper, fds, cwd, env, limits }: ShellOptions): Shell {
   const isConfined = wrapper.length > 0;
-  const script = supervisor(limitCommands(policy), isConfined);
+  const script = supervisor(limitCommands(limits), isConfined);
   // Without --norc, a bash whose input is a socket reads ~/.bashrc.
   const child = spawnChild([...wrapper, "bash", "--norc", "-c", script], {
     cwd,

@@ -1,0 +1,54 @@
+// What stands between a conversation and the operating system's way of confining a shell.
+import type { SandboxPolicy } from "../../bundle/types.ts";
+import type { Environment } from "../../system/environment.ts";
+import type { Guards } from "../guard/leases.ts";
+import type { Undone } from "../guard/undo.ts";
+import type { Ending, ShellLimits } from "../shell.ts";
+import type { Layout, Needs } from "../types.ts";
+
+/** The conversation that a backend serves. */
+export interface Setting {
+  root: string;
+  layout(): Layout;
+  guards: Guards;
+  /** Whether the workspace is a folder that the operator named. */
+  isProject: boolean;
+  env: Environment;
+  /** Where the workspace's guard keeps its records and what it takes out. */
+  stateFolder: string;
+  userHome: string;
+  skillsFolder: string;
+  warn(message: string): void;
+}
+
+export interface Listener {
+  /** Changes to protected files were undone. */
+  onUndone(changes: Undone[]): void;
+  /** The backend stopped processes of its own accord. */
+  onHalt(reason: string): void;
+}
+
+export interface Conditions {
+  network: SandboxPolicy["network"];
+  limits: ShellLimits;
+  needs: Needs;
+}
+
+/** A shell, confined or not. */
+export interface Live {
+  /** One at a time. Undefined if the shell ended before the command did. */
+  run(command: string, onOutput: (text: string) => void): Promise<Ending | undefined>;
+  /** Ends every process. */
+  halt(): Promise<void>;
+  /** Whether it still covers the files that it should. */
+  isCurrent(): Promise<boolean>;
+  readonly finished: Promise<void>;
+}
+
+export interface Backend {
+  start(layout: Layout, conditions: Conditions): Promise<Live>;
+  /** Redoes changes that the user has approved. */
+  approve(changes: Undone[]): Promise<void>;
+  /** For when every shell has finished. */
+  close(): Promise<void>;
+}
