@@ -21,7 +21,6 @@ const COMMANDS: Commands = {
   hook: () => import("./cli/commands/hidden/hook.ts"),
   "host-mcp": () => import("./cli/commands/hidden/host-mcp.ts"),
   "host-memory": () => import("./cli/commands/hidden/host-memory.ts"),
-  "run-code": () => import("./cli/commands/hidden/run-code.ts"),
   "run-search": () => import("./cli/commands/hidden/run-search.ts"),
 };
 
@@ -29,6 +28,8 @@ const COMMANDS: Commands = {
 const LONG_LIVED = ["agent", "dev", "eval", "serve", "host-mcp"];
 
 const args = process.argv.slice(2);
+// One starts for each user and workspace, so it skips the parser of the command line.
+if (args[0] === "run-code" && process.send) await (await import("./code/child.ts")).serveCode(process.send);
 // This starts the process again, so whatever was loaded before it would be loaded twice.
 if (args[0] === "serve") liftStreamLimit();
 if (process.platform !== "linux" && LONG_LIVED.includes(args[0] ?? "")) {

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { isWithin } from "../bundle/files.ts";
 import { LONGEST_TIMER_MS } from "../system/waiting.ts";
 import type { Progress } from "../wire/events.ts";
-import { describeError, Failure } from "../wire/failure.ts";
+import { describeError } from "../wire/failure.ts";
 import { type CodeReply, type CodeRequest, MAX_HOOK_MS } from "./messages.ts";
 
 const MAX_RESULT_LENGTH = 32 * 1024 * 1024;
@@ -103,9 +103,8 @@ function errorOf(root: string, error: unknown): CodeReply {
 }
 
 /** Answers the parent's requests for the bundle in the current folder, until the parent stops this process. */
-export function serveCode(): Promise<never> {
-  const send = process.send?.bind(process);
-  if (!send) throw new Failure("USAGE", "this command is only for `ab` itself to run");
+export function serveCode(toParent: NonNullable<typeof process.send>): Promise<never> {
+  const send = toParent.bind(process);
   // Libraries that find this function take it for their supervisor's.
   process.send = undefined;
   const root = process.cwd();

@@ -1,6 +1,6 @@
 // One child that runs a bundle's code, seen from outside.
 import { signalGroup } from "../system/children.ts";
-import { baseEnvironment, type Environment } from "../system/environment.ts";
+import { bundleEnvironment, type Environment } from "../system/environment.ts";
 import { spawnSelf } from "../system/executable.ts";
 import type { Progress } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
@@ -43,7 +43,7 @@ export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
 
   const child = spawnSelf(["run-code"], {
     cwd: root,
-    env: baseEnvironment(env),
+    env: bundleEnvironment(env),
     stdio: ["ignore", "pipe", "pipe"],
     serialization: "json",
     ipc: (reply: CodeReply) => listener?.reply(reply),

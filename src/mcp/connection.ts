@@ -22,11 +22,10 @@ import { type StoredLogin, storedLogin } from "./refresh.ts";
 import { Roots } from "./roots.ts";
 import { type ServerProcess, startProcess } from "./stdio.ts";
 import type { Caller, Connection, ListName, Lists, Tap } from "./types.ts";
+import { STUCK_MS, Watchdog } from "./watchdog.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const FAREWELL_MS = 1000;
-/** How long a server that has let a call time out has to show that it still answers. */
-const STUCK_MS = 2000;
 const MAX_PAGES = 1000;
 
 const LISTERS = {
@@ -63,12 +62,11 @@ class LiveConnection implements Connection {
   readonly #roots?: Roots;
   /** Aborts, with the reason, whatever still waits on the server. */
   readonly #gone = new AbortController();
+  readonly #watchdog = new Watchdog();
   #process?: ServerProcess;
   #transport?: Transport;
   #login?: StoredLogin;
   #isOpen = false;
-  /** How many messages the server has sent. */
-  #heard = 0;
   #closing?: Promise<void>;
 
   constructor(launch: Launch, options: ConnectOptions) {
@@ -229,18 +227,14 @@ class LiveConnection implements Connection {
   /** A process that spins reads no cancellation, and would let every later call time out. */
   async #stopIfStuck(patienceMs: number): Promise<boolean> {
     if (!this.#process || this.#gone.signal.aborted) return false;
-    // Not `ping`, which revision 2026-07-28 lacks. Any message will do, an error or another call's progress too.
-    const asking = this.client.request({ method: "tools/list" }, { timeout: LONGEST_TIMER_MS });
-    const heard = this.#heard;
-    await within(patienceMs, asking);
-    if (this.#heard > heard || this.#gone.signal.aborted) return false;
+    if (!(await this.#watchdog.isStuck(this.client, patienceMs)) || this.#gone.signal.aborted) return false;
     this.#log("warn", "it has stopped answering, so it is restarted");
     this.#lose("it stopped answering");
     return true;
   }
 
   #onFrame(direction: "sent" | "received", message: JSONRPCMessage): void {
-    if (direction === "received") this.#heard++;
+    if (direction === "received") this.#watchdog.hear();
     const sessionId = direction === "sent" ? this.#calls.caller()?.sessionId : undefined;
     this.#options.tap?.({ type: "frame", direction, message: this.#hideSecrets(message), sessionId });
   }

@@ -11,7 +11,7 @@ import {
   serverVariables,
   variablesIn,
 } from "../bundle/variables.ts";
-import { baseEnvironment, type Environment } from "../system/environment.ts";
+import { bundleEnvironment, type Environment } from "../system/environment.ts";
 import { sha256 } from "../system/ids.ts";
 import { Failure } from "../wire/failure.ts";
 import { shellWord } from "../wire/text.ts";
@@ -138,7 +138,7 @@ export function resolveLaunch(entry: McpServer, context: LaunchContext, scope?: 
   const roots = workspace && !entry.shared ? rootsOf(entry, server, workspace, cwd) : undefined;
   const common = { ...masksOf(entry, server, secrets, context.env), roots };
   if (server.transport === "stdio") {
-    const env = { ...baseEnvironment(context.env), ...server.env };
+    const env = { ...bundleEnvironment(context.env), ...server.env };
     return { ...server, ...common, env, cwd };
   }
   const url = URL.parse(server.url);

@@ -31,12 +31,12 @@ export const PROXIES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) 
   name,
   name.toLowerCase(),
 ]);
+const BASE = [...POSIX, ...WINDOWS, ...PROXIES, "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"];
+
 /** Each runtime and package manager has its own way to be told of a company's certificate authority. */
 const CERTIFICATES = [
-  "SSL_CERT_FILE",
   "SSL_CERT_DIR",
   "NIX_SSL_CERT_FILE",
-  "NODE_EXTRA_CA_CERTS",
   "NODE_USE_SYSTEM_CA",
   "NPM_CONFIG_CAFILE",
   "npm_config_cafile",
@@ -54,14 +54,17 @@ const CERTIFICATES = [
   "AWS_CA_BUNDLE",
   "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
 ];
-export const INHERITED = [...POSIX, ...WINDOWS, ...PROXIES, ...CERTIFICATES];
+export const INHERITED = [...BASE, ...CERTIFICATES];
+
+function pick(env: Environment, names: string[]): Record<string, string> {
+  return Object.fromEntries(names.flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]])));
+}
 
 /** What a child needs in order to work, and none of the operator's keys. */
-export function baseEnvironment(env: Environment): Record<string, string> {
-  return Object.fromEntries(
-    INHERITED.flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]])),
-  );
-}
+export const baseEnvironment = (env: Environment): Record<string, string> => pick(env, BASE);
+
+/** For a bundle's code and servers. Unlike a sandboxed command, they can read any file that a variable names. */
+export const bundleEnvironment = (env: Environment): Record<string, string> => pick(env, INHERITED);
 
 /** No shell has done it for a file's value, and data would go to a folder named `~` wherever `ab` starts. */
 export const expandHome = <Value>(value: Value): Value | string =>
