@@ -4,7 +4,7 @@ import type { Agent } from "../agent/agent.ts";
 import { runHook } from "../agent/context.ts";
 import { answerPrompt, compactNow, type Work } from "../agent/work.ts";
 import type { Owner } from "../sandbox/types.ts";
-import type { Store, StoredSession } from "../store/types.ts";
+import type { Store, StoredSession, WriteOptions } from "../store/types.ts";
 import { newId } from "../system/ids.ts";
 import { type Content, type Message, textOf } from "../wire/content.ts";
 import type { SessionRecord } from "../wire/events.ts";
@@ -48,11 +48,12 @@ export class Sessions {
     return this.#supervisor.running.size;
   }
 
-  async create(user: string): Promise<SessionRecord> {
+  /** Whoever names the session to nobody before its first prompt is stored has no need of a durable write. */
+  async create(user: string, options?: WriteOptions): Promise<SessionRecord> {
     const now = Date.now();
     const bundle = this.agent().bundle.key;
     const record = { id: newId("ses"), bundle, user, title: "", createdAt: now, updatedAt: now };
-    await this.#store.sessions.create(record);
+    await this.#store.sessions.create(record, options);
     return record;
   }
 

@@ -1,7 +1,7 @@
 // All that differs between the databases. The rest of the store is written once, against this.
 import { describeError, Failure } from "../wire/failure.ts";
 import type { Sql } from "./sql.ts";
-import type { Bus } from "./types.ts";
+import type { Bus, WriteOptions } from "./types.ts";
 
 /** Which processes are alive, by a lock that the system takes from a process when it dies. */
 export interface Presence {
@@ -49,10 +49,9 @@ export interface Driver {
   bus?: Bus;
   /** Absent if the database has no disk. */
   room?: Room;
-  /** `durable: false` is for a write that a power loss may undo. It is on the disk once any later write is. */
-  query<Row>(statement: Sql, options?: { durable?: boolean }): Promise<Row[]>;
+  query<Row>(statement: Sql, options?: WriteOptions): Promise<Row[]>;
   /** All or nothing. Gives the number of rows that each statement changed. */
-  transaction(statements: Sql[]): Promise<number[]>;
+  transaction(statements: Sql[], options?: WriteOptions): Promise<number[]>;
   /**
    * A transaction in one round trip. `gate` is an update; each step selects `FROM gate`, which has a row only if
    * the update changed one. Gives whether it did.

@@ -132,8 +132,8 @@ export async function migrate(driver: Driver): Promise<void> {
     index < version ? [] : [...migration(driver.dialect), sql`INSERT INTO ab_versions VALUES (${index + 1})`],
   );
   try {
-    // One transaction, so a kill leaves the store as it was.
-    await driver.transaction(steps);
+    // One transaction, so a kill or a power loss leaves the store as it was, to be migrated again.
+    await driver.transaction(steps, { durable: false });
   } catch (error) {
     // Of two processes that migrate at once, one fails and finds the work done.
     if ((await readVersion(driver)) === version) throw error;

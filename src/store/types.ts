@@ -41,8 +41,13 @@ export interface AppendOptions {
   checkpoint?: Checkpoint;
 }
 
+export interface WriteOptions {
+  /** False for a write that a power loss may undo. It is on the disk once any later write is. */
+  durable?: boolean;
+}
+
 export interface SessionStore {
-  create(record: SessionRecord): Promise<void>;
+  create(record: SessionRecord, options?: WriteOptions): Promise<void>;
   get(id: string): Promise<StoredSession | undefined>;
   /** Most recently used first. */
   list(filter: Partial<Tenant> & { folder?: string }, limit: number): Promise<StoredSession[]>;

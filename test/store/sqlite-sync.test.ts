@@ -99,7 +99,8 @@ describeWith("strace", "SQLite's log", () => {
     model.stop();
     // SQLite's own: the new file, its folder, the log's header, and two for the checkpoint at the end.
     expect(lines().filter((line) => /fsync\(/.test(line)).length).toBeLessThanOrEqual(5);
-    expect(lines().filter((line) => SYNC_BEGINS.test(line)).length).toBeWithin(1, 5);
+    // One for the prompt and one for the answer.
+    expect(lines().filter((line) => SYNC_BEGINS.test(line))).toHaveLength(2);
     expect(lines().filter((line) => /store\.db-(reserve|probe)/.test(line))).toEqual([]);
   });
 });

@@ -85,7 +85,7 @@ export default command({
       const starting = agent.problems();
       const [prompt, problems] = await Promise.all([readPrompt(values.prompt), starting]);
       if (problems.length > 0) throw new Failure("NOT_READY", problems.join("\n"));
-      const sessionId = earlier ?? (await sessions.create(OPERATOR)).id;
+      const sessionId = earlier ?? (await sessions.create(OPERATOR, { durable: false })).id;
       process.exitCode = await runOnce(sessions, { user: OPERATOR, sessionId }, prompt, values);
     } finally {
       await agents.close();

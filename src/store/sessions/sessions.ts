@@ -47,10 +47,11 @@ export function sessionStore(driver: Driver, claims: Claims): SessionStore {
   }
 
   return {
-    async create({ id, bundle, user, title, createdAt, updatedAt }) {
-      await driver.query(sql`
+    async create({ id, bundle, user, title, createdAt, updatedAt }, options) {
+      const insert = sql`
         INSERT INTO ab_sessions (id, bundle, owner, title, created_at, updated_at)
-        VALUES (${id}, ${bundle}, ${user}, ${title}, ${createdAt}, ${updatedAt})`);
+        VALUES (${id}, ${bundle}, ${user}, ${title}, ${createdAt}, ${updatedAt})`;
+      await driver.query(insert, options);
     },
 
     async get(id) {

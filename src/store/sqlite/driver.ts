@@ -93,7 +93,7 @@ export async function openSqlite(path: string): Promise<Driver> {
     },
     room: room && { ...room, check: () => attempt(room.check) },
     query: (statement, options) => attempt(() => query(statement, options?.durable)),
-    transaction: (steps) => attempt(() => write(() => steps.map(change))),
+    transaction: (steps, options) => attempt(() => write(() => steps.map(change), options?.durable)),
     gated: (gate, steps) => attempt(() => write(() => gated(gate, steps))),
     async close() {
       while (writing.size > 0) await Promise.allSettled(writing);

@@ -1,7 +1,6 @@
 // SQLite needs room even to delete. So a server keeps a file of filler beside the database, and a delete on a
 // full disk gives that up for as long as it takes.
 import type { Database } from "bun:sqlite";
-import { randomBytes } from "node:crypto";
 import { statfsSync, statSync, truncateSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { shared } from "../../system/waiting.ts";
@@ -11,7 +10,8 @@ import type { WriteAheadLog } from "./wal.ts";
 const MAX_RESERVE_BYTES = 8 * 2 ** 20;
 const MAX_TURN_BYTES = 256 * 1024;
 const PAGE_BYTES = 4096;
-const CHUNK_BYTES = 128 * 1024;
+/** The most that `getRandomValues` fills. */
+const CHUNK_BYTES = 64 * 1024;
 /** Enough for the index of the log, which SQLite makes even to read. */
 const OPENING_BYTES = 64 * 1024;
 
@@ -31,7 +31,7 @@ export function makeRoomToOpen(path: string): boolean {
 
 /** Random, so that a file system that compresses cannot store it for free. */
 function* filler(bytes: number): Generator<Uint8Array> {
-  const chunk = randomBytes(CHUNK_BYTES);
+  const chunk = crypto.getRandomValues(new Uint8Array(CHUNK_BYTES));
   for (let left = Math.floor(bytes); left > 0; left -= CHUNK_BYTES) yield chunk.subarray(0, left);
 }
 

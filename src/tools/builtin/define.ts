@@ -1,6 +1,7 @@
-import { KindGuard, type Static, type TObject, Type } from "@sinclair/typebox";
+import { Kind, type Static, type TObject, Type } from "@sinclair/typebox";
 import { type BuiltinName, builtinOf } from "../../wire/builtin-tools.ts";
 import type { JsonSchema } from "../../wire/content.ts";
+import { isRecord } from "../../wire/json.ts";
 import type { Assessment, Tool, ToolContext } from "../tool.ts";
 
 interface Definition<Schema extends TObject>
@@ -20,7 +21,7 @@ export const PATH_INPUT = Type.String({
 /** With its keys in a fixed order, because a provider caches a prompt by its bytes. */
 function plainSchema(schema: TObject): JsonSchema {
   const ordered = (_: string, value: unknown): unknown =>
-    KindGuard.IsSchema(value)
+    isRecord(value) && Kind in value
       ? { type: value.type, properties: value.properties, required: value.required, ...value }
       : value;
   return JSON.parse(JSON.stringify(schema, ordered));
