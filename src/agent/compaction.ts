@@ -2,7 +2,7 @@
 
 import type { Model } from "../models/model.ts";
 import { type Message, textContent, textOf } from "../wire/content.ts";
-import { describeStop } from "../wire/events.ts";
+import { describeStop, isContextFull } from "../wire/events.ts";
 import { Failure, isFailure } from "../wire/failure.ts";
 import { clip, estimateTokens } from "../wire/text.ts";
 import { runHook, type TurnContext } from "./context.ts";
@@ -15,8 +15,10 @@ const KEPT = 0.15;
 const SUMMARY = 0.1;
 const PORTION = 0.6;
 
-/** A window is never taken to be smaller, so that a summary has room to say something. */
+/** Unless the model's is, a window is never taken to be smaller, so that a summary has room to say something. */
 const MIN_WINDOW = 2000;
+/** Low, so that a summary that is a little longer than was asked still fits. */
+const WORDS_PER_TOKEN = 0.5;
 
 const INSTRUCTIONS = `Summarise this conversation between a user and an agent, so that the agent can go on without it.
 Keep the user's goals and instructions, decisions and their reasons, names, paths, figures, errors, and what remains to do.
@@ -30,10 +32,16 @@ export function isNearlyFull({ tokens, measured }: Conversation, fixed: number, 
   return size > window * FULL && size - fixed > window * (KEPT + 2 * SUMMARY);
 }
 
-/** False if there is nothing to summarise. */
+const cutFor = ({ messages }: Conversation, model: Model, window: number): number =>
+  cutPoint(messages, Math.min(window, model.contextWindow()) * KEPT);
+
+export const canCompact = (conversation: Conversation, model: Model, window: number): boolean =>
+  cutFor(conversation, model, window) > 0;
+
+/** Makes the conversation fit `window`, or the model's if that is smaller. False if there is nothing to summarise. */
 export async function compact(turn: TurnContext, model: Model, window: number): Promise<boolean> {
   const { messages } = turn.conversation;
-  const cut = cutPoint(messages, window * KEPT);
+  const cut = cutFor(turn.conversation, model, window);
   if (cut === 0) return false;
 
   const hook = await runHook(turn, "compact/before");
@@ -41,11 +49,10 @@ export async function compact(turn: TurnContext, model: Model, window: number): 
   turn.emit({ type: "notice", level: "info", message: "Summarising the earlier conversation to make room." });
   await turn.flush();
 
-  const system = extra ? [INSTRUCTIONS, extra] : [INSTRUCTIONS];
   const kept = messages.length - cut;
   const { summary } = await turn.span.start("compaction", { kept }).around(async (span) => {
     const head = messages.slice(0, cut);
-    return { summary: await summarise({ ...turn, span }, model, system, head, Math.max(window, MIN_WINDOW)) };
+    return { summary: await summarise({ ...turn, span }, model, head, Math.max(window, MIN_WINDOW), extra) };
   });
   turn.emit({ type: "context.compacted", summary, kept });
   return true;
@@ -68,36 +75,54 @@ export function cutPoint(messages: Message[], budget: number): number {
 async function summarise(
   turn: TurnContext,
   model: Model,
-  system: string[],
   head: Message[],
   window: number,
+  extra?: string,
 ): Promise<string> {
   let summary = "";
-  let portion = window * PORTION;
-  let refusals = 0;
+  let overflows = 0;
   for (let next = 0; next < head.length; ) {
-    const lines = takePortion(head.slice(next), portion);
+    // An overflow may have taught the model's real size.
+    const size = Math.min(window, model.contextWindow());
+    const lines = takePortion(head.slice(next), (size * PORTION) / 2 ** overflows);
     const text = [summary && `Earlier summary:\n${summary}`, ...lines].filter(Boolean).join("\n\n");
     try {
-      const messages: Message[] = [{ role: "user", content: textContent(text) }];
-      const reply = await callModel(turn, model, { system, messages, tools: [], purpose: "compaction" });
-      if (reply.stop !== "done") {
-        throw new Failure(
-          "MODEL_ERROR",
-          `The summary failed, so nothing was compacted. ${describeStop(reply)}`,
-        );
-      }
-      summary = clip(textOf(reply.content).trim(), Math.floor(window * SUMMARY * 4));
-      if (!summary) {
-        throw new Failure("MODEL_ERROR", "The model gave an empty summary, so nothing was compacted.");
-      }
+      summary = await askForSummary(turn, model, text, size * SUMMARY, extra);
       next += lines.length;
     } catch (error) {
-      if (!isFailure(error, "CONTEXT_TOO_LONG") || ++refusals > 3) throw error;
-      portion /= 2;
+      if (!isFailure(error, "CONTEXT_TOO_LONG") || ++overflows > 3) throw error;
     }
   }
   return summary;
+}
+
+/** The length is asked for in words: a limit on tokens could be used up by the model's reasoning. */
+async function askForSummary(
+  turn: TurnContext,
+  model: Model,
+  text: string,
+  tokens: number,
+  extra?: string,
+): Promise<string> {
+  const instructions = `${INSTRUCTIONS} Use at most ${Math.ceil(tokens * WORDS_PER_TOKEN)} words.`;
+  const system = extra ? [instructions, extra] : [instructions];
+  const messages: Message[] = [{ role: "user", content: textContent(text) }];
+  const reply = await callModel(turn, model, { system, messages, tools: [], purpose: "compaction" });
+  const written = textOf(reply.content).trim();
+  const summary = clipToTokens(written, tokens);
+  // A cut beyond the part that is kept has cost nothing.
+  if (reply.stop !== "done" && !(reply.stop === "length" && summary !== written)) {
+    const code = isContextFull(reply) ? "CONTEXT_TOO_LONG" : "MODEL_ERROR";
+    throw new Failure(code, `The summary failed, so nothing was compacted. ${describeStop(reply)}`);
+  }
+  if (!summary)
+    throw new Failure("MODEL_ERROR", "The model gave an empty summary, so nothing was compacted.");
+  return summary;
+}
+
+function clipToTokens(text: string, room: number): string {
+  const tokens = estimateTokens(text);
+  return tokens > room ? clip(text, Math.ceil((text.length * room) / tokens)) : text;
 }
 
 /** At least one message, cut to size if it is too large by itself. */
@@ -108,7 +133,7 @@ function takePortion(messages: Message[], budget: number): string[] {
     const line = transcribe(message);
     const tokens = estimateTokens(line);
     if (tokens > room && lines.length > 0) break;
-    lines.push(tokens > room ? clip(line, Math.ceil((line.length * room) / tokens)) : line);
+    lines.push(clipToTokens(line, room));
     room -= tokens;
   }
   return lines;

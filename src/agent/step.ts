@@ -1,9 +1,10 @@
 // One step: the request that a conversation amounts to, and the model's reply to it.
 import type { Subagent } from "../bundle/types.ts";
 import type { Model, ModelReply, ModelRequest } from "../models/model.ts";
+import { isContextFull } from "../wire/events.ts";
 import { isFailure } from "../wire/failure.ts";
 import { type Briefed, brief } from "./briefing.ts";
-import { compact, isNearlyFull } from "./compaction.ts";
+import { canCompact, compact, isNearlyFull } from "./compaction.ts";
 import type { TurnContext } from "./context.ts";
 import { withFallback } from "./fallback.ts";
 import { callModel } from "./model-call.ts";
@@ -45,22 +46,24 @@ export function stepper(turn: TurnContext, subagent?: Subagent, briefed?: Briefe
     return callModel(turn, model, request, turn.emit);
   }
 
-  /** With at most one compaction before the call and one after a refusal, so that neither can loop. */
+  /** With at most one compaction before the call and one after an overflow, so that neither can loop. */
   async function withinWindow(model: Model, toolbox: Toolbox): Promise<ModelReply> {
     briefed ??= await brief(turn);
-    if (isNearlyFull(conversation, toolbox.tokens + briefed.tokens, model.contextWindow)) {
-      await compact(turn, model, model.contextWindow);
-    }
+    const window = model.contextWindow();
+    if (isNearlyFull(conversation, toolbox.tokens + briefed.tokens, window))
+      await compact(turn, model, window);
+
+    // After an overflow, the real window is evidently no larger than what was just sent.
+    const canShrink = (): boolean => canCompact(conversation, model, conversation.tokens);
     try {
-      return await attempt(model, toolbox);
+      const reply = await attempt(model, toolbox);
+      if (!isContextFull(reply) || !canShrink()) return reply;
+      turn.emit({ type: "model.retrying", reason: "The reply filled the model's context", delayMs: 0 });
     } catch (error) {
-      const isTooLong = isFailure(error, "CONTEXT_TOO_LONG");
-      // The real window is evidently no larger than what was just sent.
-      if (!isTooLong || !(await compact(turn, model, Math.min(model.contextWindow, conversation.tokens)))) {
-        throw error;
-      }
-      return attempt(model, toolbox);
+      if (!isFailure(error, "CONTEXT_TOO_LONG") || !canShrink()) throw error;
     }
+    await compact(turn, model, conversation.tokens);
+    return attempt(model, toolbox);
   }
 
   return (toolbox) =>

@@ -55,9 +55,7 @@ export const carryOn: Work = (turn) => {
 };
 
 export const compactNow: Work = async (turn) => {
-  const isCompacted = await withFallback(turn)((model) =>
-    compact(turn, model, Math.min(model.contextWindow, turn.conversation.tokens)),
-  );
+  const isCompacted = await withFallback(turn)((model) => compact(turn, model, turn.conversation.tokens));
   return {
     content: isCompacted
       ? "The earlier conversation is now a summary."

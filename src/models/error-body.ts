@@ -9,6 +9,8 @@ export interface Complaint {
   /** The HTTP status that the body gives, which an error inside a stream has in place of a real one. */
   status?: number;
   waitMs?: number;
+  /** The size of the server's context, which llama.cpp gives when a prompt overflows it. */
+  context?: number;
 }
 
 const MAX_DEPTH = 8;
@@ -28,6 +30,7 @@ function visit(value: unknown, found: Omit<Complaint, "message">, depth: number)
   }
   // Google says how long to wait, and which quota ran out, among its details.
   if (typeof body.retryDelay === "string") found.waitMs = Number.parseFloat(body.retryDelay) * 1000;
+  if (typeof body.n_ctx === "number" && body.n_ctx > 0) found.context = body.n_ctx;
   inside([body.details, body.violations]);
   // A server written with Pydantic lists the fields that it refuses.
   if (Array.isArray(body.loc)) return [`${body.loc.join(".")}: ${body.msg}`];

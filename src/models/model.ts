@@ -33,7 +33,7 @@ export interface ModelReply {
   content: AssistantMessage["content"];
   /** That of the attempt that answered. */
   usage: Usage;
-  /** `length` means that the output limit cut the reply short. */
+  /** `length` means that the output limit or the end of the context cut the reply short. */
   stop: "done" | "length" | "refusal";
   /** The provider's own word or text for a cut-off or a refusal. */
   reason?: string;
@@ -57,8 +57,8 @@ export type ModelEvent =
 export interface Model {
   /** `provider/model`. */
   id: string;
-  /** The tokens that a prompt may take. */
-  contextWindow: number;
+  /** The tokens that a prompt may take. It falls when the provider names a smaller context in a refusal. */
+  contextWindow(): number;
   /** In US dollars, for one call: a long prompt may have dearer rates. Absent if the price is unknown. */
   costOf?(usage: Usage): number;
   /**

@@ -43,20 +43,21 @@ export function openModel(options: ModelOptions): Model {
   }
   const model = isScript(name) ? openScript(name, options) : openRemote(name, options);
   const price = options.price ? parsePrice(options.price) : undefined;
-  return priced({ ...model, contextWindow: options.contextWindow || model.contextWindow }, price);
+  return priced(model, price);
 }
 
 function priced(model: Model, price: Price | undefined): Model {
   return price ? { ...model, costOf: (usage) => costOf(price, usage) } : model;
 }
 
-function openScript(name: string, { chosenBy, bundleRoot }: ModelOptions): Model {
+function openScript(name: string, { chosenBy, bundleRoot, contextWindow }: ModelOptions): Model {
   if (chosenBy !== "operator") {
     throw new Failure("MODEL_INVALID", `a bundle cannot choose a script as its model ("${name}")`, {
       hint: `To play the script, pass --model ${name}.`,
     });
   }
-  return scriptedModel(name, readScript(name.slice(SCRIPT.length)), { BUNDLE_ROOT: bundleRoot });
+  const model = scriptedModel(name, readScript(name.slice(SCRIPT.length)), { BUNDLE_ROOT: bundleRoot });
+  return contextWindow ? { ...model, contextWindow: () => contextWindow } : model;
 }
 
 function openRemote(name: string, { baseUrl, contextWindow, env }: ModelOptions): Model {

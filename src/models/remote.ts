@@ -1,7 +1,10 @@
 // A model behind an HTTP API, in any of the wire formats.
 import { addUsage, NO_USAGE, type Omission } from "../wire/content.ts";
+import { FULL_CONTEXT } from "../wire/events.ts";
+import { limitsOf } from "./facts/limits.ts";
 import type { Endpoint, Format, Post, Prepared, Target } from "./format.ts";
 import { isUnavailable, type Model, type ModelEvent, type ModelRequest } from "./model.ts";
+import { hasFilledContext } from "./reply/ending.ts";
 import { streamReply } from "./reply/stream.ts";
 import { tidyReply } from "./request/history.ts";
 import { recordOmissions } from "./request/omissions.ts";
@@ -53,11 +56,12 @@ async function pause(delayMs: number, signal: AbortSignal): Promise<void> {
 
 export function remoteModel(loadFormat: () => Promise<Format>, endpoint: Endpoint): Model {
   let quirks = quirksOf(endpoint.id, endpoint.traits);
+  let window = endpoint.limits.prompt;
   let connecting: Promise<{ format: Format; post: Post }> | undefined;
 
   return {
     id: endpoint.id,
-    contextWindow: endpoint.limits.prompt,
+    contextWindow: () => window,
     async generate(request, signal, emit) {
       connecting ??= loadFormat().then((format) => ({ format, post: format.connect(endpoint) }));
       const { format, post } = await connecting;
@@ -83,10 +87,13 @@ export function remoteModel(loadFormat: () => Promise<Format>, endpoint: Endpoin
           const content = tidyReply(reply.content, request.messages);
           recordOmissions(content, endpoint.id, omissions);
           quirks = { ...quirks, ...learnt };
-          return { ...reply, content };
+          const isFull = hasFilledContext(reply, draft.prepared, target, window);
+          return { ...reply, content, ...(isFull && { reason: FULL_CONTEXT }) };
         } catch (error) {
           signal.throwIfAborted();
           const problem = diagnose(error, endpoint);
+          const { context } = problem;
+          if (context) window = Math.min(window, limitsOf({ ...endpoint.limits, context }).prompt);
           const repaired = problem.objection ? await redraft(draft, problem.objection, draw) : undefined;
           if (!repaired && !mayRetry(problem, retry, request)) throw problem.failure;
           const delayMs = repaired ? 0 : (problem.waitMs ?? backoff(retry));

@@ -17,7 +17,7 @@ function encodeContent(part: Content[number]): Api.ResponseInputText | Api.Respo
 function encodePart(part: Part): Api.ResponseInputItem {
   if (part.type === "reasoning") return part.provider?.data as Api.ResponseReasoningItem;
   if (part.type === "text") {
-    return { role: "assistant", content: part.text, ...(part.provider?.data as object) };
+    return { type: "message", role: "assistant", content: part.text, ...(part.provider?.data as object) };
   }
   return {
     type: "function_call",

@@ -82,7 +82,7 @@ export function scriptedModel(id: string, script: Script, variables: ScriptVaria
   return {
     id,
     // Compaction would rewrite the conversation that the script is following.
-    contextWindow: Number.MAX_SAFE_INTEGER,
+    contextWindow: () => Number.MAX_SAFE_INTEGER,
     costOf: () => 0,
     async generate({ messages, purpose }, signal, emit) {
       signal.throwIfAborted();

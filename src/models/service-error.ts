@@ -28,6 +28,8 @@ export interface Problem {
   waitMs?: number;
   /** What the service says is wrong with the request, if a changed one might pass. */
   objection?: string;
+  /** The tokens that the service says it has room for, if the prompt was too long. */
+  context?: number;
 }
 
 const RETRIES = { busy: 4, unreachable: 2, garbled: 2, silent: 1 };
@@ -48,6 +50,15 @@ const TOO_LONG = [
   /.inputs. (tokens \+|must have less than)/i, // Text Generation Inference
   /body exceeds \d+ bytes/i,
 ];
+/** The words in those errors that come before the size that there is, as opposed to that of the request. */
+const ROOM = [
+  /(?:context (?:size|window)|length|limit)(?: is | of (?:only )?|: | \()$/i,
+  /(?:tokens allowed \(|should be \[1, |cannot exceed | > | <= )$/i,
+];
+/** A whole number, unless it is a term of a sum or has another unit. */
+const FIGURE = /\d+(?=$|[.,;)\]](?!\d)| (?:tokens|maximum|but|\())/g;
+/** A smaller figure is no context size. */
+const MIN_CONTEXT = 256;
 /** These may speak of too many tokens, or of the context, when the prompt is not at fault. */
 const THROTTLED = /rate.?limit|throttl|too many requests|please wait/i;
 const REPLY_TOO_LONG = /tokens.? is too large/i;
@@ -73,6 +84,13 @@ function readWait(
   const inWords = Number(amount) * (unit === "ms" ? 1 : 1000);
   const wait = [milliseconds, retryAfter, inBody, inWords].find(Number.isFinite);
   return wait && Math.max(0, Math.round(wait));
+}
+
+function readContext(clues: string): number | undefined {
+  return [...clues.matchAll(FIGURE)]
+    .filter(({ index }) => ROOM.some((leadIn) => leadIn.test(clues.slice(0, index))))
+    .map(([figure]) => Number(figure))
+    .find((figure) => figure >= MIN_CONTEXT);
 }
 
 function hintFor(
@@ -131,7 +149,8 @@ function diagnoseAnswer(error: Answered, endpoint: Endpoint): Problem {
   const isThrottled = status === 429 || THROTTLED.test(clues);
   if (status === 413 || (!isThrottled && TOO_LONG.some((wording) => wording.test(clues)))) {
     const objection = REPLY_TOO_LONG.test(clues) ? clues : undefined;
-    return { failure: new Failure("CONTEXT_TOO_LONG", message), retries: 0, objection };
+    const context = complaint.context ?? readContext(clues);
+    return { failure: new Failure("CONTEXT_TOO_LONG", message), retries: 0, objection, context };
   }
   if (status === 402 || OUT_OF_CREDIT.test(clues)) return { failure: new Unavailable(message), retries: 0 };
 

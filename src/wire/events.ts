@@ -102,8 +102,18 @@ export interface Final {
   reason?: string;
 }
 
+/** The `reason` of a reply that was cut off by the end of the model's context, and not by an output limit. */
+export const FULL_CONTEXT = "model_context_window_exceeded";
+
+type Stopped = { stop?: Stop | "done"; reason?: string };
+
+/** Mistral has a word of its own. */
+export const isContextFull = ({ stop, reason }: Stopped): boolean =>
+  stop === "length" && (reason === FULL_CONTEXT || reason === "model_length");
+
 /** A sentence, or nothing for a whole answer. */
-export function describeStop({ stop, reason }: { stop?: Stop | "done"; reason?: string }): string {
+export function describeStop({ stop, reason }: Stopped): string {
+  if (isContextFull({ stop, reason })) return "The reply was cut off because the model's context is full.";
   return !stop || stop === "done" ? "" : `${STOPS[stop]}${reason ? ` (${reason})` : ""}.`;
 }
 

@@ -16,9 +16,9 @@ const bundleWith = (tools) =>
   });
 
 /** Gives a function that runs the next turn of one session, each in a process of its own. */
-function session({ tools = [], files, flags = [] } = {}) {
+function session({ tools = [], files, flags = [], env } = {}) {
   const args = ["agent", "--bundle", bundleWith(tools), "--output-format", "stream-json", ...flags];
-  const options = { env: liveEnv(), cwd: scratch(files) };
+  const options = { env: { ...liveEnv(), ...env }, cwd: scratch(files) };
   let turns = 0;
   return async (prompt) => {
     const { stdout, stderr, code } = await runAb(
@@ -59,6 +59,13 @@ test("a tool is called, and its result is used", async () => {
   );
   expect(code, stderr).toBe(0);
   expect(final.content, stderr).toContain("4817");
+});
+
+test.if(SERVER_CONTEXT > 0)("a chat goes on in the Responses format too", async () => {
+  const say = session({ flags: ["--model", "openai/local"], env: { OPENAI_API_KEY: "made-up" } });
+  await say("What is the capital of France?");
+  const { final, stderr } = await say("And of Italy?");
+  expect(final?.content, stderr).toContain("Rome");
 });
 
 async function expectCompaction(contextWindow, realSize) {

@@ -34,6 +34,29 @@ test.each([
   }
 });
 
+const UNKNOWN = 120_000;
+
+test.each([
+  ["request (9230 tokens) exceeds the available context size (5000 tokens), try increasing it", 4200],
+  ["This model's maximum context length is 5000 tokens. However, you requested 9000 tokens (8000 in", 4200],
+  ["Input length 9300 exceeds the maximum allowed input length of 5000 tokens.", 4200],
+  ["The decoder prompt (length 9000) is longer than the maximum model length of 5000.", 4200],
+  ["This model's maximum prompt length is 5000 but the request contains 9000 tokens.", 4200],
+  ["The input token count (9000) exceeds the maximum number of tokens allowed (5000).", 4200],
+  ["Your request exceeded model token limit: 5000 (requested: 9000)", 4200],
+  ["input length and `max_tokens` exceed context limit: 4000 + 2000 > 5000", 4200],
+  ["prompt is too long: 9000 tokens > 5000 maximum", 4200],
+  ["Range of input length should be [1, 5000]", 4200],
+  ["prompt is too long: 900000 tokens > 500000 maximum", UNKNOWN],
+  ["This model's maximum context length is 400,000 tokens.", UNKNOWN],
+  ["Request too large: the limit is 1024 KB", UNKNOWN],
+  ["Prompt exceeds max length", UNKNOWN],
+])("after %j a prompt may take %d tokens", async (error, tokens) => {
+  const { ask, model } = connect(MODELS.chat, { status: 400, error });
+  expect((await failureOf(ask())).code).toBe("CONTEXT_TOO_LONG");
+  expect(model.contextWindow()).toBe(tokens);
+});
+
 test.each([
   [{ status: 429, error: "Too many tokens, please wait before trying again." }],
   [{ frames: [{ error: { code: 400, message: "Token limit reached" } }] }],

@@ -33,8 +33,8 @@ test.each([
   ["openai-compatible/gpt-(", 120_000],
   ["ollama/qwen3:8b", 28_672],
 ])("a prompt for %s may take %d tokens", (name, tokens) => {
-  expect(open(name).contextWindow).toBe(tokens);
-  expect(open(name, { contextWindow: 8000 }).contextWindow).toBe(8000);
+  expect(open(name).contextWindow()).toBe(tokens);
+  expect(open(name, { contextWindow: 8000 }).contextWindow()).toBe(8000);
 });
 
 test("a reply may be asked to take the model's whole output limit, and no more", async () => {

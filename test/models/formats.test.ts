@@ -225,6 +225,7 @@ describe("OpenAI Responses", () => {
     const { ask, mock } = connect(MODELS.responses, { frames });
     await ask([user("hi"), ...answered(await ask()), user("and?")]);
     expect(mock.requests[1].body.input[1]).toEqual({
+      type: "message",
       role: "assistant",
       content: "Hm.",
       phase: "commentary",

@@ -36,7 +36,7 @@ export function footer(agent: Agent, { usage, contextTokens }: View, isStarting:
   const facts = [
     oneLine(basename(id)),
     usage.inputTokens > 0 && `${short(usage.inputTokens)} in, ${short(usage.outputTokens)} out`,
-    contextTokens > 0 && `${Math.ceil((100 * contextTokens) / contextWindow)}% of context`,
+    contextTokens > 0 && `${Math.ceil((100 * contextTokens) / contextWindow())}% of context`,
     isStarting && "starting servers…",
   ];
   return facts.filter(Boolean).join(" · ");

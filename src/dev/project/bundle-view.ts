@@ -66,6 +66,6 @@ export async function contextView(epoch: Epoch): Promise<ContextReply> {
     part("memory", "Memories", memory),
     ...[...byServer].map(([server, tools]) => part("tools", server, tools.map(specText).join(""))),
   ];
-  const window = modelOf(epoch).model?.contextWindow;
+  const window = modelOf(epoch).model?.contextWindow();
   return { context: { parts: parts.filter(({ tokens }) => tokens > 0), window } };
 }

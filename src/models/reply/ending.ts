@@ -1,10 +1,13 @@
 // What the providers' words for the end of a reply mean. A word that is not listed never counts as success.
+import { FULL_CONTEXT } from "../../wire/events.ts";
+import type { Prepared, Target } from "../format.ts";
 import type { ModelReply } from "../model.ts";
 import { ServiceError } from "../service-error.ts";
 
 type Stop = ModelReply["stop"];
 
-const FULL_WINDOW = "model_context_window_exceeded";
+/** llama.cpp rounds its context up to a multiple of this, and fills it to the last token. */
+const CONTEXT_UNIT = 256;
 
 const CALLING = /^(tool_calls?|tool_use|function_call)$/;
 
@@ -34,8 +37,21 @@ export function endingOf(
   if (CALLING.test(wordOf(finish)) && !content.some(({ type }) => type === "tool-call")) {
     throw new ServiceError(`it stopped for a tool call (${finish}), but sent none`);
   }
-  if (finish === FULL_WINDOW && content.every((part) => part.type === "text" && !part.text)) {
+  if (finish === FULL_CONTEXT && content.every((part) => part.type === "text" && !part.text)) {
     throw new ServiceError(`the prompt left no room for a reply (${finish})`);
   }
   return stop === "done" ? { stop } : { stop, reason: explanation || finish };
+}
+
+/** Whether a reply ran into the end of the context, though the server may call that an output limit. */
+export function hasFilledContext(
+  { stop, usage }: ModelReply,
+  sent: Prepared,
+  { limits, quirks }: Target,
+  window: number,
+): boolean {
+  if (stop !== "length") return false;
+  if (usage.outputTokens === 0 || usage.outputTokens >= (sent.maxOutputTokens ?? limits.output)) return false;
+  const total = usage.inputTokens + usage.outputTokens;
+  return total > window || (quirks.hidesFullContext === true && total % CONTEXT_UNIT === 0);
 }

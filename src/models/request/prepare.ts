@@ -3,6 +3,7 @@ import { type JsonSchema, type Omission, textContent } from "../../wire/content.
 import type { Effort } from "../../wire/settings.ts";
 import type { Format, Prepared, Target } from "../format.ts";
 import type { ModelRequest } from "../model.ts";
+import { fitForGrammar } from "./grammar.ts";
 import { bridgeRoles, moveImages, prepareHistory } from "./history.ts";
 import type { Level, Quirks } from "./quirks.ts";
 import { strictSchema } from "./schema.ts";
@@ -56,7 +57,7 @@ export async function prepare(
   return {
     system,
     messages: bridgeRoles(messages, quirks),
-    tools: request.tools,
+    tools: quirks.compilesGrammar ? request.tools.map(fitForGrammar) : request.tools,
     isContinued: request.purpose !== "compaction",
     maxOutputTokens: unlessRefused("maxOutputTokens", maxOutputTokens, quirks),
     temperature: unlessRefused("temperature", sampling?.temperature, quirks),

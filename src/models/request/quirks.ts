@@ -11,6 +11,10 @@ export interface Quirks {
   enforcesSchema: "always" | "alone" | "never";
   /** Whether it can do so only if every property is required. */
   needsAllRequired?: boolean;
+  /** Whether the server may turn each tool's schema into a grammar, as llama.cpp does. */
+  compilesGrammar?: boolean;
+  /** Whether the server may end a reply at the end of its context with the word for an output limit. */
+  hidesFullContext?: boolean;
   /** Values that the model has refused, each as `setting=value`. */
   refused: string[];
   /** A limit on the reply that the provider has named. */
@@ -63,6 +67,12 @@ const USUAL: Quirks = {
 
 /** Matched against `provider/model`. Every row that matches applies, a later one over an earlier. */
 const QUIRKS: [RegExp, Partial<Quirks>][] = [
+  // A server of the user's own, which may speak any of the formats.
+  [
+    /^(openai-compatible|ollama|openai|anthropic)\/(?!claude|gpt-\d|chatgpt|o\d|gemini)/,
+    { compilesGrammar: true, hidesFullContext: true },
+  ],
+
   [/^anthropic\/|^(bedrock|vertex|azure|openrouter)\/.*claude/, { cacheMark: CLAUDE_CACHE_MARK }],
   [/claude/, { efforts: [], enforcesSchema: "never" }],
   [/claude-[a-z]+-4[-.]5\b/, { enforcesSchema: "always" }],

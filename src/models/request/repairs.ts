@@ -45,6 +45,7 @@ const REMEDIES: [RegExp, ...Remedy[]][] = [
     /response.format|output_config|text\.format|schema|structured output|grammar|json mode/i,
     without("outputSchema"),
   ],
+  [/grammar|schema conversion failed/i, { quirks: { compilesGrammar: true } }],
   [/use .max_completion_tokens/i, { quirks: { maxTokensField: "max_completion_tokens" } }],
   [/max_tokens: \d+ > ([1-9]\d*)/, lowerLimit],
   [/max_?(completion_?|output_?|new_?)?tokens/i, without("maxOutputTokens")],

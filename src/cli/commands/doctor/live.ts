@@ -88,7 +88,7 @@ async function trySchema(ask: Ask): Promise<Finding> {
 }
 
 async function tryCache(ask: Ask, { contextWindow }: Model): Promise<Finding> {
-  const length = Math.ceil(Math.min(CACHED_TOKENS, contextWindow / 2) / FILLER_TOKENS);
+  const length = Math.ceil(Math.min(CACHED_TOKENS, contextWindow() / 2) / FILLER_TOKENS);
   const options = { system: [`${FILLER.repeat(length)}\nAnswer briefly.`], cacheKey: "ab-doctor" };
   const first = user("What does the river run past? Answer in one word.");
   const reply = await ask([first], options);
@@ -112,15 +112,16 @@ function sumUp(calls: Usage[], { costOf }: Model): Finding {
 }
 
 /** Every prompt here fits the size that `ab` assumes, so a refusal shows that the assumption is wrong. */
-function explain(error: unknown, { contextWindow }: Model): Finding {
+function explain(error: unknown, assumed: number): Finding {
   const isTooLong = error instanceof Failure && error.code === "CONTEXT_TOO_LONG";
-  const fix = `ab assumes room for ${contextWindow} tokens. Set --context-window to what the server has.`;
+  const fix = `ab assumes room for ${assumed} tokens. Set --context-window to what the server has.`;
   return { ...failed(error), ...(isTooLong && { fix }) };
 }
 
 const TRIALS = { text: tryText, tools: tryTools, image: tryImage, schema: trySchema, cache: tryCache };
 
 export async function* tryModel(model: Model): AsyncGenerator<NamedFinding> {
+  const assumed = model.contextWindow();
   const calls: Usage[] = [];
   const ask: Ask = async (messages, options) => {
     const usual = { system: [], tools: [], effort: "low" as const, maxOutputTokens: MAX_OUTPUT_TOKENS };
@@ -130,7 +131,7 @@ export async function* tryModel(model: Model): AsyncGenerator<NamedFinding> {
     return reply;
   };
   for (const [name, trial] of Object.entries(TRIALS)) {
-    yield { name, ...(await trial(ask, model).catch((error) => explain(error, model))) };
+    yield { name, ...(await trial(ask, model).catch((error) => explain(error, assumed))) };
     // The rest would fail in the same way as a model that has never answered.
     if (calls.length === 0) return;
   }
