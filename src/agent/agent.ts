@@ -3,6 +3,7 @@ import type { ResolvedBundle, Subagent } from "../bundle/types.ts";
 import { createCodeRunner } from "../code/runner.ts";
 import type { McpPool } from "../mcp/pool.ts";
 import type { Model } from "../models/model.ts";
+import type { NetworkGrants } from "../sandbox/network/types.ts";
 import type { Owner, Workspace, Workspaces } from "../sandbox/types.ts";
 import { createWorkspaces } from "../sandbox/workspaces.ts";
 import type { Store } from "../store/types.ts";
@@ -37,6 +38,7 @@ export interface Runtime extends ToolOptions {
   project?: string;
   workspacesFolder?: string;
   noSandbox: boolean;
+  network?: NetworkGrants;
   /** The operator's files, which stay out of sight even inside a workspace. */
   hide: string[];
   observers?: Observer[];

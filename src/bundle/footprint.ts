@@ -1,5 +1,6 @@
 // What running a bundle lets it do. `ab inspect` shows this, and the first run asks about it.
 import { sha256 } from "../system/ids.ts";
+import { hasWholeNetwork } from "./network.ts";
 import { withoutSecrets } from "./secrets.ts";
 import type { McpServer, ResolvedBundle } from "./types.ts";
 import { serverVariables } from "./variables.ts";
@@ -12,18 +13,13 @@ export interface Capability {
   digest: string;
 }
 
-export function footprint({
-  mcpServers,
-  tools,
-  hooks,
-  policies,
-  outwardLinks,
-}: ResolvedBundle): Capability[] {
-  const { approval, sandbox } = policies;
+export function footprint(bundle: ResolvedBundle): Capability[] {
+  const { mcpServers, tools, hooks, policies, outwardLinks } = bundle;
+  const { approval } = policies;
   const grants = [
     ...(approval.policy === "strict" ? [] : [`calls without asking, under the ${approval.policy} policy`]),
     ...approval.allow.map((rule) => `${rule} without asking`),
-    ...(sandbox.network ? ["commands to use the network"] : []),
+    ...networkGrants(bundle),
   ];
   return [
     ...mcpServers.map(serverCapability),
@@ -33,6 +29,13 @@ export function footprint({
     ...outwardLinks.map(({ file, target }) => capability("reads", `${target}, through the symlink ${file}`)),
     ...grants.map((grant) => capability("allows", grant)),
   ];
+}
+
+/** One for each host, so that only a new one is asked about. */
+function networkGrants(bundle: ResolvedBundle): string[] {
+  if (hasWholeNetwork(bundle)) return ["commands to use the network"];
+  const hosts = bundle.policies.sandbox.network || [];
+  return (hosts === true ? ["any public host"] : hosts).map((host) => `commands to reach ${host}`);
 }
 
 function capability(verb: Capability["verb"], text: string, identity = text): Capability {

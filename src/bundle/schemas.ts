@@ -97,7 +97,12 @@ export const SandboxFile = Type.Partial(
     ttlMs: count("Another spelling of ttl"),
     idleTimeout: count("Idle milliseconds after which a sandbox's processes stop (300000)"),
     idleTtlMs: count("Another spelling of idleTimeout"),
-    network: Type.Boolean({ default: false, description: "Whether commands can reach the network" }),
+    network: Type.Union([Type.Boolean(), Type.Array(Type.String())], {
+      default: false,
+      description:
+        "Whether commands can reach the network, or the hosts that they can, such as *.example.com",
+      expected: "true, false or a list of hosts",
+    }),
     maxRunMs: count("Milliseconds that one command may run"),
     maxFileBytes: count("The largest file that a command may write"),
     maxProcessCount: count("Processes that a command may have at once"),

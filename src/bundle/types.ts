@@ -66,7 +66,8 @@ export interface SandboxPolicy {
   scope: SandboxScope;
   ttl?: number;
   idleTimeout: number;
-  network: boolean;
+  /** A list holds the hosts that commands may reach, and is never empty. */
+  network: boolean | string[];
   maxRunMs?: number;
   maxFileBytes?: number;
   maxProcessCount?: number;

@@ -10,6 +10,7 @@ import { abHome } from "../system/environment.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
 import type { Log } from "../wire/log.ts";
 import { modelChoice, turnSettings } from "./model-settings.ts";
+import { networkGrants } from "./network-settings.ts";
 import type { RunValues } from "./run-flags.ts";
 import { operatorEnvironment } from "./settings.ts";
 
@@ -33,6 +34,7 @@ export async function openRuntime(
     settings: turnSettings(flags),
     policy: operatorPolicy(flags),
     allowFetch: flags["allow-fetch"],
+    network: networkGrants(flags),
     noSandbox: flags["no-sandbox"],
     shell: "always",
     hide: operatorFiles(flags),

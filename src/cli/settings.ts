@@ -101,6 +101,16 @@ export const POLICY_FLAGS = settings({
     valueHint: "host",
     description: "Let fetch reach this private or loopback host",
   },
+  "allow-net": {
+    type: "list",
+    valueHint: "host[:port]",
+    description: "Let sandboxed commands reach this host, even a private one",
+  },
+  publish: {
+    type: "list",
+    valueHint: "port",
+    description: "Make this port of the sandbox reachable on loopback",
+  },
   "no-sandbox": { type: "boolean", description: "Run the model's commands without an OS sandbox" },
 });
 

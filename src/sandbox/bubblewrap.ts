@@ -7,13 +7,16 @@ import { newId } from "../system/ids.ts";
 import { Failure } from "../wire/failure.ts";
 import { afterMounting, MAX_DIRECT_MOUNTS, mountTable } from "./many-mounts.ts";
 import { type Access, accessAt, type Mounts } from "./mounts.ts";
+import type { Bridge } from "./network/types.ts";
 import { inspect, makeFolders, openExactly, realPath } from "./paths.ts";
 import { SYSTEM_FOLDERS, systemArguments } from "./system-mounts.ts";
 
 export interface Confinement {
   root: string;
   mounts: Mounts;
+  /** Whether it shares the machine's. */
   network: boolean;
+  bridge?: Bridge;
   /** The folder that appears as /tmp. */
   temporary: string;
   skillsFolder: string;
@@ -85,7 +88,7 @@ function filesInBulk({ byPath }: Mounts): Map<string, string> {
 
 /** Calls `start` with the start of a command line, and the descriptors that the child needs from 3 up. */
 export function withBubblewrap<T>(
-  { root, mounts, network, temporary, skillsFolder }: Confinement,
+  { root, mounts, network, bridge, temporary, skillsFolder }: Confinement,
   start: (command: string[], fds: number[]) => T,
 ): T {
   if (root === "/") {
@@ -134,8 +137,10 @@ export function withBubblewrap<T>(
       ...["--bind", temporary, "/tmp"],
       ...direct.flatMap(mountArguments),
       ...(needsLink ? ["--symlink", skills, skillsFolder] : []),
+      ...(bridge?.options((text) => pass(openData(text))) ?? []),
       ...sealed.flatMap((path) => ["--remount-ro", path]),
       ...["--chdir", root],
+      ...(bridge?.command(pass) ?? []),
     ];
     return start(command, fds);
   } finally {

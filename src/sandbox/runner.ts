@@ -8,13 +8,14 @@ import type { Undone } from "./guard/undo.ts";
 import type { Difference } from "./guard/versions.ts";
 import { noteAbout, questionAbout, warningAbout } from "./guard/wording.ts";
 import { writesToGit } from "./mounts.ts";
+import { createNetwork, type NetworkOptions } from "./network/network.ts";
 import { isDenied } from "./path-rules.ts";
 import type { CommandOptions, CommandOutcome, Layout, Needs } from "./types.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const DEFAULT_MAX_RUN_MS = 600_000;
 
-export interface RunnerOptions extends Setting {
+export interface RunnerOptions extends Setting, NetworkOptions {
   policy: SandboxPolicy;
   isSandboxed: boolean;
   /** Called when a change to a protected file stays undone, and nobody was asked about it. */
@@ -48,6 +49,7 @@ function runsApart({ root, repository, isExposed }: Layout, needs: Needs): boole
 
 export function createRunner(options: RunnerOptions): Runner {
   const { root, policy } = options;
+  const network = createNetwork(options);
   const notes: string[] = [];
   const lives = new Set<Live>();
   /** What was undone during the running command. */
@@ -63,7 +65,7 @@ export function createRunner(options: RunnerOptions): Runner {
   });
 
   async function start(layout: Layout, needs: Needs): Promise<Live> {
-    const live = await backend.start(layout, { network: policy.network, limits: policy, needs });
+    const live = await backend.start(layout, { network, limits: policy, needs });
     lives.add(live);
     void live.finished.then(() => {
       lives.delete(live);
@@ -137,9 +139,10 @@ export function createRunner(options: RunnerOptions): Runner {
     const live = await ready(commandOptions.needs ?? {});
     const changes: Undone[] = [];
     undone = changes;
-    const code = await runIn(live, command, commandOptions).finally(() => (undone = undefined));
+    const running = network.during(commandOptions.confirm, () => runIn(live, command, commandOptions));
+    const code = await running.finally(() => (undone = undefined));
     if (changes.length > 0) await settle(changes, commandOptions.confirm);
-    return { code, notes: notes.splice(0) };
+    return { code, notes: [...notes.splice(0), ...network.takeNotes()] };
   }
 
   return {

@@ -1,8 +1,7 @@
 // One confined shell, from its start until its workspace has been reviewed for the last time.
 import { dirname } from "node:path";
-import type { SandboxPolicy } from "../bundle/types.ts";
 import { shellWord } from "../wire/text.ts";
-import { withBubblewrap } from "./bubblewrap.ts";
+import { type Confinement, withBubblewrap } from "./bubblewrap.ts";
 import { differsAmong } from "./git/secrets.ts";
 import type { Guard } from "./guard/guard.ts";
 import type { Occupant } from "./guard/occupant.ts";
@@ -20,9 +19,8 @@ const REST_DELAYS_MS = [50, 150, 500, 2000];
 /** Otherwise it is looked at no more often than this, since a project may have hundreds. */
 const LISTEN_MS = 1000;
 
-export interface SandboxOptions extends Machine {
+export interface SandboxOptions extends Machine, Pick<Confinement, "network" | "bridge"> {
   guard: Guard;
-  network: SandboxPolicy["network"];
   limits: ShellLimits;
   env: Record<string, string>;
   /** The folder that appears as /tmp. */
@@ -70,7 +68,7 @@ export class Sandbox implements Occupant {
   }
 
   private constructor(root: string, mounts: Mounts, needs: Needs, options: SandboxOptions) {
-    const { guard, limits, env } = options;
+    const { guard, limits, env, bridge } = options;
     this.usesGit = writesToGit(needs);
     this.onUndone = options.onUndone;
     this.#options = options;
@@ -80,7 +78,7 @@ export class Sandbox implements Occupant {
       if (access !== "writable") this.#identities.set(path, identityOf(path));
     this.#covered = new Set(this.#identities.values());
     this.#shell = withBubblewrap({ ...options, root, mounts }, (wrapper, fds) =>
-      startShell({ wrapper, fds, cwd: "/", env, limits }),
+      startShell({ wrapper, fds, cwd: "/", env, limits, bridge }),
     );
     this.finished = this.#shell.ended.then(() => {
       this.#awaitRest([]);

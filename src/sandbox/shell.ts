@@ -2,6 +2,7 @@
 import type { SandboxPolicy } from "../bundle/types.ts";
 import { spawnChild } from "../system/children.ts";
 import { newId } from "../system/ids.ts";
+import type { Bridge } from "./network/types.ts";
 import { childrenOf } from "./processes.ts";
 
 /** The loop below, which is a sandbox's first process, and its `cat`. */
@@ -30,6 +31,7 @@ export interface ShellOptions {
   cwd: string;
   env: Record<string, string>;
   limits: ShellLimits;
+  bridge?: Bridge;
 }
 
 export interface Ending {
@@ -73,14 +75,17 @@ function killFirstProcess(bubblewrap: number): boolean {
   }
 }
 
-export function startShell({ wrapper, fds, cwd, env, limits }: ShellOptions): Shell {
+export function startShell({ wrapper, fds, cwd, env, limits, bridge }: ShellOptions): Shell {
   const isConfined = wrapper.length > 0;
+  const ownProcesses = OWN_PROCESSES + (bridge?.processes ?? 0);
   const script = supervisor(limitCommands(limits), isConfined);
   // Without --norc, a bash whose input is a socket reads ~/.bashrc.
   const child = spawnChild([...wrapper, "bash", "--norc", "-c", script], {
     cwd,
     env,
     stdio: ["pipe", "pipe", "pipe", ...fds],
+    ipc: bridge?.receive,
+    serialization: "json",
   });
   let current: { marker: string; onOutput(text: string): void; end(ending: Ending): void } | undefined;
   let held = "";
@@ -94,7 +99,7 @@ export function startShell({ wrapper, fds, cwd, env, limits }: ShellOptions): Sh
     held = held.slice(start);
     const report = held.slice(current.marker.length, current.marker.length + REPORT_LENGTH);
     if (report.length < REPORT_LENGTH) return;
-    current.end({ code: Number(report.slice(0, 3)), isBusy: Number(report.slice(3)) !== OWN_PROCESSES });
+    current.end({ code: Number(report.slice(0, 3)), isBusy: Number(report.slice(3)) !== ownProcesses });
     current = undefined;
     held = "";
   }
@@ -105,6 +110,7 @@ export function startShell({ wrapper, fds, cwd, env, limits }: ShellOptions): Sh
     for await (const bytes of child.stdout) receive(decoder.decode(bytes, { stream: true }));
     receive(await complaint);
     await child.exited;
+    bridge?.close();
   }
   const ended = listen().then(() => undefined);
 

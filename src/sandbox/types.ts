@@ -48,7 +48,7 @@ export interface CommandOptions {
   /** Standard output and standard error, interleaved, in whole characters. */
   onOutput(text: string): void;
   needs?: Needs;
-  /** Asks whether to keep a change to protected files. Undefined if nobody answers. */
+  /** Asks whether to keep a change to protected files, or to allow a host. Undefined if nobody answers. */
   confirm?(question: string): Promise<boolean | undefined>;
 }
 

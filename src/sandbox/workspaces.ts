@@ -11,6 +11,7 @@ import { describeError, Failure } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
 import type { Guards } from "./guard/leases.ts";
 import { planLayouts } from "./layout.ts";
+import type { NetworkGrants } from "./network/types.ts";
 import { inspect, realPath } from "./paths.ts";
 import { defaultFolder, PrivateFolders } from "./private-folders.ts";
 import { sandboxProblem } from "./probe.ts";
@@ -35,6 +36,7 @@ export interface WorkspacesOptions {
   hide?: string[];
   env: Environment;
   noSandbox?: boolean;
+  network?: NetworkGrants;
   log: Log;
 }
 
@@ -159,6 +161,8 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
           layout,
           guards,
           policy,
+          bundle,
+          grants: options.network,
           isSandboxed: isConfined,
           isProject: root === project,
           env,

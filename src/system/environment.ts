@@ -34,27 +34,31 @@ export const PROXIES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) 
 const BASE = [...POSIX, ...WINDOWS, ...PROXIES, "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"];
 
 /** Each runtime and package manager has its own way to be told of a company's certificate authority. */
-const CERTIFICATES = [
-  "SSL_CERT_DIR",
+export const CERTIFICATE_FILES = [
+  "NODE_EXTRA_CA_CERTS",
+  "SSL_CERT_FILE",
   "NIX_SSL_CERT_FILE",
-  "NODE_USE_SYSTEM_CA",
   "NPM_CONFIG_CAFILE",
   "npm_config_cafile",
   "DENO_CERT",
-  "DENO_TLS_CA_STORE",
   "REQUESTS_CA_BUNDLE",
   "HTTPLIB2_CA_CERTS",
   "PIP_CERT",
-  "UV_NATIVE_TLS",
-  "UV_SYSTEM_CERTS",
   "CURL_CA_BUNDLE",
   "GIT_SSL_CAINFO",
-  "GIT_SSL_CAPATH",
   "CARGO_HTTP_CAINFO",
   "AWS_CA_BUNDLE",
   "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
 ];
-export const INHERITED = [...BASE, ...CERTIFICATES];
+const CERTIFICATE_STORES = [
+  "SSL_CERT_DIR",
+  "NODE_USE_SYSTEM_CA",
+  "DENO_TLS_CA_STORE",
+  "UV_NATIVE_TLS",
+  "UV_SYSTEM_CERTS",
+  "GIT_SSL_CAPATH",
+];
+export const INHERITED = [...new Set([...BASE, ...CERTIFICATE_FILES, ...CERTIFICATE_STORES])];
 
 function pick(env: Environment, names: string[]): Record<string, string> {
   return Object.fromEntries(names.flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]])));

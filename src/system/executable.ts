@@ -7,7 +7,7 @@ import { abHome } from "./environment.ts";
 import { SELF } from "./self.ts";
 
 /** Linux keeps the running file here, whatever has become of its name. */
-const RUNNING = "/proc/self/exe";
+export const RUNNING = "/proc/self/exe";
 
 const [INSTALLED, ...SCRIPT] = SELF;
 

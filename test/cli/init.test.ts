@@ -96,6 +96,17 @@ describe("consent", () => {
     expect(screen).not.toContain("tools/a.ts");
   });
 
+  test("each new host is asked about, in its plain spelling, and inspect shows them all", async () => {
+    const [root, env] = setUp();
+    const list = (...network) => writeFiles(root, { "policies/sandbox.json": { network } });
+    await onTerminal(list("a.example", "b.example"), env, "y");
+    expect(await onTerminal(list("A.example"), env)).toMatchObject({ asked: false });
+    const { screen } = await onTerminal(list("a.example", "bücher.example"), env);
+    expect(screen).toContain("commands to reach xn--bcher-kva.example");
+    expect(screen).not.toContain("reach a.example");
+    expect((await runAb(["inspect"], { cwd: root })).stdout).toContain("a.example, xn--bcher-kva.example");
+  });
+
   test("changed code is asked about, also in a module that is only imported, but not by ab dev", async () => {
     const [root, env] = setUp();
     writeFiles(root, { "tools/a.ts": `import "../lib/x.ts";\n${TOOL}`, "lib/x.ts": "", "lib/other.ts": "" });

@@ -14,6 +14,7 @@ export const PROGRAMS = {
   curl: "curl",
   openssl: "openssl",
   pgbouncer: "pgbouncer",
+  python3: "python3-venv",
   strace: "strace",
 };
 

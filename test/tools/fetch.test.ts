@@ -1,7 +1,8 @@
 // Nothing here connects anywhere but to its own servers: other addresses meet only the pure guard.
 import { afterEach, beforeEach, expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { isListed, isPublicAddress } from "../../src/tools/builtin/web/addresses.ts";
+import { isPublicAddress } from "../../src/system/addresses.ts";
+import { endpointOf, isListed } from "../../src/system/host-list.ts";
 import { download } from "../../src/tools/builtin/web/download.ts";
 import { closeWorkspaces, inProject } from "../support/workspace.ts";
 
@@ -76,7 +77,7 @@ test("an IPv4 address is judged alike when it is mapped into IPv6", () => {
 });
 
 test("the operator's list names hosts, with or without a port", () => {
-  const listed = (url) => isListed(["Wiki.lan", "localhost:80", "::1"], new URL(url));
+  const listed = (url) => isListed(["Wiki.lan", "localhost:80", "::1"], endpointOf(new URL(url)));
   expect(["https://wiki.lan:8/", "http://localhost/", "http://[::1]:3/"].every(listed)).toBe(true);
   expect(["http://a.wiki.lan/", "https://localhost/"].some(listed)).toBe(false);
 });

@@ -1,7 +1,8 @@
 // Every fault in a policy is an error, and what stands in for a broken one allows nothing.
+import { formatHost, HOST_SYNTAX, parseHostPattern } from "../../system/host-list.ts";
 import { isError } from "../diagnostics/codes.ts";
 import { BUNDLE_FILES } from "../files.ts";
-import { readConfig } from "../read/config.ts";
+import { type Config, readConfig } from "../read/config.ts";
 import { checkDuration, readFields } from "../read/fields.ts";
 import type { Reader } from "../read/reader.ts";
 import { parseRule } from "../rules.ts";
@@ -60,5 +61,18 @@ export function readSandboxPolicy(reader: Reader): Partial<SandboxPolicy> | null
     fields[ours] ??= fields[theirs];
     delete fields[theirs];
   }
+  if (Array.isArray(fields.network)) fields.network = readHosts(reader, config, fields.network);
   return fields;
+}
+
+/** Each in its one spelling, so that consent shows a look-alike name for what it is. */
+function readHosts(reader: Reader, config: Config, entries: string[]): string[] | false {
+  const hosts = entries.flatMap((entry, index) => {
+    const pattern = parseHostPattern(entry);
+    if (pattern) return formatHost(pattern);
+    const message = `${JSON.stringify(entry)} is not a host`;
+    reader.report("invalid-value", config.at(["network", index]), message, HOST_SYNTAX);
+    return [];
+  });
+  return hosts.length > 0 && [...new Set(hosts)];
 }

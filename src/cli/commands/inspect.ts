@@ -61,7 +61,7 @@ function describe(resolved: ResolvedBundle): string {
       ["MCP", mcpServers.map(serverLabel).join(", ")],
     ]),
     Approval: table(Object.entries(approval).map(([key, value]) => [key, [value].flat().join(", ")])),
-    Sandbox: table(Object.entries(sandbox).map(([key, value]) => [key, String(value)])),
+    Sandbox: table(Object.entries(sandbox).map(([key, value]) => [key, [value].flat().join(", ")])),
     "When it runs, it": capabilities.length > 0 ? capabilities : ["  starts no code and reaches no server"],
   };
   const paint = painter(1);

@@ -1,4 +1,5 @@
 // What of a bundle has no effect in a plugin, or another effect than in `ab`. None of it is dropped in silence.
+import { hasWholeNetwork } from "../../bundle/network.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import type { HookName } from "../../wire/hooks.ts";
 import { hostOf } from "../hosts.ts";
@@ -30,6 +31,12 @@ const sandbox: Gap = ({ policies: { sandbox } }, { target, attachment }) => {
   return lost.length > 0 && `The host runs commands its own way, without sandbox.json's ${lost.join(", ")}.`;
 };
 
+/** Without a host's sandbox, the gap above has said it. */
+const hostList: Gap = (bundle, { target, attachment }) =>
+  Boolean(bundle.policies.sandbox.network && hostOf(target)?.hasSandbox && attachment) &&
+  !hasWholeNetwork(bundle) &&
+  "Commands get no network: the host's sandbox cannot be limited to the hosts that sandbox.json allows.";
+
 const models: Gap = ({ manifest, subagents }) =>
   Boolean(manifest.defaultModel || subagents.some(({ model }) => model)) &&
   "The models that the bundle names are not used: the host chooses its own.";
@@ -49,7 +56,7 @@ const settings: Gap = ({ manifest, subagents }) => {
   return lost.length > 0 && `The host runs the model its own way, without the bundle's ${lost.join(", ")}.`;
 };
 
-export const COMMON_GAPS = [policy, sandbox, models, settings];
+export const COMMON_GAPS = [policy, sandbox, hostList, models, settings];
 
 export const noSubagents: Gap = (bundle) =>
   bundle.subagents.length > 0 && "Subagents are left out: this kind of plugin cannot define them.";

@@ -1,7 +1,9 @@
 // Writes a plugin: one that carries its bundle, for `ab build`, or one that points to it, for a host that `ab` starts.
+
 import { mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { BUNDLE_FILES } from "../../bundle/files.ts";
+import { hasWholeNetwork } from "../../bundle/network.ts";
 import { type BundleFile, copyFiles, listFiles } from "../../bundle/read/contents.ts";
 import { withheldTools } from "../../bundle/tool-names.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
@@ -62,7 +64,7 @@ function describe(target: PluginTarget, bundle: ResolvedBundle, root: string): P
     root,
     hooks: bundle.hooks,
     approval: bundle.policies.approval,
-    network: bundle.policies.sandbox.network,
+    network: hasWholeNetwork(bundle),
     withheld: withheldTools(bundle.manifest),
     servers: { [ownKey]: OWN_SERVER, ...Object.fromEntries([...keys].map(([server, key]) => [key, server])) },
   };

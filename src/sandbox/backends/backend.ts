@@ -1,8 +1,8 @@
 // What stands between a conversation and the operating system's way of confining a shell.
-import type { SandboxPolicy } from "../../bundle/types.ts";
 import type { Environment } from "../../system/environment.ts";
 import type { Guards } from "../guard/leases.ts";
 import type { Undone } from "../guard/undo.ts";
+import type { Network } from "../network/network.ts";
 import type { Ending, ShellLimits } from "../shell.ts";
 import type { Layout, Needs } from "../types.ts";
 
@@ -29,7 +29,7 @@ export interface Listener {
 }
 
 export interface Conditions {
-  network: SandboxPolicy["network"];
+  network: Network;
   limits: ShellLimits;
   needs: Needs;
 }

@@ -60,7 +60,7 @@ export interface PolicyView {
   allow: string[];
   ask: string[];
   deny: string[];
-  sandbox: { scope: string; network: boolean };
+  sandbox: { scope: string; network: boolean | string[] };
 }
 
 /** GET /api/project/bundle gives `{bundle}`. It starts no MCP server, so it is quick. */

@@ -87,9 +87,14 @@ function Policy({ policy, declared, allow, ask, deny, sandbox }: PolicyView): Re
           Allow: list(allow),
           Ask: list(ask),
           Deny: list(deny),
-          Sandbox: `one per ${sandbox.scope}, ${sandbox.network ? "with" : "no"} network`,
+          Sandbox: `one per ${sandbox.scope}, ${describeNetwork(sandbox.network)}`,
         }}
       </Facts>
     </Section>
   );
+}
+
+function describeNetwork(network: boolean | string[]): string {
+  if (Array.isArray(network)) return `reaching ${network.join(", ")}`;
+  return network ? "with network" : "no network";
 }

@@ -1,15 +1,16 @@
 // One request to an address that has been checked.
 import { isIP } from "node:net";
 import { getProxyForUrl } from "proxy-from-env";
+import { checkedAddresses, type LookUp } from "../../../system/addresses.ts";
+import { endpointOf } from "../../../system/host-list.ts";
 import { VERSION } from "../../../system/self.ts";
 import { describeError, Failure } from "../../../wire/failure.ts";
-import { isListed, isPublicAddress } from "./addresses.ts";
 
 export interface DownloadOptions {
   /** Hosts that may be reached although they are not public. */
   allowed: string[];
   signal: AbortSignal;
-  lookUp?(host: string): Promise<string[]>;
+  lookUp?: LookUp;
 }
 
 const HEADERS = {
@@ -17,12 +18,7 @@ const HEADERS = {
   accept: "text/markdown, text/html;q=0.9, */*;q=0.8",
 };
 
-async function systemLookUp(host: string): Promise<string[]> {
-  const answers = await Bun.dns.lookup(host, { backend: "system" });
-  return [...new Set(answers.map(({ address }) => address))];
-}
-
-/** Connects to the address itself, so that a second DNS answer cannot lead anywhere else. */
+/** Connects to the address itself, which is the one that was checked. */
 function requestAt(url: URL, address: string, signal: AbortSignal): Promise<Response> {
   const pinned = new URL(url);
   pinned.hostname = isIP(address) === 6 ? `[${address}]` : address;
@@ -37,15 +33,12 @@ function requestAt(url: URL, address: string, signal: AbortSignal): Promise<Resp
 }
 
 /** Follows no redirect: the caller comes back with the new address. */
-export async function download(
-  url: URL,
-  { allowed, signal, lookUp = systemLookUp }: DownloadOptions,
-): Promise<Response> {
-  const host = url.hostname.replace(/^\[|\]$/g, "");
+export async function download(url: URL, { allowed, signal, lookUp }: DownloadOptions): Promise<Response> {
   const proxy = getProxyForUrl(url.href);
-  const addresses = isIP(host) ? [host] : await lookUp(host).catch(() => []);
-  const inner = addresses.find((address) => !isPublicAddress(address));
-  if (inner && !isListed(allowed, url)) {
+  // People paste a URL for a host.
+  const hosts = allowed.map((entry) => entry.trim().replace(/^https?:\/\/|\/$/gi, ""));
+  const addresses = await checkedAddresses(endpointOf(url), hosts, lookUp);
+  if (!addresses) {
     throw new Failure("FETCH_REFUSED", `${url.host} was not fetched, because it is not a public address.`, {
       hint: `The operator can permit it with --allow-fetch ${url.host}.`,
     });
