@@ -1,7 +1,7 @@
 // What was said, for a person to read: whole even where the model now sees only a summary.
 import type { SessionStore } from "../store/types.ts";
 import { type Message, textOf } from "../wire/content.ts";
-import type { StoredEvent } from "../wire/events.ts";
+import { describeStop, isTurnEnd, type Shortfall, type StoredEvent } from "../wire/events.ts";
 import { unwrapCall } from "../wire/found-tools.ts";
 
 /** A page ends with the message that takes it past this many characters. */
@@ -16,14 +16,16 @@ export interface HistoryRequest {
   isSpoken?: boolean;
 }
 
+export type PastMessage = Message & Shortfall;
+
 export interface History {
   /** The oldest first. */
-  messages: Message[];
+  messages: PastMessage[];
   /** Present if there are earlier ones. */
   before?: number;
 }
 
-export function messageOf(event: StoredEvent): Message | undefined {
+function messageOf(event: StoredEvent): Message | undefined {
   if (event.type === "turn.started") return { role: "user", content: event.content };
   if (event.type === "assistant.message") {
     const content = event.content.map((part) => (part.type === "tool-call" ? unwrapCall(part) : part));
@@ -33,10 +35,57 @@ export function messageOf(event: StoredEvent): Message | undefined {
   return { role: "tool", callId: event.callId, tool: event.tool, ...event.result };
 }
 
-function spoken(message?: Message): Message | undefined {
+/** What an event says of the reply before it. */
+function verdictOf(event: StoredEvent): Shortfall | undefined {
+  if (event.type === "assistant.final") return event.stop && { stop: event.stop, reason: event.reason };
+  const isSetAside = isTurnEnd(event) || (event.type === "context.added" && event.isCorrection);
+  return isSetAside ? { unfinished: true } : undefined;
+}
+
+/** Gives each event's message. It takes the newest first, since what follows a reply says whether it was an answer. */
+function backwardReader(): (event: StoredEvent) => PastMessage | undefined {
+  let verdict: Shortfall | undefined;
+  return (event) => {
+    const message = messageOf(event);
+    const later = verdict;
+    if (message || isTurnEnd(event)) verdict = undefined;
+    verdict ??= verdictOf(event);
+    if (!message || event.type !== "assistant.message") return message;
+    if (event.stop) return { ...message, stop: event.stop, reason: later?.reason };
+    if (event.unfinished) return { ...message, unfinished: true };
+    return event.content.some(({ type }) => type === "tool-call") ? message : { ...message, ...later };
+  };
+}
+
+/** A sentence, or nothing for a message that is whole. */
+export function describeShortfall(message: PastMessage): string {
+  return message.unfinished ? "This reply did not become the answer." : describeStop(message);
+}
+
+function spoken(message?: PastMessage): PastMessage | undefined {
   if (!message || message.role === "tool") return undefined;
   const content = message.content.filter((part) => part.type === "text");
-  return textOf(content) ? { role: message.role, content } : undefined;
+  return textOf(content) || message.stop ? { ...message, content } : undefined;
+}
+
+/** Every message, the oldest first, with one turn in memory at a time. */
+export async function* allMessages(
+  events: AsyncIterable<StoredEvent> | StoredEvent[],
+): AsyncGenerator<PastMessage> {
+  const turn: StoredEvent[] = [];
+  const take = (): PastMessage[] => {
+    const read = backwardReader();
+    return turn
+      .splice(0)
+      .reverse()
+      .flatMap((event) => read(event) ?? [])
+      .reverse();
+  };
+  for await (const event of events) {
+    turn.push(event);
+    if (isTurnEnd(event)) yield* take();
+  }
+  yield* take();
 }
 
 /** The latest page. */
@@ -46,11 +95,12 @@ export async function readHistory(
   { before, limit = PAGE_MESSAGES, isSpoken }: HistoryRequest,
 ): Promise<History> {
   const range = { through: before === undefined ? undefined : before - 1, newestFirst: true };
+  const read = backwardReader();
   const entries = store.read(sessionId, range, (event) => {
-    const message = isSpoken ? spoken(messageOf(event)) : messageOf(event);
+    const message = isSpoken ? spoken(read(event)) : read(event);
     return message && { message, sequence: event.sequence };
   });
-  const messages: Message[] = [];
+  const messages: PastMessage[] = [];
   let length = 0;
   let oldest = 0;
   for await (const { message, sequence } of entries) {

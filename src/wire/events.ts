@@ -111,6 +111,12 @@ type Stopped = { stop?: Stop | "done"; reason?: string };
 export const isContextFull = ({ stop, reason }: Stopped): boolean =>
   stop === "length" && (reason === FULL_CONTEXT || reason === "model_length");
 
+/** Marks a past reply that was no answer. */
+export interface Shortfall extends Pick<Final, "stop" | "reason"> {
+  /** Its turn was stopped or failed before taking it, or it was sent back for not fitting the schema. */
+  unfinished?: true;
+}
+
 /** A sentence, or nothing for a whole answer. */
 export function describeStop({ stop, reason }: Stopped): string {
   if (isContextFull({ stop, reason })) return "The reply was cut off because the model's context is full.";

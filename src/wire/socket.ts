@@ -1,7 +1,7 @@
 // The messages of `ab serve`'s WebSocket and stdio protocol.
 import { type Static, Type } from "@sinclair/typebox";
 import type { ImagePart, Usage } from "./content.ts";
-import type { Approval, Denial, Final, Progress, SessionRecord } from "./events.ts";
+import type { Approval, Denial, Final, Progress, SessionRecord, Shortfall } from "./events.ts";
 
 export const MAX_MESSAGE_BYTES = 8 * 1024 * 1024;
 
@@ -43,7 +43,7 @@ export type ClientMessage<T extends ClientType = ClientType> = {
 }[T];
 
 export interface HistoryPage {
-  history: { role: "user" | "assistant"; content: string }[];
+  history: ({ role: "user" | "assistant"; content: string } & Shortfall)[];
   /** Present if there are earlier messages: what `session-history` takes to give them. */
   before?: number;
 }

@@ -1,6 +1,6 @@
 // The event stream as text: what has settled goes to the transcript, and the rest is drawn below it.
 
-import type { History } from "../../sessions/history.ts";
+import { describeShortfall, type History } from "../../sessions/history.ts";
 import { addUsage, NO_USAGE, textOf, type Usage } from "../../wire/content.ts";
 import { type AgentEvent, describeStop, isTurnEnd } from "../../wire/events.ts";
 import type { LogLevel } from "../../wire/log.ts";
@@ -97,6 +97,8 @@ export class View {
         this.show({ ...message, type: "tool.call.completed", result: message });
       } else {
         this.#endReply(textOf(message.content));
+        const shortfall = describeShortfall(message);
+        if (shortfall) this.note(message.stop ? "error" : "info", shortfall);
         for (const part of message.content) {
           if (part.type === "tool-call") {
             this.#calls.set(part.callId, { title: callTitle(part.tool, part.args) });

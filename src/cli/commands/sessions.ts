@@ -1,6 +1,6 @@
 import { defineCommand } from "citty";
 import { defaultFolder, discardWorkspace } from "../../sandbox/private-folders.ts";
-import { messageOf } from "../../sessions/history.ts";
+import { allMessages, describeShortfall } from "../../sessions/history.ts";
 import { ABANDON_RETRY_MS } from "../../store/sessions/claims.ts";
 import type { Store } from "../../store/types.ts";
 import { abHome } from "../../system/environment.ts";
@@ -77,7 +77,7 @@ const show = command({
       const session = await requireSession(store, id, { user, bundle: bundle && (await keyOf(bundle)) });
       if (json) {
         const events = await Array.fromAsync(store.sessions.read(id));
-        return printJson({ ...session, messages: events.flatMap((event) => messageOf(event) ?? []), events });
+        return printJson({ ...session, messages: await Array.fromAsync(allMessages(events)), events });
       }
       const paint = painter(1);
       print(
@@ -85,10 +85,12 @@ const show = command({
           [id, session.bundle, session.user, formatTime(session.updatedAt), session.state].join("  "),
         ),
       );
-      for await (const message of store.sessions.read(id, {}, messageOf)) {
+      for await (const message of allMessages(store.sessions.read(id))) {
         // Indented, so that no text can pass for another speaker's.
         const text = printable(message.content.flatMap(describePart).join("\n")).replace(/^(?=.)/gm, "  ");
         print(`\n${paint("bold", printable(speakerOf(message)))}\n${text}`);
+        const shortfall = describeShortfall(message);
+        if (shortfall) print(paint("yellow", printable(shortfall).replaceAll("\n", " ")));
       }
     }),
 });

@@ -122,8 +122,8 @@ export function errorBody(code: string, message: string, usage?: Usage): Body {
 }
 
 export function historyPage({ messages, before }: History): HistoryPage {
-  const history = messages.flatMap(({ role, content }) =>
-    role === "tool" ? [] : { role, content: textOf(content) },
+  const history = messages.flatMap(({ role, content, stop, reason, unfinished }) =>
+    role === "tool" ? [] : { role, content: textOf(content), stop, reason, unfinished },
   );
   return { history, before: before && before * SEQUENCE_SPACING };
 }
