@@ -3,6 +3,7 @@ import type { ResolvedBundle, Subagent } from "../bundle/types.ts";
 import { createCodeRunner } from "../code/runner.ts";
 import type { McpPool } from "../mcp/pool.ts";
 import type { Model } from "../models/model.ts";
+import type { Ceilings } from "../sandbox/limits/values.ts";
 import type { NetworkGrants } from "../sandbox/network/types.ts";
 import type { Owner, Workspace, Workspaces } from "../sandbox/types.ts";
 import { createWorkspaces } from "../sandbox/workspaces.ts";
@@ -39,6 +40,7 @@ export interface Runtime extends ToolOptions {
   workspacesFolder?: string;
   noSandbox: boolean;
   network?: NetworkGrants;
+  ceilings?: Ceilings;
   /** The operator's files, which stay out of sight even inside a workspace. */
   hide: string[];
   observers?: Observer[];
@@ -69,7 +71,7 @@ export interface Agent {
   observe(owner: Owner, listener?: Observer): Span;
   /** Lists the servers' tools and imports the bundle's. Gives what is broken. */
   problems(): Promise<string[]>;
-  /** Stops the code and servers that only this session has used, unless they are kept for the user's next one. */
+  /** Stops the session's commands, and the code and servers that only it has used, unless those are kept for the user's next one. */
   leave(sessionId: string, options?: { keep?: boolean }): Promise<void>;
   /** Keeps it from closing until this is disposed of. */
   hold(): Disposable;
@@ -119,7 +121,11 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     memories: promptMemories(bundle, store.memories, log),
     observe: (owner, listener) => new Span(listener ? [...observers, listener] : observers, owner),
     async leave(sessionId, options) {
-      await Promise.all([runner.leave(sessionId, options), servers.leave(sessionId, options)]);
+      await Promise.all([
+        runner.leave(sessionId, options),
+        servers.leave(sessionId, options),
+        workspaces.leave(sessionId),
+      ]);
     },
     async problems() {
       const scope = { user: OPERATOR, workspace: workspaces.open({ user: OPERATOR, sessionId: "" }) };

@@ -105,7 +105,9 @@ export const SandboxFile = Type.Partial(
     }),
     maxRunMs: count("Milliseconds that one command may run"),
     maxFileBytes: count("The largest file that a command may write"),
-    maxProcessCount: count("Processes that a command may have at once"),
+    maxProcessCount: count("Processes and threads of one user's commands (512 in private workspaces)"),
+    maxMemoryMb: count("MiB of memory for one user's commands (2048 in private workspaces)"),
+    maxDiskMb: count("MiB of disk for one user's private workspaces and their /tmp (2048)"),
   }),
   { title: "Agent bundle sandbox policy", additionalProperties: false },
 );

@@ -71,6 +71,8 @@ export interface SandboxPolicy {
   maxRunMs?: number;
   maxFileBytes?: number;
   maxProcessCount?: number;
+  maxMemoryMb?: number;
+  maxDiskMb?: number;
 }
 
 /** Every `file` below is relative to the bundle, with forward slashes. */

@@ -136,6 +136,17 @@ export const SERVE_FLAGS = settings({
     default: MAX_PROCESSES,
     description: "Processes for the bundle's code, and for each stdio server",
   },
+  "max-user-memory-mb": {
+    type: "number",
+    limit: "whole",
+    description: "A ceiling on a bundle's maxMemoryMb",
+  },
+  "max-user-disk-mb": { type: "number", limit: "whole", description: "A ceiling on a bundle's maxDiskMb" },
+  "max-user-processes": {
+    type: "number",
+    limit: "whole",
+    description: "A ceiling on a bundle's maxProcessCount",
+  },
   "approval-timeout": {
     type: "number",
     default: 3600,

@@ -4,10 +4,15 @@
 //   workspaces/<owner>/created   an empty file, whose time starts the ttl
 //   conversations/<id>/seen      the creation time of the workspace that the conversation last used
 //   conversations/<id>/output    tool output that was too long
+//   conversations/<id>/sandbox   there while commands have left something running or in /tmp
+//   users/<user>/<id>            an empty file for each conversation, so that a user's files can be counted
+//   ../tmp/*-<user>-*            the /tmp of a conversation's sandboxes
 import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { newId, sha256 } from "../system/ids.ts";
 import { makePrivateFolder, writePrivateFile } from "../system/private-files.ts";
+import type { TemporaryPlace } from "./backends/temporary.ts";
+import type { Holdings } from "./limits/quota.ts";
 import { inspect } from "./paths.ts";
 import { removeFolder } from "./remove.ts";
 import type { Owner } from "./types.ts";
@@ -16,6 +21,9 @@ const VERSION = "v1";
 
 /** Names come from clients and bundles, so only their digest ever forms a path. */
 const digest = (...names: string[]): string => sha256(JSON.stringify(names)).slice(0, 32);
+
+const listFolder = (folder: string): string[] =>
+  inspect(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
 
 export class PrivateFolders {
   readonly #base: string;
@@ -38,6 +46,32 @@ export class PrivateFolders {
 
   conversation(user: string, sessionId: string): string {
     return join(this.#under("conversations"), digest(user, sessionId));
+  }
+
+  /** With the workspaces, so that it counts with them and cannot fill the machine's own. */
+  temporary(user: string): TemporaryPlace {
+    return { folder: join(this.#base, "tmp"), label: digest(this.#bundle, user) };
+  }
+
+  #entryOf({ user, sessionId }: Owner): string {
+    return join(this.#under("users"), digest(user), basename(this.conversation(user, sessionId)));
+  }
+
+  /** From now on, the conversation's files count as its user's. */
+  register(owner: Owner): void {
+    if (!inspect(this.#entryOf(owner))) writePrivateFile(this.#entryOf(owner), "");
+  }
+
+  holdings(user: string): Holdings {
+    const { folder, label } = this.temporary(user);
+    const folders = (): string[] => [
+      dirname(this.root(user)),
+      ...this.#list(join("users", digest(user))).flatMap((entry) =>
+        ["workspaces", "conversations"].map((kind) => join(this.#under(kind), basename(entry))),
+      ),
+      ...listFolder(folder).filter((path) => path.includes(label)),
+    ];
+    return { volume: this.#base, folders: () => folders().filter(inspect) };
   }
 
   #createdAt(root: string): number | undefined {
@@ -78,8 +112,7 @@ export class PrivateFolders {
   }
 
   #list(kind: string): string[] {
-    const folder = this.#under(kind);
-    return inspect(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
+    return listFolder(this.#under(kind));
   }
 
   expired(): string[] {
@@ -95,6 +128,7 @@ export class PrivateFolders {
   /** Deletes what belongs to one conversation alone. */
   async discard({ user, sessionId }: Owner): Promise<void> {
     this.retire(this.root(user, sessionId));
+    rmSync(this.#entryOf({ user, sessionId }), { force: true });
     await Promise.all([this.emptyTrash(), removeFolder(this.conversation(user, sessionId))]);
   }
 }

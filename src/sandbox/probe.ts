@@ -6,7 +6,7 @@ import { systemArguments } from "./system-mounts.ts";
 const DEADLINE_MS = 10_000;
 
 const RESTRICTED =
-  "It needs unprivileged user namespaces. On Ubuntu 24.04, give bwrap an AppArmor profile with `userns,`. " +
+  "It needs unprivileged user namespaces. On Ubuntu 24.04, `ab doctor` prints the AppArmor profile that allows them. " +
   "In Docker, start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined " +
   "--security-opt systempaths=unconfined`.";
 

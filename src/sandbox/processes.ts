@@ -7,7 +7,7 @@ const FINISH_MS = 3000;
 const CLEAN_UP_MS = 500;
 
 /** A process may end at any moment. */
-function unlessGone<T>(read: () => T): T | undefined {
+export function unlessGone<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {
@@ -15,10 +15,12 @@ function unlessGone<T>(read: () => T): T | undefined {
   }
 }
 
-const readProc = (path: string): string => unlessGone(() => readFileSync(`/proc/${path}`, "latin1")) ?? "";
+export const readProc = (path: string): string =>
+  unlessGone(() => readFileSync(`/proc/${path}`, "latin1")) ?? "";
 
-const threadsOf = (pid: number): string[] =>
-  (unlessGone(() => readdirSync(`/proc/${pid}/task`)) ?? []).map((thread) => `${pid}/task/${thread}`);
+export const listProc = (path: string): string[] => unlessGone(() => readdirSync(`/proc/${path}`)) ?? [];
+
+const threadsOf = (pid: number): string[] => listProc(`${pid}/task`).map((thread) => `${pid}/task/${thread}`);
 
 export const childrenOf = (pid: number): number[] =>
   threadsOf(pid).flatMap((thread) => (readProc(`${thread}/children`).match(/\d+/g) ?? []).map(Number));
@@ -26,7 +28,7 @@ export const childrenOf = (pid: number): number[] =>
 /** One that has ended and awaits its parent is not running. */
 const isGit = (pid: number): boolean => /^\d+ \(git\) [^Z]/.test(readProc(`${pid}/stat`));
 
-function descendants(pid: number, isLeaf: (pid: number) => boolean = () => false): number[] {
+export function descendants(pid: number, isLeaf: (pid: number) => boolean = () => false): number[] {
   return childrenOf(pid).flatMap((child) => [child, ...(isLeaf(child) ? [] : descendants(child, isLeaf))]);
 }
 
@@ -52,8 +54,14 @@ export function activityOf(sandbox: number): string | undefined {
 const signal = (pid: number, name: NodeJS.Signals): void => void unlessGone(() => process.kill(pid, name));
 
 /** Holds back all else while git finishes. A git that takes too long is asked to stop, and removes its locks. */
-export async function letGitFinish(sandbox: number): Promise<void> {
-  const processes = descendants(sandbox, isGit);
+export const letGitFinish = (sandbox: number, patienceMs?: number): Promise<void> =>
+  awaitGit(childrenOf(sandbox), patienceMs);
+
+const treesOf = (roots: number[], isLeaf?: (pid: number) => boolean): number[] =>
+  roots.flatMap((root) => [root, ...(isLeaf?.(root) ? [] : descendants(root, isLeaf))]);
+
+async function awaitGit(roots: number[], patienceMs = FINISH_MS): Promise<void> {
+  const processes = treesOf(roots, isGit);
   const gits = processes.filter(isGit);
   if (gits.length === 0) return;
   // Git's output has to flow on.
@@ -63,7 +71,39 @@ export async function letGitFinish(sandbox: number): Promise<void> {
     for (const deadline = Date.now() + ms; gits.some(isGit) && Date.now() < deadline; )
       await Bun.sleep(POLL_MS);
   }
-  await wait(FINISH_MS);
-  for (const pid of descendants(sandbox).filter(isGit)) signal(pid, "SIGTERM");
+  await wait(patienceMs);
+  for (const pid of treesOf(roots).filter(isGit)) signal(pid, "SIGTERM");
   await wait(CLEAN_UP_MS);
+}
+
+/** The process group, and whether the process has not ended yet. */
+function stateOf(pid: number): { group?: string; isAlive: boolean } {
+  const stat = readProc(`${pid}/stat`);
+  const [state = "Z", , group] = stat ? stat.slice(stat.lastIndexOf(")") + 2).split(" ") : [];
+  return { group, isAlive: state !== "Z" };
+}
+
+/**
+ * Notes what runs below a shell, and gives a function that kills only what its next command adds, and says
+ * whether all of that has ended. A process whose parent has ended falls to the shell too, and is known by its group.
+ */
+export function separateNextCommand(shell: number): () => Promise<boolean> {
+  const earlier = new Set(descendants(shell));
+  const groups = new Set([...earlier].map((pid) => stateOf(pid).group));
+  groups.delete(stateOf(shell).group);
+  function added(): number[] {
+    return childrenOf(shell).filter((pid) => {
+      const { group, isAlive } = stateOf(pid);
+      return isAlive && !earlier.has(pid) && !groups.has(group);
+    });
+  }
+  return async () => {
+    await awaitGit(added());
+    for (const deadline = Date.now() + CLEAN_UP_MS; Date.now() < deadline; await Bun.sleep(POLL_MS)) {
+      const left = treesOf(added());
+      if (left.length === 0) return true;
+      for (const pid of left) signal(pid, "SIGKILL");
+    }
+    return false;
+  };
 }

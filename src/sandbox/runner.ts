@@ -7,9 +7,12 @@ import { plainBackend } from "./backends/plain.ts";
 import type { Undone } from "./guard/undo.ts";
 import type { Difference } from "./guard/versions.ts";
 import { noteAbout, questionAbout, warningAbout } from "./guard/wording.ts";
+import { Account, type Permit, type Terms } from "./limits/account.ts";
+import type { Tenant } from "./limits/tenants.ts";
 import { writesToGit } from "./mounts.ts";
 import { createNetwork, type NetworkOptions } from "./network/network.ts";
 import { isDenied } from "./path-rules.ts";
+import type { ShellLimits } from "./shell.ts";
 import type { CommandOptions, CommandOutcome, Layout, Needs } from "./types.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
@@ -18,6 +21,8 @@ const DEFAULT_MAX_RUN_MS = 600_000;
 export interface RunnerOptions extends Setting, NetworkOptions {
   policy: SandboxPolicy;
   isSandboxed: boolean;
+  /** Absent if the user has no limits. */
+  terms?: Terms;
   /** Called when a change to a protected file stays undone, and nobody was asked about it. */
   onUnasked(): void;
 }
@@ -26,19 +31,32 @@ export interface Runner {
   run(command: string, options: CommandOptions): Promise<CommandOutcome>;
   /** Kills whatever runs. The reason is reported with the running command, or else with the next. */
   stop(reason: string): Promise<void>;
+  /** Whether closing would stop a process or delete a file. */
+  hasLeftovers(): boolean;
   close(reason: string): Promise<void>;
 }
 
-function requireProcessLimit({ policy, isSandboxed }: RunnerOptions): void {
-  if (policy.maxProcessCount === undefined || (isSandboxed && process.getuid?.() !== 0)) return;
-  const where = isSandboxed ? "for root" : "without a sandbox";
+/** A default gives way where it cannot be enforced, but a limit that the bundle asks for does not. */
+function requireLimits({ policy, isSandboxed }: RunnerOptions): void {
+  const key = (["maxProcessCount", "maxMemoryMb"] as const).find((name) => policy[name] !== undefined);
+  if (!key || isSandboxed) return;
   throw new Failure(
     "SANDBOX",
-    `The command was not run, because maxProcessCount cannot be enforced ${where}.`,
+    `The command was not run, because ${key} cannot be enforced without a sandbox.`,
     {
-      hint: "Run `ab` as an ordinary user with a sandbox, or remove the limit from policies/sandbox.json.",
+      hint: "Run `ab` with a sandbox, or remove the limit from policies/sandbox.json.",
     },
   );
+}
+
+function shellLimits({ terms, isSandboxed }: RunnerOptions): ShellLimits {
+  if (!terms || !isSandboxed) return {};
+  // Well above the limit, so that the watch sees the excess and can name it.
+  return {
+    maxTasks: 2 * terms.limits.maxProcessCount,
+    cgroup: Account.of(terms).cgroup(),
+    isExpendable: true,
+  };
 }
 
 /** Git gets a sandbox of its own, so that what is lifted for it stays out of reach of processes that live on. */
@@ -48,14 +66,16 @@ function runsApart({ root, repository, isExposed }: Layout, needs: Needs): boole
 }
 
 export function createRunner(options: RunnerOptions): Runner {
-  const { root, policy } = options;
+  const { root, policy, terms } = options;
   const network = createNetwork(options);
   const notes: string[] = [];
-  const lives = new Set<Live>();
+  const lives = new Map<Live, Tenant>();
   /** What was undone during the running command. */
   let undone: Undone[] | undefined;
   /** The one that background processes live in. */
   let lasting: Live | undefined;
+  /** The one that a command is running in. */
+  let busy: Live | undefined;
   let queue: Promise<unknown> = Promise.resolve();
   let isClosed = false;
 
@@ -65,8 +85,17 @@ export function createRunner(options: RunnerOptions): Runner {
   });
 
   async function start(layout: Layout, needs: Needs): Promise<Live> {
-    const live = await backend.start(layout, { network, limits: policy, needs });
-    lives.add(live);
+    const live = await backend.start(layout, { network, limits: shellLimits(options), needs });
+    const tenant: Tenant = {
+      pid: live.pid,
+      isRunningCommand: () => busy === live,
+      stop(rule) {
+        const what = busy === live ? "The command was" : "Background processes were";
+        return stop([live], `${what} stopped, because ${rule}.`, 0);
+      },
+    };
+    lives.set(live, tenant);
+    if (terms) Account.of(terms).host(tenant, live.finished);
     void live.finished.then(() => {
       lives.delete(live);
       if (lasting === live) lasting = undefined;
@@ -93,9 +122,9 @@ export function createRunner(options: RunnerOptions): Runner {
     notes.push(noteAbout(root, changes, true));
   }
 
-  async function stop(chosen: Live[], reason?: string): Promise<void> {
+  async function stop(chosen: Live[], reason?: string, patienceMs?: number): Promise<void> {
     if (chosen.length > 0 && reason) notes.push(reason);
-    await Promise.all(chosen.map((live) => live.halt().then(() => live.finished)));
+    await Promise.all(chosen.map((live) => live.halt(undefined, patienceMs).then(() => live.finished)));
   }
 
   async function stopIfOutdated(): Promise<void> {
@@ -112,34 +141,53 @@ export function createRunner(options: RunnerOptions): Runner {
     return lasting;
   }
 
+  /** Ends the command, and if it can be told apart, nothing that earlier ones started. */
+  async function cutShort(live: Live, reason: string): Promise<void> {
+    notes.push(reason);
+    if (!(await live.interrupt())) await stop([live]);
+  }
+
   async function runIn(
     live: Live,
-    command: string,
+    line: string,
     { timeoutMs, signal, onOutput }: CommandOptions,
+    permit?: Permit,
   ): Promise<number | undefined> {
     const limit = Math.min(timeoutMs ?? DEFAULT_TIMEOUT_MS, policy.maxRunMs ?? DEFAULT_MAX_RUN_MS);
-    const deadline = setTimeout(
-      () => stop([live], `The command was stopped at its time limit of ${limit} ms.`),
-      limit,
-    );
-    const interrupt = (): Promise<void> => stop([live], "The command was interrupted.");
+    const maxFileBytes = Math.min(policy.maxFileBytes ?? Infinity, permit?.maxFileBytes ?? Infinity);
+    if (signal.aborted && live === lasting && !isClosed) return undefined;
+    let cut: Promise<void> | undefined;
+    const expire = (): unknown =>
+      (cut ??= cutShort(live, `The command was stopped at its time limit of ${limit} ms.`));
+    const interrupt = (): unknown => (cut ??= cutShort(live, "The command was interrupted."));
+    const deadline = setTimeout(expire, limit);
     signal.addEventListener("abort", interrupt);
-    const ending = signal.aborted || isClosed ? undefined : await live.run(command, onOutput);
+    busy = live;
+    const ending = signal.aborted || isClosed ? undefined : await live.run({ line, maxFileBytes, onOutput });
     clearTimeout(deadline);
     signal.removeEventListener("abort", interrupt);
+    await cut;
+    busy = undefined;
     if (!ending?.isBusy) await stop([live]);
     else if (live !== lasting)
       await stop([live], "What a line with git leaves running is stopped. Start it in a line of its own.");
     await stopIfOutdated();
-    return ending?.code;
+    const code = cut ? undefined : ending?.code;
+    // A file that reaches the bundle's own limit says nothing about the user's.
+    const isUsersCap = maxFileBytes === permit?.maxFileBytes;
+    notes.push(...((await permit?.settle(isUsersCap ? code : undefined, lives.get(live))) ?? []));
+    return code;
   }
 
   async function execute(command: string, commandOptions: CommandOptions): Promise<CommandOutcome> {
-    requireProcessLimit(options);
+    requireLimits(options);
+    using permit = terms && (await Account.of(terms).admit(lasting === undefined));
     const live = await ready(commandOptions.needs ?? {});
     const changes: Undone[] = [];
     undone = changes;
-    const running = network.during(commandOptions.confirm, () => runIn(live, command, commandOptions));
+    const running = network.during(commandOptions.confirm, () =>
+      runIn(live, command, commandOptions, permit),
+    );
     const code = await running.finally(() => (undone = undefined));
     if (changes.length > 0) await settle(changes, commandOptions.confirm);
     return { code, notes: [...notes.splice(0), ...network.takeNotes()] };
@@ -151,10 +199,11 @@ export function createRunner(options: RunnerOptions): Runner {
       queue = Promise.allSettled([outcome]).then(() => undefined);
       return outcome;
     },
-    stop: (reason) => stop([...lives], reason),
+    stop: (reason) => stop([...lives.keys()], reason),
+    hasLeftovers: () => lasting !== undefined || backend.hasFiles(),
     async close(reason) {
       isClosed = true;
-      await stop([...lives], reason);
+      await stop([...lives.keys()], reason);
       await queue;
       await backend.close();
     },

@@ -9,7 +9,7 @@ import type { Undone } from "./guard/undo.ts";
 import { accessAt, foldersBeyond, type Machine, type Mounts, planMounts, writesToGit } from "./mounts.ts";
 import { identityOf } from "./paths.ts";
 import { activityOf, letGitFinish, runsGit } from "./processes.ts";
-import { type Ending, type Shell, type ShellLimits, startShell } from "./shell.ts";
+import { type Command, type Ending, type Shell, type ShellLimits, startShell } from "./shell.ts";
 import type { Survey } from "./survey.ts";
 import type { Layout, Needs } from "./types.ts";
 
@@ -88,15 +88,23 @@ export class Sandbox implements Occupant {
     });
   }
 
-  async run(command: string, onOutput: (text: string) => void): Promise<Ending | undefined> {
+  async run(command: Command): Promise<Ending | undefined> {
     this.isBusy = true;
     this.#isEmpty = false;
     this.#awaitRest(REST_DELAYS_MS);
-    const ending = await this.#shell.run(this.#preamble() + command, onOutput);
+    const ending = await this.#shell.run({ ...command, line: this.#preamble() + command.line });
     this.#isEmpty = !ending?.isBusy;
     this.#awaitRest(this.#isEmpty ? [] : REST_DELAYS_MS);
     this.isBusy = false;
     return ending;
+  }
+
+  get pid(): number {
+    return this.#shell.pid;
+  }
+
+  interrupt(): Promise<boolean> {
+    return this.#shell.interrupt();
   }
 
   /** Whether it still covers the files that it should. */
@@ -134,9 +142,9 @@ export class Sandbox implements Occupant {
     return () => earlier !== undefined && !this.#isEmpty && earlier === activityOf(this.#shell.pid);
   }
 
-  async halt(reason?: string): Promise<void> {
+  async halt(reason?: string, patienceMs?: number): Promise<void> {
     if (reason && !this.#isEmpty) this.#options.onHalt(reason);
-    if (!this.#isEmpty) await letGitFinish(this.#shell.pid);
+    if (!this.#isEmpty) await letGitFinish(this.#shell.pid, patienceMs);
     await this.#shell.kill();
   }
 

@@ -1,12 +1,15 @@
 // A process that runs one command after another, so that what one leaves in the background the next can reach.
-import type { SandboxPolicy } from "../bundle/types.ts";
+import { release } from "node:os";
 import { spawnChild } from "../system/children.ts";
 import { newId } from "../system/ids.ts";
 import type { Bridge } from "./network/types.ts";
-import { childrenOf } from "./processes.ts";
+import { childrenOf, separateNextCommand } from "./processes.ts";
 
 /** The loop below, which is a sandbox's first process, and its `cat`. */
-const OWN_PROCESSES = 2;
+export const OWN_PROCESSES = 2;
+
+/** How long the shell gets to report a command that has been killed. */
+const REPORT_MS = 500;
 
 /** After each command it prints the marker, the exit status and, in a sandbox, how many processes there are. */
 const supervisor = (limits: string, isConfined: boolean): string => `
@@ -14,15 +17,29 @@ const supervisor = (limits: string, isConfined: boolean): string => `
 exec > >(exec cat) 2>&1
 # In a sandbox each command gets a process group, so that its "kill 0" ends nothing else.
 ${isConfined ? "set -m" : ""}
-while IFS= read -r -d '' marker && IFS= read -r -d '' command; do
-  { (${limits}exec "$BASH" -c -- "$command" bash) </dev/null 2>&1; } 2>/dev/null
+while IFS= read -r -d '' marker && read -r -d '' size && IFS= read -r -d '' command; do
+  { (${limits} \${size:+-f $size} && exec "$BASH" -c -- "$command" bash) </dev/null 2>&1; } 2>/dev/null
   status=$?
   set -- ${isConfined ? "/proc/[0-9]*" : ""}
   printf '%s%03d%07d' "$marker" "$status" "$#" || exit
 done`;
 const REPORT_LENGTH = 10;
 
-export type ShellLimits = Pick<SandboxPolicy, "maxFileBytes" | "maxProcessCount">;
+export interface ShellLimits {
+  /** The kernel refuses more processes and threads than this, except to root. Only for a sandbox. */
+  maxTasks?: number;
+  /** The folder of the cgroup to start in. */
+  cgroup?: string;
+  /** Whether the kernel should kill its commands first when the machine runs out of memory. */
+  isExpendable?: boolean;
+}
+
+export interface Command {
+  line: string;
+  /** Infinite for no limit. */
+  maxFileBytes: number;
+  onOutput(text: string): void;
+}
 
 export interface ShellOptions {
   /** What goes before `bash` on the command line. Empty without a sandbox. */
@@ -42,7 +59,9 @@ export interface Ending {
 
 export interface Shell {
   /** One at a time. Undefined if the shell ended before the command did. */
-  run(command: string, onOutput: (text: string) => void): Promise<Ending | undefined>;
+  run(command: Command): Promise<Ending | undefined>;
+  /** Ends the running command and spares what earlier ones left. False if only killing the shell will do. */
+  interrupt(): Promise<boolean>;
   /** The outermost process. */
   pid: number;
   kill(): Promise<void>;
@@ -50,11 +69,16 @@ export interface Shell {
   ended: Promise<void>;
 }
 
-function limitCommands({ maxFileBytes, maxProcessCount }: ShellLimits): string {
-  const limits = ["-c 0"];
-  if (maxFileBytes !== undefined) limits.push(`-f ${Math.floor(maxFileBytes / 1024)}`);
-  if (maxProcessCount !== undefined) limits.push(`-u ${maxProcessCount + OWN_PROCESSES}`);
-  return `ulimit ${limits.join(" ")} && `;
+/** The start of a line of bash, which ends in the arguments of `ulimit`. */
+function limitCommands({ maxTasks = Infinity, isExpendable }: ShellLimits): string {
+  // Older kernels count all of a user's processes on the machine, and not those in the sandbox.
+  const countsApart = (): boolean => Bun.semver.order(release().match(/^\d+\.\d+/)?.[0] ?? "0", "5.13") > 0;
+  return [
+    isExpendable ? "echo 1000 >/proc/self/oom_score_adj;" : "",
+    // It fails only if the limit is lower already.
+    maxTasks < 2 ** 31 && countsApart() ? `ulimit -u ${maxTasks + OWN_PROCESSES} 2>/dev/null;` : "",
+    "ulimit -c 0",
+  ].join(" ");
 }
 
 /** Where the marker starts, or may turn out to start once more text has come. */
@@ -86,9 +110,19 @@ export function startShell({ wrapper, fds, cwd, env, limits, bridge }: ShellOpti
     stdio: ["pipe", "pipe", "pipe", ...fds],
     ipc: bridge?.receive,
     serialization: "json",
+    cgroup: limits.cgroup,
   });
   let current: { marker: string; onOutput(text: string): void; end(ending: Ending): void } | undefined;
   let held = "";
+  let hasBackground = false;
+  let running: { ending: Promise<unknown>; killAlone?(): Promise<boolean> } | undefined;
+
+  /** Undefined if there is nothing to spare, or no /proc to tell by. */
+  function separate(): (() => Promise<boolean>) | undefined {
+    if (!hasBackground || process.platform !== "linux") return undefined;
+    const [shell] = isConfined ? childrenOf(child.pid) : [child.pid];
+    return shell === undefined ? undefined : separateNextCommand(shell);
+  }
 
   function receive(text: string): void {
     // Between commands nobody is listening.
@@ -99,7 +133,8 @@ export function startShell({ wrapper, fds, cwd, env, limits, bridge }: ShellOpti
     held = held.slice(start);
     const report = held.slice(current.marker.length, current.marker.length + REPORT_LENGTH);
     if (report.length < REPORT_LENGTH) return;
-    current.end({ code: Number(report.slice(0, 3)), isBusy: Number(report.slice(3)) !== ownProcesses });
+    hasBackground = Number(report.slice(3)) !== ownProcesses;
+    current.end({ code: Number(report.slice(0, 3)), isBusy: hasBackground });
     current = undefined;
     held = "";
   }
@@ -115,12 +150,28 @@ export function startShell({ wrapper, fds, cwd, env, limits, bridge }: ShellOpti
   const ended = listen().then(() => undefined);
 
   return {
-    run(command, onOutput) {
+    run({ line, maxFileBytes, onOutput }) {
       const { promise, resolve: end } = Promise.withResolvers<Ending>();
       current = { marker: `\x1e${newId("end")}`, onOutput, end };
+      const ending = Promise.race([promise, ended]);
+      running = { ending, killAlone: separate() };
+      const size = Number.isSafeInteger(Math.floor(maxFileBytes)) ? Math.floor(maxFileBytes / 1024) : "";
       // If the shell has died, `ended` says so.
-      void Promise.allSettled([child.stdin.write(`${current.marker}\0${command}\0`), child.stdin.flush()]);
-      return Promise.race([promise, ended]);
+      void Promise.allSettled([
+        child.stdin.write(`${current.marker}\0${size}\0${line}\0`),
+        child.stdin.flush(),
+      ]);
+      return ending;
+    },
+    async interrupt() {
+      if (!running?.killAlone) return false;
+      const { ending, killAlone } = running;
+      // The command may not have started when it is first looked for.
+      for (const patience of [REPORT_MS / 10, REPORT_MS]) {
+        if (!(await killAlone())) return false;
+        if (await Promise.race([ending.then(() => true), Bun.sleep(patience)])) return true;
+      }
+      return false;
     },
     kill() {
       const hasExited = child.exitCode !== null || child.signalCode !== null;

@@ -73,6 +73,8 @@ export interface Workspace {
   isSandboxed(): Promise<boolean>;
   /** Runs a line of bash. What it leaves in the background lives until the workspace has been idle. */
   run(command: string, options: CommandOptions): Promise<CommandOutcome>;
+  /** Throws unless the user has room on the disk for this many more bytes. */
+  reserve(bytes: number): Promise<void>;
   /** Stops the commands of every conversation that works in this folder. */
   stopCommands(reason: string): Promise<void>;
 }
@@ -80,6 +82,10 @@ export interface Workspace {
 export interface Workspaces {
   /** Cheap, and touches no file. A throwaway workspace is private even when the operator named a project. */
   open(owner: Owner, options?: { throwaway?: boolean }): Workspace;
+  /** Stops a conversation's processes and empties its /tmp. */
+  leave(sessionId: string): Promise<void>;
+  /** For a server's start: clears up after killed processes, and logs which limits cannot be enforced. */
+  prepare(): Promise<void>;
   /** Stops a conversation's processes and deletes its private folder. A named or shared folder stays. */
   discard(owner: Owner): Promise<void>;
   /** Whether a change to a protected file has been undone with nobody to ask about it. */

@@ -1,21 +1,23 @@
 // Gives each conversation its folder, and ends what has been idle or has outlived its ttl.
 
-import { homedir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { BUNDLE_FILES } from "../bundle/files.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Environment } from "../system/environment.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
-import { LONGEST_TIMER_MS } from "../system/waiting.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
+import { Conversations } from "./conversations.ts";
 import type { Guards } from "./guard/leases.ts";
 import { planLayouts } from "./layout.ts";
+import type { Terms } from "./limits/account.ts";
+import { type Ceilings, limitsOf } from "./limits/values.ts";
 import type { NetworkGrants } from "./network/types.ts";
 import { inspect, realPath } from "./paths.ts";
 import { defaultFolder, PrivateFolders } from "./private-folders.ts";
 import { sandboxProblem } from "./probe.ts";
-import type { Runner } from "./runner.ts";
+import type { RunnerOptions } from "./runner.ts";
 import type { Layout, Owner, Workspace, Workspaces } from "./types.ts";
 
 const SWEEP_MS = 60_000;
@@ -37,15 +39,9 @@ export interface WorkspacesOptions {
   env: Environment;
   noSandbox?: boolean;
   network?: NetworkGrants;
+  /** The most that the operator lets one user have, whatever the bundle says. */
+  ceilings?: Ceilings;
   log: Log;
-}
-
-/** Only a conversation that has run a command lately has one. */
-interface Activity {
-  root: string;
-  runner: Runner;
-  running: number;
-  idle: Timer;
 }
 
 export function findProject(path: string): string {
@@ -57,14 +53,15 @@ export function findProject(path: string): string {
 }
 
 export function createWorkspaces(options: WorkspacesOptions): Workspaces {
-  const { bundle, source = bundle.source, home, env, log } = options;
+  const { bundle, source = bundle.source, home, env, log, ceilings = {} } = options;
   const policy = bundle.policies.sandbox;
   const project = options.project === undefined ? undefined : findProject(options.project);
   const folder = realPath(resolve(options.folder ?? defaultFolder(home)));
   const folders = new PrivateFolders(folder, bundle.key, policy.ttl);
   const userHome = realPath(resolve(env.HOME || homedir()));
-  const active = new Map<string, Activity>();
+  const active = new Conversations(policy.idleTimeout, inBackground);
   const chores = new Set<Promise<void>>();
+  const mayConfine = !options.noSandbox || bundle.mode === "hosted";
   const guards: Guards = new Map();
   let hasUndoneUnasked = false;
   let hasSandbox: Promise<boolean> | undefined;
@@ -73,7 +70,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
   const warn = (message: string): void => log("warn", message, { source: "sandbox" });
 
   async function findSandbox(): Promise<boolean> {
-    if (options.noSandbox && bundle.mode !== "hosted") return false;
+    if (!mayConfine) return false;
     const problem = await sandboxProblem();
     if (problem) warn(`Commands have no sandbox, so each is high-risk. ${problem}`);
     return !problem;
@@ -92,18 +89,10 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
     chores.add(chore);
   }
 
-  async function release(conversation: string, reason: string): Promise<void> {
-    const activity = active.get(conversation);
-    active.delete(conversation);
-    clearTimeout(activity?.idle);
-    await activity?.runner.close(reason);
-  }
-
   function expire(root: string): void {
     folders.retire(root);
     guards.delete(root);
-    const users = [...active].filter(([, activity]) => activity.root === root);
-    const stopped = Promise.all(users.map(([conversation]) => release(conversation, EXPIRED)));
+    const stopped = active.release((conversation) => conversation.root === root, EXPIRED);
     inBackground(stopped.then(() => folders.emptyTrash()));
   }
 
@@ -115,32 +104,55 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
     : undefined;
   sweeper?.unref();
 
-  function activate(conversation: string, root: string, runner: Runner): Activity {
-    function onIdle(): void {
-      if (activity.running === 0) inBackground(release(conversation, "The workspace was idle."));
-    }
-    const idle = setTimeout(onIdle, Math.min(policy.idleTimeout, LONGEST_TIMER_MS)).unref();
-    const activity = { root, runner, running: 0, idle };
-    active.set(conversation, activity);
-    return activity;
-  }
-
   function open({ user, sessionId }: Owner, { throwaway = false } = {}): Workspace {
     const isShared = policy.scope === "assistant" && !throwaway;
     const root = (!throwaway && project) || (isShared ? folders.root(user) : folders.root(user, sessionId));
     const conversation = folders.conversation(user, sessionId);
 
+    const isPrivate = root !== project;
+
     function enter(): string {
-      active.get(conversation)?.idle.refresh();
-      if (root === project) return root;
+      active.touch(conversation);
+      if (!isPrivate) return root;
       if (folders.isExpired(root)) expire(root);
       folders.create(root, conversation);
+      folders.register({ user, sessionId });
       return root;
     }
 
     function layout(): Layout {
       layoutOf ??= planLayouts({ bundle, source, userHome, hide: [home, folder, ...(options.hide ?? [])] });
-      return layoutOf(root, join(conversation, "output"), root !== project);
+      return layoutOf(root, join(conversation, "output"), isPrivate);
+    }
+
+    function terms(): Terms | undefined {
+      const limits = limitsOf(bundle, ceilings, isPrivate);
+      if (Object.values(limits).every((limit) => limit === Infinity)) return undefined;
+      return { key: `${isPrivate} ${folders.root(user)}`, limits, holdings: folders.holdings(user), warn };
+    }
+
+    function runnerOptions(isConfined: boolean): RunnerOptions {
+      const temporary = isPrivate ? folders.temporary(user) : { folder: tmpdir(), label: "project" };
+      if (isPrivate) makePrivateFolder(temporary.folder);
+      return {
+        root,
+        layout,
+        guards,
+        policy,
+        bundle,
+        grants: options.network,
+        terms: terms(),
+        isSandboxed: isConfined,
+        isProject: !isPrivate,
+        env,
+        // What belongs to a private workspace is deleted with it.
+        stateFolder: isPrivate ? dirname(root) : home,
+        temporary,
+        userHome,
+        skillsFolder: join(bundle.root, BUNDLE_FILES.SKILLS_DIR),
+        warn,
+        onUnasked: () => (hasUndoneUnasked = true),
+      };
     }
 
     return {
@@ -149,56 +161,48 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
       enter,
       layout,
       isSandboxed,
-      takeNotice: () => (root !== project && folders.takeLoss(root, conversation) ? EXPIRED : undefined),
+      takeNotice() {
+        const loss = active.takeLoss(conversation);
+        return isPrivate && folders.takeLoss(root, conversation) ? EXPIRED : loss;
+      },
       async run(command, commandOptions) {
         const [{ createRunner }, isConfined] = await Promise.all([import("./runner.ts"), isSandboxed()]);
         enter();
         // A sandbox can hide only what exists.
         for (const path of [home, folder]) makePrivateFolder(path);
-        const skillsFolder = join(bundle.root, BUNDLE_FILES.SKILLS_DIR);
-        const settings = {
-          root,
-          layout,
-          guards,
-          policy,
-          bundle,
-          grants: options.network,
-          isSandboxed: isConfined,
-          isProject: root === project,
-          env,
-          // What belongs to a private workspace is deleted with it.
-          stateFolder: root === project ? home : dirname(root),
-          userHome,
-          skillsFolder,
-          warn,
-          onUnasked: () => (hasUndoneUnasked = true),
-        };
-        const activity = active.get(conversation) ?? activate(conversation, root, createRunner(settings));
-        activity.running++;
-        try {
-          return await activity.runner.run(command, commandOptions);
-        } finally {
-          activity.running--;
-          active.get(conversation)?.idle.refresh();
-        }
+        const create = () => createRunner(runnerOptions(isConfined));
+        return active.run({ folder: conversation, sessionId, root }, create, command, commandOptions);
       },
-      async stopCommands(reason) {
-        const users = [...active.values()].filter((activity) => activity.root === root);
-        await Promise.all(users.map(({ runner }) => runner.stop(reason)));
+      async reserve(bytes) {
+        const limited = isPrivate && bytes > 0 && terms();
+        if (!limited) return;
+        folders.register({ user, sessionId });
+        await (await import("./limits/account.ts")).Account.of(limited).reserve(bytes);
       },
+      stopCommands: (reason) => active.stop((each) => each.root === root, reason),
     };
   }
 
   return {
     open,
     hasUndoneUnasked: () => hasUndoneUnasked,
+    leave: (sessionId) =>
+      active.release((each) => each.sessionId === sessionId, "The conversation was closed."),
+    async prepare() {
+      const { keepSwept } = await import("./backends/temporary.ts");
+      inBackground(Promise.all([folders.temporary("").folder, tmpdir()].map(keepSwept)));
+      const isConfined = mayConfine && !(await sandboxProblem());
+      const { reportLimits } = await import("./limits/report.ts");
+      await reportLimits(limitsOf(bundle, ceilings, project === undefined), isConfined, log);
+    },
     async discard(owner) {
-      await release(folders.conversation(owner.user, owner.sessionId), "The conversation was deleted.");
+      const conversation = folders.conversation(owner.user, owner.sessionId);
+      await active.release((each) => each.folder === conversation, "The conversation was deleted.");
       await folders.discard(owner);
     },
     async close() {
       clearInterval(sweeper);
-      for (const conversation of active.keys()) inBackground(release(conversation, "`ab` is stopping."));
+      inBackground(active.release(() => true, "`ab` is stopping."));
       await Promise.all(chores);
     },
   };

@@ -29,6 +29,7 @@ function checkImage(image: ImagePart, position: number): Content[number] {
 async function keep(text: string, { workspace }: Pick<ToolContext, "workspace">): Promise<string> {
   const folder = workspace.layout().output;
   const path = join(folder, `${newId(Date.now().toString(36), 6)}.txt`);
+  await workspace.reserve(Buffer.byteLength(text));
   makePrivateFolder(folder);
   await writeFile(path, wrapLongLines(text), { mode: 0o600 });
   const oldest = (await readdir(folder)).sort().slice(0, -KEPT_FILES);

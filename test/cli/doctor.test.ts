@@ -3,7 +3,7 @@ import { chmodSync, existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { AB, makeBundle, runAb, scratch } from "../support/ab.ts";
 import { MODELS, startMockModel } from "../support/mock-model.ts";
-import { PROGRAMS_BIN } from "../support/programs.ts";
+import { describeWith, PROGRAMS_BIN } from "../support/programs.ts";
 
 async function doctor(args = [], env = {}) {
   const run = await runAb(["doctor", "--json", ...args], { env: { PATH: scratch(), ...env } });
@@ -126,4 +126,48 @@ test("without --live no model is called", async () => {
   const mock = student();
   await doctor(["--model", MODELS.chat], mock.env).finally(mock.stop);
   expect(mock.requests).toEqual([]);
+});
+
+const bubblewrap = (version, status) =>
+  `#!/bin/sh\n[ "$1" = --version ] && echo bubblewrap ${version} || exit ${status}\n`;
+
+test("warns of a bubblewrap from before the fix of CVE-2026-87766", async () => {
+  const sandboxWith = async (version) =>
+    (await doctor([], { PATH: scratch({ bwrap: bubblewrap(version, 0) }) })).sandbox;
+  expect(await sandboxWith("0.9.0")).toMatchObject({
+    status: "warning",
+    message: expect.stringContaining("CVE-2026-87766"),
+  });
+  expect((await sandboxWith("0.12.0")).status).toBe("ok");
+});
+
+describeWith("bwrap", "where AppArmor restricts user namespaces", () => {
+  test("the commands that it prints write a profile and load it", async () => {
+    const bin = scratch({
+      bwrap: bubblewrap("0.9.0", 1),
+      restricted: "1\n",
+      sudo: '#!/bin/sh\necho "sudo $*"; [ "$1" = tee ] && /bin/cat; :',
+    });
+    const setting = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+    const ubuntu = [
+      "--dev-bind",
+      "/",
+      "/",
+      "--tmpfs",
+      "/proc/sys/kernel",
+      "--ro-bind",
+      `${bin}/restricted`,
+      setting,
+    ];
+    const { stdout } = await runAb([...ubuntu, AB, "doctor"], {
+      binary: Bun.which("bwrap"),
+      env: { PATH: bin },
+    });
+    expect(stdout).toContain("CVE-2026-87766");
+    const [pasted] = stdout.match(/^ *printf.*apparmor_parser[^\n]*/ms);
+    expect(Bun.spawnSync(["/bin/sh", "-c", pasted], { env: { PATH: bin } }).stdout.toString()).toBe(
+      `sudo tee /etc/apparmor.d/bwrap\nabi <abi/4.0>,\nprofile bwrap ${bin}/bwrap flags=(unconfined) {\n  userns,\n}\n` +
+        "sudo apparmor_parser -r /etc/apparmor.d/bwrap\n",
+    );
+  });
 });

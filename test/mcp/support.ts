@@ -49,7 +49,12 @@ export const remote = (name, url, rest = {}) => ({
   ...rest,
 });
 
-export const workspaceAt = (root) => ({ root, enter: () => root, takeNotice: () => undefined });
+export const workspaceAt = (root) => ({
+  root,
+  enter: () => root,
+  takeNotice: () => undefined,
+  async reserve() {},
+});
 
 export function setUp(mcpServers, { env, root = scratch(), key = "test-agent", ...options } = {}) {
   const logs = [];

@@ -1,8 +1,8 @@
 // The sandbox as a user meets it: through the compiled binary, as this user and, for root, as an ordinary one too.
 import { describe, expect, test } from "bun:test";
-import { constants, copyFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { AB, makeBundle, runAb, scratch, spawnAb, until } from "../support/ab.ts";
+import { binaryFor, makeBundle, runAb, scratch, spawnAb, until } from "../support/ab.ts";
 import { MODELS, startMockModel } from "../support/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
 import { markedSleep } from "../support/workspace.ts";
@@ -12,19 +12,6 @@ const NOBODY = 65534;
 const AUTOPILOT = ["--approval", "autopilot"];
 
 const bash = (command) => ({ tool: "bash", args: { command } });
-
-let sharedBinary = "";
-
-/** A copy that anyone may run, wherever the repository lies. */
-function binaryFor(uid) {
-  if (!sharedBinary) {
-    const folder = scratch();
-    sharedBinary = join(folder, "ab");
-    copyFileSync(AB, sharedBinary, constants.COPYFILE_FICLONE);
-    Bun.spawnSync(["chown", "-R", String(uid), folder]);
-  }
-  return sharedBinary;
-}
 
 /** Sets up `ab agent -p` in a bundle that is also its project, with a model that makes `calls` one by one. */
 function prepare(calls, { uid, files, flags = AUTOPILOT, env } = {}) {
@@ -116,12 +103,11 @@ function confinesCommands(uid) {
     expect(results).toEqual([`${uid ?? process.getuid()}`]);
   });
 
-  test("maxProcessCount holds, or for root is refused", async () => {
+  test("maxProcessCount holds in a project", async () => {
     const files = { "policies/sandbox.json": { maxProcessCount: 5 } };
     const spawn = (count) => bash(`exec sh -c 'for i in $(seq ${count}); do sleep 9 & done; echo started'`);
     const { results } = await run([spawn(3), spawn(20)], { uid, files });
-    if (IS_ROOT && !uid) expect(results[0]).toContain("cannot be enforced for root");
-    else expect(results).toEqual(["started", expect.stringMatching(/fork/i)]);
+    expect(results).toEqual(["started", expect.stringContaining("5 processes and threads together")]);
   });
 
   test.each(["SIGKILL", "SIGTERM", "SIGINT"])("nothing outlives %s", async (signal) => {

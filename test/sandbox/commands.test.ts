@@ -79,6 +79,26 @@ function behavesLikeAShell(options) {
     await until(() => !sleep.isRunning());
   });
 
+  test.each(["an interrupt", "the time limit"])("%s spares what earlier commands started", async (cause) => {
+    const { bash, call } = await inProject({}, options);
+    const [server, child, sleep] = [markedSleep(), markedSleep(), markedSleep()];
+    await bash(`${server.command} &`);
+    await until(server.isRunning);
+    const controller = new AbortController();
+    const timeout = cause === "the time limit" ? 300 : undefined;
+    const result = call(
+      "bash",
+      { command: `setsid ${child.command} & ${sleep.command}; :`, timeout },
+      controller,
+    );
+    if (!timeout) await until(() => sleep.isRunning() && child.isRunning()).then(() => controller.abort());
+    expect((await result).text).toMatch(
+      /^\[The command was (interrupted|stopped at).*\n.*did not finish\.]$/,
+    );
+    expect([server, child, sleep].map((each) => each.isRunning())).toEqual([true, false, false]);
+    expect(await bash("echo ok")).toBe("ok");
+  });
+
   test("a command that kills its own shell does not break the next", async () => {
     const { bash, call } = await inProject({}, options);
     const command = "kill -9 $PPID $(cat /proc/$PPID/task/$PPID/children)";

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { defaultFolder, discardWorkspace } from "../../src/sandbox/private-folders.ts";
 import { scratch, until, writeFiles } from "../support/ab.ts";
+import { describeWith } from "../support/programs.ts";
 import { closeWorkspaces, makeWorkspaces, markedSleep, toolsIn } from "../support/workspace.ts";
 
 afterEach(closeWorkspaces);
@@ -81,4 +82,37 @@ test("each conversation that lost its files is told once, by whichever replica i
 
 test("a project that is not a folder is a usage error", async () => {
   await expect(makeWorkspaces({ project: join(scratch(), "none") })).rejects.toMatchObject({ code: "USAGE" });
+});
+
+const LOSS = "/tmp has been emptied";
+
+describeWith("bwrap", "what commands leave behind", () => {
+  test.each(["touch /tmp/a", "sleep 300 &"])(
+    "after `%s`, the idle timeout is reported once",
+    async (line) => {
+      const folder = scratch();
+      const workspaces = await makeWorkspaces({ folder, sandbox: { idleTimeout: 50 } });
+      const [ann, bob] = [
+        await toolsIn(workspaces.open(ANN)),
+        await toolsIn(workspaces.open({ user: "bob", sessionId: "b" })),
+      ];
+      await Promise.all([ann.bash(line), bob.bash("touch a")]);
+      await until(() => readdirSync(join(folder, "v1/tmp")).length === 0);
+      expect(await ann.bash("true")).toContain(LOSS);
+      expect([ann.workspace.takeNotice(), bob.workspace.takeNotice()]).toEqual([undefined, undefined]);
+    },
+  );
+
+  test("a replica that takes over tells the model, and the first one lets go", async () => {
+    const folder = scratch();
+    const [first, second] = [await makeWorkspaces({ folder }), await makeWorkspaces({ folder })];
+    const { bash, workspace } = await toolsIn(first.open(ANN));
+    const sleep = markedSleep();
+    await bash(`touch /tmp/a; ${sleep.command} &`);
+    await until(sleep.isRunning);
+    expect(workspace.takeNotice()).toBeUndefined();
+    expect(second.open(ANN).takeNotice()).toContain(LOSS);
+    expect(await bash("test -e /tmp/a || echo gone")).toBe("gone");
+    await until(() => !sleep.isRunning());
+  });
 });

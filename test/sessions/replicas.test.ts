@@ -30,6 +30,14 @@ describeWith("initdb", "replicas on PostgreSQL", () => {
     return { servers, one, two, sessionId, env, [Symbol.asyncDispose]: dispose };
   }
 
+  test("a replica without shared workspaces warns at start", async () => {
+    const { start, model } = deployment([], { env: { AB_STORE: await postgres.createDatabase() } });
+    const servers = [await start(), await start(["--workspaces", scratch()])];
+    await until(() => servers.every((server) => server.stderr().includes("maxMemoryMb")));
+    await Promise.all([...servers.map((server) => server.stop()), model.stop()]);
+    expect(servers.map((server) => server.stderr().includes("--workspaces"))).toEqual([true, false]);
+  });
+
   test("a turn starts on one, is approved on the other, and carries on there when the first dies", async () => {
     await using p = await pair([WRITE, READ, ({ last }) => last.text]);
     const { one, two, sessionId } = p;

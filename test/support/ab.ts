@@ -1,5 +1,13 @@
 // Runs the compiled binary as a user would, with a scratch HOME and none of this machine's variables.
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  constants,
+  copyFileSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
@@ -34,6 +42,19 @@ export function scratch(files = {}) {
 
 export const makeBundle = (files = {}) =>
   scratch({ "chainless-agent.toml": 'id = "test-agent"\n', ...files });
+
+let sharedBinary = "";
+
+/** A copy that anyone may run, wherever the repository lies. */
+export function binaryFor(uid) {
+  if (!sharedBinary) {
+    const folder = scratch();
+    sharedBinary = join(folder, "ab");
+    copyFileSync(AB, sharedBinary, constants.COPYFILE_FICLONE);
+    Bun.spawnSync(["chown", "-R", String(uid), folder]);
+  }
+  return sharedBinary;
+}
 
 export const cleanEnv = (env = {}) => ({
   PATH: process.env.PATH,

@@ -25,7 +25,15 @@ const policy: Gap = (_, { approval, target, attachment }) => {
 };
 
 const sandbox: Gap = ({ policies: { sandbox } }, { target, attachment }) => {
-  const keys = ["ttl", "maxRunMs", "maxFileBytes", "maxProcessCount", "network"] as const;
+  const keys = [
+    "ttl",
+    "maxRunMs",
+    "maxFileBytes",
+    "maxProcessCount",
+    "maxMemoryMb",
+    "maxDiskMb",
+    "network",
+  ] as const;
   const takesNetwork = hostOf(target)?.hasSandbox && attachment;
   const lost = keys.filter((key) => sandbox[key] && !(key === "network" && takesNetwork));
   return lost.length > 0 && `The host runs commands its own way, without sandbox.json's ${lost.join(", ")}.`;

@@ -3,8 +3,9 @@ import type { Environment } from "../../system/environment.ts";
 import type { Guards } from "../guard/leases.ts";
 import type { Undone } from "../guard/undo.ts";
 import type { Network } from "../network/network.ts";
-import type { Ending, ShellLimits } from "../shell.ts";
+import type { Shell, ShellLimits } from "../shell.ts";
 import type { Layout, Needs } from "../types.ts";
+import type { TemporaryPlace } from "./temporary.ts";
 
 /** The conversation that a backend serves. */
 export interface Setting {
@@ -16,6 +17,7 @@ export interface Setting {
   env: Environment;
   /** Where the workspace's guard keeps its records and what it takes out. */
   stateFolder: string;
+  temporary: TemporaryPlace;
   userHome: string;
   skillsFolder: string;
   warn(message: string): void;
@@ -35,11 +37,11 @@ export interface Conditions {
 }
 
 /** A shell, confined or not. */
-export interface Live {
-  /** One at a time. Undefined if the shell ended before the command did. */
-  run(command: string, onOutput: (text: string) => void): Promise<Ending | undefined>;
-  /** Ends every process. */
-  halt(): Promise<void>;
+export interface Live extends Pick<Shell, "run" | "interrupt"> {
+  /** The outermost process, if /proc shows all others from there. */
+  readonly pid?: number;
+  /** Ends every process. A running git gets `patienceMs` to finish. */
+  halt(reason?: string, patienceMs?: number): Promise<void>;
   /** Whether it still covers the files that it should. */
   isCurrent(): Promise<boolean>;
   readonly finished: Promise<void>;
@@ -47,6 +49,8 @@ export interface Live {
 
 export interface Backend {
   start(layout: Layout, conditions: Conditions): Promise<Live>;
+  /** Whether commands have left files that closing deletes. */
+  hasFiles(): boolean;
   /** Redoes changes that the user has approved. */
   approve(changes: Undone[]): Promise<void>;
   /** For when every shell has finished. */

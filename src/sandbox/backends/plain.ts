@@ -6,8 +6,10 @@ import type { Backend, Setting } from "./backend.ts";
 export const plainBackend = ({ env }: Setting): Backend => ({
   async start({ root }, { limits }) {
     const shell = startShell({ wrapper: [], fds: [], cwd: root, env: plainEnvironment(env), limits });
-    return { run: shell.run, halt: shell.kill, isCurrent: async () => true, finished: shell.ended };
+    const { run, interrupt, kill: halt, ended: finished } = shell;
+    return { run, interrupt, halt, isCurrent: async () => true, finished };
   },
+  hasFiles: () => false,
   async approve() {},
   async close() {},
 });

@@ -72,7 +72,7 @@ export class Reviewer {
     for (const folder of beyond) this.#beyond.add(folder);
     const known = new Set(this.#layout.protected);
     this.#layout = this.#options.layout();
-    const survey = await this.survey();
+    const survey = await (this.#layout.isExposed === false ? this.#surveyUnlocked() : this.survey());
     this.#noteTips(survey, this.#occupants);
     const occupant = await start(this.#layout, survey);
     const named = this.#layout.protected.filter((path) => !known.has(path));
@@ -121,11 +121,13 @@ export class Reviewer {
   /** Looks again for as long as unlocking the folders that a command locked brings others to light. */
   async #surveyUnlocked(): Promise<Survey> {
     const tried = new Set<string>();
+    // Only a command can have locked a folder there, and while it stays hidden it cannot be deleted.
+    const isPrivate = this.#layout.isExposed === false;
     for (;;) {
       const survey = await this.survey();
       const done = this.#occupants.filter((each) => !each.isBusy);
       const locked = survey.locked.filter(
-        (path) => !tried.has(path) && done.some((each) => each.canWrite(path)),
+        (path) => !tried.has(path) && (isPrivate || done.some((each) => each.canWrite(path))),
       );
       if (locked.length === 0) return survey;
       for (const folder of locked) {

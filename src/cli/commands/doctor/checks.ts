@@ -11,7 +11,6 @@ import { findHost } from "../../../hosts/launch.ts";
 import type { Model } from "../../../models/model.ts";
 import { isScript, openModel } from "../../../models/open.ts";
 import { PROVIDERS } from "../../../models/providers.ts";
-import { sandboxProblem } from "../../../sandbox/probe.ts";
 import { openStore } from "../../../store/open.ts";
 import { outputOf, spawnChild } from "../../../system/children.ts";
 import { abHome, baseEnvironment, type Environment } from "../../../system/environment.ts";
@@ -22,6 +21,7 @@ import { clip, counted, shellWord } from "../../../wire/text.ts";
 import { operatorEnvironment } from "../../settings.ts";
 import { type Finding, failed, type NamedFinding, ok, warning } from "./finding.ts";
 import type { DoctorValues } from "./flags.ts";
+import { checkSandbox } from "./sandbox.ts";
 
 const VERSION_TIMEOUT_MS = 15_000;
 
@@ -38,7 +38,7 @@ const CHECKS: Record<string, (subject: Subject) => Finding | Promise<Finding>> =
   bundle: checkBundle,
   keys: checkKeys,
   model: checkModel,
-  sandbox: checkSandbox,
+  sandbox: ({ env }) => checkSandbox((program) => versionOf(program, env)),
   ...Object.fromEntries(HOST_NAMES.map((name) => [name, ({ env }: Subject) => checkHost(name, env)])),
   home: checkHome,
   store: checkStore,
@@ -106,11 +106,6 @@ async function checkModel(subject: Subject): Promise<Finding> {
     const isUnchosen = error instanceof Failure && error.code === "MODEL_MISSING";
     return { ...failed(error), status: isUnchosen && !live ? "warning" : "error" };
   }
-}
-
-async function checkSandbox(): Promise<Finding> {
-  const problem = await sandboxProblem();
-  return problem ? warning("none, so every command is high-risk", problem) : ok("bubblewrap works");
 }
 
 /** The first line that a program prints for `--version`, or undefined if it fails. */

@@ -18,6 +18,10 @@ import { serverOptions } from "./options.ts";
 /** Trying the sandbox starts processes, which would hold up the first requests. A turn that comes sooner tries it itself. */
 const SETTLE_MS = 100;
 
+const UNSHARED =
+  "workspaces are in this replica's AB_HOME, so a session that moves to another replica loses its files. " +
+  "Name a folder that all replicas share with --workspaces; for a single server, any folder will do.";
+
 /** One object a line, for a log collector. */
 const jsonLog: Log = (level, message, context) => {
   if (level === "debug" && !process.env.AB_DEBUG) return;
@@ -36,7 +40,16 @@ export async function runServe(flags: ServeValues): Promise<void> {
 
   const workspacesFolder = flags.workspaces && resolve(flags.workspaces);
   const served = { maxProcesses: flags["max-processes"] || Number.MAX_SAFE_INTEGER };
-  const runtime = await openRuntime({ ...flags, bundle: path ?? "" }, log, { workspacesFolder, served });
+  const ceilings = {
+    maxMemoryMb: flags["max-user-memory-mb"],
+    maxDiskMb: flags["max-user-disk-mb"],
+    maxProcessCount: flags["max-user-processes"],
+  };
+  const runtime = await openRuntime({ ...flags, bundle: path ?? "" }, log, {
+    workspacesFolder,
+    served,
+    ceilings,
+  });
   const service = createService(runtime, {
     mode: flags.mode,
     maxUserTurns: flags["max-user-turns"],
@@ -53,7 +66,7 @@ export async function runServe(flags: ServeValues): Promise<void> {
     const parentLeft =
       flags.stdio && import("../../../serve/socket/stdio.ts").then(({ serveStdio }) => serveStdio(service));
     if (agent) void announce(agent, log);
-    if (!flags["no-sandbox"]) setTimeout(reportSandbox, SETTLE_MS, log);
+    setTimeout(reportSandbox, SETTLE_MS, flags, agent, log);
 
     await Promise.race(parentLeft ? [stopping, parentLeft] : [stopping]);
     log("info", "stopping", { runningTurns: service.sessions.runningTurns });
@@ -74,9 +87,12 @@ function requirePrices(agent: Agent): void {
   }
 }
 
-async function reportSandbox(log: Log): Promise<void> {
-  const problem = await sandboxProblem();
+async function reportSandbox(flags: ServeValues, agent: Agent | undefined, log: Log): Promise<void> {
+  const problem = !flags["no-sandbox"] && (await sandboxProblem());
   if (problem) log("warn", `the bash tool is off: ${problem}`);
+  if (/^postgres(ql)?:/i.test(flags.store ?? "") && !flags.workspaces && !flags.project)
+    log("warn", UNSHARED);
+  await agent?.workspaces.prepare();
 }
 
 function start(service: Service, options: ServerOptions, flags: ServeValues): Listening {

@@ -45,6 +45,7 @@ async function change(workspace: Workspace, input: { path: string }, transform: 
   if (Buffer.byteLength(text) > maxFileBytes) {
     throw new Failure("FILE", `${place.shown} would be larger than maxFileBytes, ${maxFileBytes}.`);
   }
+  await workspace.reserve(Buffer.byteLength(text) - (inspect(place.real)?.size ?? 0));
   replaceFile(place, text);
   return place;
 }
