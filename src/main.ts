@@ -1,9 +1,9 @@
-import type { Commands } from "./cli/dispatch.ts";
+import type { CommandFiles } from "./cli/dispatch.ts";
 import { liftStreamLimit } from "./cli/stream-limit.ts";
 import { VERSION } from "./system/self.ts";
 
 /** In the order in which a user meets them, which `--help` keeps. A command costs nothing until it runs. */
-const COMMANDS: Commands = {
+const COMMANDS: CommandFiles = {
   init: () => import("./cli/commands/init.ts"),
   validate: () => import("./cli/commands/validate.ts"),
   inspect: () => import("./cli/commands/inspect.ts"),

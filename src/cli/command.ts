@@ -1,6 +1,16 @@
-import { type ArgDef, type CommandDef, defineCommand } from "citty";
+import type { ArgDef, ArgsDef, CommandMeta } from "citty";
 import { type Flag, type Flags, isPositional, readFlags, type Values } from "./flags.ts";
 import { settingSource } from "./settings.ts";
+
+export type Commands = Record<string, Command | (() => Promise<Command>)>;
+
+/** citty writes the help from `meta`, `args` and `subCommands`. */
+export interface Command {
+  meta: CommandMeta;
+  args?: ArgsDef;
+  subCommands?: Commands;
+  run?(args: string[]): unknown;
+}
 
 interface Definition<F extends Flags> {
   name: string;
@@ -12,17 +22,17 @@ interface Definition<F extends Flags> {
   run(values: Values<F>): void | Promise<void>;
 }
 
-export function command<const F extends Flags>({ flags, run, ...meta }: Definition<F>): CommandDef {
-  return defineCommand({
+export function command<const F extends Flags>({ flags, run, ...meta }: Definition<F>): Command {
+  return {
     meta,
     args: Object.fromEntries(Object.entries(flags).map(([name, flag]) => [name, forHelp(flag)])),
-    run({ rawArgs }) {
-      const values = readFlags(flags, rawArgs, settingSource());
+    run(args) {
+      const values = readFlags(flags, args, settingSource());
       // The file can hold settings as well as keys.
       const envFile = values["env-file"] as string | undefined;
-      return run(envFile ? readFlags(flags, rawArgs, settingSource(envFile)) : values);
+      return run(envFile ? readFlags(flags, args, settingSource(envFile)) : values);
     },
-  }) as CommandDef;
+  };
 }
 
 function forHelp(flag: Flag): ArgDef {

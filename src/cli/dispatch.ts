@@ -1,32 +1,32 @@
 // From a command line to the command that it names, and from what that throws to an exit status.
-import { type CommandDef, defineCommand, renderUsage, runCommand } from "citty";
+import type { CommandDef } from "citty";
 import { VERSION } from "../system/self.ts";
-import { describeError, Failure } from "../wire/failure.ts";
+import { describeError, isFailure } from "../wire/failure.ts";
 import { didYouMean } from "../wire/text.ts";
+import type { Command } from "./command.ts";
 import { usageError } from "./flags.ts";
 import { isTerminal, log, print, tell } from "./output.ts";
 
-export type Commands = Record<string, () => Promise<{ default: CommandDef }>>;
+export type CommandFiles = Record<string, () => Promise<{ default: Command }>>;
 
-export async function runCommandLine(commands: Commands, args: string[]): Promise<void> {
-  const root = defineCommand({
+export async function runCommandLine(commands: CommandFiles, args: string[]): Promise<void> {
+  const root: Command = {
     meta: { name: "ab", version: VERSION, description: "Validate, run, serve and inspect an agent bundle" },
     subCommands: Object.fromEntries(
       Object.entries(commands).map(([name, load]) => [name, async () => (await load()).default]),
     ),
-  });
+  };
   try {
     await dispatch(root, ["ab"], args);
   } catch (error) {
     log("error", describeError(error));
     if (process.env.AB_DEBUG && error instanceof Error) tell(error.stack ?? "");
-    const isUsage = error instanceof Failure ? error.code === "USAGE" : (error as Error).name === "CLIError";
-    process.exitCode = isUsage ? 2 : 1;
+    process.exitCode = isFailure(error, "USAGE") ? 2 : 1;
   }
 }
 
-async function dispatch(command: CommandDef, path: string[], args: string[]): Promise<void> {
-  const group = command.subCommands as Record<string, CommandDef | (() => Promise<CommandDef>)> | undefined;
+async function dispatch(command: Command, path: string[], args: string[]): Promise<void> {
+  const group = command.subCommands;
   const [name = "", ...rest] = args;
   const child = group && Object.hasOwn(group, name) ? group[name] : undefined;
   if (child) return dispatch(typeof child === "function" ? await child() : child, [...path, name], rest);
@@ -34,7 +34,8 @@ async function dispatch(command: CommandDef, path: string[], args: string[]): Pr
   const flags = args.slice(0, args.includes("--") ? args.indexOf("--") : undefined);
   const isOnlyGroup = group && !command.run;
   if (flags.includes("--help") || flags.includes("-h") || (isOnlyGroup && ["", "help"].includes(name))) {
-    const usage = await renderUsage(command, {
+    const { renderUsage } = await import("citty");
+    const usage = await renderUsage({ ...command, run: undefined } as CommandDef, {
       meta: { name: path.slice(0, -1).join(" "), version: VERSION },
     });
     return print(isTerminal(1) && !process.env.NO_COLOR ? usage : Bun.stripANSI(usage));
@@ -43,5 +44,5 @@ async function dispatch(command: CommandDef, path: string[], args: string[]): Pr
     const hint = didYouMean(name, Object.keys(group)) ?? `\`${path.join(" ")} --help\` lists the commands.`;
     throw usageError(`unknown command "${name}"`, hint);
   }
-  await runCommand({ ...command, subCommands: undefined }, { rawArgs: args });
+  await command.run?.(args);
 }

@@ -1,4 +1,4 @@
-// citty routes and prints help, but it lets a misspelt flag pass and cannot repeat one. So values are read here.
+// citty prints help, but it lets a misspelt flag pass and cannot repeat one. So values are read here.
 import { existsSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { describeError, Failure } from "../wire/failure.ts";

@@ -1,4 +1,3 @@
-import { defineCommand } from "citty";
 import { serverLabel } from "../../bundle/parts/mcp-server.ts";
 import { withoutSecrets } from "../../bundle/secrets.ts";
 import type { McpServer, RemoteServer, ResolvedBundle } from "../../bundle/types.ts";
@@ -9,7 +8,7 @@ import { describeError, Failure } from "../../wire/failure.ts";
 import { didYouMean, printable } from "../../wire/text.ts";
 import { openBrowser } from "../browser.ts";
 import { BUNDLE_FLAG, requireBundle } from "../bundle.ts";
-import { command } from "../command.ts";
+import { type Command, command } from "../command.ts";
 import { askConsent, TRUST_FLAG } from "../consent.ts";
 import { type Flags, usageError, type Values } from "../flags.ts";
 import { isTerminal, log, print, printJson, tell } from "../output.ts";
@@ -140,7 +139,7 @@ const logout = command({
   },
 });
 
-export default defineCommand({
+export default {
   meta: { name: "mcp", description: "See a bundle's MCP servers, and log in to them" },
   subCommands: { list, login, logout },
-});
+} satisfies Command;

@@ -1,11 +1,10 @@
-import { defineCommand } from "citty";
 import { readMemoryStore, selectMemories } from "../../store/memories/chainlesschain.ts";
 import { SCOPES } from "../../store/memories/rows.ts";
 import { type MemoryStore, OPERATOR, type Viewer } from "../../store/types.ts";
 import { Failure } from "../../wire/failure.ts";
 import { clip, counted } from "../../wire/text.ts";
 import { BUNDLE_FLAG, requireBundle } from "../bundle.ts";
-import { command } from "../command.ts";
+import { type Command, command } from "../command.ts";
 import { type Flags, usageError, type Values } from "../flags.ts";
 import { log, print, printJson } from "../output.ts";
 import { firstOf, LIMIT_FLAG, requireSession, STORED_FLAGS, withStore } from "../stored.ts";
@@ -148,7 +147,7 @@ const importFile = command({
   },
 });
 
-export default defineCommand({
+export default {
   meta: { name: "memory", description: "Look after what an agent remembers" },
   subCommands: { list, add, forget, reseed, import: importFile },
-});
+} satisfies Command;

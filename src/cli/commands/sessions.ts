@@ -1,4 +1,3 @@
-import { defineCommand } from "citty";
 import { defaultFolder, discardWorkspace } from "../../sandbox/private-folders.ts";
 import { allMessages, describeShortfall } from "../../sessions/history.ts";
 import { ABANDON_RETRY_MS } from "../../store/sessions/claims.ts";
@@ -9,7 +8,7 @@ import { Failure } from "../../wire/failure.ts";
 import { printable } from "../../wire/text.ts";
 import { BUNDLE_FLAG, requireBundle } from "../bundle.ts";
 import { forgetPrompts, historyPath } from "../chat/prompt-history.ts";
-import { command } from "../command.ts";
+import { type Command, command } from "../command.ts";
 import type { Flags } from "../flags.ts";
 import { painter, print, printJson } from "../output.ts";
 import { SERVE_FLAGS } from "../settings.ts";
@@ -125,7 +124,7 @@ const remove = command({
     }),
 });
 
-export default defineCommand({
+export default {
   meta: { name: "sessions", description: "Look after stored conversations" },
   subCommands: { list, show, delete: remove },
-});
+} satisfies Command;

@@ -1,6 +1,5 @@
-import { defineCommand } from "citty";
 import { Failure } from "../../wire/failure.ts";
-import { command } from "../command.ts";
+import { type Command, command } from "../command.ts";
 import { print, printJson, tell } from "../output.ts";
 import { formatTime, STORED_FLAGS, withStore } from "../stored.ts";
 import { printTable } from "../table.ts";
@@ -65,7 +64,7 @@ const revoke = command({
     }),
 });
 
-export default defineCommand({
+export default {
   meta: { name: "token", description: "Give users access to `ab serve`, and take it away" },
   subCommands: { create, list, revoke },
-});
+} satisfies Command;

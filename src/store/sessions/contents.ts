@@ -18,15 +18,25 @@ export interface Slot {
   length: number;
 }
 
+function movesOut(text: string): boolean {
+  // Text that looks like a reference moves out too, so that no row holds a false one.
+  const moves = text.length > MAX_INLINE_LENGTH || REFERENCE.test(text);
+  // Two texts that differ only in half a character would have the same digest.
+  return moves && text.isWellFormed();
+}
+
+function holdsContent(value: unknown): boolean {
+  if (typeof value === "string") return movesOut(value);
+  return typeof value === "object" && value !== null && Object.values(value).some(holdsContent);
+}
+
 /** `value` as JSON, with the steps of a gated write that store what it refers to. */
 export function separateContents(sessionId: string, value: unknown): { json: string; steps: Sql[] } {
+  // A replacer makes `JSON.stringify` several times slower.
+  if (!holdsContent(value)) return { json: JSON.stringify(value), steps: [] };
   const contents = new Map<string, string>();
   const json = JSON.stringify(value, (_, text) => {
-    if (typeof text !== "string") return text;
-    // Text that looks like a reference moves out too, so that no row holds a false one.
-    const moves = text.length > MAX_INLINE_LENGTH || REFERENCE.test(text);
-    // Two texts that differ only in half a character would have the same digest.
-    if (!moves || !text.isWellFormed()) return text;
+    if (typeof text !== "string" || !movesOut(text)) return text;
     const reference = `${MARK}${sha256(text)}:${text.length}`;
     contents.set(reference, text);
     return reference;
