@@ -17,8 +17,10 @@ export interface Spending {
 
 export const nothingSpent = (since: number): Spending => ({ since, steps: 0, usage: NO_USAGE });
 
+export type Spent = Pick<ModelCall, "outcome" | "usage" | "estimate">;
+
 /** A call that failed is no step, so that a fallback or a compaction can make up for it. */
-export function spend({ since, steps, usage }: Spending, call: ModelCall): Spending {
+export function spend({ since, steps, usage }: Spending, call: Spent): Spending {
   return {
     since,
     steps: steps + Number(call.outcome === "answered"),

@@ -1,5 +1,5 @@
 // A session as its log leaves it. Only the events since its checkpoint are read, so its past costs nothing.
-import { nothingSpent, type Spending, spend } from "../agent/budget.ts";
+import { nothingSpent, type Spending, type Spent, spend } from "../agent/budget.ts";
 import { Conversation } from "../agent/conversation.ts";
 import type { Checkpoint, ClaimedSession, SessionStore } from "../store/types.ts";
 import { addUsage, type Message, NO_USAGE, type Usage } from "../wire/content.ts";
@@ -20,6 +20,8 @@ export class SessionState {
   turn?: OpenTurn;
   /** The number of the event that each message came from. */
   readonly #origins = new WeakMap<Message, number>();
+  /** Whether the turn has logged a model call. */
+  #hasCalls = false;
 
   constructor({ after, granted }: Checkpoint = { after: 0, granted: [] }) {
     this.sequence = after;
@@ -49,11 +51,23 @@ export class SessionState {
 
     this.turn ??= { requestId: event.requestId, usage: NO_USAGE, spent: nothingSpent(event.timestamp) };
     if (event.type === "turn.started") this.turn.options = event.options;
-    if (event.type === "model.called") {
-      this.turn.usage = addUsage(this.turn.usage, event.usage);
-      this.turn.spent = spend(this.turn.spent, event);
+    const call = this.#callOf(event);
+    if (call) {
+      this.turn.usage = addUsage(this.turn.usage, call.usage);
+      this.turn.spent = spend(this.turn.spent, call);
     }
     if (isTurnEnd(event)) this.turn = undefined;
+  }
+
+  /** Version 1 of the log has no `model.called`, so there a reply stands for its call. */
+  #callOf(event: StoredEvent): Spent | undefined {
+    if (event.type === "turn.started") this.#hasCalls = false;
+    if (event.type === "model.called") {
+      this.#hasCalls = true;
+      return event;
+    }
+    const isUncounted = event.type === "assistant.message" && !this.#hasCalls;
+    return isUncounted ? { outcome: "answered", usage: event.usage } : undefined;
   }
 
   /** For between turns. It starts at the oldest message that the last compaction kept, or else at its summary. */

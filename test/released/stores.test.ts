@@ -58,7 +58,13 @@ function suite(name, restore, query) {
     await client.request("session-resume", { sessionId: printed.waiting.id });
     await client.answer(await client.next("question"), true);
     expect((await client.next("tool.call.completed")).payload.result).toBe("Stamped.");
-    expect((await client.next("assistant.final")).payload.content).toBe("Done.");
+    const { content, usage } = (await client.next("assistant.final")).payload;
+    expect(content).toBe("Done.");
+    // The reply that the release got counts too.
+    const [first, second] = (await s.ab("sessions", "show", printed.waiting.id)).events.filter(
+      ({ type }) => type === "assistant.message",
+    );
+    expect(usage.inputTokens).toBe(first.usage.inputTokens + second.usage.inputTokens);
     await server.stop();
   });
 
