@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
+import { failureOf } from "../support/ab.ts";
 import { note, onBoth, record } from "./databases.ts";
 
 onBoth("the log", ({ open, createUrl, query }) => {
@@ -41,6 +42,16 @@ onBoth("the log", ({ open, createUrl, query }) => {
     await sessions.delete("a");
     expect(await column("SELECT session FROM ab_contents")).toEqual(["b"]);
     expect(await Array.fromAsync(sessions.read("b"))).toEqual([note(1, text), note(2, text)]);
+  });
+
+  test("a reader whose session is deleted under it gets no reference in place of a text", async () => {
+    const { sessions } = await claimed("s");
+    for (const sequence of [1, 2])
+      await sessions.append("s", [note(sequence, `${sequence}`.repeat(5_000_000))]);
+    const reading = sessions.read("s");
+    await reading.next();
+    await sessions.delete("s");
+    expect((await failureOf(reading.next())).code).toBe("SESSION_NOT_FOUND");
   });
 
   test("text that spells a reference, or differs in half a character, stays itself", async () => {

@@ -122,6 +122,8 @@ export class Client {
       const drained = this.transport.drained?.();
       if (drained) await drained;
     }
+    // It ends by itself if the session is not found, which one whose bundle is unloaded is only for a time.
+    if (followed.events === events) followed.events = undefined;
   }
 
   #answer(

@@ -1,6 +1,7 @@
 // Long texts, images among them, lie outside the log's rows, which hold a reference in their place. So the log is
 // cheap to read, and a reader pays only for the content that it wants.
 import { sha256 } from "../../system/ids.ts";
+import { Failure } from "../../wire/failure.ts";
 import type { Driver } from "../driver.ts";
 import { type Sql, sql } from "../sql.ts";
 
@@ -61,7 +62,7 @@ export function findSlots(holder: object, slots: Slot[] = []): Slot[] {
   return slots;
 }
 
-/** Puts each text back in the place of its reference. */
+/** Puts each text back in the place of its reference. Fails if the session was deleted after its rows were read. */
 export async function fillSlots(driver: Driver, sessionId: string, slots: Slot[]): Promise<void> {
   if (slots.length === 0) return;
   const references = driver.dialect.list([...new Set(slots.map(({ reference }) => reference))]);
@@ -69,6 +70,13 @@ export async function fillSlots(driver: Driver, sessionId: string, slots: Slot[]
     SELECT reference, content FROM ab_contents
     WHERE session = ${sessionId} AND reference IN (SELECT value FROM ${references})`);
   const contents = new Map(rows.map(({ reference, content }) => [reference, content]));
+  const isMissing = slots.some(({ reference }) => !contents.has(reference));
+  if (
+    isMissing &&
+    (await driver.query(sql`SELECT id FROM ab_sessions WHERE id = ${sessionId}`)).length === 0
+  ) {
+    throw new Failure("SESSION_NOT_FOUND", `There is no session ${sessionId}.`);
+  }
   // A row of version 1 may hold text that only looks like a reference.
   for (const { holder, key, reference } of slots) holder[key] = contents.get(reference) ?? reference;
 }
