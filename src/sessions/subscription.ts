@@ -148,7 +148,7 @@ export class Subscription implements AsyncIterable<SessionEvent>, Disposable {
   }
 
   #isNext(event: SessionEvent): boolean {
-    if (event.sequence <= this.#cursor) return false;
+    if (this.#isClosed || event.sequence <= this.#cursor) return false;
     this.#cursor = event.sequence;
     this.#heard = Math.max(this.#heard, event.sequence);
     this.#isInTurn = !isTurnEnd(event);

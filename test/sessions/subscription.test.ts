@@ -181,3 +181,14 @@ test("progress that nobody reads does not pile up", async () => {
   const read = await Array.fromAsync(subscription);
   expect([read.length, read.at(-1).sequence]).toEqual([257, 100_000]);
 });
+
+test("a subscription that is closed while it looks up what it missed gives nothing more", async () => {
+  const snapshot = Promise.withResolvers();
+  const source = { snapshot: () => snapshot.promise, stored: () => [], isLocal: () => false, onClose() {} };
+  const subscription = new Subscription(source);
+  subscription.push();
+  const reading = Array.fromAsync(subscription);
+  subscription[Symbol.dispose]();
+  snapshot.resolve({ sequence: 1, recent: [{ ...EVENTS.delta, sequence: 1 }] });
+  expect(await reading).toEqual([]);
+});
