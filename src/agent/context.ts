@@ -21,6 +21,8 @@ export interface TurnContext {
   span: Span;
   /** Rules that the user has allowed for the root session. */
   granted: string[];
+  /** The ids of the models that have given way to a fallback in this turn, its subagents included. */
+  unavailable: Set<string>;
   /** A durable event changes the conversation at once, and is stored and announced by the next `flush`. */
   emit(event: AgentEvent): void;
   /** If it fails, the turn has already been ended. */

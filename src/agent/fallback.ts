@@ -12,21 +12,23 @@ const impatient = (model: Model): Model => ({
 });
 
 /** A model that has failed is not asked again in this turn: each step would wait for it, and lose the cache. */
-export function withFallback({ agent, emit }: TurnContext, preferred?: string): WithModel {
+export function withFallback({ agent, emit, unavailable }: TurnContext, preferred?: string): WithModel {
   let model = agent.models.choose(preferred);
   const waiting = agent.models.fallbacks().filter(({ id }) => id !== model.id);
   return async (work) => {
     for (;;) {
       const [next] = waiting;
+      if (!next) return work(model);
       try {
-        return await work(next ? impatient(model) : model);
+        if (!unavailable.has(model.id)) return await work(impatient(model));
       } catch (error) {
-        if (!next || !isUnavailable(error)) throw error;
+        if (!isUnavailable(error)) throw error;
+        unavailable.add(model.id);
         emit({ type: "model.retrying", reason: describeError(error), delayMs: 0 });
-        emit({ type: "notice", level: "warn", message: `${next.id} takes over from ${model.id}.` });
-        model = next;
-        waiting.shift();
       }
+      emit({ type: "notice", level: "warn", message: `${next.id} takes over from ${model.id}.` });
+      model = next;
+      waiting.shift();
     }
   };
 }

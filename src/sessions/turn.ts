@@ -79,6 +79,7 @@ export class Turn {
       budget: new Budget(options.limits, state.turn?.spent, (failure) => this.#end(errorEnding(failure))),
       conversation: state.conversation,
       granted: state.conversation.granted,
+      unavailable: new Set(),
       signal: this.#abort.signal,
       span: this.#span,
       emit: (event) => {

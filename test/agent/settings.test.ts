@@ -86,6 +86,21 @@ describe.concurrent("fallback models", () => {
     },
   );
 
+  test("a model that has failed is not asked again by the turn's subagents", async () => {
+    const reply = ({ system, last }) =>
+      system.startsWith("Help") || last.role === "tool"
+        ? "Done"
+        : calling("task", { agent: "helper", prompt: "Go" });
+    const helper = { "subagents/helper.md": "---\ndescription: Helps\n---\nHelp." };
+    using s = oneShot(unlessSonnet(reply), { ...fallbacks(HAIKU), ...helper });
+    expect((await resultOf(s, ["--allow", "task"])).exit).toBe(0);
+    expect(
+      asked(s)
+        .map((name) => name.split("-")[1])
+        .join(),
+    ).toBe("sonnet,sonnet,haiku,haiku,haiku");
+  });
+
   test("the manifest's stay with the operator's provider", async () => {
     using s = oneShot(
       unlessSonnet(() => "Done"),
