@@ -88,7 +88,6 @@ export function expose(bus: Bus, turn: Turn): (event: SessionEvent) => void {
 
 /** `listener` gets undefined when the session has changed in a way that it must look up. */
 export function overhear(bus: Bus, sessionId: string, listener: (event?: SessionEvent) => void): () => void {
-  return bus.subscribe(`events:${sessionId}`, (event) =>
-    listener((event as SessionEvent | null) ?? undefined),
-  );
+  const hear = (event?: unknown): void => listener((event as SessionEvent | null) ?? undefined);
+  return bus.subscribe(`events:${sessionId}`, hear, hear);
 }

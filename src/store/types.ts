@@ -157,8 +157,8 @@ export interface TokenStore {
 /** Messages to the other processes on the same database. They can be lost, so the tables stay the truth. */
 export interface Bus {
   publish(topic: string, message: unknown): void;
-  /** Gives the function that unsubscribes. */
-  subscribe(topic: string, listener: (message: unknown) => void): () => void;
+  /** Gives the function that unsubscribes. `onGap` is called when a lost connection is back. */
+  subscribe(topic: string, listener: (message: unknown) => void, onGap?: () => void): () => void;
 }
 
 /** When the database cannot be reached or written, methods reject with the `Failure` `STORE_ERROR`. */

@@ -13,6 +13,7 @@ export class NotifyBus implements Bus {
   readonly #self: string;
   readonly #send: (payloads: string[]) => Promise<void>;
   readonly #listeners = new Map<string, Set<Listener>>();
+  readonly #gapListeners = new Set<() => void>();
   #queue: string[] = [];
   #queued = 0;
   #sending: Promise<void> | undefined;
@@ -32,10 +33,12 @@ export class NotifyBus implements Bus {
     this.#sending ??= this.#drain();
   }
 
-  subscribe(topic: string, listener: Listener): () => void {
+  subscribe(topic: string, listener: Listener, onGap?: () => void): () => void {
+    if (onGap) this.#gapListeners.add(onGap);
     const listeners = this.#listeners.get(topic) ?? new Set();
     this.#listeners.set(topic, listeners.add(listener));
     return () => {
+      if (onGap) this.#gapListeners.delete(onGap);
       if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(topic);
     };
   }
@@ -51,6 +54,11 @@ export class NotifyBus implements Bus {
     for (const [topic, message] of JSON.parse(batch) as [string, unknown][]) {
       for (const listener of this.#listeners.get(topic) ?? []) listener(message);
     }
+  }
+
+  /** What was published while this process did not listen is lost. */
+  noteGap(): void {
+    for (const onGap of this.#gapListeners) onGap();
   }
 
   /** Waits for what has been published to go out. */

@@ -75,7 +75,13 @@ export async function openPostgres(url: string): Promise<Driver> {
   }
 
   try {
-    await attempt(() => pool.listen(CHANNEL, (payload) => bus.receive(payload)));
+    await attempt(() =>
+      pool.listen(
+        CHANNEL,
+        (payload) => bus.receive(payload),
+        () => bus.noteGap(),
+      ),
+    );
   } catch (error) {
     await close();
     throw error;
