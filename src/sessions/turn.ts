@@ -184,8 +184,8 @@ export class Turn {
     } catch (error) {
       // The store has failed, so this end can only be announced. The next claim repairs the log.
       await this.setup.abandon();
-      const end = this.#journal.stamp({ ...errorEnding(error), usage });
-      this.#announce(end);
+      const end = { ...errorEnding(error), usage };
+      this.#announce(this.#journal.stamp(end));
       return end;
     }
   }

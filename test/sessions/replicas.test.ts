@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { runAb, scratch, until } from "../support/ab.ts";
+import { oneShot, resultOf } from "../support/agent.ts";
 import { FOREVER } from "../support/mock-model.ts";
 import { PASSWORD, startPostgres } from "../support/postgres.ts";
 import { describeWith } from "../support/programs.ts";
@@ -71,6 +72,21 @@ describeWith("initdb", "replicas on PostgreSQL", () => {
     expect((await p.two.end(id)).type).toBe("session.interrupted");
   });
 
+  test("a follower gets a turn that ran while its replica could not listen", async () => {
+    await using p = await pair("Hi");
+    await p.one.say(p.sessionId, "One");
+    await p.two.next("assistant.final");
+    const { pid } = p.servers[1].child;
+    // Frozen, it cannot connect again before the turn is over.
+    process.kill(pid, "SIGSTOP");
+    await postgres.query(
+      "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE query ILIKE 'LISTEN%'",
+    );
+    const { requestId } = await p.one.say(p.sessionId, "Two");
+    process.kill(pid, "SIGCONT");
+    expect((await p.two.end(requestId)).payload.content).toBe("Hi");
+  });
+
   test("turns that alternate between replicas see the whole history", async () => {
     await using p = await pair(({ messages }) => `${messages.length}`);
     const answers = [];
@@ -86,6 +102,22 @@ describeWith("initdb", "replicas on PostgreSQL", () => {
     for (const client of clients) expect((await client.request("ping")).type).toBe("pong");
     await runAb(["token", "revoke", "alice"], { env: p.env });
     expect(await Promise.all(clients.map(({ closed }) => closed))).toEqual([4001, 4001]);
+  });
+
+  test("`ab agent -p` prints its result, with what it used, when the store goes down", async () => {
+    const stopped = async () => {
+      await postgres.stop();
+      return { text: "Lost", usage: { input: 500 } };
+    };
+    using s = oneShot(stopped);
+    const result = await resultOf(s, ["--store", await postgres.createDatabase()]).finally(postgres.start);
+    expect(result).toMatchObject({
+      exit: 1,
+      status: "failed",
+      code: "STORE_ERROR",
+      usage: { inputTokens: 500 },
+    });
+    expect(result).not.toContainKey("sequence");
   });
 
   test("a PostgreSQL restart gives clear errors, and then recovery", async () => {

@@ -5,6 +5,7 @@ import type { Sessions } from "../../../sessions/sessions.ts";
 import { newId } from "../../../system/ids.ts";
 import { textContent } from "../../../wire/content.ts";
 import { describeStop, type SessionEvent, type TurnEnd } from "../../../wire/events.ts";
+import { describeError } from "../../../wire/failure.ts";
 import { clip, printable } from "../../../wire/text.ts";
 import { isTerminal, log, painter, print, tell } from "../../output.ts";
 import { stopRequested } from "../../signals.ts";
@@ -49,7 +50,10 @@ export async function runOnce(
   void stopRequested().then(() => turn.interrupt());
   for await (const event of turn.subscribe()) show(event);
   const end = await turn.ended;
-  await sessions.end(owner);
+  // Whatever fails now, such as the store, the turn's result is still owed.
+  await sessions
+    .end(owner)
+    .catch((error) => log("warn", `the session was not closed: ${describeError(error)}`));
 
   const status = statusOf(end, denied.length > 0 || sessions.agent().workspaces.hasUndoneUnasked());
   if (end.type === "error") log("error", end.message);
