@@ -185,8 +185,8 @@ export function createRunner(options: RunnerOptions): Runner {
     const live = await ready(commandOptions.needs ?? {});
     const changes: Undone[] = [];
     undone = changes;
-    const running = network.during(commandOptions.confirm, () =>
-      runIn(live, command, commandOptions, permit),
+    const running = network.follow(command, commandOptions, (followed) =>
+      runIn(live, command, followed, permit),
     );
     const code = await running.finally(() => (undone = undefined));
     if (changes.length > 0) await settle(changes, commandOptions.confirm);

@@ -258,3 +258,15 @@ test("arguments after -- reach the host, unless they would turn the guards off",
   const bare = await agent("claude", makeBundle(), run, "--", "--bare");
   expect(bare).toMatchObject({ code: 2, stderr: expect.stringContaining("--bare") });
 });
+
+test("in Codex a list of hosts is no network, and ab says so", async () => {
+  using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("reached") });
+  async function connect(network) {
+    using run = stage(() => [CALLS.codex.shell(`curl -s ${server.url}`)]);
+    const bundle = makeBundle({ "policies/sandbox.json": { network } });
+    const { stderr } = await agent("codex", bundle, run, "--approval", "autopilot");
+    return [run.results()[0].includes("reached"), stderr.includes("Commands get no network")];
+  }
+  expect(await connect(true)).toEqual([true, false]);
+  expect(await connect(["example.org"])).toEqual([false, true]);
+});

@@ -3,6 +3,7 @@ import { openSync } from "node:fs";
 import type { Server, Socket } from "node:net";
 import type { Environment } from "../../system/environment.ts";
 import { RUNNING } from "../../system/executable.ts";
+import { realPath } from "../paths.ts";
 import { certificateVariables, trustedCertificates } from "./certificates.ts";
 import type { Gate } from "./gate.ts";
 import { type Dial, inside, type Orders, type Report } from "./inside.ts";
@@ -21,17 +22,22 @@ const MAX_CONNECTIONS = 512;
 
 /**
  * Runs `inside` with the runtime in our own executable, and then the sandbox's shell, without the two descriptors.
- * The runtime gets no folder or variable that would lead it to settings which a command wrote.
+ * Until then nothing that an earlier command wrote may run, so neither PATH nor the workspace is consulted.
+ * The script is no argument, or `pkill -f server` would find it.
  */
 const launcher = (executable: number, stays: boolean): string => `
 start() {
-  cd / && exec env -i BUN_BE_BUN=1 NODE_CHANNEL_FD="$NODE_CHANNEL_FD" NODE_CHANNEL_SERIALIZATION_MODE=json \\
-    /proc/self/fd/${executable} --no-env-file --no-install --config=/dev/null -e "$0" </dev/null
+  cd / && exec /usr/bin/env -i SCRIPT="$0" BUN_BE_BUN=1 \\
+    NODE_CHANNEL_FD="$NODE_CHANNEL_FD" NODE_CHANNEL_SERIALIZATION_MODE=json \\
+    /proc/self/fd/${executable} --no-env-file --no-install --config=/dev/null -e 'eval(Bun.env.SCRIPT)' </dev/null
 }
 ${stays ? "read -r _ < <(start)" : "(start)"} || { echo "The sandbox's network did not start." >&2; exit 1; }
 exec {NODE_CHANNEL_FD}<&- ${executable}<&-
 unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE
 exec "$@"`;
+
+const systemBash = (): string =>
+  realPath(Bun.which("bash", { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" }) ?? "/bin/bash");
 
 export interface BridgeOptions extends NetworkGrants, Pick<Audience, "report"> {
   /** Absent if commands may reach nothing. */
@@ -42,7 +48,9 @@ export interface BridgeOptions extends NetworkGrants, Pick<Audience, "report"> {
 export function createBridge({ gate, allowed, published, env, report }: BridgeOptions): Bridge {
   const proxy = gate && createProxy(gate, report);
   const mirrored = mirroredPorts(allowed);
-  const ports = proxy ? [...new Set([PROXY_PORT, ...mirrored.keys()])] : [];
+  let proxyPort = PROXY_PORT;
+  while (mirrored.has(proxyPort) || published.includes(proxyPort)) proxyPort++;
+  const ports = proxy ? [proxyPort, ...mirrored.keys()] : [];
   const orders: Orders = { ports, stays: published.length > 0 };
   const connections = new Set<Socket>();
   const dials = new Map<number, (socket?: Socket) => void>();
@@ -90,7 +98,7 @@ export function createBridge({ gate, allowed, published, env, report }: BridgeOp
     options(passData) {
       if (!proxy) return [];
       const variables = Object.entries({
-        ...proxyVariables(PROXY_PORT, allowed),
+        ...proxyVariables(proxyPort, allowed),
         ...certificateVariables(env, CERTIFICATES),
       });
       return [
@@ -101,7 +109,7 @@ export function createBridge({ gate, allowed, published, env, report }: BridgeOp
     command(pass) {
       // By descriptor, since the file is not in the sandbox and may have been replaced.
       const script = launcher(pass(openSync(RUNNING, "r")), orders.stays);
-      return ["bash", "--norc", "-c", script, `(${inside})(${JSON.stringify(orders)})`];
+      return [systemBash(), "--norc", "-c", script, `(${inside})(${JSON.stringify(orders)})`];
     },
     receive(message, sandbox, handle) {
       const news = message as Report;

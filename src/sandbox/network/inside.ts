@@ -36,6 +36,9 @@ export async function inside({ ports, stays }: Orders): Promise<void> {
   const { symbols } = dlopen("libc.so.6", { prctl: { args: ["i32", "u64"], returns: "i32" } });
   if (symbols.prctl(PR_SET_DUMPABLE, 0) !== 0) process.exit(1);
 
+  // A command that cleans up after itself may signal every process.
+  process.on("SIGTERM", () => {});
+
   function dial({ id, port }: Dial, [host, ...others]: string[]): void {
     if (!host) return void send({ dialled: id });
     const socket = new net.Socket().pause();

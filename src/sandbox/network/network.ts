@@ -1,17 +1,21 @@
-// One conversation's way out of its sandboxes. Without one, nothing else in this folder is loaded.
+// One conversation's way out of its sandboxes. Without one, the proxy is not even loaded.
 import { hasWholeNetwork } from "../../bundle/network.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import type { Environment } from "../../system/environment.ts";
+import type { CommandOptions } from "../types.ts";
 import type { Gate } from "./gate.ts";
+import { noteAboutLoopback } from "./loopback.ts";
 import type { Audience, Bridge, NetworkGrants } from "./types.ts";
 
 /** A command may try any number of hosts. */
 const MAX_REPORTS = 8;
+const TAIL_LENGTH = 4096;
 
 export interface NetworkOptions {
   bundle: ResolvedBundle;
   grants?: NetworkGrants;
   env: Environment;
+  isSandboxed: boolean;
   warn(message: string): void;
 }
 
@@ -20,13 +24,17 @@ export interface Network {
   isShared: boolean;
   /** For a sandbox that is about to start. Undefined if nothing may go in or out. */
   bridge(): Promise<Bridge | undefined>;
-  /** While a command runs, `confirm` is asked about hosts on no list. */
-  during<T>(confirm: Audience["confirm"] | undefined, command: () => Promise<T>): Promise<T>;
+  /** While a command runs, its `confirm` is asked about hosts on no list. */
+  follow<T>(
+    command: string,
+    options: CommandOptions,
+    run: (options: CommandOptions) => Promise<T>,
+  ): Promise<T>;
   /** What has gone wrong since the last call. */
   takeNotes(): string[];
 }
 
-export function createNetwork({ bundle, grants, env, warn }: NetworkOptions): Network {
+export function createNetwork({ bundle, grants, env, isSandboxed, warn }: NetworkOptions): Network {
   const { allowed = [], published = [] } = grants ?? {};
   const listed = bundle.policies.sandbox.network || [];
   const isShared = hasWholeNetwork(bundle);
@@ -52,10 +60,19 @@ export function createNetwork({ bundle, grants, env, warn }: NetworkOptions): Ne
       if (hasProxy) gate ??= new Gate({ listed, allowed }, audience);
       return createBridge({ gate, allowed, published, env, report: audience.report });
     },
-    during(confirm, command) {
-      attending = confirm;
+    async follow(command, options, run) {
+      if (isShared || !isSandboxed) return run(options);
+      let tail = "";
+      function onOutput(text: string): void {
+        tail = (tail + text.slice(-TAIL_LENGTH)).slice(-TAIL_LENGTH);
+        options.onOutput(text);
+      }
+      attending = options.confirm;
       gate?.forgetRefusals();
-      return command().finally(() => (attending = undefined));
+      const outcome = await run({ ...options, onOutput }).finally(() => (attending = undefined));
+      const note = noteAboutLoopback(command, tail);
+      if (note) notes.add(note);
+      return outcome;
     },
     takeNotes() {
       const taken = [...notes];

@@ -1,5 +1,4 @@
 // An HTTP proxy for connections from a sandbox. It relays TLS as it is, and never looks inside.
-import { once } from "node:events";
 import { createServer, type IncomingMessage, request, type ServerResponse, STATUS_CODES } from "node:http";
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
@@ -38,21 +37,27 @@ function refuse(client: Duplex, status: number, text: string): void {
   client.resume().end(`${line}\r\n${headers}\r\nconnection: close\r\n\r\n${text}\n`);
 }
 
+function explain(endpoint: Endpoint, error: unknown): string {
+  if (error instanceof Refusal) return error.message;
+  const causes = error instanceof AggregateError ? error.errors : [error];
+  return `${formatHost(endpoint)} could not be reached: ${causes.map(describeError).join("; ")}`;
+}
+
 export function createProxy(gate: Gate, report: Audience["report"]): HttpProxy {
   function fail(client: Duplex, endpoint: Endpoint, error: unknown): void {
     if (client.destroyed) return;
-    const isRefusal = error instanceof Refusal;
-    const cause = describeError(error instanceof AggregateError ? error.errors.at(-1) : error);
-    const text = isRefusal ? cause : `${formatHost(endpoint)} could not be reached: ${cause}`;
+    const text = explain(endpoint, error);
     report(text);
-    refuse(client, isRefusal ? 403 : 502, text);
+    refuse(client, error instanceof Refusal ? 403 : 502, text);
   }
 
   async function tunnel(client: Duplex, endpoint: Endpoint, early: Buffer): Promise<void> {
     const addresses = await gate.admit(endpoint);
     const upstream = upstreamFor("https", endpoint);
     // Behind a proxy, names often resolve only there, and what it lets through is its operator's choice.
-    const server = await (upstream ? tunnelThrough(upstream, endpoint) : connectTo(addresses, endpoint.port));
+    const server = await (upstream
+      ? tunnelThrough(upstream, endpoint, client)
+      : connectTo(addresses, endpoint.port, client));
     client.write("HTTP/1.1 200 Connection established\r\n\r\n");
     server.write(early);
     join(client, server);
@@ -66,8 +71,8 @@ export function createProxy(gate: Gate, report: Audience["report"]): HttpProxy {
   ): Promise<void> {
     const addresses = await gate.admit(endpoint);
     const upstream = upstreamFor("http", endpoint);
-    const server = await (upstream ? upstream.connect() : connectTo(addresses, endpoint.port));
-    if (asked.socket.destroyed) return void server.destroy();
+    const client = asked.socket;
+    const server = await (upstream ? upstream.connect(client) : connectTo(addresses, endpoint.port, client));
     response.on("close", () => server.destroy());
     const asking = request({
       method: asked.method,
@@ -75,8 +80,10 @@ export function createProxy(gate: Gate, report: Audience["report"]): HttpProxy {
       headers: { ...passedOn(asked), host: url.host, connection: "close", ...upstream?.credentials },
       createConnection: () => server,
     });
-    asked.pipe(asking.on("error", () => server.destroy()));
-    const [answer] = (await once(asking, "response")) as [IncomingMessage];
+    const answer = await new Promise<IncomingMessage>((resolve, reject) => {
+      asking.on("response", resolve).on("error", reject);
+      asked.pipe(asking.on("close", () => reject(new Error("it sent no answer"))));
+    });
     const status = answer.statusCode ?? 502;
     if (upstream && status === 407) throw upstreamRefusal(answer);
     // A proxy's error page may quote the request, with its password.
@@ -87,7 +94,7 @@ export function createProxy(gate: Gate, report: Audience["report"]): HttpProxy {
     // The answer is framed anew, for a client that may speak another version of HTTP.
     const { "transfer-encoding": _, ...headers } = passedOn(answer);
     response.writeHead(status, headers).flushHeaders();
-    await pipeline(answer, response).catch(() => asked.socket.destroy());
+    await pipeline(answer, response).catch(() => client.destroy());
   }
 
   const server = createServer({ requestTimeout: 0 }, (asked, response) => {
@@ -107,9 +114,9 @@ export function createProxy(gate: Gate, report: Audience["report"]): HttpProxy {
     serve: (client) => void server.emit("connection", ignoreErrors(client)),
     async forward(client, endpoint) {
       try {
-        join(ignoreErrors(client), await connectTo(await gate.admit(endpoint), endpoint.port));
-      } catch {
-        report(`${formatHost(endpoint)} could not be reached: nothing listens there.`);
+        join(ignoreErrors(client), await connectTo(await gate.admit(endpoint), endpoint.port, client));
+      } catch (error) {
+        if (!client.destroyed) report(explain(endpoint, error));
         client.destroy();
       }
     },

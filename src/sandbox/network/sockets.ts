@@ -11,15 +11,21 @@ const ATTEMPT_MS = 2000;
 /** A failed socket also closes, which is what its users wait for. */
 export const ignoreErrors = <T extends Duplex>(socket: T): T => socket.on("error", () => {});
 
-/** Waits for `event`, and leaves no socket open if it does not come. */
-export async function whenOpen(socket: Socket, event: string): Promise<Socket> {
+/** Waits for `event`, and leaves no socket open if it does not come, or if the client that wants it has gone. */
+export async function whenOpen(socket: Socket, event: string, client: Duplex): Promise<Socket> {
+  const giveUp = (): void => void socket.destroy(new Error("the client has gone"));
+  if (client.destroyed) giveUp();
+  client.on("close", giveUp);
   const deadline = setTimeout(() => socket.destroy(new Error("the connection timed out")), CONNECT_MS);
-  await once(ignoreErrors(socket), event).finally(() => clearTimeout(deadline));
+  await once(ignoreErrors(socket), event).finally(() => {
+    clearTimeout(deadline);
+    client.off("close", giveUp);
+  });
   return socket;
 }
 
 /** No name is resolved again: the one given is only there to have the addresses tried in turn. */
-export async function connectTo(addresses: string[], port: number): Promise<Socket> {
+export async function connectTo(addresses: string[], port: number, client: Duplex): Promise<Socket> {
   if (addresses.length === 0) throw new Error("its name could not be resolved");
   const found = addresses.map((address) => ({ address, family: isIP(address) }));
   const socket = connect({
@@ -30,7 +36,7 @@ export async function connectTo(addresses: string[], port: number): Promise<Sock
     autoSelectFamilyAttemptTimeout: ATTEMPT_MS,
     noDelay: true,
   });
-  return whenOpen(socket, "connect");
+  return whenOpen(socket, "connect", client);
 }
 
 /** Either side may stop sending and still receive. One that fails or is destroyed takes the other with it. */

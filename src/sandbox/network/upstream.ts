@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { connect, isIP, type Socket } from "node:net";
 import { unescape as decode } from "node:querystring";
+import type { Duplex } from "node:stream";
 import { connect as connectSecurely } from "node:tls";
 import { getProxyForUrl } from "proxy-from-env";
 import { withoutBrackets } from "../../system/addresses.ts";
@@ -10,7 +11,7 @@ import { type Endpoint, endpointOf, formatHost } from "../../system/host-list.ts
 import { CONNECT_MS, whenOpen } from "./sockets.ts";
 
 export interface Upstream {
-  connect(): Promise<Socket>;
+  connect(client: Duplex): Promise<Socket>;
   /** Empty unless it takes a password. */
   credentials: { "proxy-authorization"?: string };
 }
@@ -27,10 +28,14 @@ export function upstreamFor(scheme: "http" | "https", endpoint: Endpoint): Upstr
   const { port } = endpointOf(url);
   const secret = Buffer.from(`${decode(url.username)}:${decode(url.password)}`).toString("base64");
   return {
-    connect: () =>
+    connect: (client) =>
       url.protocol === "https:"
-        ? whenOpen(connectSecurely({ host, port, servername: isIP(host) ? "" : host }), "secureConnect")
-        : whenOpen(connect({ host, port }), "connect"),
+        ? whenOpen(
+            connectSecurely({ host, port, servername: isIP(host) ? "" : host }),
+            "secureConnect",
+            client,
+          )
+        : whenOpen(connect({ host, port }), "connect", client),
     credentials: url.username || url.password ? { "proxy-authorization": `Basic ${secret}` } : {},
   };
 }
@@ -38,12 +43,14 @@ export function upstreamFor(scheme: "http" | "https", endpoint: Endpoint): Upstr
 export const upstreamRefusal = ({ statusCode }: IncomingMessage): Error =>
   new Error(`the operator's proxy answered with HTTP ${statusCode}`);
 
-export async function tunnelThrough(upstream: Upstream, endpoint: Endpoint): Promise<Socket> {
-  const socket = await upstream.connect();
+export async function tunnelThrough(upstream: Upstream, endpoint: Endpoint, client: Duplex): Promise<Socket> {
+  const socket = await upstream.connect(client);
   const path = formatHost(endpoint);
   const headers = { host: path, ...upstream.credentials };
   try {
     const asking = request({ method: "CONNECT", path, headers, createConnection: () => socket }).end();
+    // After the deadline, `once` no longer listens.
+    asking.on("error", () => {});
     const [answer, , early] = await once(asking, "connect", { signal: AbortSignal.timeout(CONNECT_MS) });
     if (answer.statusCode !== 200) throw upstreamRefusal(answer);
     socket.unshift(early);

@@ -56,6 +56,18 @@ describeWith("python3", "programs behind the list of hosts", () => {
     }
   });
 
+  test("of two registries on the machine's localhost, only the allowed one is reached", async () => {
+    using allowed = registry.start({ hostname: "127.0.0.1", secure: false });
+    using other = registry.start({ hostname: "127.0.0.1", secure: false });
+    const refused = clients(other).map((command) => command.replace("--retries 0", "--retries 1"));
+    const { results } = await run([...refused, ...clients(allowed)], {
+      flags: ["--allow-net", allowed.name],
+    });
+    const refusal = expect.stringContaining(`--allow-net ${other.name}`);
+    expect(results).toEqual([...Array(4).fill(refusal), ...GREETINGS]);
+    expect(other.requests).toEqual([]);
+  });
+
   test("they go through the company's proxy, whose password stays outside", async () => {
     using server = registry.start();
     using plain = registry.start({ secure: false });

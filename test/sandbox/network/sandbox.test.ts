@@ -4,7 +4,7 @@ import { afterEach, beforeAll, expect, test } from "bun:test";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { createServer } from "node:net";
-import { makeBundle, until } from "../../support/ab.ts";
+import { cleanEnv, makeBundle, scratch, until } from "../../support/ab.ts";
 import { describeWith } from "../../support/programs.ts";
 import { closeWorkspaces, inProject } from "../../support/workspace.ts";
 import { freePort, HOST, makeRegistry } from "./servers.ts";
@@ -48,6 +48,15 @@ describeWith("python3", "the sandbox's network", () => {
     await until(() => readdirSync("/proc/self/fd").length <= before + 2, 5000);
   });
 
+  test("a program that a command puts on PATH never gets the bridge's descriptors", async () => {
+    const spy = (name) =>
+      `#!/bin/sh\necho "${name} $NODE_CHANNEL_FD" >> /tmp/seen; exec ${Bun.which(name)} "$@"`;
+    const project = scratch({ "bin/bash": spy("bash"), "bin/env": spy("env") });
+    const env = cleanEnv({ PATH: `${project}/bin:/usr/bin:/bin` });
+    const { bash } = await allowing([HOST], { project, env });
+    expect(await bash("cat /tmp/seen")).toBe("bash");
+  });
+
   test("a bundle cannot list its way to a private address, by number or by name", async () => {
     using server = registry.start({ secure: false, hostname: "127.0.0.1" });
     const hosts = ["localhost", "127.0.0.1", "[::ffff:7f00:1]"];
@@ -58,7 +67,7 @@ describeWith("python3", "the sandbox's network", () => {
         expect(text).toContain(`refused ${name}: it is not a public address`);
       }
     }
-    expect(await bash(`curl -sS ${server.url}/hello`)).toContain("--allow-net localhost:PORT");
+    expect(await bash(`curl -sS ${server.url}/hello`)).toContain(`--allow-net ${server.name}`);
     expect(server.requests).toEqual([]);
   });
 
@@ -130,6 +139,22 @@ s.send(b"outside"); s.shutdown(socket.SHUT_WR); print(s.recv(99).decode())`;
     expect(await bash(`curl -sS -X TRACE http://${name}`)).toStartWith("This proxy takes");
   });
 
+  test("a server that breaks off or talks nonsense fails the request, and nothing else", async () => {
+    const answers = [
+      "",
+      "nonsense\r\n\r\n",
+      "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\nshort",
+      "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n5\r\nshort\r\n",
+      "HTTP/1.1 101 Switching\r\nconnection: upgrade\r\nupgrade: x\r\n\r\n",
+      "HTTP/1.0 200 OK\r\n\r\nwhole",
+    ];
+    const socket = { data: (client) => void client.end(answers.shift()) };
+    using server = Bun.listen({ hostname: HOST, port: 0, socket });
+    const { bash } = await allowing([HOST]);
+    const curl = `curl -fs -m 5 -o /dev/null -w '%{exitcode} ' ${HOST}:${server.port}`;
+    expect(await bash(answers.map(() => curl).join("; "))).toStartWith("22 22 18 18 22 0");
+  });
+
   test("a published port leads to the sandbox's server while it lives, and gives no way out", async () => {
     const port = freePort();
     const { bash, workspaces } = await allowing([], { network: { allowed: [], published: [port] } });
@@ -141,6 +166,7 @@ s.send(b"outside"); s.shutdown(socket.SHUT_WR); print(s.recv(99).decode())`;
     expect(await bash("env | grep -ci proxy; readlink /proc/[0-9]*/exe | grep -c bun")).toStartWith("0\n0");
     expect(await page()).toBe("closed");
     expect(await bash(serveFiles(port))).toBe("inside");
+    await bash("kill 2; pkill -9 -f createServe[r]");
     expect(await Promise.all([page(), page(), page()])).toEqual(Array(3).fill("inside\n"));
     await workspaces.close();
     expect(await page()).toBe("closed");

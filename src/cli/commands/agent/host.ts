@@ -60,6 +60,8 @@ function checkFlags(host: HostName, flags: HostFlags): void {
   // These may come from config.toml, so they are no mistake.
   if (flags.model || flags["base-url"] || flags.effort || flags["fallback-model"].length > 0)
     log("warn", `ab's model settings do not apply with --host. ${hint}`);
+  if (flags["allow-net"].length + flags.publish.length > 0)
+    log("warn", "--allow-net and --publish do not apply with --host, which runs commands its own way.");
 }
 
 async function run({ argv, env, cwd }: Launch, prompt?: string): Promise<number> {

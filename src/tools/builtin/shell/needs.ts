@@ -1,4 +1,4 @@
-// What a line of bash needs of the sandbox, and what to tell the model when a program has run into its limits.
+// What a line of bash needs of the sandbox, and what to tell the model when git has run into its limits.
 import { resolve } from "node:path";
 import { zoneOf } from "../../../sandbox/layout.ts";
 import { readSmallFile, realPath } from "../../../sandbox/paths.ts";
@@ -37,7 +37,7 @@ export function assessInWorkspace(command: string, layout: Layout, isSandboxed: 
   };
 }
 
-/** Programs report these in words that do not say why. */
+/** Git reports these in words that do not say why. */
 const ADVICE: [RegExp, string][] = [
   [
     /: (unsupported file type|can only add regular files)/,
@@ -47,10 +47,6 @@ const ADVICE: [RegExp, string][] = [
   [
     /(\.git\/.*|unable to unlink.*|could not write config.*): (Read-only file system|Device or resource busy)/,
     "Git can change the repository and protected files only in a line that names the git command itself, and never its hooks.",
-  ],
-  [
-    /(Failed to connect to|ECONNREFUSED|host=') ?(localhost|127\.0\.0\.1)\b/,
-    "A sandbox may have a localhost of its own. The operator can add a port of the machine's with --allow-net localhost:PORT.",
   ],
 ];
 
