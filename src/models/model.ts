@@ -57,6 +57,8 @@ export type ModelEvent =
 export interface Model {
   /** `provider/model`. */
   id: string;
+  /** Its calls were fixed in advance, so the file tools neither ask it to read first nor correct them. */
+  isBlind?: boolean;
   /** The tokens that a prompt may take. It falls when the provider names a smaller context in a refusal. */
   contextWindow(): number;
   /** In US dollars, for one call: a long prompt may have dearer rates. Absent if the price is unknown. */

@@ -40,7 +40,7 @@ const Turn = Type.Object(
 );
 
 export const Script = Type.Object({
-  /** The two differ only in what the digests of a recording are of. */
+  /** The two differ in what the digests of a recording are of, and in `Model.isBlind`. */
   version: Type.Union([Type.Literal(1), Type.Literal(2)], {
     expected: "1 or 2; a newer script needs a newer ab",
   }),

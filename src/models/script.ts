@@ -81,6 +81,7 @@ export function scriptedModel(id: string, script: Script, variables: ScriptVaria
   const all = expand(script.turns, variables);
   return {
     id,
+    isBlind: script.version === 1,
     // Compaction would rewrite the conversation that the script is following.
     contextWindow: () => Number.MAX_SAFE_INTEGER,
     costOf: () => 0,

@@ -32,7 +32,8 @@ function messageOf(event: StoredEvent): Message | undefined {
     return { role: "assistant", content };
   }
   if (event.type !== "tool.call.completed") return undefined;
-  return { role: "tool", callId: event.callId, tool: event.tool, ...event.result };
+  const { view: _, ...result } = event.result;
+  return { role: "tool", callId: event.callId, tool: event.tool, ...result };
 }
 
 /** What an event says of the reply before it. */

@@ -41,7 +41,9 @@ export class Questions {
   async #ask(asked: NewQuestion, signal: AbortSignal): Promise<Answer | undefined> {
     const { owner, emit, flush } = this.turn;
     const binding = sha256(JSON.stringify([owner.sessionId, asked.question, asked.approval?.callId]));
-    if (this.#waiting?.question.binding !== binding) {
+    // An approval from before a restart does not hold for a file that has changed since.
+    const isChanged = this.#waiting?.question.approval?.change?.before !== asked.approval?.change?.before;
+    if (this.#waiting?.question.binding !== binding || isChanged) {
       await this.#close();
       const question = { ...asked, questionId: newId("q"), binding };
       this.#waiting = { question, answered: Promise.withResolvers() };

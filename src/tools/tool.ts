@@ -1,5 +1,5 @@
 import type { Owner, Workspace } from "../sandbox/types.ts";
-import type { ToolResult, ToolSpec } from "../wire/content.ts";
+import type { Message, ToolResult, ToolSpec } from "../wire/content.ts";
 import type { Answer, FileChange, Progress, Question, Risk } from "../wire/events.ts";
 
 export interface ToolContext extends Owner {
@@ -11,6 +11,10 @@ export interface ToolContext extends Owner {
   ask(question: Pick<Question, "questionType" | "question">): Promise<Answer | undefined>;
   /** Gives a subagent's answer. Absent outside a conversation. */
   delegate?(subagent: string, prompt: string): Promise<string>;
+  /** What the calling model has been shown. Undefined if no model is there to act on what a call answers. */
+  conversation?(): Message[] | undefined;
+  /** The change that someone was shown, and approved. */
+  approved?: FileChange;
 }
 
 /** What approval needs to know about one call. */
@@ -27,6 +31,8 @@ export interface Assessment {
   /** The tool's name as a rule's author would write it, if it had to be changed for the model. */
   fullName?: string;
   change?: FileChange;
+  /** Throws if the call is bound to fail, so that nobody is asked about it in vain. */
+  precheck?(): void;
 }
 
 /** Built-in, bundle and MCP tools alike. The input has been checked against `input`; a throw fails the call. */

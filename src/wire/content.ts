@@ -43,9 +43,19 @@ export interface ToolCall {
 
 export type Content = (TextPart | ImagePart)[];
 
+/** What a call has let the model know of a file. */
+export interface FileView {
+  path: string;
+  /** Of the whole file. */
+  digest: string;
+  /** The lines that were read, to the end unless there is a `next`. Absent if the model wrote the content. */
+  lines?: { first: number; next?: number };
+}
+
 export interface ToolResult {
   content: Content;
   isError?: boolean;
+  view?: FileView;
 }
 
 export interface UserMessage {

@@ -23,10 +23,10 @@ export async function toolsIn(workspace, allowFetch = [], ask = async () => unde
   const context = { workspace, signal: new AbortController().signal, progress() {}, ask };
   const named = (name) => tools.find((tool) => tool.name === name);
   const assess = async (name, input) => named(name).assess(input, context);
-  async function call(name, input, { signal = context.signal, beforeRun } = {}) {
+  async function call(name, input, { signal = context.signal, beforeRun, conversation } = {}) {
     const result = await assess(name, input)
       .then(beforeRun)
-      .then(() => named(name).run(input, { ...context, signal }))
+      .then(() => named(name).run(input, { ...context, signal, conversation }))
       .catch((error) => errorResult(describeError(error)));
     return { ...result, text: textOf(result.content) };
   }

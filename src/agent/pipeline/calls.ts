@@ -84,13 +84,14 @@ function dispatch(
     progress: (progress) => turn.emit({ ...progress, type: "tool.call.progress", callId }),
     ask: (question) => ask(turn, question, AbortSignal.any([turn.signal, ended.signal])),
     delegate: (subagent, prompt) => loop(subagentContext(turn, callId, subagent, prompt)),
+    conversation: () => (turn.agent.models.choose().isBlind ? undefined : turn.conversation.messages),
   };
   const gate: Gate = {
     policy: turn.agent.policy,
     hooks: turn.agent.hooks,
     granted: turn.granted,
     span: turn.span,
-    approve: (approval) => approve(turn, approval),
+    approve: (approval, { precheck }) => approve(turn, approval, precheck),
     async admit({ change }) {
       // A "no" to an approval from before a restart holds, even if today's policy would not have asked.
       if (turn.conversation.openCalls.get(callId)?.refused) return "user";
@@ -131,11 +132,16 @@ async function ask(
   return ask && span.start("question", question).around(() => ask(question, signal));
 }
 
-async function approve(turn: TurnContext, approval: Approval): Promise<Denial | undefined> {
+async function approve(
+  turn: TurnContext,
+  approval: Approval,
+  precheck?: () => void,
+): Promise<Denial | undefined> {
   if (!turn.ask) {
     turn.emit({ type: "approval.unavailable", tool: approval.tool, rules: approval.rules });
     return "unattended";
   }
+  precheck?.();
   const question = `Allow ${approval.tool} with ${JSON.stringify(approval.args)}?`;
   const answer = await ask(turn, { questionType: "confirm", question, approval }, turn.signal);
   return approves(answer) ? undefined : "user";

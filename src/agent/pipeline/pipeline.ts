@@ -2,7 +2,7 @@
 import { capOutput } from "../../tools/output-cap.ts";
 import type { Assessment, Tool, ToolContext } from "../../tools/tool.ts";
 import { errorResult, type ToolResult, textContent, textOf } from "../../wire/content.ts";
-import type { Approval, Denial } from "../../wire/events.ts";
+import type { Approval, Denial, FileChange } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { HookEvent } from "../../wire/hooks.ts";
 import type { Span } from "../observer.ts";
@@ -19,7 +19,7 @@ export interface Gate {
   /** Rules that the user has allowed for the session. */
   granted?: string[];
   /** Called when the policy wants to ask. Gives who refused, if anyone did. Without it, calling is approving. */
-  approve?(approval: Approval): Promise<Denial | undefined>;
+  approve?(approval: Approval, assessment: Assessment): Promise<Denial | undefined>;
   /** Awaited once the call is cleared, just before it runs. Gives who has refused meanwhile, if anyone has. */
   admit?(assessment: Assessment): Promise<Denial | undefined>;
 }
@@ -78,13 +78,16 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
   }
 
   const assessment = await tool.assess(input, context);
-  const refusal = await clear({ callId: context.callId, tool: tool.name, args: input }, assessment, gate);
+  const call = { callId: context.callId, tool: tool.name, args: input };
+  const { refusal, approved } = await clear(call, assessment, gate);
   if (refusal) return refusal;
   const lateDenial = await gate.admit?.(assessment);
   if (lateDenial) return denied(lateDenial);
   context.signal.throwIfAborted();
 
-  const output = await tool.run(input, context).catch((error) => errorResult(describeError(error)));
+  const output = await tool
+    .run(input, { ...context, approved })
+    .catch((error) => errorResult(describeError(error)));
   context.signal.throwIfAborted();
   const result = await capOutput(output, context);
 
@@ -108,11 +111,14 @@ async function clear(
   call: Pick<Approval, "callId" | "tool" | "args">,
   assessment: Assessment,
   gate: Gate,
-): Promise<Outcome | undefined> {
+): Promise<{ refusal?: Outcome; approved?: FileChange }> {
   const { decision, reason, rules } = gate.policy.decide(call.tool, assessment, gate.granted ?? []);
-  if (decision === "deny") return denied("rule", reason);
-  if (decision === "allow") return undefined;
+  if (decision === "deny") return { refusal: denied("rule", reason) };
+  if (decision === "allow") return {};
   const risk = assessment.risk === "none" ? "low" : assessment.risk;
-  const denial = await gate.approve?.({ ...call, risk, reason, change: assessment.change, rules });
-  return denial && denied(denial);
+  const denial = await gate.approve?.(
+    { ...call, risk, reason, change: assessment.change, rules },
+    assessment,
+  );
+  return denial ? { refusal: denied(denial) } : { approved: gate.approve && assessment.change };
 }

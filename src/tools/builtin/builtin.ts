@@ -1,8 +1,9 @@
 import { sandboxProblem } from "../../sandbox/probe.ts";
 import type { Tool } from "../tool.ts";
+import { edit } from "./files/edit.ts";
 import { read } from "./files/read.ts";
 import { glob, grep } from "./files/search.ts";
-import { edit, write } from "./files/write.ts";
+import { write } from "./files/write.ts";
 import { bash } from "./shell/bash.ts";
 import { fetchTool } from "./web/fetch.ts";
 

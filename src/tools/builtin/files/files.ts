@@ -1,22 +1,9 @@
-// Reading and replacing the regular file at a place.
-import {
-  accessSync,
-  closeSync,
-  constants,
-  fchmodSync,
-  fchownSync,
-  fstatSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  type Stats,
-  writeFileSync,
-} from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { inFolder, inspect, makeFolders, openExactly } from "../../../sandbox/paths.ts";
-import { newId } from "../../../system/ids.ts";
+// Opening and reading the regular file at a place.
+import { isUtf8 } from "node:buffer";
+import { closeSync, fstatSync, readFileSync, type Stats } from "node:fs";
+import { inspect, openExactly } from "../../../sandbox/paths.ts";
 import { Failure } from "../../../wire/failure.ts";
+import { shellWord } from "../../../wire/text.ts";
 import type { Place } from "./place.ts";
 
 const MAX_TEXT_BYTES = 32 * 1024 * 1024;
@@ -32,7 +19,7 @@ const CAUSES: Record<string, string> = {
   ENAMETOOLONG: "has too long a name",
 };
 
-function explaining<T>(place: Place, action: () => T): T {
+export function explaining<T>(place: Place, action: () => T): T {
   try {
     return action();
   } catch (cause) {
@@ -55,50 +42,27 @@ export function openFile(place: Place): { fd: number; size: number } {
   throw notAFile(place, stats);
 }
 
-/** The whole file, byte-order mark included, such that writing it back changes no byte. */
-export function readText(place: Place, maxBytes = MAX_TEXT_BYTES): string {
+/** Undefined if there is no file. */
+export function readIfPresent(place: Place, maxBytes = MAX_TEXT_BYTES): Buffer | undefined {
+  if (!inspect(place.real)) return undefined;
   const { fd, size } = openFile(place);
   try {
     if (size > maxBytes) throw new Failure("FILE", `${place.shown} is larger than ${maxBytes} bytes.`);
-    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(readFileSync(fd));
-  } catch (error) {
-    if (!(error instanceof TypeError)) throw error;
-    throw new Failure("FILE", `${place.shown} is not UTF-8 text, so it was left as it is.`, {
-      hint: "Convert it first, for example with iconv.",
-    });
+    return readFileSync(fd);
   } finally {
     closeSync(fd);
   }
 }
 
-function writeDraft(path: string, text: string, previous: Stats | undefined): void {
-  const fd = openSync(path, "wx", previous ? 0o600 : 0o666);
-  try {
-    writeFileSync(fd, text);
-    if (previous && process.getuid?.() === 0) fchownSync(fd, previous.uid, previous.gid);
-    if (previous) fchmodSync(fd, previous.mode);
-  } finally {
-    closeSync(fd);
-  }
-}
-
-/** In one step, so that a full disk or a crash leaves the old content. The mode is kept. */
-export function replaceFile(place: Place, text: string): void {
-  function replaceIn(folder: string): void {
-    const target = join(folder, basename(place.real));
-    const previous = inspect(target);
-    if (previous && !previous.isFile()) throw notAFile(place, previous);
-    if (previous) accessSync(target, constants.W_OK);
-    const draft = join(folder, `.${newId("ab")}`);
-    try {
-      writeDraft(draft, text, previous);
-      renameSync(draft, target);
-    } finally {
-      rmSync(draft, { force: true });
-    }
-  }
-  explaining(place, () => {
-    makeFolders(dirname(place.real));
-    inFolder(dirname(place.real), replaceIn);
+export function notText({ shown }: Pick<Place, "shown">): Failure {
+  const word = shellWord(shown.replace(/^-/, "./-"));
+  return new Failure("FILE", `${shown} is not UTF-8 text: it is binary, or in another encoding.`, {
+    hint: `Convert text with bash: iconv -f ENCODING -t UTF-8 ${word}, where ENCODING may be UTF-16, WINDOWS-1252 or GBK.`,
   });
+}
+
+/** With the byte-order mark, so that writing the text back changes no byte. */
+export function decode(place: Place, bytes: Buffer): string {
+  if (!isUtf8(bytes)) throw notText(place);
+  return bytes.toString();
 }

@@ -17,9 +17,14 @@ export function* chunksOf(fd: number): Generator<Buffer> {
 /**
  * A file's lines without their ends, in batches, so that no file is ever held whole.
  * A line that is longer than `maxLength` may be cut, but stays longer than that.
+ * With `fatal`, bytes that are not UTF-8 are a `TypeError`.
  */
-export function* readLines(chunks: Iterable<Buffer>, maxLength: number): Generator<string[]> {
-  const decoder = new TextDecoder();
+export function* readLines(
+  chunks: Iterable<Buffer>,
+  maxLength: number,
+  { fatal = false } = {},
+): Generator<string[]> {
+  const decoder = new TextDecoder("utf-8", { fatal });
   let unfinished = "";
   for (const chunk of chunks) {
     const lines = decoder.decode(chunk, { stream: true }).split("\n");

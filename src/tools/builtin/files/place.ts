@@ -1,6 +1,7 @@
 // Where a path from the model leads, whether a tool may go there, and at what risk.
 import { basename, relative, resolve, sep } from "node:path";
 import { isWithin } from "../../../bundle/files.ts";
+import { matchesSubject, parseRule } from "../../../bundle/rules.ts";
 import { isEnvFile, isProtected, type Zone, zoneOf } from "../../../sandbox/layout.ts";
 import { realPath } from "../../../sandbox/paths.ts";
 import type { Layout, Workspace } from "../../../sandbox/types.ts";
@@ -17,6 +18,8 @@ export interface Place {
   shown: string;
   zone: Zone;
 }
+
+export type Reached = Place & { assessment: Assessment; layout: Layout };
 
 export function showPath(root: string, path: string): string {
   return isWithin(root, path) ? relative(root, path).replaceAll(sep, "/") || "." : path;
@@ -35,6 +38,18 @@ export function locate(layout: Layout, path: string): Place {
   return { written, real, shown: showPath(layout.root, real), zone: zoneOf(layout, real) };
 }
 
+export const mayHoldSecrets = ({ written, real }: Place): boolean =>
+  [written, real].some((path) => isEnvFile(basename(path)));
+
+/** A test for the real paths whose text these deny and ask rules keep from the model. */
+export function keptFromReading(root: string, stops: string[]): (path: string) => boolean {
+  const rules = stops
+    .map(parseRule)
+    .flatMap((rule) => ("patterns" in rule && ["read", "grep"].includes(rule.tool) ? [rule] : []));
+  return (path) =>
+    rules.some((rule) => matchesSubject(rule, showPath(root, path)) || matchesSubject(rule, path));
+}
+
 export function assessPlace(layout: Layout, place: Place, intent: Intent): Assessment {
   const ends = [place.written, place.real];
   // A rule cannot start or end with a space, and without it would name another file.
@@ -43,7 +58,7 @@ export function assessPlace(layout: Layout, place: Place, intent: Intent): Asses
     subjects: [subject],
     aliases: [place.shown, showPath(layout.root, place.written), ...ends],
   };
-  if (ends.some((path) => isEnvFile(basename(path)))) {
+  if (mayHoldSecrets(place)) {
     return { ...names, risk: "high", reason: `${place.shown} may hold secrets` };
   }
   if (intent === "read") {
@@ -64,12 +79,7 @@ function refusal({ zone }: Place, intent: Intent, root: string): string | undefi
 const assessed = new WeakMap<object, string>();
 
 /** Fails if the path is out of bounds, or if it has come to lead elsewhere while the call awaited approval. */
-export function reach(
-  workspace: Workspace,
-  input: object,
-  path: string,
-  intent: Intent,
-): Place & { assessment: Assessment; layout: Layout } {
+export function reach(workspace: Workspace, input: object, path: string, intent: Intent): Reached {
   // `~` is not the home folder here, and a folder of that name would be a trap for whoever deletes it.
   if (/^~($|\/)|\0/.test(path)) throw new Failure("PATH", `${path} is not a path in the workspace.`);
   workspace.enter();

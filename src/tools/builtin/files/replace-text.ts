@@ -1,4 +1,5 @@
 import { Failure } from "../../../wire/failure.ts";
+import { nearestLines, reindent } from "./near-text.ts";
 
 export interface Replacement {
   old: string;
@@ -8,22 +9,50 @@ export interface Replacement {
 
 const withPlainEnds = (text: string): string => text.replaceAll("\r\n", "\n");
 
+interface Leeway {
+  /** Whether tabs may be taken for spaces, and spaces for tabs. */
+  mayReindent?: boolean;
+  /** Whether an error may show lines of the file. */
+  mayQuote?: boolean;
+}
+
+function notFound(plain: string, old: string, { mayQuote }: Leeway): Failure {
+  const near = mayQuote && nearestLines(plain, old);
+  return new Failure("EDIT", "`old` is not in the file.", {
+    hint: near
+      ? `The nearest text is below. Copy it exactly, without the line numbers.\n${near}`
+      : "Read the file again and copy the text exactly, with its indentation and without line numbers.",
+  });
+}
+
+function ambiguous(plain: string, old: string): Failure {
+  const lineAt = (index: number): number => plain.slice(0, index).split("\n").length;
+  const [first, last] = [plain.indexOf(old), plain.lastIndexOf(old)].map(lineAt);
+  return new Failure(
+    "EDIT",
+    `\`old\` is in the file more than once, first in line ${first} and last in ${last}.`,
+    {
+      hint: "Include more of the text around it, or set `all`.",
+    },
+  );
+}
+
 /** A model sees no carriage returns, so line ends match either way. Every byte outside a match is kept. */
-export function replaceText(text: string, replacement: Replacement): { text: string; count: number } {
+export function replaceText(
+  text: string,
+  replacement: Replacement,
+  leeway: Leeway = {},
+): { text: string; count: number; isReindented?: boolean } {
   const old = withPlainEnds(replacement.old);
   const plain = withPlainEnds(text);
   const between = plain.split(old);
   const count = between.length - 1;
   if (count === 0) {
-    throw new Failure("EDIT", "`old` is not in the file.", {
-      hint: "Read the file again and copy the text exactly, with its indentation and without line numbers.",
-    });
+    const meant = leeway.mayReindent && reindent(plain, old, withPlainEnds(replacement.new));
+    if (!meant) throw notFound(plain, old, leeway);
+    return { ...replaceText(text, { old: meant[0], new: meant[1] }), isReindented: true };
   }
-  if (!replacement.all && plain.indexOf(old) !== plain.lastIndexOf(old)) {
-    throw new Failure("EDIT", "`old` is in the file more than once.", {
-      hint: "Include more of the text around it, or set `all`.",
-    });
-  }
+  if (!replacement.all && plain.indexOf(old) !== plain.lastIndexOf(old)) throw ambiguous(plain, old);
 
   let position = 0;
   /** The next stretch of the original, given its length with plain line ends. */

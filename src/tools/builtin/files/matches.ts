@@ -1,0 +1,75 @@
+// The lines of one file that a search shows.
+import { closeSync, fstatSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { inFolder, openEntry } from "../../../sandbox/paths.ts";
+import { chunksOf, isBinary, peek, readLines } from "./lines.ts";
+
+export const MAX_LINE_LENGTH = 16 * 1024 * 1024;
+const EXCERPT_LENGTH = 300;
+
+export interface Line {
+  number: number;
+  text: string;
+}
+
+function excerpt(line: string, position: number): string {
+  if (line.length <= EXCERPT_LENGTH) return line;
+  const from = Math.max(0, position - EXCERPT_LENGTH / 3);
+  const to = from + EXCERPT_LENGTH;
+  return `${from > 0 ? "…" : ""}${line.slice(from, to)}${to < line.length ? "…" : ""}`;
+}
+
+let currentFolder: string | undefined;
+
+/** The process moves into each folder, so that the way there is checked once and not for each file. */
+function tryToOpen(path: string): number | undefined {
+  const folder = dirname(path);
+  try {
+    if (folder !== currentFolder) {
+      currentFolder = undefined;
+      inFolder(folder, (held) => process.chdir(held));
+      currentFolder = folder;
+    }
+    return openEntry(basename(path));
+  } catch {
+    // A symlink, or a file that is unreadable or has just gone.
+    return undefined;
+  }
+}
+
+/** A file's lines, in batches. There are none for what is binary or not a regular file. */
+export function* linesOf(path: string, options?: { fatal: boolean }): Generator<string[]> {
+  const fd = tryToOpen(path);
+  if (fd === undefined) return;
+  try {
+    const stats = fstatSync(fd);
+    const start = stats.isFile() && peek(fd);
+    if (!start || isBinary(start)) return;
+    // Most files are so short that they need no second read.
+    yield* readLines(start.length === stats.size ? [start] : chunksOf(fd), MAX_LINE_LENGTH, options);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export function isUtf8File(path: string): boolean {
+  try {
+    for (const _ of linesOf(path, { fatal: true }));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function* matchingLines(batches: Iterable<string[]>, pattern: RegExp): Generator<Line> {
+  let number = 0;
+  for (const lines of batches) {
+    for (const line of lines) {
+      number++;
+      const position = line.search(pattern);
+      if (position >= 0) yield { number, text: excerpt(line, position) };
+      else if (line.length > MAX_LINE_LENGTH)
+        yield { number, text: "[This line is too long to search to its end.]" };
+    }
+  }
+}

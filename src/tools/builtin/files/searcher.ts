@@ -1,0 +1,45 @@
+// Hands a search to a process of its own.
+import { lstatSync } from "node:fs";
+import { outputOf } from "../../../system/children.ts";
+import { spawnSelf } from "../../../system/executable.ts";
+import { Failure } from "../../../wire/failure.ts";
+import type { ToolContext } from "../../tool.ts";
+import type { Place } from "./place.ts";
+import type { Search } from "./search-child.ts";
+
+const DEADLINE_MS = 30_000;
+
+export async function runSearch(
+  request: Omit<Search, "layout" | "stops">,
+  { workspace, signal }: ToolContext,
+): Promise<string> {
+  const { deny, ask } = workspace.policies.approval;
+  const search: Search = { ...request, layout: workspace.layout(), stops: [...deny, ...ask] };
+  const child = spawnSelf(["run-search"], {
+    cwd: "/",
+    env: {},
+    stdio: [Buffer.from(JSON.stringify(search)), "pipe", "pipe"],
+    timeout: DEADLINE_MS,
+    killSignal: "SIGKILL",
+    signal,
+  });
+  const { exitCode, stdout, stderr } = await outputOf(child);
+  signal.throwIfAborted();
+  if (exitCode === 0) return stdout;
+  const problem = stderr.trim() || `The search took over ${DEADLINE_MS} ms. Simplify or narrow it.`;
+  throw new Failure("SEARCH", problem);
+}
+
+/** Fails, with the nearest paths, if there is nothing at the place. */
+export async function mustExist({ real, shown }: Place, context: ToolContext): Promise<void> {
+  try {
+    lstatSync(real);
+  } catch (error) {
+    // Whoever opens it names any other cause.
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") return;
+    // A hint takes a process, which is worth it only for a model.
+    const hint =
+      context.conversation && (await runSearch({ start: real, isMissing: true }, context).catch(() => ""));
+    throw new Failure("FILE", `${shown} does not exist.`, { hint });
+  }
+}
