@@ -6,7 +6,8 @@ const helper = (frontmatter = "") => ({
   "AGENTS.md": "You are the lead.",
   "subagents/helper.md": `---\ndescription: Helps\n${frontmatter}\n---\nYou are the helper.`,
 });
-const WRITE = calling("write", { path: "a", content: "b" });
+// Empty, so that the next subagent need not read it first.
+const WRITE = calling("write", { path: "a", content: "" });
 
 /** The lead delegates once, the helper takes `step`, and each then quotes what it got. */
 const delegating = (step) => (request) => {
