@@ -74,14 +74,13 @@ describeWith("initdb", "replicas on PostgreSQL", () => {
 
   test("a follower gets a turn that ran while its replica could not listen", async () => {
     await using p = await pair("Hi");
-    await p.one.say(p.sessionId, "One");
-    await p.two.next("assistant.final");
     const { pid } = p.servers[1].child;
     // Frozen, it cannot connect again before the turn is over.
     process.kill(pid, "SIGSTOP");
-    await postgres.query(
-      "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE query ILIKE 'LISTEN%'",
-    );
+    const cut = await postgres.query(`
+      SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+      WHERE query ILIKE '%LISTEN%' AND pid <> pg_backend_pid()`);
+    expect(cut).toHaveLength(2);
     const { requestId } = await p.one.say(p.sessionId, "Two");
     process.kill(pid, "SIGCONT");
     expect((await p.two.end(requestId)).payload.content).toBe("Hi");
