@@ -1,5 +1,5 @@
 // From the operator's flags to the models and the settings that turns run with.
-import { existsSync, realpathSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { ModelChoice } from "../agent/model-choice.ts";
 import { briefly } from "../bundle/diagnostics/frame.ts";
@@ -18,7 +18,7 @@ export function modelChoice(flags: ModelValues): ModelChoice {
     baseUrl: flags["base-url"],
     contextWindow: flags["context-window"],
     price: flags.price,
-    fallbacks: flags["fallback-model"],
+    fallbacks: flags["fallback-model"].filter((name) => name.trim()),
   };
 }
 
@@ -33,7 +33,9 @@ export function turnSettings(flags: ModelValues): TurnSettings {
 }
 
 function readSchema(path: string): JsonSchema {
-  if (!existsSync(path)) throw usageError(`--output-schema: ${path} does not exist`);
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (!found) throw usageError(`--output-schema: "${path}" does not exist`);
+  if (!found.isFile()) throw usageError(`--output-schema: "${path}" is not a regular file`);
   const real = realpathSync(path);
   const reader = new Reader(dirname(real));
   const schema = readSchemaFile(reader, basename(real));

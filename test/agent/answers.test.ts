@@ -121,5 +121,6 @@ describe.concurrent("structured output", () => {
     const file = join(scratch({ "s.json": { type: "object", requried: ["a"] } }), "s.json");
     const { code, stderr } = await s.run("Go", ["--output-schema", file]);
     expect([code, stderr]).toEqual([2, expect.stringMatching(/s\.json:1:\d+.*did you mean "required"/)]);
+    expect((await s.run("Go", ["--output-schema", "/dev/null"])).stderr).toContain("is not a regular file");
   });
 });

@@ -101,6 +101,14 @@ describe.concurrent("fallback models", () => {
     ).toBe("sonnet,sonnet,haiku,haiku,haiku");
   });
 
+  test("an empty name, as an unset variable leaves, is passed over", async () => {
+    using s = oneShot(
+      unlessSonnet(() => "Done"),
+      fallbacks(HAIKU),
+    );
+    expect((await resultOf(s, ["--fallback-model", ""])).model).toBe(HAIKU);
+  });
+
   test("the manifest's stay with the operator's provider", async () => {
     using s = oneShot(
       unlessSonnet(() => "Done"),
