@@ -2,7 +2,7 @@
 import type { SessionStore } from "../store/types.ts";
 import { type Message, textOf } from "../wire/content.ts";
 import { describeStop, isTurnEnd, type Shortfall, type StoredEvent } from "../wire/events.ts";
-import { unwrapCall } from "../wire/found-tools.ts";
+import { unwrapCalls } from "../wire/found-tools.ts";
 
 /** A page ends with the message that takes it past this many characters. */
 const PAGE_LENGTH = 4 * 1024 * 1024;
@@ -27,10 +27,7 @@ export interface History {
 
 function messageOf(event: StoredEvent): Message | undefined {
   if (event.type === "turn.started") return { role: "user", content: event.content };
-  if (event.type === "assistant.message") {
-    const content = event.content.map((part) => (part.type === "tool-call" ? unwrapCall(part) : part));
-    return { role: "assistant", content };
-  }
+  if (event.type === "assistant.message") return { role: "assistant", content: unwrapCalls(event.content) };
   if (event.type !== "tool.call.completed") return undefined;
   const { view: _, ...result } = event.result;
   return { role: "tool", callId: event.callId, tool: event.tool, ...result };

@@ -48,6 +48,7 @@ export class Subscription implements AsyncIterable<SessionEvent>, Disposable {
   /** Whether an event may be missing before one in `unread`, or after them. */
   #isBehind = false;
   #isInTurn = false;
+  #isWaiting = false;
   #isFinished = false;
   #isClosed = false;
   #wake?: () => void;
@@ -163,15 +164,18 @@ export class Subscription implements AsyncIterable<SessionEvent>, Disposable {
       unread.length = 0;
       this.#isBehind = true;
     }
-    const last = unread.length > CROWDED && unread.at(-1);
+    // A reader that was waiting when a burst began is not slow.
+    const last = !this.#isWaiting && unread.length > CROWDED && unread.at(-1);
     const isProgress = last && last.type === "tool.call.progress" && event.type === last.type;
     if (isProgress && last.callId === event.callId) unread.pop();
     unread.push(event);
   }
 
   async #pushed(): Promise<void> {
+    this.#isWaiting = true;
     if (!this.#isInTurn || !this.source || this.source.isLocal()) await this.#woken();
     else if (!(await within(SILENCE_MS, this.#woken()))) this.#isBehind = true;
+    this.#isWaiting = false;
   }
 
   #woken(): Promise<true> {

@@ -1,6 +1,6 @@
 // A provider caches a request by its start, where the tools are. So a tool that a search finds never joins them:
 // the model calls it through one fixed tool, which only the model ever sees.
-import type { ToolCall, ToolSpec } from "./content.ts";
+import type { AssistantMessage, ToolCall, ToolSpec } from "./content.ts";
 import { isRecord, parseOrKeep } from "./json.ts";
 
 export const CALL_FOUND_TOOL: ToolSpec = {
@@ -29,6 +29,9 @@ export function unwrapCall(call: ToolCall): ToolCall {
     args: typeof input === "string" ? parseOrKeep(input || "{}") : (input ?? {}),
   };
 }
+
+export const unwrapCalls = (content: AssistantMessage["content"]): AssistantMessage["content"] =>
+  content.map((part) => (part.type === "tool-call" ? unwrapCall(part) : part));
 
 /** A found tool, as one line of a search's result. */
 export const specLine = ({ name, description, input }: ToolSpec): string =>

@@ -6,6 +6,7 @@ import { newId } from "../../../system/ids.ts";
 import { textContent } from "../../../wire/content.ts";
 import { describeStop, type SessionEvent, type TurnEnd } from "../../../wire/events.ts";
 import { describeError } from "../../../wire/failure.ts";
+import { unwrapCalls } from "../../../wire/found-tools.ts";
 import { clip, printable } from "../../../wire/text.ts";
 import { isTerminal, log, painter, print, tell } from "../../output.ts";
 import { stopRequested } from "../../signals.ts";
@@ -26,7 +27,10 @@ export async function runOnce(
   const denied: Denied[] = [];
 
   function show(event: SessionEvent): void {
-    if (format === "stream-json") print(JSON.stringify({ ...event, sessionId }));
+    if (format === "stream-json") {
+      const unwrapped = event.type === "assistant.message" && { content: unwrapCalls(event.content) };
+      print(JSON.stringify({ ...event, ...unwrapped, sessionId }));
+    }
     if (event.type === "notice") log(event.level, event.message);
     if (event.type === "model.retrying") log("warn", `${event.reason}; trying again`);
     if (event.type === "approval.unavailable") {
