@@ -4,6 +4,8 @@ import * as fc from "fast-check";
 import { describeQuestion } from "../../src/cli/chat/approval.ts";
 import { fold } from "../../src/cli/chat/lines.ts";
 import { MarkdownStream } from "../../src/cli/chat/markdown.ts";
+import { View } from "../../src/cli/chat/view.ts";
+import { NO_USAGE } from "../../src/wire/content.ts";
 
 const SEEDED = { seed: 3, numRuns: 200 };
 const PIECES = [
@@ -75,4 +77,11 @@ test("an approval shows what is invisible, every argument and who asks", () => {
   expect(text).toContain("$ ls\\u{200b}␍\n  │   rm\\u{202e} x\\u{e0041}\n  │ timeout: 5");
   expect(text).toContain("The subagent scout");
   expect(text).not.toContain("always");
+});
+
+test("the chat counts what a stopped or failed turn used", () => {
+  const view = new View();
+  view.show({ type: "session.interrupted", usage: { ...NO_USAGE, inputTokens: 700 } });
+  view.show({ type: "error", code: "BUDGET", message: "Over", usage: { ...NO_USAGE, inputTokens: 50 } });
+  expect(view.usage.inputTokens).toBe(750);
 });

@@ -59,8 +59,6 @@ export class View {
     },
     notice: ({ level, message }) => this.note(level, message),
     "assistant.final": (final) => {
-      // It counts subagents and summaries too.
-      this.#turnUsage = final.usage;
       if (final.stop) this.note("error", describeStop(final));
     },
     "session.interrupted": () => this.note("info", "Stopped."),
@@ -75,7 +73,8 @@ export class View {
     if (isTurnEnd(event)) this.#endReply("");
     (this.#handlers[event.type] as ((event: AgentEvent) => void) | undefined)?.(event);
     if (!isTurnEnd(event)) return;
-    this.#spent = this.usage;
+    // The end's count has subagents, summaries and calls that were stopped too.
+    this.#spent = addUsage(this.#spent, event.usage);
     this.#turnUsage = NO_USAGE;
     this.#calls.clear();
   }
