@@ -9,6 +9,12 @@ const skill = (name, body) => `---\nname: ${name}\ndescription: What ${name} is 
 describeWith("chromium", "the bundle in the Workbench", () => {
   const open = useBrowser();
 
+  test("the overview names the hosts that commands may reach", async () => {
+    await using dev = await startDev({ "policies/sandbox.json": { network: ["a.test", "*.b.test"] } });
+    await using page = await open(dev.pageUrl());
+    expect(await page.getByText("reaching").textContent()).toContain("a.test, *.b.test");
+  });
+
   test("shows the policy, the context and skills, and follows the folder", async () => {
     await using dev = await startDev(
       {

@@ -41,7 +41,9 @@ export function usageOf(sandbox: number, isExact = false): Usage {
     const [own, shared] = shares.includes("Pss_Anon")
       ? [field(shares, "Pss_Anon") + field(shares, "SwapPss"), field(shares, "Pss_Shmem")]
       : [field(status, "RssAnon") + field(status, "VmSwap"), field(status, "RssShmem")];
-    return { threads: field(status, "Threads"), own: own * 1024, shared: shared * 1024 };
+    // The second process is ours: `cat`, or the network's bridge, whose threads are not the user's.
+    const threads = Math.min(field(status, "Threads"), path.endsWith("/proc/2") ? 1 : Infinity);
+    return { threads, own: own * 1024, shared: shared * 1024 };
   });
   // Files in /dev/shm are memory, whether or not a process maps them.
   const dev = unlessGone(() => statfsSync(`/proc/${inside.root}/dev`));
