@@ -9,6 +9,7 @@ const GROUPS: Record<string, () => Promise<Group>> = {
   agent: () => import("./agent.ts"),
   dev: () => import("./dev.ts"),
   team: () => import("./team.ts"),
+  sandboxes: () => import("./sandboxes.ts"),
   prefix: () => import("./prefix.ts"),
   long: () => import("./long.ts"),
   spec: () => import("./spec.ts"),
@@ -17,7 +18,7 @@ const GROUPS: Record<string, () => Promise<Group>> = {
 };
 
 /** These take minutes, so they run only when named, or with `--all`. */
-const SLOW = ["team", "long", "wide", "peers"];
+const SLOW = ["team", "sandboxes", "long", "wide", "peers"];
 
 const line = (cells: string[]): string => `| ${cells.join(" | ")} |`;
 

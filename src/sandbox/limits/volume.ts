@@ -1,5 +1,4 @@
 // The file system that private workspaces are on, which the store and the other users may need too.
-import { randomBytes } from "node:crypto";
 import { rmSync, statfsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -42,6 +41,7 @@ export async function tendFiller(folder: string): Promise<void> {
   const bytes = Math.floor(Math.min(MAX_FILLER_BYTES, kept / 2));
   if (free < bytes) rmSync(file, { force: true });
   else if (free > 2 * kept && free < AMPLE_BYTES && !inspect(file)) {
+    const { randomBytes } = await import("node:crypto");
     // If it comes out short, the disk has just filled up, and the next call gives it up.
     await writeFile(file, randomBytes(bytes), { mode: 0o600 }).catch(() => {});
   }
