@@ -1,6 +1,7 @@
 import { closeSync } from "node:fs";
 import { outputOf, spawnChild } from "../system/children.ts";
 import { openExactly } from "./paths.ts";
+import { USES_SEATBELT } from "./seatbelt/choice.ts";
 import { systemArguments } from "./system-mounts.ts";
 
 const DEADLINE_MS = 10_000;
@@ -10,10 +11,25 @@ const RESTRICTED =
   "In Docker, start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined " +
   "--security-opt systempaths=unconfined`.";
 
+const USE_LINUX = "For the full sandbox, run `ab` in a Linux container or virtual machine.";
+const UNTESTED = "This use of Seatbelt has never been tested on a Mac.";
+
+let seatbeltOutcome: Promise<string | undefined> | undefined;
+
+function seatbeltProblem(): Promise<string | undefined> {
+  seatbeltOutcome ??= import("./seatbelt/probe.ts").then(({ probeSeatbelt }) => probeSeatbelt());
+  return seatbeltOutcome;
+}
+
+/** Whether Seatbelt confines commands. Nothing is allowed on the strength of it, so `sandboxProblem` still has one. */
+export const hasSeatbelt = async (): Promise<boolean> => USES_SEATBELT && !(await seatbeltProblem());
+
 async function probe(): Promise<string | undefined> {
-  if (process.platform !== "linux") {
-    return "The sandbox needs Linux. Run `ab` in a Linux container or virtual machine to have one.";
+  if (USES_SEATBELT) {
+    const problem = await seatbeltProblem();
+    return problem ? `Seatbelt does not work here (${problem}). ${USE_LINUX}` : `${UNTESTED} ${USE_LINUX}`;
   }
+  if (process.platform !== "linux") return `This system has no sandbox. ${USE_LINUX}`;
   const bwrap = Bun.which("bwrap");
   if (!bwrap) {
     return "bubblewrap is not installed. Install it, for example with `sudo apt-get install bubblewrap`.";
@@ -36,8 +52,14 @@ async function probe(): Promise<string | undefined> {
 
 let outcome: Promise<string | undefined> | undefined;
 
-/** Why this machine has no OS sandbox, and the fix. Being installed proves nothing, so it is run, once. */
+/** Why this machine has no OS sandbox to rely on, and the fix. Being installed proves nothing, so it is run, once. */
 export function sandboxProblem(): Promise<string | undefined> {
   outcome ??= probe();
   return outcome;
+}
+
+/** For when `sandboxProblem` has one. */
+export async function riskWarning(): Promise<string> {
+  const state = (await hasSeatbelt()) ? "are confined, but" : "have no sandbox, so";
+  return `Commands ${state} each is high-risk. ${await sandboxProblem()}`;
 }

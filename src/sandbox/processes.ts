@@ -1,6 +1,7 @@
 // What the processes in a sandbox are doing, as /proc shows it from outside.
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { isWithin } from "../bundle/files.ts";
+import { USES_SEATBELT } from "./seatbelt/choice.ts";
 
 const POLL_MS = 10;
 const FINISH_MS = 3000;
@@ -35,7 +36,8 @@ export function descendants(pid: number, isLeaf: (pid: number) => boolean = () =
 export const runsGit = (sandbox: number): boolean => descendants(sandbox, isGit).some(isGit);
 
 /** Anyone's git, in a sandbox or not. */
-export function isGitAtWork(folders: string[]): boolean {
+export async function isGitAtWork(folders: string[]): Promise<boolean> {
+  if (USES_SEATBELT) return (await import("./seatbelt/family.ts")).isAnyGitRunning();
   return readdirSync("/proc").some((name) => {
     const cwd =
       /^\d/.test(name) && isGit(Number(name)) && unlessGone(() => readlinkSync(`/proc/${name}/cwd`));

@@ -2,7 +2,7 @@
 import type { SandboxPolicy } from "../bundle/types.ts";
 import { Failure } from "../wire/failure.ts";
 import type { Live, Setting } from "./backends/backend.ts";
-import { linuxBackend } from "./backends/linux.ts";
+import { confinedBackend } from "./backends/confined.ts";
 import { plainBackend } from "./backends/plain.ts";
 import type { Undone } from "./guard/undo.ts";
 import type { Difference } from "./guard/versions.ts";
@@ -21,6 +21,8 @@ const DEFAULT_MAX_RUN_MS = 600_000;
 export interface RunnerOptions extends Setting, NetworkOptions {
   policy: SandboxPolicy;
   isSandboxed: boolean;
+  /** Also true under Seatbelt, which enforces no limits. */
+  isConfined: boolean;
   /** Absent if the user has no limits. */
   terms?: Terms;
   /** Called when a change to a protected file stays undone, and nobody was asked about it. */
@@ -37,14 +39,14 @@ export interface Runner {
 }
 
 /** A default gives way where it cannot be enforced, but a limit that the bundle asks for does not. */
-function requireLimits({ policy, isSandboxed }: RunnerOptions): void {
+function requireLimits({ policy, isSandboxed, isConfined }: RunnerOptions): void {
   const key = (["maxProcessCount", "maxMemoryMb"] as const).find((name) => policy[name] !== undefined);
   if (!key || isSandboxed) return;
   throw new Failure(
     "SANDBOX",
-    `The command was not run, because ${key} cannot be enforced without a sandbox.`,
+    `The command was not run, because ${key} cannot be enforced ${isConfined ? "by Seatbelt" : "without a sandbox"}.`,
     {
-      hint: "Run `ab` with a sandbox, or remove the limit from policies/sandbox.json.",
+      hint: "Run `ab` on Linux with a sandbox, or remove the limit from policies/sandbox.json.",
     },
   );
 }
@@ -79,7 +81,7 @@ export function createRunner(options: RunnerOptions): Runner {
   let queue: Promise<unknown> = Promise.resolve();
   let isClosed = false;
 
-  const backend = (options.isSandboxed ? linuxBackend : plainBackend)(options, {
+  const backend = (options.isConfined ? confinedBackend : plainBackend)(options, {
     onUndone: (changes) => (undone ? undone.push(...changes) : leaveUndone(changes)),
     onHalt: (reason) => notes.push(reason),
   });
@@ -136,7 +138,7 @@ export function createRunner(options: RunnerOptions): Runner {
   async function ready(needs: Needs): Promise<Live> {
     await stopIfOutdated();
     const layout = options.layout();
-    if (options.isSandboxed && runsApart(layout, needs)) return start(layout, needs);
+    if (options.isConfined && runsApart(layout, needs)) return start(layout, needs);
     lasting ??= await start(layout, { isLasting: needs.isLasting });
     return lasting;
   }

@@ -1,15 +1,14 @@
 // One confined shell, from its start until its workspace has been reviewed for the last time.
 import { dirname } from "node:path";
 import { shellWord } from "../wire/text.ts";
-import { type Confinement, withBubblewrap } from "./bubblewrap.ts";
+import type { Confine, ConfinedShell, Enclosure } from "./backends/backend.ts";
 import { differsAmong } from "./git/secrets.ts";
 import type { Guard } from "./guard/guard.ts";
 import type { Occupant } from "./guard/occupant.ts";
 import type { Undone } from "./guard/undo.ts";
 import { accessAt, foldersBeyond, type Machine, type Mounts, planMounts, writesToGit } from "./mounts.ts";
 import { identityOf } from "./paths.ts";
-import { activityOf, letGitFinish, runsGit } from "./processes.ts";
-import { type Command, type Ending, type Shell, type ShellLimits, startShell } from "./shell.ts";
+import type { Command, Ending } from "./shell.ts";
 import type { Survey } from "./survey.ts";
 import type { Layout, Needs } from "./types.ts";
 
@@ -19,12 +18,9 @@ const REST_DELAYS_MS = [50, 150, 500, 2000];
 /** Otherwise it is looked at no more often than this, since a project may have hundreds. */
 const LISTEN_MS = 1000;
 
-export interface SandboxOptions extends Machine, Pick<Confinement, "network" | "bridge"> {
+export interface SandboxOptions extends Machine, Omit<Enclosure, "root" | "mounts"> {
+  confine: Confine;
   guard: Guard;
-  limits: ShellLimits;
-  env: Record<string, string>;
-  /** The folder that appears as /tmp. */
-  temporary: string;
   onUndone(undone: Undone[]): void;
   onHalt(reason: string): void;
 }
@@ -52,7 +48,7 @@ export class Sandbox implements Occupant {
   readonly #mounts: Mounts;
   readonly #identities = new Map<string, string>();
   readonly #covered: Set<string>;
-  readonly #shell: Shell;
+  readonly #shell: ConfinedShell;
   #activity: string | undefined;
   #listenedAt = 0;
   #restTimers: Timer[] = [];
@@ -63,12 +59,12 @@ export class Sandbox implements Occupant {
   static start(layout: Layout, needs: Needs, options: SandboxOptions): Promise<Sandbox> {
     return options.guard.admit([...foldersBeyond(layout, needs).keys()], async (current, survey) => {
       const mounts = planMounts(current, await withSafeStandIns(survey, needs), needs, options);
-      return new Sandbox(current.root, mounts, needs, options);
+      const launch = await options.confine({ ...options, root: current.root, mounts });
+      return new Sandbox(launch, mounts, needs, options);
     });
   }
 
-  private constructor(root: string, mounts: Mounts, needs: Needs, options: SandboxOptions) {
-    const { guard, limits, env, bridge } = options;
+  private constructor(launch: () => ConfinedShell, mounts: Mounts, needs: Needs, options: SandboxOptions) {
     this.usesGit = writesToGit(needs);
     this.onUndone = options.onUndone;
     this.#options = options;
@@ -76,15 +72,13 @@ export class Sandbox implements Occupant {
     this.#mounts = mounts;
     for (const [path, access] of mounts.byPath)
       if (access !== "writable") this.#identities.set(path, identityOf(path));
-    this.#covered = new Set(this.#identities.values());
-    this.#shell = withBubblewrap({ ...options, root, mounts }, (wrapper, fds) =>
-      startShell({ wrapper, fds, cwd: "/", env, limits, bridge }),
-    );
+    this.#shell = launch();
+    this.#covered = new Set(this.#shell.coversByName ? [] : this.#identities.values());
     this.finished = this.#shell.ended.then(() => {
       this.#awaitRest([]);
       this.#isEmpty = true;
       this.isBusy = false;
-      return guard.release(this);
+      return options.guard.release(this);
     });
   }
 
@@ -99,7 +93,7 @@ export class Sandbox implements Occupant {
     return ending;
   }
 
-  get pid(): number {
+  get pid(): number | undefined {
     return this.#shell.pid;
   }
 
@@ -136,20 +130,21 @@ export class Sandbox implements Occupant {
   listen(): () => boolean {
     const earlier = this.#activity;
     if (!this.#isEmpty && Date.now() - this.#listenedAt > LISTEN_MS) {
-      this.#activity = activityOf(this.#shell.pid);
+      this.#activity = this.#shell.activity();
       this.#listenedAt = Date.now();
     }
-    return () => earlier !== undefined && !this.#isEmpty && earlier === activityOf(this.#shell.pid);
+    return () => earlier !== undefined && !this.#isEmpty && earlier === this.#shell.activity();
   }
 
   async halt(reason?: string, patienceMs?: number): Promise<void> {
     if (reason && !this.#isEmpty) this.#options.onHalt(reason);
-    if (!this.#isEmpty) await letGitFinish(this.#shell.pid, patienceMs);
+    if (!this.#isEmpty) await this.#shell.letGitFinish(patienceMs);
     await this.#shell.kill();
   }
 
   async haltUnlessInGit(): Promise<void> {
-    if (this.#wasSpared || !runsGit(this.#shell.pid)) return this.halt("Running processes were stopped.");
+    if (this.#wasSpared || !(await this.#shell.runsGit()))
+      return this.halt("Running processes were stopped.");
     this.#wasSpared = true;
   }
 

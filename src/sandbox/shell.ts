@@ -12,15 +12,15 @@ export const OWN_PROCESSES = 2;
 const REPORT_MS = 500;
 
 /** After each command it prints the marker, the exit status and, in a sandbox, how many processes there are. */
-const supervisor = (limits: string, isConfined: boolean): string => `
+const supervisor = (limits: string, hasNamespace: boolean): string => `
 # Through cat, because /dev/stdout cannot be opened when it is a socket.
 exec > >(exec cat) 2>&1
 # In a sandbox each command gets a process group, so that its "kill 0" ends nothing else.
-${isConfined ? "set -m" : ""}
+${hasNamespace ? "set -m" : ""}
 while IFS= read -r -d '' marker && read -r -d '' size && IFS= read -r -d '' command; do
   { (${limits} \${size:+-f $size} && exec "$BASH" -c -- "$command" bash) </dev/null 2>&1; } 2>/dev/null
   status=$?
-  set -- ${isConfined ? "/proc/[0-9]*" : ""}
+  set -- ${hasNamespace ? "/proc/[0-9]*" : ""}
   printf '%s%03d%07d' "$marker" "$status" "$#" || exit
 done`;
 const REPORT_LENGTH = 10;
@@ -44,6 +44,8 @@ export interface Command {
 export interface ShellOptions {
   /** What goes before `bash` on the command line. Empty without a sandbox. */
   wrapper: string[];
+  /** Whether the wrapper gives it a process namespace, in which it is the first. */
+  hasNamespace?: boolean;
   fds: number[];
   cwd: string;
   env: Record<string, string>;
@@ -99,10 +101,10 @@ function killFirstProcess(bubblewrap: number): boolean {
   }
 }
 
-export function startShell({ wrapper, fds, cwd, env, limits, bridge }: ShellOptions): Shell {
-  const isConfined = wrapper.length > 0;
+export function startShell(options: ShellOptions): Shell {
+  const { wrapper, hasNamespace = false, fds, cwd, env, limits, bridge } = options;
   const ownProcesses = OWN_PROCESSES + (bridge?.processes ?? 0);
-  const script = supervisor(limitCommands(limits), isConfined);
+  const script = supervisor(limitCommands(limits), hasNamespace);
   // Without --norc, a bash whose input is a socket reads ~/.bashrc.
   const child = spawnChild([...wrapper, "bash", "--norc", "-c", script], {
     cwd,
@@ -120,7 +122,7 @@ export function startShell({ wrapper, fds, cwd, env, limits, bridge }: ShellOpti
   /** Undefined if there is nothing to spare, or no /proc to tell by. */
   function separate(): (() => Promise<boolean>) | undefined {
     if (!hasBackground || process.platform !== "linux") return undefined;
-    const [shell] = isConfined ? childrenOf(child.pid) : [child.pid];
+    const [shell] = hasNamespace ? childrenOf(child.pid) : [child.pid];
     return shell === undefined ? undefined : separateNextCommand(shell);
   }
 
@@ -175,7 +177,7 @@ export function startShell({ wrapper, fds, cwd, env, limits, bridge }: ShellOpti
     },
     kill() {
       const hasExited = child.exitCode !== null || child.signalCode !== null;
-      if (hasExited || !isConfined || !killFirstProcess(child.pid)) child.kill("SIGKILL");
+      if (hasExited || !hasNamespace || !killFirstProcess(child.pid)) child.kill("SIGKILL");
       return ended;
     },
     pid: child.pid,

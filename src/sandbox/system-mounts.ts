@@ -2,6 +2,18 @@
 import { readdirSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { inspect, realPath } from "./paths.ts";
+import { IS_MAC } from "./seatbelt/choice.ts";
+
+/** Git and Python are in /Applications or /Library, with Xcode. /etc and /var are links into /private. */
+const MAC_FOLDERS = [
+  "/System",
+  "/Library",
+  "/Applications",
+  "/private/etc",
+  "/private/var/db",
+  "/private/var/run",
+  "/private/var/select",
+];
 
 /** A list and not `/`, because a read-only mount still lets a command connect to the sockets in it. */
 export const SYSTEM_FOLDERS = [
@@ -14,6 +26,7 @@ export const SYSTEM_FOLDERS = [
   "/lib32",
   "/lib64",
   "/nix/store",
+  ...(IS_MAC ? MAC_FOLDERS : []),
 ];
 
 export function systemArguments(): string[] {
@@ -50,6 +63,6 @@ function privateFiles(folder: string): string[] {
 let secrets: string[] | undefined;
 
 export function systemSecrets(): string[] {
-  secrets ??= [...privateFiles("/etc"), realPath("/etc/environment")];
+  secrets ??= [...privateFiles(realPath("/etc")), realPath("/etc/environment"), "/Library/Keychains"];
   return secrets;
 }

@@ -69,7 +69,7 @@ export interface Workspace {
   /** What the model must be told, once, such as that its files have expired. */
   takeNotice(): string | undefined;
   layout(): Layout;
-  /** Whether `run` confines a command. */
+  /** Whether `run` confines a command well enough to lower its risk. Seatbelt does not count. */
   isSandboxed(): Promise<boolean>;
   /** Runs a line of bash. What it leaves in the background lives until the workspace has been idle. */
   run(command: string, options: CommandOptions): Promise<CommandOutcome>;

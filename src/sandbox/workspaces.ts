@@ -16,7 +16,7 @@ import { type Ceilings, limitsOf } from "./limits/values.ts";
 import type { NetworkGrants } from "./network/types.ts";
 import { inspect, realPath } from "./paths.ts";
 import { defaultFolder, PrivateFolders } from "./private-folders.ts";
-import { sandboxProblem } from "./probe.ts";
+import { hasSeatbelt, riskWarning, sandboxProblem } from "./probe.ts";
 import type { RunnerOptions } from "./runner.ts";
 import type { Layout, Owner, Workspace, Workspaces } from "./types.ts";
 
@@ -72,7 +72,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
   async function findSandbox(): Promise<boolean> {
     if (!mayConfine) return false;
     const problem = await sandboxProblem();
-    if (problem) warn(`Commands have no sandbox, so each is high-risk. ${problem}`);
+    if (problem && !(await hasSeatbelt())) warn(await riskWarning());
     return !problem;
   }
 
@@ -131,7 +131,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
       return { key: `${isPrivate} ${folders.root(user)}`, limits, holdings: folders.holdings(user), warn };
     }
 
-    function runnerOptions(isConfined: boolean): RunnerOptions {
+    function runnerOptions(hasFullSandbox: boolean, isConfined: boolean): RunnerOptions {
       const temporary = isPrivate ? folders.temporary(user) : { folder: tmpdir(), label: "project" };
       if (isPrivate) makePrivateFolder(temporary.folder);
       return {
@@ -142,7 +142,8 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
         bundle,
         grants: options.network,
         terms: terms(),
-        isSandboxed: isConfined,
+        isSandboxed: hasFullSandbox,
+        isConfined,
         isProject: !isPrivate,
         env,
         // What belongs to a private workspace is deleted with it.
@@ -166,11 +167,12 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
         return isPrivate && folders.takeLoss(root, conversation) ? EXPIRED : loss;
       },
       async run(command, commandOptions) {
-        const [{ createRunner }, isConfined] = await Promise.all([import("./runner.ts"), isSandboxed()]);
+        const [{ createRunner }, hasFullSandbox] = await Promise.all([import("./runner.ts"), isSandboxed()]);
+        const isConfined = hasFullSandbox || (mayConfine && (await hasSeatbelt()));
         enter();
         // A sandbox can hide only what exists.
         for (const path of [home, folder]) makePrivateFolder(path);
-        const create = () => createRunner(runnerOptions(isConfined));
+        const create = () => createRunner(runnerOptions(hasFullSandbox, isConfined));
         return active.run({ folder: conversation, sessionId, root }, create, command, commandOptions);
       },
       async reserve(bytes) {

@@ -60,6 +60,7 @@ export const cleanEnv = (env = {}) => ({
   PATH: process.env.PATH,
   LANG: "C.UTF-8",
   HOME: env.HOME ?? scratch(),
+  ...(process.env.AB_TEST_SEATBELT && { AB_TEST_SEATBELT: "1" }),
   ...env,
 });
 

@@ -2,7 +2,7 @@
 
 import type { Agent, Runtime } from "../../agent/agent.ts";
 import type { Toolbox } from "../../agent/toolbox/toolbox.ts";
-import { sandboxProblem } from "../../sandbox/probe.ts";
+import { riskWarning } from "../../sandbox/probe.ts";
 import type { Owner, Workspace } from "../../sandbox/types.ts";
 import type { RunningTurn, Sessions } from "../../sessions/sessions.ts";
 import type { TurnRequest } from "../../sessions/turn.ts";
@@ -167,8 +167,8 @@ export class Chat {
   async #checkSandbox(): Promise<void> {
     const hasShell = this.agent.bundle.manifest.tools?.includes("bash") ?? true;
     if (!hasShell || (await this.#workspace.isSandboxed())) return;
-    const cause = this.runtime.noSandbox ? "--no-sandbox is set." : await sandboxProblem();
-    log("warn", `Commands have no sandbox, so each is high-risk: ${cause}`);
+    const byChoice = "Commands have no sandbox, so each is high-risk: --no-sandbox is set.";
+    log("warn", this.runtime.noSandbox ? byChoice : await riskWarning());
   }
 
   #offerCommands(): void {

@@ -1,5 +1,6 @@
 // What stands between a conversation and the operating system's way of confining a shell.
 import type { Environment } from "../../system/environment.ts";
+import type { Confinement } from "../bubblewrap.ts";
 import type { Guards } from "../guard/leases.ts";
 import type { Undone } from "../guard/undo.ts";
 import type { Network } from "../network/network.ts";
@@ -46,6 +47,24 @@ export interface Live extends Pick<Shell, "run" | "interrupt"> {
   isCurrent(): Promise<boolean>;
   readonly finished: Promise<void>;
 }
+
+/** What one shell may touch, and what it starts with. */
+export interface Enclosure extends Confinement {
+  env: Record<string, string>;
+  limits: ShellLimits;
+}
+
+export interface ConfinedShell extends Omit<Shell, "pid">, Pick<Live, "pid"> {
+  /** Whether a file that the user moves leaves its cover behind. A mount goes with it. */
+  coversByName?: boolean;
+  /** The same at two moments only if nothing ran in between. Undefined if that is not known. */
+  activity(): string | undefined;
+  runsGit(): Promise<boolean>;
+  letGitFinish(patienceMs?: number): Promise<void>;
+}
+
+/** One system's way of confining a shell. Gives the function that starts it. */
+export type Confine = (enclosure: Enclosure) => Promise<() => ConfinedShell>;
 
 export interface Backend {
   start(layout: Layout, conditions: Conditions): Promise<Live>;

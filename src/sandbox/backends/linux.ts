@@ -1,46 +1,18 @@
-// Commands under bubblewrap. A conversation's sandboxes share one /tmp.
-import { baseEnvironment } from "../../system/environment.ts";
-import { sandboxEnvironment } from "../environment.ts";
-import { setUpGit } from "../git/setup.ts";
-import { type Lease, leaseGuard } from "../guard/leases.ts";
-import { Sandbox } from "../sandbox.ts";
-import { findToolchains } from "../toolchains.ts";
-import type { Backend, Listener, Setting } from "./backend.ts";
-import { Temporary } from "./temporary.ts";
+// A shell under bubblewrap.
+import { withBubblewrap } from "../bubblewrap.ts";
+import { activityOf, letGitFinish, runsGit } from "../processes.ts";
+import { startShell } from "../shell.ts";
+import type { Confine } from "./backend.ts";
 
-export function linuxBackend(setting: Setting, listener: Listener): Backend {
-  const toolchains = findToolchains(setting.userHome, setting.env.PATH);
-  let temporary: Temporary | undefined;
-  let lease: Lease | undefined;
-
+export const underBubblewrap: Confine = async (enclosure) => () => {
+  const { env, limits, bridge } = enclosure;
+  const shell = withBubblewrap(enclosure, (wrapper, fds) =>
+    startShell({ wrapper, hasNamespace: true, fds, cwd: "/", env, limits, bridge }),
+  );
   return {
-    async start(layout, { network, limits, needs }) {
-      lease ??= leaseGuard(setting);
-      if (!temporary) {
-        temporary = new Temporary(setting.temporary);
-        // In a private workspace it is not the operator who commits.
-        await setUpGit(
-          temporary.path,
-          layout.root,
-          setting.isProject ? baseEnvironment(setting.env) : undefined,
-        );
-      }
-      return Sandbox.start(layout, needs, {
-        ...setting,
-        ...listener,
-        guard: lease.guard,
-        network: network.isShared,
-        bridge: await network.bridge(),
-        limits,
-        temporary: temporary.path,
-        toolchains: toolchains.paths,
-        env: { ...sandboxEnvironment(setting.env, network.isShared), ...toolchains.variables },
-      });
-    },
-    hasFiles: () => temporary?.hasFiles() ?? false,
-    approve: async (changes) => lease?.guard.approve(changes),
-    async close() {
-      await Promise.all([lease?.release(), temporary?.remove()]);
-    },
+    ...shell,
+    activity: () => activityOf(shell.pid),
+    runsGit: async () => runsGit(shell.pid),
+    letGitFinish: (patienceMs) => letGitFinish(shell.pid, patienceMs),
   };
-}
+};

@@ -2,7 +2,7 @@
 import { mkdtempSync, readdirSync, readlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../system/ids.ts";
-import { inspect } from "../paths.ts";
+import { inspect, realPath } from "../paths.ts";
 import { readProc, unlessGone } from "../processes.ts";
 import { removeFolder } from "../remove.ts";
 
@@ -25,6 +25,7 @@ function isAbandoned(folder: string, name: string): boolean {
   const stats = pid ? inspect(join(folder, name)) : undefined;
   if (!stats?.isDirectory() || stats.uid !== process.getuid?.()) return false;
   if (scope !== SCOPE) return Date.now() - stats.ctimeMs > SILENCE_MS;
+  if (process.platform !== "linux") return !unlessGone(() => process.kill(Number(pid), 0));
   return !/\) [^Z]/.test(readProc(`${pid}/stat`));
 }
 
@@ -58,7 +59,7 @@ export class Temporary {
   readonly #swept: Promise<void>;
 
   constructor({ folder, label }: TemporaryPlace) {
-    this.path = mkdtempSync(join(folder, `ab-sandbox-${SCOPE}-${process.pid}-${label}-`));
+    this.path = mkdtempSync(join(realPath(folder), `ab-sandbox-${SCOPE}-${process.pid}-${label}-`));
     own.add(this.path);
     this.#swept = keepSwept(folder);
   }

@@ -1,4 +1,5 @@
 // Watches over one workspace while sandboxes live in it, and has its protected files reviewed when anything changes.
+import { USES_SEATBELT } from "../seatbelt/choice.ts";
 import { type Survey, Surveyor } from "../survey.ts";
 import { openWatcher } from "../tree/inotify.ts";
 import type { Layout } from "../types.ts";
@@ -19,7 +20,7 @@ export class Guard {
 
   constructor(options: ReviewOptions) {
     const layout = options.layout();
-    const watcher = openWatcher();
+    const watcher = USES_SEATBELT ? undefined : openWatcher();
     this.#options = options;
     this.#isWatched = watcher !== undefined;
     this.#surveyor = new Surveyor(layout, watcher, (path, kind) => {

@@ -196,11 +196,11 @@ export class Reviewer {
     const isInGrace = (): boolean =>
       Date.now() - start < (planted.some(isUrgent) ? URGENT_GRACE_MS : GIT_GRACE_MS);
     while (planted.length > 0 && isInGrace()) {
-      const isEarly = isGitAtWork(folders);
+      const isEarly = await isGitAtWork(folders);
       if (isEarly) await Bun.sleep(RETRY_MS);
       const earlier = new Set(planted.map(({ path }) => path));
       planted = await this.#findPlanted();
-      if (!isEarly && planted.some(({ path }) => earlier.has(path)) && !isGitAtWork(folders)) break;
+      if (!isEarly && planted.some(({ path }) => earlier.has(path)) && !(await isGitAtWork(folders))) break;
     }
     return planted;
   }

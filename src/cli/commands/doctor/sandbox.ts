@@ -1,6 +1,6 @@
 // Whether commands can be confined here, and what to do if not.
 import { realpathSync } from "node:fs";
-import { sandboxProblem } from "../../../sandbox/probe.ts";
+import { hasSeatbelt, sandboxProblem } from "../../../sandbox/probe.ts";
 import { readProc } from "../../../sandbox/processes.ts";
 import { type Finding, ok, warning } from "./finding.ts";
 
@@ -24,6 +24,7 @@ export async function checkSandbox(
 ): Promise<Finding> {
   const bwrap = process.platform === "linux" ? Bun.which("bwrap") : null;
   const [problem, printed] = await Promise.all([sandboxProblem(), bwrap && versionOf(bwrap)]);
+  if (await hasSeatbelt()) return warning("Seatbelt confines commands, but each is high-risk", problem);
   const version = printed?.match(/\d+\.\d+\.\d+/)?.[0];
   const flaw =
     version &&

@@ -1,4 +1,5 @@
 import { Type } from "@sinclair/typebox";
+import { USES_SEATBELT } from "../../../sandbox/seatbelt/choice.ts";
 import { errorResult, textResult } from "../../../wire/content.ts";
 import { approves } from "../../../wire/events.ts";
 import { Failure } from "../../../wire/failure.ts";
@@ -40,7 +41,7 @@ export const bash = defineBuiltin({
   description:
     "Run a bash command, with no input. Each call starts afresh in the workspace; start a server with & and " +
     "send its output to a file. A sandbox may withhold the network, the home folder and .env files, and " +
-    "lets commands write only to the workspace and /tmp, but not to the settings of git or of agents.",
+    `lets commands write only to the workspace and ${USES_SEATBELT ? "$TMPDIR" : "/tmp"}, but not to the settings of git or of agents.`,
   input: closed({
     command: Type.String({ minLength: 1 }),
     timeout: Type.Optional(Type.Integer({ minimum: 1, description: "In milliseconds (120000)" })),

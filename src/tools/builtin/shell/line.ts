@@ -1,4 +1,5 @@
 // Finds everything that a line of bash would do, so that each part can be assessed.
+
 import { basename } from "node:path";
 import {
   type CommandArgument,
@@ -8,6 +9,7 @@ import {
   type SyntaxNode,
   type WordPart,
 } from "unbash";
+import { USES_SEATBELT } from "../../../sandbox/seatbelt/choice.ts";
 import type { Needs } from "../../../sandbox/types.ts";
 import { clip } from "../../../wire/text.ts";
 import type { Assessment } from "../../tool.ts";
@@ -143,7 +145,8 @@ export function assessCommand(command: string, isSandboxed: boolean): Assessment
       aliases: [...subjects, ...aliases],
     };
   }
-  const reason = danger ?? (isSandboxed ? undefined : "it runs without a sandbox");
+  const reason =
+    danger ?? (isSandboxed ? undefined : `it runs without a ${USES_SEATBELT ? "tested " : ""}sandbox`);
   // With no subject, only a rule for all of bash could be offered.
   return {
     risk: reason ? "high" : "medium",
