@@ -1,5 +1,8 @@
 import { $ } from "bun";
 
+/** Written by `npm run bytecode-order`. It only affects the layout, so it may lag behind the source. */
+export const BYTECODE_ORDER = `${import.meta.dir}/bytecode.order`;
+
 const FLAGS = [
   "--compile",
   "--minify",
@@ -7,6 +10,8 @@ const FLAGS = [
   "--bytecode",
   "--format=esm",
   "--splitting",
+  // A command then touches fewer pages of the executable.
+  `--bytecode-order=${BYTECODE_ORDER}`,
   // Compiling code that runs only a few thousand times costs more than it saves, most of all in a new server.
   "--compile-jit-policy=8",
   // The folder that `ab` runs in must not be able to configure it or run code in it.

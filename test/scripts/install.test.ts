@@ -57,7 +57,7 @@ describe("the tarball, installed in a project with scripts turned off", () => {
   test("holds the source and nothing of the tests", () => {
     const tops = new Set(packed.files.map(({ path }) => path.replace(/^(bin|schemas|src)\/.*/, "$1")));
     expect([...tops].sort().join(" ")).toBe(
-      "LICENSE README.md bin package.json schemas scripts/build.ts src tsconfig.json",
+      "LICENSE README.md bin package.json schemas scripts/build.ts scripts/bytecode.order src tsconfig.json",
     );
   });
 

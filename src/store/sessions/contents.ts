@@ -9,6 +9,7 @@ const MAX_INLINE_LENGTH = 4096;
 
 /** A mark, the text's digest and its length. */
 const REFERENCE = /^\p{Cc}[\da-f]{64}:(\d+)$/u;
+const REFERENCE_END = /:\d+"/;
 const MARK = "\u0002";
 
 /** Where a reference stands in a parsed value. */
@@ -19,25 +20,19 @@ export interface Slot {
   length: number;
 }
 
-function movesOut(text: string): boolean {
-  // Text that looks like a reference moves out too, so that no row holds a false one.
-  const moves = text.length > MAX_INLINE_LENGTH || REFERENCE.test(text);
-  // Two texts that differ only in half a character would have the same digest.
-  return moves && text.isWellFormed();
-}
-
-function holdsContent(value: unknown): boolean {
-  if (typeof value === "string") return movesOut(value);
-  return typeof value === "object" && value !== null && Object.values(value).some(holdsContent);
-}
-
 /** `value` as JSON, with the steps of a gated write that store what it refers to. */
 export function separateContents(sessionId: string, value: unknown): { json: string; steps: Sql[] } {
-  // A replacer makes `JSON.stringify` several times slower.
-  if (!holdsContent(value)) return { json: JSON.stringify(value), steps: [] };
+  // Most events are short, and a replacer makes `JSON.stringify` several times slower.
+  const plain = JSON.stringify(value);
+  if (plain.length <= MAX_INLINE_LENGTH && !REFERENCE_END.test(plain)) return { json: plain, steps: [] };
+
   const contents = new Map<string, string>();
   const json = JSON.stringify(value, (_, text) => {
-    if (typeof text !== "string" || !movesOut(text)) return text;
+    if (typeof text !== "string") return text;
+    // Text that looks like a reference moves out too, so that no row holds a false one.
+    const moves = text.length > MAX_INLINE_LENGTH || REFERENCE.test(text);
+    // Two texts that differ only in half a character would have the same digest.
+    if (!moves || !text.isWellFormed()) return text;
     const reference = `${MARK}${sha256(text)}:${text.length}`;
     contents.set(reference, text);
     return reference;
