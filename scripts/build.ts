@@ -12,8 +12,8 @@ const FLAGS = [
   "--splitting",
   // A command then touches fewer pages of the executable.
   `--bytecode-order=${BYTECODE_ORDER}`,
-  // Compiling code that runs only a few thousand times costs more than it saves, most of all in a new server.
-  "--compile-jit-policy=8",
+  // Compiling code that runs only some thousands of times costs more than it saves, most of all in a new server.
+  "--compile-jit-policy=64",
   // The folder that `ab` runs in must not be able to configure it or run code in it.
   "--no-compile-autoload-bunfig",
   "--no-compile-autoload-dotenv",

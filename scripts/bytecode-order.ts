@@ -29,7 +29,9 @@ try {
 
   // The shortest first, so that each command's own code follows that which it shares.
   const profiles = [
-    await record((env) => runCommand([AB, "hook", plugin, "PreToolUse"], { env, input: JSON.stringify(call) })),
+    await record((env) =>
+      runCommand([AB, "hook", plugin, "PreToolUse"], { env, input: JSON.stringify(call) }),
+    ),
     await record((env) => runCommand([AB, "validate", bundle], { env })),
     await record((env) => {
       const options = { env: { ...mock.env, ...env }, cwd: scratch(), expect: LAST_WORD };
