@@ -55,7 +55,7 @@ test("a tool is called, and its result is used", async () => {
   const files = { "code.txt": "The door code is 4817.\n" };
   const say = session({ tools: ["read"], files, flags: ["--allow", "read", "--max-turns", "4"] });
   const { code, stderr, final } = await say(
-    'Call the read tool with the path "code.txt", and tell me the code.',
+    'Call the read tool with the path "code.txt". What is the four-digit door code in it?',
   );
   expect(code, stderr).toBe(0);
   expect(final.content, stderr).toContain("4817");
