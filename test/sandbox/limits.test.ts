@@ -154,7 +154,7 @@ describeWith("bwrap", "limits", () => {
   }, 90_000);
 
   test("background processes are bounded over sessions, and freed by closing and by deleting", async () => {
-    await using s = await serve({ maxProcessCount: 13 });
+    await using s = await serve({ maxProcessCount: 16 });
     const sleeps = Array.from({ length: 6 }, markedSleep);
     const sessions = [];
     for (const sleep of sleeps) {

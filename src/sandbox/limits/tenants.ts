@@ -11,8 +11,8 @@ import {
 } from "./usage.ts";
 import { MIB, memoryRule, processRule, type UserLimits } from "./values.ts";
 
-/** Of the limit on processes, the share that is kept free for a new command. */
-const SPARE = 1 / 16;
+/** What is kept free for a new command. Even a plain one is a few processes for a moment. */
+const spareOf = (limit: number): number => Math.ceil(Math.max(limit / 16, Math.min(4, limit / 4)));
 
 /** A shell, as the limits know it. */
 export interface Tenant {
@@ -54,7 +54,7 @@ export class Tenants {
   async makeRoom(needsSandbox: boolean): Promise<void> {
     const { maxProcessCount } = this.limits();
     if (maxProcessCount === Infinity) return;
-    const room = maxProcessCount - Math.ceil(maxProcessCount * SPARE) + (needsSandbox ? 0 : SANDBOX_TASKS);
+    const room = maxProcessCount - spareOf(maxProcessCount) + (needsSandbox ? 0 : SANDBOX_TASKS);
     if (this.#total("tasks") <= room) return;
     this.#measure();
     const isIdle = (tenant: Tenant): boolean => !tenant.isRunningCommand();
