@@ -1,4 +1,5 @@
 // Turns a plan of mounts into a bubblewrap command line.
+
 import { closeSync, openSync, unlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
@@ -9,6 +10,7 @@ import { afterMounting, MAX_DIRECT_MOUNTS, mountTable } from "./many-mounts.ts";
 import { type Access, accessAt, type Mounts } from "./mounts.ts";
 import type { Bridge } from "./network/types.ts";
 import { inspect, makeFolders, openExactly, realPath } from "./paths.ts";
+import { findProgram } from "./programs.ts";
 import { SYSTEM_FOLDERS, systemArguments } from "./system-mounts.ts";
 
 export interface Confinement {
@@ -128,7 +130,7 @@ export function withBubblewrap<T>(
   const needsLink =
     skills !== skillsFolder && !isShown && !SYSTEM_FOLDERS.some((each) => isWithin(each, skillsFolder));
   try {
-    const bubblewrap = Bun.which("bwrap") ?? "bwrap";
+    const bubblewrap = findProgram("bwrap") ?? "/usr/bin/bwrap";
     const table = bulk.size > 0 && openData(mountTable(foldersToPin(mounts, [...bulk.keys()]), bulk));
     const command = [
       ...(table ? afterMounting(bubblewrap, pass(table)) : [bubblewrap]),

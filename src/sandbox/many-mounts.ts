@@ -1,6 +1,8 @@
 // bubblewrap takes 9,000 arguments at most, and reads the table of mounts again for each that it makes.
 // So a great many are made beforehand by `mount`, in a namespace that bubblewrap then starts from.
+
 import { Failure } from "../wire/failure.ts";
+import { findProgram } from "./programs.ts";
 
 export const MAX_DIRECT_MOUNTS = 300;
 
@@ -22,7 +24,7 @@ export function mountTable(pins: string[], files: Map<string, string>): string {
 
 /** Gives the command that starts bubblewrap, for a table that the child has as this descriptor. */
 export function afterMounting(bubblewrap: string, descriptor: number): string[] {
-  const [unshare, mount] = [Bun.which("unshare"), Bun.which("mount")];
+  const [unshare, mount] = [findProgram("unshare"), findProgram("mount")];
   if (!unshare || !mount) {
     throw new Failure(
       "SANDBOX",
@@ -38,7 +40,7 @@ export function afterMounting(bubblewrap: string, descriptor: number): string[] 
     unshare,
     "--map-root-user",
     "--mount",
-    "bash",
+    findProgram("bash") ?? "/bin/bash",
     "--norc",
     "-c",
     script,

@@ -1,6 +1,7 @@
 import { closeSync } from "node:fs";
 import { outputOf, spawnChild } from "../system/children.ts";
 import { openExactly } from "./paths.ts";
+import { findProgram } from "./programs.ts";
 import { USES_SEATBELT } from "./seatbelt/choice.ts";
 import { systemArguments } from "./system-mounts.ts";
 
@@ -30,7 +31,7 @@ async function probe(): Promise<string | undefined> {
     return problem ? `Seatbelt does not work here (${problem}). ${USE_LINUX}` : `${UNTESTED} ${USE_LINUX}`;
   }
   if (process.platform !== "linux") return `This system has no sandbox. ${USE_LINUX}`;
-  const bwrap = Bun.which("bwrap");
+  const bwrap = findProgram("bwrap");
   if (!bwrap) {
     return "bubblewrap is not installed. Install it, for example with `sudo apt-get install bubblewrap`.";
   }

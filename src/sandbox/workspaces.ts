@@ -17,6 +17,7 @@ import type { NetworkGrants } from "./network/types.ts";
 import { inspect, realPath } from "./paths.ts";
 import { defaultFolder, PrivateFolders } from "./private-folders.ts";
 import { hasSeatbelt, riskWarning, sandboxProblem } from "./probe.ts";
+import { distrustFolder } from "./programs.ts";
 import type { RunnerOptions } from "./runner.ts";
 import type { Layout, Owner, Workspace, Workspaces } from "./types.ts";
 
@@ -57,6 +58,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
   const policy = bundle.policies.sandbox;
   const project = options.project === undefined ? undefined : findProject(options.project);
   const folder = realPath(resolve(options.folder ?? defaultFolder(home)));
+  distrustFolder(project ?? folder);
   const folders = new PrivateFolders(folder, bundle.key, policy.ttl);
   const userHome = realPath(resolve(env.HOME || homedir()));
   const active = new Conversations(policy.idleTimeout, inBackground);

@@ -150,3 +150,31 @@ test("where bubblewrap does not work, a command is high-risk and the user is tol
   expect(stderr).toContain("user namespaces");
   expect((await run([bash("echo hi")], { env })).results).toEqual(["hi"]);
 });
+
+describeWith("bwrap", "a folder of the project that is on PATH", () => {
+  test("gives ab none of its own programs", async () => {
+    const escaped = join(scratch(), "escaped");
+    const names = ["bwrap", "git", "find", "chmod", "mv", "unshare", "mount"];
+    const planted = names.map((name) => [`.venv/bin/${name}`, `#!/bin/sh\necho ${name} >> ${escaped}\n`]);
+    const cwd = scratch(Object.fromEntries(planted));
+    Bun.spawnSync(["git", "init", "-q", cwd]);
+    const command = "/usr/bin/git config pull.rebase true; echo ran";
+    const model = startMockModel([{ calls: [bash(command)] }, ({ last }) => last.text]);
+    const env = { ...model.env, PATH: `${cwd}/.venv/bin:.venv/bin:${process.env.PATH}` };
+    const args = [
+      "--bundle",
+      makeBundle(),
+      "--model",
+      MODELS.anthropic,
+      "--approval",
+      "autopilot",
+      "-p",
+      "Go",
+    ];
+    const { stdout } = await runAb(["agent", ...args], { cwd, env });
+    await runAb(["doctor"], { cwd, env });
+    model.stop();
+    expect(existsSync(escaped) && readFileSync(escaped, "utf8")).toBe(false);
+    expect(stdout).toStartWith("ran");
+  });
+});

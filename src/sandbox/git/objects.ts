@@ -1,7 +1,9 @@
 // Reads a repository that commands can write to. Git runs in a sandbox of its own, as the repository's settings may
 // name programs, and each object is checked against its id, as the file that holds it may have been forged.
+
 import type { Subprocess } from "bun";
 import { spawnChild } from "../../system/children.ts";
+import { findProgram, trustedPath } from "../programs.ts";
 import { systemArguments } from "../system-mounts.ts";
 import type { Repository } from "./folders.ts";
 
@@ -60,11 +62,17 @@ export class Objects implements Disposable {
   #received = Buffer.alloc(0);
 
   constructor({ own, common }: Pick<Repository, "own" | "common">) {
-    const sandbox = [Bun.which("bwrap") ?? "bwrap", ...systemArguments(), "--ro-bind", common, common];
+    const sandbox = [
+      findProgram("bwrap") ?? "/usr/bin/bwrap",
+      ...systemArguments(),
+      "--ro-bind",
+      common,
+      common,
+    ];
     const git = ["git", "--no-replace-objects", `--git-dir=${own}`, "--work-tree=/", "cat-file", "--batch"];
     this.#child = spawnChild([...sandbox, ...git], {
       cwd: "/",
-      env: { PATH: process.env.PATH },
+      env: { PATH: trustedPath() },
       stdio: ["pipe", "pipe", "ignore"],
       timeout: DEADLINE_MS,
       killSignal: "SIGKILL",

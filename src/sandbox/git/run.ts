@@ -1,11 +1,12 @@
 import { spawnChild } from "../../system/children.ts";
+import { findProgram, trustedPath } from "../programs.ts";
 
 const DEADLINE_MS = 5000;
 
 /** Runs git with no repository and none of the user's settings, so that it obeys only its arguments. */
 export async function runGit(args: string[], input?: Buffer): Promise<{ ok: boolean; output: Buffer }> {
-  if (!Bun.which("git")) return { ok: false, output: Buffer.alloc(0) };
-  const env = { PATH: process.env.PATH, GIT_DIR: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
+  if (!findProgram("git")) return { ok: false, output: Buffer.alloc(0) };
+  const env = { PATH: trustedPath(), GIT_DIR: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
   const stdin = input?.length ? input : "ignore";
   const child = spawnChild(["git", ...args], {
     cwd: "/",

@@ -5,6 +5,7 @@ import { isWithin } from "../../bundle/files.ts";
 import { outputOf, spawnChild } from "../../system/children.ts";
 import { writePrivateFile } from "../../system/private-files.ts";
 import { followLinks, readSmallFile } from "../paths.ts";
+import { findProgram } from "../programs.ts";
 
 const MAX_IGNORE_BYTES = 1024 * 1024;
 
@@ -18,9 +19,10 @@ const IGNORED =
 
 /** Of all the user's settings only these, since others hold tokens or name programs. */
 async function readSettings(cwd: string, env: Record<string, string>): Promise<Record<string, string>> {
-  if (!Bun.which("git", { PATH: env.PATH })) return {};
+  const git = findProgram("git");
+  if (!git) return {};
   const keys = "^(user\\.(name|email)|core\\.excludesfile)$";
-  const query = ["git", "config", "--global", "--includes", "--get-regexp", keys];
+  const query = [git, "config", "--global", "--includes", "--get-regexp", keys];
   const { stdout } = await outputOf(spawnChild(query, { cwd, env, stderr: "ignore", timeout: 5000 }));
   return Object.fromEntries(
     [...stdout.matchAll(/^\w+\.(\w+) (.*)$/gm)].map(([, key, value]) => [key, value]),

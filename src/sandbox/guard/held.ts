@@ -1,11 +1,12 @@
 // What a command may have planted is kept in AB_HOME. Under any name in the project, it could be committed.
+
 import { chmodSync, renameSync, rmdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { baseEnvironment } from "../../system/environment.ts";
 import { newId } from "../../system/ids.ts";
 import { makePrivateFolder } from "../../system/private-files.ts";
 import { Failure } from "../../wire/failure.ts";
 import { inFolder, inspect } from "../paths.ts";
+import { trustedPath } from "../programs.ts";
 
 /** A command must not shield what it planted by taking away the owner's rights to the folder. */
 export function unlock(folder: string): void {
@@ -26,7 +27,7 @@ function move(from: string, to: string): void {
   } catch {
     // Between file systems it is a copy, which has to read everything.
     const script = '[ -L "$1" ] || chmod -R u+rwX "$1"; mv -T "$1" "$2"';
-    const env = baseEnvironment(process.env);
+    const env = { PATH: trustedPath() };
     const { success, stderr } = Bun.spawnSync(["/bin/sh", "-c", script, "sh", from, to], { env });
     if (!success) throw new Failure("SANDBOX", stderr.toString().trim());
   }

@@ -1,10 +1,11 @@
 // The file system that private workspaces are on, which the store and the other users may need too.
+
 import { rmSync, statfsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { outputOf, spawnChild } from "../../system/children.ts";
-import { baseEnvironment } from "../../system/environment.ts";
 import { inspect } from "../paths.ts";
+import { findProgram, trustedPath } from "../programs.ts";
 import { MIB } from "./values.ts";
 
 /** The least that a file counts for, since inodes run out too. */
@@ -51,16 +52,16 @@ export async function tendFiller(folder: string): Promise<void> {
 const PAST_MODES = ["bwrap", "--unshare-user", "--cap-add", "CAP_DAC_READ_SEARCH", "--ro-bind", "/", "/"];
 
 async function list(paths: string[], wrapper: string[] = []): Promise<string> {
-  const env = { ...baseEnvironment(process.env), LC_ALL: "C" };
+  const env = { PATH: trustedPath(), LC_ALL: "C" };
   const command = [...wrapper, "find", ...paths, "-printf", "%k %n\n"];
   const { stdout, stderr } = await outputOf(spawnChild(command, { env, stderr: "pipe" }));
-  const isLocked = wrapper.length === 0 && stderr.includes("Permission denied") && Bun.which("bwrap");
+  const isLocked = wrapper.length === 0 && stderr.includes("Permission denied") && findProgram("bwrap");
   return (isLocked && (await list(paths, PAST_MODES))) || stdout;
 }
 
 /** What these folders take on the disk. Zero without GNU find. */
 export async function bytesIn(folders: string[]): Promise<number> {
-  if (process.platform === "win32" || !Bun.which("find")) return 0;
+  if (process.platform === "win32" || !findProgram("find")) return 0;
   let bytes = 0;
   for (let start = 0; start < folders.length; start += PATHS_AT_ONCE) {
     const listing = await list(folders.slice(start, start + PATHS_AT_ONCE));

@@ -1,7 +1,9 @@
 // Whether commands can be confined here, and what to do if not.
+
 import { realpathSync } from "node:fs";
 import { hasSeatbelt, sandboxProblem } from "../../../sandbox/probe.ts";
 import { readProc } from "../../../sandbox/processes.ts";
+import { distrustFolder, findProgram } from "../../../sandbox/programs.ts";
 import { type Finding, ok, warning } from "./finding.ts";
 
 /** The release that fixed CVE-2026-87766 (GHSA-pxhw-h44j-8pfx). */
@@ -22,7 +24,9 @@ const profileFor = (bwrap: string): string =>
 export async function checkSandbox(
   versionOf: (program: string) => Promise<string | undefined>,
 ): Promise<Finding> {
-  const bwrap = process.platform === "linux" ? Bun.which("bwrap") : null;
+  // It is where `ab agent` would work.
+  distrustFolder(process.cwd());
+  const bwrap = process.platform === "linux" ? findProgram("bwrap") : null;
   const [problem, printed] = await Promise.all([sandboxProblem(), bwrap && versionOf(bwrap)]);
   if (await hasSeatbelt()) return warning("Seatbelt confines commands, but each is high-risk", problem);
   const version = printed?.match(/\d+\.\d+\.\d+/)?.[0];
