@@ -1,5 +1,5 @@
 // The licence notices of what an executable embeds.
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { dependencies } from "../package.json";
 
@@ -27,6 +27,10 @@ function packageNotice(folder: string): string {
   const texts = readdirSync(folder)
     .filter((file) => NOTICE_FILE.test(file))
     .map((file) => readFileSync(join(folder, file), "utf8"));
+  // unpdf has PDF.js inside it.
+  const bundled = join(folder, "dist/licenses");
+  if (existsSync(bundled))
+    texts.push(...readdirSync(bundled).map((file) => readFileSync(join(bundled, file), "utf8")));
   // A few of AWS's packages leave out the file that the rest of their repository has.
   if (texts.length === 0 && name.startsWith("@aws-sdk/")) texts.push(readFileSync(AWS_LICENCE, "utf8"));
   if (texts.length === 0 && license !== "MIT")

@@ -7,6 +7,7 @@ import { Failure, isFailure } from "../wire/failure.ts";
 import { clip, estimateTokens } from "../wire/text.ts";
 import { runHook, type TurnContext } from "./context.ts";
 import { type Conversation, messageTokens } from "./conversation.ts";
+import { lastingPart } from "./lasting.ts";
 import { callModel } from "./model-call.ts";
 
 /** Shares of the context window. */
@@ -54,7 +55,7 @@ export async function compact(turn: TurnContext, model: Model, window: number): 
     const head = messages.slice(0, cut);
     return { summary: await summarise({ ...turn, span }, model, head, Math.max(window, MIN_WINDOW), extra) };
   });
-  turn.emit({ type: "context.compacted", summary, kept });
+  turn.emit({ type: "context.compacted", summary: summary + lastingPart(messages), kept });
   return true;
 }
 

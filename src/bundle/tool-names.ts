@@ -2,11 +2,15 @@ import { BUILTIN_NAMES, builtinOf } from "../wire/builtin-tools.ts";
 import { didYouMean } from "../wire/text.ts";
 import type { Kind, Place } from "./diagnostics/codes.ts";
 import type { Reader } from "./read/reader.ts";
-import type { McpServer, ToolFile } from "./types.ts";
+import type { McpServer, ResolvedBundle, ToolFile } from "./types.ts";
 
-/** The built-in tools that a manifest leaves out. */
-export const withheldTools = ({ tools }: { tools?: string[] }): string[] =>
-  BUILTIN_NAMES.filter((name) => tools && !tools.includes(name) && !builtinOf(name).implied);
+/** The built-in tools whose names the bundle's own have not taken. */
+export const builtinNames = (own: ToolFile[]): string[] =>
+  BUILTIN_NAMES.filter((name) => !own.some((tool) => tool.name === name));
+
+/** Those of them that the manifest leaves out. */
+export const withheldTools = ({ manifest, tools }: Pick<ResolvedBundle, "manifest" | "tools">): string[] =>
+  builtinNames(tools).filter((name) => manifest.tools?.includes(name) === false && !builtinOf(name)?.implied);
 
 /** What a rule or a list of tools can mean. A server's own tools are known only once it runs. */
 export interface KnownNames {
@@ -16,7 +20,7 @@ export interface KnownNames {
 
 export function knownNames(tools: ToolFile[] = [], servers: McpServer[] = []): KnownNames {
   return {
-    tools: [...BUILTIN_NAMES, ...tools.map(({ name }) => name)],
+    tools: [...builtinNames(tools), ...tools.map(({ name }) => name)],
     servers: servers.map(({ name }) => name),
   };
 }

@@ -2,10 +2,10 @@
 // What `ab` itself says and offers is left out, or an upgrade would spoil every recording.
 
 import { matchesTool } from "../bundle/rules.ts";
+import { builtinNames } from "../bundle/tool-names.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Script } from "../models/script-file.ts";
 import { sha256 } from "../system/ids.ts";
-import { BUILTIN_NAMES } from "../wire/builtin-tools.ts";
 import type { JsonSchema } from "../wire/content.ts";
 import { clip } from "../wire/text.ts";
 import { listOf } from "./case-file.ts";
@@ -55,7 +55,7 @@ export async function sightsOf(seen: Seen, version: Script["version"] = RECORDIN
   for (const { name, description, input } of transcript.tools.values()) {
     sights[`the tool ${name}`] = digest([description, input]);
   }
-  for (const name of BUILTIN_NAMES)
+  for (const name of builtinNames(bundle.tools))
     sights[`the tool ${name}`] = transcript.tools.has(name) ? OFFERED : LEFT_OUT;
 
   async function entryOf(call: RecordedCall): Promise<string> {

@@ -50,7 +50,7 @@ export async function substanceOf(
   bundle: ResolvedBundle,
   spec?: ToolSpec,
 ): Promise<string | undefined> {
-  const builtin = builtinOf(call.tool);
+  const builtin = bundle.tools.some(({ name }) => name === call.tool) ? undefined : builtinOf(call.tool);
   const text = withoutCapNote(call.result);
   if (call.outcome === "ok") {
     return builtin ? builtin.result && EXTRACTS[builtin.result](text, call.args, bundle) : text;

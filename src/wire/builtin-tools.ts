@@ -17,6 +17,10 @@ export interface BuiltinRecord {
   memory?: true;
   /** It comes whenever it is needed, whether or not the manifest lists it. */
   implied?: true;
+  /** A bundle may have a tool of this name, which then takes its place. */
+  yields?: true;
+  /** A compaction keeps the subject of its last call. */
+  lasting?: true;
 }
 
 const RECORDS = {
@@ -32,6 +36,7 @@ const RECORDS = {
   recall: { kind: "search", subject: "query", risk: "low", memory: true },
   forget: { kind: "other", subject: "id", risk: "medium", memory: true },
   ask: { kind: "other", subject: "question", risk: "none", result: "answer" },
+  todo: { kind: "think", subject: "list", risk: "none", yields: true, lasting: true },
   task: { kind: "think", subject: "agent", risk: "low", pattern: "text", result: "answer" },
   search_catalogue: { kind: "search", subject: "query", risk: "none", implied: true },
 } satisfies Record<string, BuiltinRecord>;

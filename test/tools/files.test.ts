@@ -94,6 +94,28 @@ describe("write and edit", () => {
     );
   });
 
+  test("several edits are made in order, all or none", async () => {
+    const { assess, call, root } = await inProject({ a: "one two two" });
+    const edits = [
+      { old: "one", new: "1" },
+      { old: "two", new: "2", all: true },
+      { old: "1 2", new: "12" },
+    ];
+    const failed = await call("edit", { path: "a", edits: [...edits, { old: "three", new: "3" }] });
+    expect([failed.text, contentOf(root, "a")]).toEqual([
+      expect.stringContaining("Change 4 of 4 failed"),
+      "one two two",
+    ]);
+    for (const input of [{}, { old: "one" }, { new: "1", edits }, { edits: [] }]) {
+      expect((await call("edit", { path: "a", ...input })).text).toContain(
+        "give `old` and `new`, or `edits`",
+      );
+    }
+    expect((await assess("edit", { path: "a", edits })).change.after).toBe("12 2");
+    expect((await call("edit", { path: "a", edits })).text).toBe("Replaced 4 occurrences in a.");
+    expect(contentOf(root, "a")).toBe("12 2");
+  });
+
   test("an edit changes no byte outside its match, even with mixed line ends", () => {
     const text = fc.string({ unit: fc.constantFrom("a", "中", "😀", "\n", "\r\n", "\ufeff") });
     fc.assert(

@@ -15,6 +15,7 @@ const TREE = {
   latin1: Buffer.from("Größe old\n", "latin1"),
   gbk: Buffer.from("d6d0cec40a", "hex"),
   utf16: Buffer.from("\ufeffold\n", "utf16le"),
+  decomposed: "Die Gro\u0308ße",
   honest: "\ufffd kept",
 };
 const edit = (old, path = "src/lib/total.ts") => ["edit", { path, old, new: "x" }];
@@ -47,6 +48,8 @@ test.each([
   [...edit("items"), "first in line 1 and last in 3"],
   [...edit("API_TOKEN=canarx", ".env"), /without line numbers.$/],
   ["read", { path: "latin1" }, /^latin1 is not UTF-8.*\n.*iconv -f ENCODING -t UTF-8 latin1/],
+  [...edit("Größe", "decomposed"), "Replaced 1 occurrence"],
+  ["grep", { pattern: "Größe" }, "would match decomposed:1:"],
   ["read", { path: "gbk" }, "gbk is not UTF-8"],
   ["read", { path: "utf16" }, "utf16 is not UTF-8"],
   ["read", { path: "honest" }, "1\t\ufffd kept"],
@@ -81,7 +84,7 @@ test("tabs and spaces stand for each other, and the new lines take the file's", 
           lines.map((depth, n) => `${unit.repeat(depth)}${word}${n};`).join("\n");
         const file = (lines, word) => `{\n${block(lines, word, ours)}\n}\n`.replaceAll("\n", end);
         const change = { old: block(was, "old", theirs), new: block(is, "new", theirs) };
-        expect(replaceText(file(was, "old"), change, { mayReindent: true }).text).toBe(file(is, "new"));
+        expect(replaceText(file(was, "old"), change, { mayRespell: true }).text).toBe(file(is, "new"));
       },
     ),
     { seed: 16 },
@@ -91,6 +94,6 @@ test("tabs and spaces stand for each other, and the new lines take the file's", 
 test("indentation that fits two places is not guessed at", () => {
   const change = { old: "    x", new: "    y" };
   for (const file of ["\tx\n\t\tx\n", "\tx\n\tx\n"]) {
-    expect(() => replaceText(file, change, { mayReindent: true })).toThrow("not in the file");
+    expect(() => replaceText(file, change, { mayRespell: true })).toThrow("not in the file");
   }
 });

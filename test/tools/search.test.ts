@@ -45,6 +45,16 @@ test.each([
   expect((await call(tool, input)).text.replaceAll("\n", " ")).toBe(expected);
 });
 
+test.each([
+  [{ context: 1 }, "a:1:x a-2-b a:3:x a-4-c -- a-6-e a:7:x -- b-1-f b:2:x"],
+  [{ context: 2, path: "a" }, "a:1:x a-2-b a:3:x a-4-c a-5-d a-6-e a:7:x"],
+  [{ output: "files_with_matches" }, "a b"],
+  [{ output: "count", context: 1 }, "a:3 b:1"],
+])("grep with %j", async (input, expected) => {
+  const { call } = await inProject({ a: "x\nb\nx\nc\nd\ne\nx\n", b: "f\nx", c: "g" });
+  expect((await call("grep", { pattern: "x", ...input })).text.replaceAll("\n", " ")).toBe(expected);
+});
+
 test("no link or pattern leads out, and a FIFO is passed over", async () => {
   const outside = scratch({ secret: "canary" });
   const { call, root } = await inProject();

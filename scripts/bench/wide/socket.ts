@@ -117,7 +117,7 @@ export const SOCKET: Case[] = [
     "write",
     "KB",
     "new.txt",
-    ({ size }) => ({ path: "new.txt", content: "123456789\n".repeat(size.KB * 100) }),
+    ({ size }, round) => ({ path: `${round}/new.txt`, content: "123456789\n".repeat(size.KB * 100) }),
     { isFirst: true },
   ),
   tool("edit", "lines", "long.txt", (_, round) => ({

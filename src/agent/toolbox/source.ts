@@ -1,6 +1,6 @@
 // Gathers an agent's tools from where they live, and keeps each toolbox until a server's tools change.
 
-import { withheldTools } from "../../bundle/tool-names.ts";
+import { builtinNames, withheldTools } from "../../bundle/tool-names.ts";
 import type { ResolvedBundle, Subagent } from "../../bundle/types.ts";
 import type { CodeRunner } from "../../code/runner.ts";
 import type { McpScope } from "../../mcp/types.ts";
@@ -9,6 +9,7 @@ import { askTool } from "../../tools/builtin/ask.ts";
 import { memoryTools } from "../../tools/builtin/memory.ts";
 import { skillTool } from "../../tools/builtin/skill.ts";
 import { taskTool } from "../../tools/builtin/task.ts";
+import { todoTool } from "../../tools/builtin/todo.ts";
 import { bundleTools } from "../../tools/bundle.ts";
 import type { LoadedMcp, McpTools } from "../../tools/mcp/tools.ts";
 import type { Tool } from "../../tools/tool.ts";
@@ -95,8 +96,8 @@ async function builtIn({ bundle, store, shell, allowFetch }: Sources): Promise<T
   const tools: Tool[] = await builtinTools({ allowFetch, shell });
   const skills = modelSkills(bundle);
   if (skills.length > 0) tools.push(skillTool(bundle.root, skills));
-  tools.push(...memoryTools(store.memories, bundle.key), askTool);
+  tools.push(...memoryTools(store.memories, bundle.key), askTool, todoTool);
   if (bundle.subagents.length > 0) tools.push(taskTool(bundle.subagents));
-  const withheld = withheldTools(bundle.manifest);
-  return tools.filter(({ name }) => !withheld.includes(name));
+  const withheld = withheldTools(bundle);
+  return tools.filter(({ name }) => builtinNames(bundle.tools).includes(name) && !withheld.includes(name));
 }

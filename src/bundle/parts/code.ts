@@ -33,7 +33,7 @@ export function readTools(reader: Reader): ToolFile[] {
       continue;
     }
     const name = file.slice(TOOLS_DIR.length + 1).replace(EXTENSION, "");
-    const isBuiltIn = builtinOf(name) || name === CALL_FOUND_TOOL.name;
+    const isBuiltIn = (builtinOf(name) && !builtinOf(name)?.yields) || name === CALL_FOUND_TOOL.name;
     const rival = isBuiltIn ? "a built-in tool" : tools.get(name)?.file;
     if (!/^(?!mcp__)[\w-]{1,64}$/.test(name)) {
       const hint = 'use at most 64 ASCII letters, digits, "_" and "-", and do not start with "mcp__"';

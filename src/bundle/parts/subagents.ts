@@ -73,7 +73,8 @@ function readToolList(reader: Reader, document: Document, known: KnownNames): st
   }
   return names.map((written: string) => {
     // Claude Code capitalises the built-in ones.
-    const name = builtinOf(written.toLowerCase()) ? written.toLowerCase() : written;
+    const name =
+      !known.tools.includes(written) && builtinOf(written.toLowerCase()) ? written.toLowerCase() : written;
     checkToolName(reader, place, name, known);
     return name;
   });

@@ -1,8 +1,8 @@
 import { footprint } from "../../bundle/footprint.ts";
 import { redactBundle } from "../../bundle/open.ts";
 import { serverLabel } from "../../bundle/parts/mcp-server.ts";
+import { builtinNames } from "../../bundle/tool-names.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
-import { BUILTIN_NAMES } from "../../wire/builtin-tools.ts";
 import { clip, counted } from "../../wire/text.ts";
 import { bundlePath, DIR_FLAGS, requireBundle } from "../bundle.ts";
 import { command } from "../command.ts";
@@ -56,7 +56,7 @@ function describe(resolved: ResolvedBundle): string {
     Skills: table(skills.map(({ name, description }) => [name, summarize(description)])),
     Subagents: table(subagents.map(({ name, description }) => [name, summarize(description)])),
     Tools: table([
-      ["built in", (manifest.tools ?? BUILTIN_NAMES).join(", ")],
+      ["built in", (manifest.tools ?? builtinNames(tools)).join(", ")],
       ["its own", tools.map(({ name }) => name).join(", ")],
       ["MCP", mcpServers.map(serverLabel).join(", ")],
     ]),

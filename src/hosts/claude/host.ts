@@ -63,7 +63,7 @@ export const CLAUDE: Host = {
     },
     Grep: {
       tool: "grep",
-      fields: { pattern: "pattern", path: "path" },
+      fields: { pattern: "pattern", path: "path", context: "context", output: "output_mode" },
       text: ({ content, filenames }) => content ?? [filenames].flat().join("\n"),
       replace: (response, content) => ({ ...response, mode: "content", content, filenames: [] }),
     },

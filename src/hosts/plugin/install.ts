@@ -65,7 +65,7 @@ function describe(target: PluginTarget, bundle: ResolvedBundle, root: string): P
     hooks: bundle.hooks,
     approval: bundle.policies.approval,
     network: hasWholeNetwork(bundle),
-    withheld: withheldTools(bundle.manifest),
+    withheld: withheldTools(bundle),
     servers: { [ownKey]: OWN_SERVER, ...Object.fromEntries([...keys].map(([server, key]) => [key, server])) },
   };
 }

@@ -4,6 +4,7 @@ import { closeSync, fstatSync, readFileSync, type Stats } from "node:fs";
 import { inspect, openExactly } from "../../../sandbox/paths.ts";
 import { Failure } from "../../../wire/failure.ts";
 import { shellWord } from "../../../wire/text.ts";
+import { converterFor } from "./documents.ts";
 import type { Place } from "./place.ts";
 
 const MAX_TEXT_BYTES = 32 * 1024 * 1024;
@@ -56,6 +57,11 @@ export function readIfPresent(place: Place, maxBytes = MAX_TEXT_BYTES): Buffer |
 
 export function notText({ shown }: Pick<Place, "shown">): Failure {
   const word = shellWord(shown.replace(/^-/, "./-"));
+  const converter = converterFor(shown, word);
+  if (converter) {
+    const hint = `Get its text with bash: ${converter.way}.`;
+    return new Failure("FILE", `${shown} is ${converter.what}, not text.`, { hint });
+  }
   return new Failure("FILE", `${shown} is not UTF-8 text: it is binary, or in another encoding.`, {
     hint: `Convert text with bash: iconv -f ENCODING -t UTF-8 ${word}, where ENCODING may be UTF-16, WINDOWS-1252 or GBK.`,
   });

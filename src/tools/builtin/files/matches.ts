@@ -10,6 +10,7 @@ const EXCERPT_LENGTH = 300;
 export interface Line {
   number: number;
   text: string;
+  role: "match" | "context" | "unsearched";
 }
 
 function excerpt(line: string, position: number): string {
@@ -61,15 +62,27 @@ export function isUtf8File(path: string): boolean {
   }
 }
 
-export function* matchingLines(batches: Iterable<string[]>, pattern: RegExp): Generator<Line> {
+/** The matches, each with up to `context` lines on either side. No line comes twice. */
+export function* matchingLines(batches: Iterable<string[]>, pattern: RegExp, context = 0): Generator<Line> {
+  const before: Line[] = [];
   let number = 0;
+  let shownThrough = 0;
   for (const lines of batches) {
     for (const line of lines) {
       number++;
       const position = line.search(pattern);
-      if (position >= 0) yield { number, text: excerpt(line, position) };
-      else if (line.length > MAX_LINE_LENGTH)
-        yield { number, text: "[This line is too long to search to its end.]" };
+      if (position >= 0) {
+        yield* before.splice(0);
+        yield { number, text: excerpt(line, position), role: "match" };
+        shownThrough = number + context;
+      } else if (line.length > MAX_LINE_LENGTH) {
+        yield* before.splice(0);
+        yield { number, text: "[This line is too long to search to its end.]", role: "unsearched" };
+      } else if (context > 0) {
+        const near: Line = { number, text: excerpt(line, 0), role: "context" };
+        if (number <= shownThrough) yield near;
+        else if (before.push(near) > context) before.shift();
+      }
     }
   }
 }

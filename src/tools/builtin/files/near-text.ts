@@ -20,23 +20,27 @@ const toSpaces =
   (text) =>
     text.replace(/^\t+/gm, (tabs) => " ".repeat(tabs.length * width));
 
+/** An accent may be part of its letter or follow it, and both look the same. */
+const ACCENTS: Respelling[] = [(text) => text.normalize("NFD"), (text) => text.normalize("NFC")];
+
+const RESPELLINGS = [...TAB_WIDTHS.map(toTabs), ...TAB_WIDTHS.map(toSpaces), ...ACCENTS];
+
 /**
- * Both texts with the file's kind of indentation, if exactly one way of converting it fits exactly one place.
+ * Both texts with the file's kind of indentation or accents, if exactly one way of converting it fits exactly one place.
  * All three have plain line ends.
  */
-export function reindent(file: string, old: string, replacement: string): [string, string] | undefined {
+export function respell(file: string, old: string, replacement: string): [string, string] | undefined {
   // Part of a deeper indentation would match too, and leave the new lines at the wrong depth.
   const start = /^[ \t]/.test(old) ? "\n" : "";
   const text = start + file.replace(/^\ufeff/, "");
-  const [convert, ...others] = [...TAB_WIDTHS.map(toTabs), ...TAB_WIDTHS.map(toSpaces)].filter((convert) =>
-    text.includes(start + convert(old)),
-  );
+  const [convert, ...others] = RESPELLINGS.filter((convert) => text.includes(start + convert(old)));
   if (!convert || others.length > 0) return undefined;
   const found = convert(old);
   return file.indexOf(found) === file.lastIndexOf(found) ? [found, convert(replacement)] : undefined;
 }
 
-const gist = (line: string): string => line.slice(0, MAX_LINE_LENGTH).replace(/\s+/g, "").toLowerCase();
+const gist = (line: string): string =>
+  line.slice(0, MAX_LINE_LENGTH).normalize("NFKC").replace(/\s+/g, "").toLowerCase();
 
 /** From 0 to 1. `wanted` may be only a part of its line. */
 function likeness(wanted: string, line = ""): number {

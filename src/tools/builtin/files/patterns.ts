@@ -20,5 +20,7 @@ export function nearPatterns(pattern: string): string[] {
   const asText = prefix + escaped(source);
   // In grep's basic syntax, these have their meaning only after a backslash.
   const asBasic = source.includes("\\|") ? prefix + source.replaceAll("\\|", "|") : pattern;
-  return [...new Set([`(?i)${source}`, asText, asBasic])].filter((near) => near !== pattern);
+  return [
+    ...new Set([`(?i)${source}`, asText, asBasic, pattern.normalize("NFD"), pattern.normalize("NFC")]),
+  ].filter((near) => near !== pattern);
 }

@@ -7,6 +7,7 @@ import { imageType, MAX_IMAGE_BYTES } from "../../images.ts";
 import { MAX_OUTPUT_LENGTH } from "../../output-cap.ts";
 import type { ToolContext } from "../../tool.ts";
 import { defineBuiltin, PATH_INPUT } from "../define.ts";
+import { isPdf, readPdf } from "./documents.ts";
 import { notText, openFile } from "./files.ts";
 import { chunksOf, isBinary, peek, readLines } from "./lines.ts";
 import { type Place, reach } from "./place.ts";
@@ -23,8 +24,8 @@ const MAX_WHOLE_BYTES = 4 * 1024 * 1024;
 
 const Input = closed({
   path: PATH_INPUT,
-  offset: Type.Optional(Type.Integer({ minimum: 0, description: "The first line to read, from 1" })),
-  limit: Type.Optional(Type.Integer({ minimum: 1, description: `How many lines (${DEFAULT_LIMIT})` })),
+  offset: Type.Optional(Type.Integer({ minimum: 0, description: "The first line or page, from 1" })),
+  limit: Type.Optional(Type.Integer({ minimum: 1, description: `How many (${DEFAULT_LIMIT})` })),
 });
 
 function numbered(number: number, line: string): string {
@@ -93,7 +94,7 @@ function readImage(fd: number, size: number, mimeType: string): ToolResult {
 
 export const read = defineBuiltin({
   name: "read",
-  description: "Read a text file, as numbered lines, or look at a PNG, JPEG, GIF or WebP image.",
+  description: "Read a text file as numbered lines, a PDF by page, or a PNG, JPEG, GIF or WebP image.",
   input: Input,
   parallel: true,
   assess: (input, { workspace }) => reach(workspace, input, input.path, "read").assessment,
@@ -105,6 +106,14 @@ export const read = defineBuiltin({
       const start = peek(fd);
       const mimeType = imageType(start);
       if (mimeType) return readImage(fd, size, mimeType);
+      if (isPdf(start)) {
+        const pages = {
+          first: input.offset || 1,
+          count: input.limit ?? DEFAULT_LIMIT,
+          maxLength: PAGE_LENGTH,
+        };
+        return textResult(await readPdf(place.shown, { fd, size }, pages, context.signal));
+      }
       if (isBinary(start)) throw notText(place);
       return await readText(place, { fd, size }, input, context);
     } finally {

@@ -1,5 +1,5 @@
 import { Failure } from "../../../wire/failure.ts";
-import { nearestLines, reindent } from "./near-text.ts";
+import { nearestLines, respell } from "./near-text.ts";
 
 export interface Replacement {
   old: string;
@@ -9,9 +9,15 @@ export interface Replacement {
 
 const withPlainEnds = (text: string): string => text.replaceAll("\r\n", "\n");
 
+interface Replaced {
+  text: string;
+  count: number;
+  isRespelled?: boolean;
+}
+
 interface Leeway {
-  /** Whether tabs may be taken for spaces, and spaces for tabs. */
-  mayReindent?: boolean;
+  /** Whether tabs and spaces may stand for each other, and likewise the two ways to write an accent. */
+  mayRespell?: boolean;
   /** Whether an error may show lines of the file. */
   mayQuote?: boolean;
 }
@@ -38,19 +44,15 @@ function ambiguous(plain: string, old: string): Failure {
 }
 
 /** A model sees no carriage returns, so line ends match either way. Every byte outside a match is kept. */
-export function replaceText(
-  text: string,
-  replacement: Replacement,
-  leeway: Leeway = {},
-): { text: string; count: number; isReindented?: boolean } {
+export function replaceText(text: string, replacement: Replacement, leeway: Leeway = {}): Replaced {
   const old = withPlainEnds(replacement.old);
   const plain = withPlainEnds(text);
   const between = plain.split(old);
   const count = between.length - 1;
   if (count === 0) {
-    const meant = leeway.mayReindent && reindent(plain, old, withPlainEnds(replacement.new));
+    const meant = leeway.mayRespell && respell(plain, old, withPlainEnds(replacement.new));
     if (!meant) throw notFound(plain, old, leeway);
-    return { ...replaceText(text, { old: meant[0], new: meant[1] }), isReindented: true };
+    return { ...replaceText(text, { old: meant[0], new: meant[1] }), isRespelled: true };
   }
   if (!replacement.all && plain.indexOf(old) !== plain.lastIndexOf(old)) throw ambiguous(plain, old);
 
@@ -69,4 +71,20 @@ export function replaceText(
     return kept + (lineEnd ? withPlainEnds(replacement.new).replaceAll("\n", lineEnd) : replacement.new);
   });
   return { text: pieces.join(""), count };
+}
+
+/** Each replacement works on the result of those before it. */
+export function replaceEach(text: string, replacements: Replacement[], leeway: Leeway): Replaced {
+  let result: Replaced = { text, count: 0 };
+  for (const [index, replacement] of replacements.entries()) {
+    try {
+      const next = replaceText(result.text, replacement, leeway);
+      result = { ...result, ...next, count: result.count + next.count };
+    } catch (error) {
+      if (replacements.length === 1 || !(error instanceof Failure)) throw error;
+      const which = `Change ${index + 1} of ${replacements.length} failed, so none was made`;
+      throw new Failure(error.code, `${which}: ${error.message}`, { hint: error.hint });
+    }
+  }
+  return result;
 }

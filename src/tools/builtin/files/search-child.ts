@@ -4,14 +4,12 @@ import { inspect } from "../../../sandbox/paths.ts";
 import type { Layout } from "../../../sandbox/types.ts";
 import { describeError } from "../../../wire/failure.ts";
 import { notText, openFile } from "./files.ts";
-import { type Grep, grep, NOTHING, otherEncoding, tooMany } from "./grep.ts";
+import { type Grep, grep, MAX_FILES, NOTHING, otherEncoding, tooMany } from "./grep.ts";
 import { isBinary, peek } from "./lines.ts";
 import { isUtf8File } from "./matches.ts";
 import { nearFiles, nearPaths } from "./near-paths.ts";
 import { keptFromReading, locate, showPath } from "./place.ts";
 import { walk } from "./walk.ts";
-
-const MAX_FILES = 500;
 
 export interface Search {
   layout: Layout;

@@ -7,6 +7,7 @@ import { inspect } from "../../../sandbox/paths.ts";
 import { errorResult, textResult } from "../../../wire/content.ts";
 import { closed } from "../../../wire/schema.ts";
 import { defineBuiltin, PATH_INPUT } from "../define.ts";
+import type { Grep } from "./grep.ts";
 import { reach, splitGlob } from "./place.ts";
 import { mustExist, runSearch } from "./searcher.ts";
 
@@ -43,6 +44,12 @@ export const grep = defineBuiltin({
     pattern: Type.String({ minLength: 1, description: "JavaScript syntax; start with (?i) to ignore case" }),
     path: Type.Optional({ ...PATH_INPUT, minLength: 0, description: "A file or folder (the workspace)" }),
     glob: Type.Optional(Type.String({ description: "Only files that match this, such as *.ts" })),
+    context: Type.Optional(
+      Type.Integer({ minimum: 0, maximum: 100, description: "Lines to show around each match" }),
+    ),
+    output: Type.Optional(
+      Type.Unsafe<Grep["output"]>({ type: "string", enum: ["content", "files_with_matches", "count"] }),
+    ),
   }),
   parallel: true,
   assess: (input, { workspace }) => reach(workspace, input, input.path ?? ".", "read").assessment,
@@ -53,8 +60,6 @@ export const grep = defineBuiltin({
       return errorResult("grep does not search .env files.");
     }
     const files = filesBelow(place.shown, input.glob || "*");
-    return textResult(
-      await runSearch({ start: place.real, files, grep: { pattern: input.pattern } }, context),
-    );
+    return textResult(await runSearch({ start: place.real, files, grep: input }, context));
   },
 });

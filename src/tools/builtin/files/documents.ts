@@ -1,0 +1,61 @@
+// Files whose text is not their bytes.
+import { extname } from "node:path";
+import { outputOf } from "../../../system/children.ts";
+import { spawnSelf } from "../../../system/executable.ts";
+import { Failure } from "../../../wire/failure.ts";
+import type { Pages } from "./pdf-child.ts";
+
+const MAX_PDF_MB = 100;
+const MAX_MEMORY_MB = 512;
+const DEADLINE_MS = 30_000;
+const MB = 1024 * 1024;
+
+/** Each command writes text to standard output, or to /tmp. */
+const CONVERTERS: [extensions: RegExp, what: string, command: (file: string) => string][] = [
+  [
+    /^\.(xls[xmb]?|ods)$/,
+    "a spreadsheet",
+    (file) =>
+      `soffice --headless --convert-to csv --outdir /tmp ${file} (the first sheet), or Python's pandas.read_excel`,
+  ],
+  [/^\.(docx|odt|epub)$/, "a document", (file) => `pandoc -t plain ${file}, or unzip -p for its XML`],
+  [
+    /^\.(doc|pptx?|odp)$/,
+    "a document",
+    (file) => `soffice --headless --convert-to pdf ${file}, and read the PDF`,
+  ],
+  [/^\.pdf$/, "a PDF", (file) => `pdftotext ${file} -, or use read`],
+];
+
+/** What kind of document a name stands for, and how to get at its text. `word` is the name as a shell takes it. */
+export function converterFor(name: string, word: string): { what: string; way: string } | undefined {
+  const converter = CONVERTERS.find(([extensions]) => extensions.test(extname(name).toLowerCase()));
+  return converter && { what: converter[1], way: converter[2](word) };
+}
+
+export const isPdf = (start: Buffer): boolean => start.toString("latin1", 0, 5) === "%PDF-";
+
+export async function readPdf(
+  shown: string,
+  { fd, size }: { fd: number; size: number },
+  pages: Omit<Pages, "maxMemory">,
+  signal: AbortSignal,
+): Promise<string> {
+  const unreadable = (problem: string): Failure =>
+    new Failure("FILE", `${shown} cannot be read as a PDF: ${problem}`, {
+      hint: "pdftotext in bash may read it.",
+    });
+  if (size > MAX_PDF_MB * MB) throw unreadable(`it is larger than ${MAX_PDF_MB} MiB.`);
+  const child = spawnSelf(["run-pdf", JSON.stringify({ ...pages, maxMemory: MAX_MEMORY_MB * MB })], {
+    cwd: "/",
+    env: {},
+    stdio: [fd, "pipe", "pipe"],
+    timeout: DEADLINE_MS,
+    killSignal: "SIGKILL",
+    signal,
+  });
+  const { exitCode, stdout, stderr } = await outputOf(child);
+  signal.throwIfAborted();
+  if (exitCode === 0) return stdout;
+  throw unreadable(stderr.trim() || `it needs over ${DEADLINE_MS / 1000} s or ${MAX_MEMORY_MB} MiB.`);
+}

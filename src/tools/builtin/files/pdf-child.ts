@@ -1,0 +1,55 @@
+// Gives the text of a PDF. It has a process of its own, because a small file can unpack to any size.
+import { getDocumentProxy } from "unpdf";
+import { describeError } from "../../../wire/failure.ts";
+
+export interface Pages {
+  first: number;
+  count: number;
+  /** No page is added once the text would be longer than this. */
+  maxLength: number;
+  maxMemory: number;
+}
+
+type Pdf = Awaited<ReturnType<typeof getDocumentProxy>>;
+
+/** On a thread of its own, since parsing may never give this one back. */
+function limitMemory(bytes: number): void {
+  const watch = `setInterval(() => process.memoryUsage.rss() > ${bytes} && process.kill(process.pid, "SIGKILL"), 20)`;
+  new Worker(URL.createObjectURL(new Blob([watch])));
+}
+
+async function pageText(pdf: Pdf, number: number): Promise<string> {
+  const page = await pdf.getPage(number);
+  const { items } = await page.getTextContent();
+  page.cleanup();
+  const text = items.map((item) => ("str" in item ? item.str + (item.hasEOL ? "\n" : "") : "")).join("");
+  const body =
+    text.trim() || "[No text was found. If it is a scan, pdftoppm -png in bash makes an image to read.]";
+  return `[Page ${number} of ${pdf.numPages}]\n${body}`;
+}
+
+async function textOfPages(bytes: Uint8Array, { first, count, maxLength }: Pages): Promise<string> {
+  const pdf = await getDocumentProxy(bytes, { verbosity: 0 });
+  if (first > pdf.numPages) return `[The file ends at page ${pdf.numPages}.]`;
+  let text = await pageText(pdf, first);
+  for (let number = first + 1; number <= pdf.numPages; number++) {
+    const page = number < first + count && (await pageText(pdf, number));
+    if (!page || text.length + page.length > maxLength) {
+      return `${text}\n[There is more: read on with offset ${number}.]`;
+    }
+    text += `\n${page}`;
+  }
+  return text;
+}
+
+/** Reads the file from standard input, and prints its text. */
+export async function servePdf(pages: Pages): Promise<never> {
+  limitMemory(pages.maxMemory);
+  try {
+    await Bun.write(Bun.stdout, await textOfPages(await Bun.stdin.bytes(), pages));
+    process.exit(0);
+  } catch (error) {
+    await Bun.write(Bun.stderr, describeError(error));
+    process.exit(1);
+  }
+}
