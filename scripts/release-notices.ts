@@ -47,10 +47,16 @@ function catalogNotice(): string {
   return section(source, mitLicence(author));
 }
 
+const isRipgrep = (path: string): boolean => path.endsWith("/bin/rg");
+
 /** `inputs` are the paths of the files that the compiler read. */
 export function notices(inputs: string[]): string {
   // The addon's own package has no licence file; the package that depends on it does.
-  const paths = inputs.map((path) => (path.endsWith("/pty.node") ? "node_modules/@lydell/node-pty" : path));
+  const paths = inputs
+    .map((path) => (path.endsWith("/pty.node") ? "node_modules/@lydell/node-pty" : path))
+    .map((path) => (isRipgrep(path) ? "node_modules/@vscode/ripgrep" : path));
+  // Its package has only the licence of the packaging.
+  const ripgrep = inputs.some(isRipgrep) ? [section("ripgrep (MIT)", mitLicence("2015 Andrew Gallant"))] : [];
   const folders = new Set(paths.flatMap((path) => PACKAGE_FOLDER.exec(path)?.[0] ?? []));
-  return [bunNotice(), catalogNotice(), ...[...folders].sort().map(packageNotice)].join("\n");
+  return [bunNotice(), catalogNotice(), ...ripgrep, ...[...folders].sort().map(packageNotice)].join("\n");
 }

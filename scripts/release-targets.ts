@@ -5,6 +5,8 @@ export interface Target {
   runtime: string;
   /** The package that holds node-pty's addon, where src/dev/terminals/pty.ts uses it. */
   addon?: string;
+  /** The package that holds ripgrep, where the search uses it. */
+  ripgrep?: string;
   extension?: string;
   format: keyof typeof FORMATS;
   /** The format's number for the processor. */
@@ -21,18 +23,30 @@ const FORMATS = {
 export const TARGETS: Record<string, Target> = {
   "linux-x64": {
     runtime: "@oven/bun-linux-x64",
+    ripgrep: "@vscode/ripgrep-linux-x64",
     addon: "@lydell/node-pty-linux-x64",
     format: "ELF",
     machine: 0x3e,
   },
   "linux-arm64": {
     runtime: "@oven/bun-linux-aarch64",
+    ripgrep: "@vscode/ripgrep-linux-arm64",
     addon: "@lydell/node-pty-linux-arm64",
     format: "ELF",
     machine: 0xb7,
   },
-  "darwin-x64": { runtime: "@oven/bun-darwin-x64", format: "Mach-O", machine: 0x1000007 },
-  "darwin-arm64": { runtime: "@oven/bun-darwin-aarch64", format: "Mach-O", machine: 0x100000c },
+  "darwin-x64": {
+    runtime: "@oven/bun-darwin-x64",
+    ripgrep: "@vscode/ripgrep-darwin-x64",
+    format: "Mach-O",
+    machine: 0x1000007,
+  },
+  "darwin-arm64": {
+    runtime: "@oven/bun-darwin-aarch64",
+    ripgrep: "@vscode/ripgrep-darwin-arm64",
+    format: "Mach-O",
+    machine: 0x100000c,
+  },
   "windows-x64": { runtime: "@oven/bun-windows-x64", extension: ".exe", format: "PE", machine: 0x8664 },
 };
 

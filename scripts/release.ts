@@ -31,8 +31,9 @@ async function build(platform: string, target: Target, work: string): Promise<Ui
   const name = `ab${target.extension ?? ""}`;
   const runtime = join(await fetchPackage(target.runtime, work), "bin", `bun${target.extension ?? ""}`);
   const addon = target.addon && readFileSync(join(await fetchPackage(target.addon, work), "pty.node"));
+  const ripgrep = target.ripgrep && readFileSync(join(await fetchPackage(target.ripgrep, work), "bin/rg"));
   const metafile = join(work, "meta.json");
-  // Lets the compiler find the addon.
+  // Lets the compiler find the addon and ripgrep.
   process.env.NODE_PATH = work;
   await compile(join(work, name), [
     `--target=bun-${platform}`,
@@ -44,6 +45,7 @@ async function build(platform: string, target: Target, work: string): Promise<Ui
   checkExecutable(executable, target);
   // The compiler passes over a missing addon in silence.
   if (addon && !executable.includes(addon)) throw new Error(`${target.addon} was not embedded`);
+  if (ripgrep && !executable.includes(ripgrep)) throw new Error(`${target.ripgrep} was not embedded`);
 
   const inputs = Object.keys((await Bun.file(metafile).json()).inputs);
   const files = {

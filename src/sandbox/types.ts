@@ -63,6 +63,8 @@ export interface CommandOutcome {
 export interface Workspace {
   /** Absolute. */
   readonly root: string;
+  /** For what `ab` can make again. No tool or command reaches it. */
+  readonly cache: string;
   readonly policies: ResolvedBundle["policies"];
   /** Creates the folder if need be, counts as activity, and gives `root`. */
   enter(): string;

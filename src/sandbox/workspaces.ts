@@ -160,6 +160,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
 
     return {
       root,
+      cache: resolve(home, "cache"),
       policies: bundle.policies,
       enter,
       layout,

@@ -2,7 +2,7 @@ import { sandboxProblem } from "../../sandbox/probe.ts";
 import type { Tool } from "../tool.ts";
 import { edit } from "./files/edit.ts";
 import { read } from "./files/read.ts";
-import { glob, grep } from "./files/search.ts";
+import { glob, grep } from "./files/search/search.ts";
 import { write } from "./files/write.ts";
 import { bash } from "./shell/bash.ts";
 import { fetchTool } from "./web/fetch.ts";

@@ -1,4 +1,4 @@
-import { serveSearch } from "../../../tools/builtin/files/search-child.ts";
+import { serveSearch } from "../../../tools/builtin/files/search/search-child.ts";
 import type { Command } from "../../command.ts";
 
 export default {

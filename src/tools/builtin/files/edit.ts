@@ -8,7 +8,7 @@ import { change, type Plan, preview } from "./change.ts";
 import { decode } from "./files.ts";
 import { keptFromReading, mayHoldSecrets, type Reached, reach } from "./place.ts";
 import { type Replacement, replaceEach } from "./replace-text.ts";
-import { mustExist } from "./searcher.ts";
+import { mustExist } from "./search/searcher.ts";
 import { knowledgeOf } from "./seen.ts";
 
 const MAX_EDITS = 100;

@@ -11,7 +11,7 @@ import { isPdf, readPdf } from "./documents.ts";
 import { notText, openFile } from "./files.ts";
 import { chunksOf, isBinary, peek, readLines } from "./lines.ts";
 import { type Place, reach } from "./place.ts";
-import { mustExist } from "./searcher.ts";
+import { mustExist } from "./search/searcher.ts";
 import { digestOf } from "./seen.ts";
 
 const DEFAULT_LIMIT = 2000;

@@ -1,4 +1,4 @@
-import { describeError, Failure } from "../../../wire/failure.ts";
+import { describeError, Failure } from "../../../../wire/failure.ts";
 
 const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
@@ -13,6 +13,14 @@ export function readPattern(pattern: string): RegExp {
   }
 }
 
+function isValid(pattern: string): boolean {
+  try {
+    return Boolean(readPattern(pattern));
+  } catch {
+    return false;
+  }
+}
+
 /** What a pattern that finds nothing may have been meant as, each as `grep` takes it. */
 export function nearPatterns(pattern: string): string[] {
   const source = pattern.replace(/^\(\?i\)/, "");
@@ -22,5 +30,5 @@ export function nearPatterns(pattern: string): string[] {
   const asBasic = source.includes("\\|") ? prefix + source.replaceAll("\\|", "|") : pattern;
   return [
     ...new Set([`(?i)${source}`, asText, asBasic, pattern.normalize("NFD"), pattern.normalize("NFC")]),
-  ].filter((near) => near !== pattern);
+  ].filter((near) => near !== pattern && isValid(near));
 }

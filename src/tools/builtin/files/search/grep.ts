@@ -34,9 +34,9 @@ function nearMatch(pattern: string, paths: string[], show: Show): string[] {
 }
 
 /** The files that are searched, each with its lines that are to be shown. */
-type Found = Iterable<{ path: string; lines: Generator<Line> }>;
+type Found = AsyncIterable<{ path: string; lines: Generator<Line> }>;
 
-function showLines(found: Found, show: Show, hasContext: boolean): string[] {
+async function showLines(found: Found, show: Show, hasContext: boolean): Promise<string[]> {
   const results: string[] = [];
   const garbled = new Set<string>();
   const remarks = (): string[] =>
@@ -45,7 +45,7 @@ function showLines(found: Found, show: Show, hasContext: boolean): string[] {
       .map(show)
       .map(otherEncoding);
   let matches = 0;
-  for (const { path, lines } of found) {
+  for await (const { path, lines } of found) {
     let next = 0;
     for (const { number, text, role } of lines) {
       if (role !== "context" && ++matches > MAX_MATCHES)
@@ -59,10 +59,10 @@ function showLines(found: Found, show: Show, hasContext: boolean): string[] {
   return [...results, ...remarks()];
 }
 
-function showFiles(found: Found, show: Show, isCounted: boolean): string[] {
+async function showFiles(found: Found, show: Show, isCounted: boolean): Promise<string[]> {
   const results: string[] = [];
   const remarks: string[] = [];
-  for (const { path, lines } of found) {
+  for await (const { path, lines } of found) {
     let count = 0;
     for (const { number, role } of lines) {
       if (role === "match") count++;
@@ -76,18 +76,36 @@ function showFiles(found: Found, show: Show, isCounted: boolean): string[] {
   return [...results, ...remarks];
 }
 
-export function grep(
-  { pattern, context = 0, output = "content" }: Grep,
-  paths: Iterable<string>,
-  show: Show,
-): string[] {
+export interface Scope {
+  /** The files to search. It may leave out those in which none of the patterns matches. */
+  paths(patterns: () => RegExp[]): Iterable<string> | AsyncIterable<string>;
+  isKept(path: string): boolean;
+  show: Show;
+}
+
+export async function grep(request: Grep, { paths, isKept, show }: Scope): Promise<string[]> {
+  const { pattern, context = 0, output = "content" } = request;
   const regex = readPattern(pattern);
-  const searched: string[] = [];
-  const found = Iterator.from(paths).map((path) => {
-    if (searched.length < MAX_FILES_FOR_HINT) searched.push(path);
-    return { path, lines: matchingLines(linesOf(path), regex, output === "content" ? context : 0) };
-  });
-  const results =
-    output === "content" ? showLines(found, show, context > 0) : showFiles(found, show, output === "count");
-  return results.length > 0 ? results : [NOTHING, ...nearMatch(pattern, searched, show)];
+  const near = nearPatterns(pattern).map(readPattern);
+  const forHint: string[] = [];
+  let hasMatch = false;
+  const needsHint = (): boolean => !hasMatch && forHint.length < MAX_FILES_FOR_HINT;
+
+  function* linesIn(path: string): Generator<Line> {
+    for (const line of matchingLines(linesOf(path), regex, output === "content" ? context : 0)) {
+      hasMatch = true;
+      yield line;
+    }
+  }
+  async function* found(): Found {
+    for await (const path of paths(() => (needsHint() ? [regex, ...near] : [regex]))) {
+      if (isKept(path)) continue;
+      if (needsHint()) forHint.push(path);
+      yield { path, lines: linesIn(path) };
+    }
+  }
+  const results = await (output === "content"
+    ? showLines(found(), show, context > 0)
+    : showFiles(found(), show, output === "count"));
+  return results.length > 0 ? results : [NOTHING, ...nearMatch(pattern, forHint, show)];
 }

@@ -2,13 +2,13 @@
 
 import { basename } from "node:path";
 import { Type } from "@sinclair/typebox";
-import { isEnvFile } from "../../../sandbox/layout.ts";
-import { inspect } from "../../../sandbox/paths.ts";
-import { errorResult, textResult } from "../../../wire/content.ts";
-import { closed } from "../../../wire/schema.ts";
-import { defineBuiltin, PATH_INPUT } from "../define.ts";
+import { isEnvFile } from "../../../../sandbox/layout.ts";
+import { inspect } from "../../../../sandbox/paths.ts";
+import { errorResult, textResult } from "../../../../wire/content.ts";
+import { closed } from "../../../../wire/schema.ts";
+import { defineBuiltin, PATH_INPUT } from "../../define.ts";
+import { reach, splitGlob } from "../place.ts";
 import type { Grep } from "./grep.ts";
-import { reach, splitGlob } from "./place.ts";
 import { mustExist, runSearch } from "./searcher.ts";
 
 const SKIPS = "It skips .env files, and what git ignores unless that folder is named.";

@@ -1,8 +1,8 @@
 // The lines of one file that a search shows.
 import { closeSync, fstatSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { inFolder, openEntry } from "../../../sandbox/paths.ts";
-import { chunksOf, isBinary, peek, readLines } from "./lines.ts";
+import { inFolder, openEntry } from "../../../../sandbox/paths.ts";
+import { chunksOf, isBinary, peek, readLines } from "../lines.ts";
 
 export const MAX_LINE_LENGTH = 16 * 1024 * 1024;
 const EXCERPT_LENGTH = 300;

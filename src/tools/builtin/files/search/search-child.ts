@@ -1,15 +1,17 @@
 // Runs one search. It has a process of its own, because a pattern can take for ever and must be killable.
 import { closeSync } from "node:fs";
-import { inspect } from "../../../sandbox/paths.ts";
-import type { Layout } from "../../../sandbox/types.ts";
-import { describeError } from "../../../wire/failure.ts";
-import { notText, openFile } from "./files.ts";
+import { basename } from "node:path";
+import { inspect } from "../../../../sandbox/paths.ts";
+import type { Layout } from "../../../../sandbox/types.ts";
+import { describeError } from "../../../../wire/failure.ts";
+import { notText, openFile } from "../files.ts";
+import { isBinary, peek } from "../lines.ts";
+import { keptFromReading, locate, showPath } from "../place.ts";
 import { type Grep, grep, MAX_FILES, NOTHING, otherEncoding, tooMany } from "./grep.ts";
-import { isBinary, peek } from "./lines.ts";
 import { isUtf8File } from "./matches.ts";
 import { nearFiles, nearPaths } from "./near-paths.ts";
-import { keptFromReading, locate, showPath } from "./place.ts";
-import { walk } from "./walk.ts";
+import { sift } from "./sift.ts";
+import { pathsOf, type Run, walkRuns } from "./walk.ts";
 
 export interface Search {
   layout: Layout;
@@ -23,13 +25,17 @@ export interface Search {
   grep?: Grep;
   /** The policy's deny and ask rules. A file that they keep from `read` is not searched either. */
   stops: string[];
+  /** Where ripgrep is kept. */
+  cache: string;
 }
 
-function findFiles({ layout, start, files = "**" }: Search): IteratorObject<string> {
+function findRuns({ layout, start, files = "**" }: Search): Iterable<Run> {
   const glob = new Bun.Glob(files);
   const maxDepth = files.includes("**") ? Number.POSITIVE_INFINITY : files.split("/").length;
-  return Iterator.from(walk(layout, start, (path) => glob.match(path), maxDepth));
+  return walkRuns(layout, start, files === "**/*" ? () => true : (path) => glob.match(path), maxDepth);
 }
+
+const findFiles = (search: Search): Generator<string> => pathsOf(findRuns(search));
 
 function nearGlob({ layout, start, files = "**" }: Search): string[] {
   const near = nearFiles(layout, start, files);
@@ -55,22 +61,27 @@ function checkNamedFile({ layout, start }: Search): string[] {
   return isUtf8File(start) ? [] : [otherEncoding(place.shown)];
 }
 
-function findLines(search: Search, request: Grep): string[] {
-  const { layout, start } = search;
-  const show = (path: string): string => showPath(layout.root, path);
-  const isKept = keptFromReading(layout.root, search.stops);
+async function findLines(search: Search, request: Grep): Promise<string[]> {
+  const { layout, start, cache, files = "*" } = search;
+  const scope = {
+    show: (path: string): string => showPath(layout.root, path),
+    isKept: keptFromReading(layout.root, search.stops),
+  };
   if (inspect(start)?.isDirectory()) {
-    const paths = findFiles(search).filter((path) => !isKept(path));
-    const lines = grep(request, paths, show);
+    const sieve = { root: layout.root, cache, names: basename(files) };
+    const lines = await grep(request, {
+      ...scope,
+      paths: (patterns) => sift(findRuns(search), { ...sieve, patterns }),
+    });
     return lines[0] === NOTHING && findFiles(search).next().done ? [NOTHING, ...nearGlob(search)] : lines;
   }
-  if (isKept(start)) return [NOTHING];
+  if (scope.isKept(start)) return [NOTHING];
   const remarks = checkNamedFile(search);
-  const lines = grep(request, [start], show);
+  const lines = await grep(request, { ...scope, paths: () => [start] });
   return [...lines, ...remarks.filter((remark) => !lines.includes(remark))];
 }
 
-function answer(search: Search): string[] {
+async function answer(search: Search): Promise<string[]> {
   if (search.isMissing) {
     const near = nearPaths(search.layout, search.start);
     return near.length > 0 ? [`Did you mean ${near.join(" or ")}?`] : [];
@@ -81,9 +92,11 @@ function answer(search: Search): string[] {
 /** Reads a `Search` from standard input, and prints what it finds. */
 export async function serveSearch(): Promise<void> {
   try {
-    await Bun.write(Bun.stdout, answer(await Bun.stdin.json()).join("\n"));
+    await Bun.write(Bun.stdout, (await answer(await Bun.stdin.json())).join("\n"));
   } catch (error) {
     await Bun.write(Bun.stderr, describeError(error));
     process.exitCode = 1;
   }
+  // Ripgrep may be at a batch that is no longer needed.
+  process.exit();
 }

@@ -1,9 +1,9 @@
 // The paths that a call may have meant. They are only named, since rules and approvals judged the path as given.
 import { basename, dirname, extname } from "node:path";
 import { distance } from "fastest-levenshtein";
-import { inspect } from "../../../sandbox/paths.ts";
-import type { Layout } from "../../../sandbox/types.ts";
-import { locate, showPath } from "./place.ts";
+import { inspect } from "../../../../sandbox/paths.ts";
+import type { Layout } from "../../../../sandbox/types.ts";
+import { locate, showPath } from "../place.ts";
 import { walk } from "./walk.ts";
 
 /** A hint must not cost more than the call. */
@@ -16,7 +16,7 @@ const fold = (path: string): string => path.normalize("NFKC").toLowerCase().repl
 const stem = (path: string): string => basename(path, extname(path));
 
 function filesIn(layout: Layout, folder: string): string[] {
-  return Iterator.from(walk(layout, folder, () => true, Number.POSITIVE_INFINITY))
+  return walk(layout, folder, () => true, Number.POSITIVE_INFINITY)
     .take(MAX_FILES)
     .map((path) => showPath(layout.root, path))
     .toArray();

@@ -1,20 +1,25 @@
 // Hands a search to a process of its own.
 import { lstatSync } from "node:fs";
-import { outputOf } from "../../../system/children.ts";
-import { spawnSelf } from "../../../system/executable.ts";
-import { Failure } from "../../../wire/failure.ts";
-import type { ToolContext } from "../../tool.ts";
-import type { Place } from "./place.ts";
+import { outputOf } from "../../../../system/children.ts";
+import { spawnSelf } from "../../../../system/executable.ts";
+import { Failure } from "../../../../wire/failure.ts";
+import type { ToolContext } from "../../../tool.ts";
+import type { Place } from "../place.ts";
 import type { Search } from "./search-child.ts";
 
 const DEADLINE_MS = 30_000;
 
 export async function runSearch(
-  request: Omit<Search, "layout" | "stops">,
+  request: Omit<Search, "layout" | "stops" | "cache">,
   { workspace, signal }: ToolContext,
 ): Promise<string> {
   const { deny, ask } = workspace.policies.approval;
-  const search: Search = { ...request, layout: workspace.layout(), stops: [...deny, ...ask] };
+  const search: Search = {
+    ...request,
+    layout: workspace.layout(),
+    stops: [...deny, ...ask],
+    cache: workspace.cache,
+  };
   const child = spawnSelf(["run-search"], {
     cwd: "/",
     env: {},

@@ -1,0 +1,129 @@
+// The embedded ripgrep. It is only asked which files hold no match, so if it fails or is absent, a search is
+// slower and finds the same.
+import {
+  closeSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { dependencies } from "../../../../../package.json";
+import { inspect } from "../../../../sandbox/paths.ts";
+import { newId } from "../../../../system/ids.ts";
+import { MAX_LINE_LENGTH } from "./matches.ts";
+
+/** The kernel stamps files from a clock that lags by up to a tick. */
+const CLOCK_TICK_MS = 12;
+
+const FLAGS = [
+  "--no-config",
+  "--files-without-match",
+  "--null",
+  // The walk has chosen the folders, and chooses among their files.
+  "--max-depth=1",
+  "--no-ignore",
+  "--hidden",
+  "--no-unicode",
+  "--encoding=none",
+  // A line that is too long to search gets a note, so its file must not be ruled out.
+  `--max-filesize=${MAX_LINE_LENGTH}`,
+];
+
+/** The paths are literal so that the compiler embeds the one for its target. Windows goes without. */
+async function embedded(): Promise<{ default: string } | undefined> {
+  if (process.platform === "linux" && process.arch === "x64") {
+    return import("@vscode/ripgrep-linux-x64/bin/rg", { with: { type: "file" } });
+  }
+  if (process.platform === "linux" && process.arch === "arm64") {
+    return import("@vscode/ripgrep-linux-arm64/bin/rg", { with: { type: "file" } });
+  }
+  if (process.platform === "darwin" && process.arch === "x64") {
+    return import("@vscode/ripgrep-darwin-x64/bin/rg", { with: { type: "file" } });
+  }
+  if (process.platform === "darwin" && process.arch === "arm64") {
+    return import("@vscode/ripgrep-darwin-arm64/bin/rg", { with: { type: "file" } });
+  }
+}
+
+/** A program must be a file to run, so it is copied to `cache` once. Undefined if that cannot be done. */
+export async function installRipgrep(cache: string): Promise<string | undefined> {
+  const path = join(cache, `rg-${dependencies["@vscode/ripgrep"]}-${process.platform}-${process.arch}`);
+  if (inspect(path)?.size) return path;
+  const draft = join(cache, newId("draft"));
+  try {
+    const source = await embedded();
+    if (!source) return undefined;
+    mkdirSync(cache, { recursive: true, mode: 0o700 });
+    writeFileSync(draft, readFileSync(source.default), { mode: 0o700 });
+    renameSync(draft, path);
+    return path;
+  } catch {
+    if (inspect(draft)) rmSync(draft);
+    return undefined;
+  }
+}
+
+/**
+ * The folders in which nothing was added, removed or renamed since a time, nor on the way to them from `root`.
+ * In any other, a link may have led ripgrep elsewhere, and its verdict would tell of a file outside.
+ */
+export function untouchedSince(time: number, root: string, folders: string[]): Set<string> {
+  const ways = new Set(folders);
+  for (const folder of ways) if (folder !== root) ways.add(dirname(folder));
+  // A folder is looked at before its parent, which then vouches for the way to it.
+  const still = [...ways]
+    .sort((a, b) => b.length - a.length)
+    .filter((folder) => {
+      const stats = inspect(folder);
+      return stats?.isDirectory() && stats.ctimeMs < time - CLOCK_TICK_MS;
+    });
+  const untouched = new Set<string>();
+  for (const folder of still.reverse()) {
+    const parent = dirname(folder);
+    if (folder === root || folder === parent || untouched.has(parent)) untouched.add(folder);
+  }
+  return untouched;
+}
+
+export interface Query {
+  program: string;
+  /** In ripgrep's syntax. */
+  patterns: string[];
+  /** Only files whose name fits this glob need be read. */
+  names: string;
+}
+
+/** The paths of those files directly in these folders that were read to their end, and hold no match. */
+export async function filesWithout(
+  { program, patterns, names }: Query,
+  folders: string[],
+): Promise<Set<string>> {
+  const wanted = [`--glob=${names}`, ...patterns.map((pattern) => `--regexp=${pattern}`)];
+  const verdicts = join(dirname(program), newId("out"));
+  let fd: number | undefined;
+  try {
+    // A pipe would wake this process for every path.
+    fd = openSync(verdicts, "wx+", 0o600);
+    rmSync(verdicts);
+    // It stays in this process's group, and so ends with it.
+    const options = { cwd: "/", env: {}, stdout: fd, stderr: "ignore" } as const;
+    await Bun.spawn([program, ...FLAGS, ...wanted, "--", ...folders], options).exited;
+    const paths = Buffer.allocUnsafe(fstatSync(fd).size);
+    // What follows the last NUL is empty, or was cut short.
+    return new Set(
+      paths
+        .toString("utf8", 0, readSync(fd, paths, 0, paths.length, 0))
+        .split("\0")
+        .slice(0, -1),
+    );
+  } catch {
+    return new Set();
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}

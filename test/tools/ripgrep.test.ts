@@ -1,0 +1,189 @@
+// Ripgrep makes a search faster, and never changes what it finds.
+import { afterEach, expect, test } from "bun:test";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
+import * as fc from "fast-check";
+import { loosePattern } from "../../src/tools/builtin/files/search/loose-pattern.ts";
+import {
+  filesWithout,
+  installRipgrep,
+  untouchedSince,
+} from "../../src/tools/builtin/files/search/ripgrep.ts";
+import { makeBundle, scratch, writeFiles } from "../support/ab.ts";
+import { calling, oneShot, quoteResults } from "../support/agent.ts";
+import { closeWorkspaces, inProject } from "../support/workspace.ts";
+
+afterEach(closeWorkspaces);
+
+/** Enough files that the ones after them are left to ripgrep. */
+const PADDING = Object.fromEntries(Array.from({ length: 150 }, (_, index) => [`0/${index}`, "-"]));
+
+const linesOf = (bytes) =>
+  new TextDecoder()
+    .decode(bytes)
+    .split(/\r?\n/)
+    .filter((line, index, all) => line || index < all.length - 1);
+
+const PIECES = [
+  ..."abkK1 _.\t\0é",
+  "\n",
+  "\r\n",
+  "\r",
+  "É",
+  "\u212a",
+  "中",
+  "😀",
+  "\u00a0",
+  "\ufeff",
+  "\u2028",
+];
+const BYTES = [...PIECES.map((piece) => Buffer.from(piece)), Buffer.from([0xe9]), Buffer.from([0xff, 0xfe])];
+const ATOMS = String.raw`a b k K 1 é É 中 😀 . \. \w \W \d \s \S [^a] [a-k] [^] [é中] \ufffd \ud83d \r \n \0 \x61 \p{L} \1`;
+
+const { pattern } = fc.letrec((tie) => ({
+  atom: fc.oneof(
+    { maxDepth: 2 },
+    { weight: 5, arbitrary: fc.constantFrom(...ATOMS.split(" ")) },
+    fc.tuple(fc.constantFrom("(", "(?:", "(?i:"), tie("pattern")).map(([open, inner]) => `${open}${inner})`),
+  ),
+  term: fc.oneof(
+    { maxDepth: 2 },
+    {
+      weight: 6,
+      arbitrary: fc
+        .tuple(tie("atom"), fc.constantFrom("", "", "", "+", "?", "*?", "{2}", "{1,40}"))
+        .map((parts) => parts.join("")),
+    },
+    fc.constantFrom("^", "$", "\\b", "\\B", "|"),
+    fc
+      .tuple(fc.constantFrom("(?=", "(?!", "(?<=", "(?<!"), tie("atom"))
+      .map(([open, inner]) => `${open}${inner})`),
+  ),
+  pattern: fc.array(tie("term"), { minLength: 1, maxLength: 3 }).map((terms) => terms.join("")),
+}));
+
+test("ripgrep rules out no file in which JavaScript finds a match", async () => {
+  const program = await installRipgrep(scratch());
+  const contents = await fc.sample(fc.array(fc.constantFrom(...BYTES), { minLength: 1, maxLength: 8 }), {
+    seed: 16,
+    numRuns: 200,
+  });
+  const files = contents.map((pieces) => Buffer.concat(pieces));
+  const folder = scratch({ ...files });
+  let [runs, useful] = [0, 0];
+  await fc.assert(
+    fc.asyncProperty(pattern, fc.constantFrom("", "i", "u", "iu"), async (source, flags) => {
+      const regex = await Promise.try(() => new RegExp(source, flags)).catch(() => fc.pre(false));
+      const without = await filesWithout({ program, patterns: [loosePattern(regex)], names: "*" }, [folder]);
+      const missed = [...without].filter((path) =>
+        linesOf(files[basename(path)]).some((line) => regex.test(line)),
+      );
+      expect(missed).toEqual([]);
+      runs++;
+      if (without.size > 0) useful++;
+    }),
+    { seed: 16, numRuns: 300 },
+  );
+  expect(useful).toBeGreaterThan(runs / 2);
+});
+
+test("a search agrees with a plain reference right after any write, rename or deletion", async () => {
+  const bundle = makeBundle({ "policies/approval.json": { deny: ["read(denied/*)"] } });
+  const { call, root, workspace } = await inProject(
+    { ...PADDING, ".gitignore": "*.log\nout/\n" },
+    { bundle },
+  );
+  const folder = fc.constantFrom("a", "a/b", ".hidden", "-x y", "out", "denied", "node_modules");
+  const path = fc
+    .tuple(folder, fc.constantFrom("f", "g.ts", ".h", "i.log", ".env"))
+    .map((names) => names.join("/"));
+  const text = fc.constantFrom(
+    "needle\n",
+    "hay\r\nneedle needle\r\n",
+    "hay",
+    "needle\0",
+    `${"-\n".repeat(9000)}\0\nneedle`,
+  );
+  const change = fc.oneof(
+    { weight: 4, arbitrary: fc.record({ to: path, text }) },
+    fc.record({ from: path, to: path }),
+    fc.record({ from: folder, to: fc.constantFrom("moved", "a/moved") }),
+    fc.record({ from: fc.oneof(path, folder) }),
+  );
+  const source = fc.constantFrom("needle$", "(?<!e )needle", "(needle) \\1", "^hay(?!s)");
+
+  function apply({ from, to, text }) {
+    if (from && (!existsSync(join(root, from)) || to?.startsWith(from))) return;
+    if (!to) return rmSync(join(root, from), { recursive: true });
+    mkdirSync(dirname(join(root, to)), { recursive: true });
+    if (!from) return writeFileSync(join(root, to), text);
+    rmSync(join(root, to), { recursive: true, force: true });
+    renameSync(join(root, from), join(root, to));
+  }
+  const visible = () =>
+    readdirSync(root, { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .map(({ parentPath, name }) => join(parentPath, name).slice(root.length + 1))
+      .filter((path) => !/^(out|node_modules)\/|\.(log|env)$/.test(path));
+  const matches = (regex) =>
+    visible().flatMap((path) => {
+      const bytes = readFileSync(join(root, path));
+      if (path.startsWith("denied/") || bytes.subarray(0, 8192).includes(0)) return [];
+      return linesOf(bytes).flatMap((line, index) =>
+        regex.test(line) ? `${path}:${index + 1}:${line}` : [],
+      );
+    });
+  const found = async (...request) =>
+    (await call(...request)).text.split("\n").filter((line) => !line.startsWith("["));
+
+  await fc.assert(
+    fc.asyncProperty(fc.array(change, { minLength: 2, maxLength: 5 }), source, async (changes, pattern) => {
+      changes.forEach(apply);
+      const [lines, files] = await Promise.all([
+        found("grep", { pattern }),
+        found("glob", { pattern: "**" }),
+      ]);
+      expect(lines.sort()).toEqual(matches(new RegExp(pattern)).sort());
+      expect(files.sort()).toEqual(visible().sort());
+    }),
+    { seed: 16, numRuns: 25, endOnFailure: true },
+  );
+  expect(readdirSync(workspace.cache)).toEqual([expect.stringMatching(/^rg-/)]);
+});
+
+test("ripgrep's word counts only where no link can have misled it", async () => {
+  const root = scratch({ "a/deep/f": "", "b/deep/f": "", "c/f": "" });
+  const folders = ["a/deep", "b/deep", "c"].map((name) => join(root, name));
+  await Bun.sleep(30);
+  const started = Date.now();
+  expect(untouchedSince(started, root, folders)).toContain(folders[0]);
+  renameSync(join(root, "a/deep"), join(root, "a/aside"));
+  renameSync(join(root, "a/aside"), join(root, "a/deep"));
+  symlinkSync("f", join(root, "c/link"));
+  const untouched = untouchedSince(started, root, folders);
+  expect(folders.filter((folder) => untouched.has(folder))).toEqual([folders[1]]);
+});
+
+test("the executable brings ripgrep with it, and finds the same if that cannot run", async () => {
+  using s = oneShot(
+    [calling("grep", { pattern: "needle" }), quoteResults],
+    {},
+    { ...PADDING, "z/a": "needle" },
+  );
+  const search = async () => (await s.run("Go", ["--approval", "trusted"])).stdout;
+  expect(await search()).toBe("z/a:1:needle\n");
+  const cache = join(s.env.HOME, ".ab/cache");
+  const [name] = readdirSync(cache);
+  expect(Bun.spawnSync([join(cache, name), "--version"]).stdout.toString()).toStartWith("ripgrep");
+  writeFiles(cache, { [name]: "broken" });
+  expect(await search()).toBe("z/a:1:needle\n");
+});
