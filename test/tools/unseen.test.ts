@@ -169,6 +169,7 @@ test("eight sessions on two servers edit one file, and every change holds", asyn
       turns.map(async ({ prompt }, session) => {
         const client = await connect(servers[session % 2]);
         await client.say(await client.create(), prompt);
+        expect(client.all("tool.call.completed").flatMap(({ payload }) => payload.error ?? [])).toEqual([]);
       }),
     );
     expect(readFileSync(join(project, "a"), "utf8") === text("new")).toBe(true);

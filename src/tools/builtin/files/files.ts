@@ -2,7 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { closeSync, fstatSync, readFileSync, type Stats } from "node:fs";
 import { inspect, openExactly } from "../../../sandbox/paths.ts";
-import { Failure } from "../../../wire/failure.ts";
+import { Failure, isFailure } from "../../../wire/failure.ts";
 import { shellWord } from "../../../wire/text.ts";
 import { converterFor } from "./documents.ts";
 import type { Place } from "./place.ts";
@@ -34,9 +34,19 @@ function notAFile(place: Place, stats: Stats): Failure {
   return new Failure("FILE", `${place.shown} is ${what}.`);
 }
 
+/** Another writer may replace the file just as it is opened, which is no reason to fail. */
+function openLatest(real: string, tries = 10): number {
+  try {
+    return openExactly(real);
+  } catch (error) {
+    if (tries === 1 || !isFailure(error, "PATH_CHANGED")) throw error;
+    return openLatest(real, tries - 1);
+  }
+}
+
 /** The caller closes `fd`. */
 export function openFile(place: Place): { fd: number; size: number } {
-  const fd = explaining(place, () => openExactly(place.real));
+  const fd = explaining(place, () => openLatest(place.real));
   const stats = fstatSync(fd);
   if (stats.isFile()) return { fd, size: stats.size };
   closeSync(fd);
