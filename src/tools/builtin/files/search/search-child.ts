@@ -97,6 +97,4 @@ export async function serveSearch(): Promise<void> {
     await Bun.write(Bun.stderr, describeError(error));
     process.exitCode = 1;
   }
-  // Ripgrep may be at a batch that is no longer needed.
-  process.exit();
 }

@@ -73,11 +73,11 @@ export async function* sift(runs: Iterable<Run>, sieve: Sieve): AsyncGenerator<s
   let reading: Promise<void> | undefined;
   for (const batch of batches) {
     await reading;
-    reading = addVerdicts(verdicts, batch, sieve);
-    // Lets ripgrep start before this thread is busy again.
-    await new Promise(setImmediate);
     yield* pathsOf(previous.map((run) => narrowed(run, verdicts)));
     previous = batch;
+    reading = addVerdicts(verdicts, batch, sieve);
+    // Lets ripgrep start before the walk goes on.
+    await new Promise(setImmediate);
   }
   await reading;
   yield* pathsOf(previous.map((run) => narrowed(run, verdicts)));
