@@ -22,6 +22,7 @@ const COMMANDS: CommandFiles = {
   "host-mcp": () => import("./cli/commands/hidden/host-mcp.ts"),
   "host-memory": () => import("./cli/commands/hidden/host-memory.ts"),
   "run-pdf": () => import("./cli/commands/hidden/run-pdf.ts"),
+  "review-abandoned": () => import("./cli/commands/hidden/review-abandoned.ts"),
   "run-search": () => import("./cli/commands/hidden/run-search.ts"),
 };
 

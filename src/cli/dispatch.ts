@@ -1,5 +1,7 @@
 // From a command line to the command that it names, and from what that throws to an exit status.
 import type { CommandDef } from "citty";
+import { handoverFolder, namesIn } from "../sandbox/guard/unreviewed.ts";
+import { abHome } from "../system/environment.ts";
 import { VERSION } from "../system/self.ts";
 import { describeError, isFailure } from "../wire/failure.ts";
 import { didYouMean } from "../wire/text.ts";
@@ -25,6 +27,14 @@ export async function runCommandLine(commands: CommandFiles, args: string[]): Pr
   }
 }
 
+/** Finishes the reviews of a killed `ab`. It comes first, since what was planted may be a part of the bundle. */
+async function catchUp(home: string): Promise<void> {
+  if (namesIn(handoverFolder(home)).length === 0) return;
+  const { reviewAbandoned, takeReports } = await import("../sandbox/guard/abandoned.ts");
+  await reviewAbandoned(home);
+  for (const report of takeReports(home)) log("warn", report);
+}
+
 async function dispatch(command: Command, path: string[], args: string[]): Promise<void> {
   const group = command.subCommands;
   const [name = "", ...rest] = args;
@@ -44,5 +54,6 @@ async function dispatch(command: Command, path: string[], args: string[]): Promi
     const hint = didYouMean(name, Object.keys(group)) ?? `\`${path.join(" ")} --help\` lists the commands.`;
     throw usageError(`unknown command "${name}"`, hint);
   }
+  if (!command.meta.hidden) await catchUp(abHome(process.env));
   await command.run?.(args);
 }

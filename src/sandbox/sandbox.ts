@@ -4,6 +4,7 @@ import { shellWord } from "../wire/text.ts";
 import type { Confine, ConfinedShell, Enclosure } from "./backends/backend.ts";
 import { differsAmong } from "./git/secrets.ts";
 import type { Guard } from "./guard/guard.ts";
+import type { Reach } from "./guard/handover.ts";
 import type { Occupant } from "./guard/occupant.ts";
 import type { Undone } from "./guard/undo.ts";
 import { accessAt, foldersBeyond, type Machine, type Mounts, planMounts, writesToGit } from "./mounts.ts";
@@ -108,6 +109,10 @@ export class Sandbox implements Occupant {
       const isSame = Bun.deepEquals(access, this.#mounts.byPath.get(path));
       return isSame && (access === "writable" || this.#identities.get(path) === identityOf(path));
     });
+  }
+
+  get reach(): Reach {
+    return [...this.#mounts.byPath].map(([path, access]) => [path, access === "writable"]);
   }
 
   canWrite(path: string): boolean {

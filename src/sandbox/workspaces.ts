@@ -148,6 +148,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
         isConfined,
         isProject: !isPrivate,
         env,
+        home,
         // What belongs to a private workspace is deleted with it.
         stateFolder: isPrivate ? dirname(root) : home,
         temporary,

@@ -2,6 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { readProc } from "../../src/sandbox/processes.ts";
 import { binaryFor, makeBundle, runAb, scratch, spawnAb, until } from "../support/ab.ts";
 import { MODELS, startMockModel } from "../support/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
@@ -38,6 +39,12 @@ function prepare(calls, { uid, files, flags = AUTOPILOT, env } = {}) {
 async function run(calls, settings) {
   using turn = prepare(calls, settings);
   return { ...turn, ...(await runAb(turn.args, turn.options)), results: turn.results() };
+}
+
+/** The child of `ab` that would review its workspaces. */
+function successorOf(pid) {
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim().split(" ");
+  return Number(children.find((child) => readProc(`${child}/cmdline`).includes("review-abandoned")));
 }
 
 function confinesCommands(uid) {
@@ -93,6 +100,33 @@ function confinesCommands(uid) {
     Bun.spawnSync(["sh", "-c", stderr.split("To put it back:")[1]]);
     expect(readFileSync(join(cwd, "a b/.claude/settings.json"), "utf8")).toBe("planted\n");
   });
+
+  test.each(["at once", "by the next command"])(
+    "what is planted before kill -9 is taken out %s",
+    async (when) => {
+      // A new file deep in the tree waits for the command's end, which never comes.
+      const plant = bash("mkdir -p a/.claude; echo planted > a/.claude/settings.json; touch ready; sleep 20");
+      using turn = prepare([plant], { uid, files: { "b/.claude/settings.json": "mine" } });
+      const child = spawnAb(turn.args, turn.options);
+      await until(() => existsSync(join(turn.cwd, "ready")));
+      const planted = join(turn.cwd, "a/.claude/settings.json");
+      if (when !== "at once") process.kill(successorOf(child.pid), "SIGKILL");
+      child.kill("SIGKILL");
+      await child.exited;
+      if (when === "at once") await until(() => !existsSync(planted));
+      else expect(existsSync(planted)).toBe(true);
+
+      const { stderr } = await runAb(["validate"], turn.options);
+      expect([existsSync(planted), existsSync(join(turn.cwd, "b/.claude/settings.json"))]).toEqual([
+        false,
+        true,
+      ]);
+      expect(stderr).toContain(`was killed while it worked in ${turn.cwd}. a/.claude is protected`);
+      expect(readdirSync(join(turn.home, ".ab/unreviewed/v1"))).toEqual([]);
+      Bun.spawnSync(["sh", "-c", stderr.match(/mv -T .*/)[0]]);
+      expect(readFileSync(planted, "utf8")).toBe("planted\n");
+    },
+  );
 
   test("more secret files than bubblewrap can mount are covered", async () => {
     const files = Object.fromEntries(Array.from({ length: 400 }, (_, index) => [`${index}.env`, "canary"]));

@@ -18,6 +18,8 @@ export interface Setting {
   env: Environment;
   /** Where the workspace's guard keeps its records and what it takes out. */
   stateFolder: string;
+  /** AB_HOME. */
+  home: string;
   temporary: TemporaryPlace;
   userHome: string;
   skillsFolder: string;

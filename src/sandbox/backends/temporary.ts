@@ -15,15 +15,18 @@ const SCOPE = sha256(
   readProc("sys/kernel/random/boot_id") + unlessGone(() => readlinkSync("/proc/self/ns/pid")),
 ).slice(0, 12);
 
+/** Starts the name of what belongs to this process. */
+export const OWN_PREFIX = `ab-sandbox-${SCOPE}-${process.pid}-`;
+
 const NAME = /^ab-sandbox-(?<scope>\w{12})-(?<pid>\d+)-/;
 
 const own = new Set<string>();
 const swept = new Set<string>();
 
-function isAbandoned(folder: string, name: string): boolean {
+export function isAbandoned(folder: string, name: string): boolean {
   const { scope, pid } = name.match(NAME)?.groups ?? {};
   const stats = pid ? inspect(join(folder, name)) : undefined;
-  if (!stats?.isDirectory() || stats.uid !== process.getuid?.()) return false;
+  if (!stats || stats.isSymbolicLink() || stats.uid !== process.getuid?.()) return false;
   if (scope !== SCOPE) return Date.now() - stats.ctimeMs > SILENCE_MS;
   if (process.platform !== "linux") return !unlessGone(() => process.kill(Number(pid), 0));
   return !/\) [^Z]/.test(readProc(`${pid}/stat`));
@@ -38,6 +41,12 @@ async function sweep(folder: string): Promise<void> {
 function beat(): void {
   for (const path of own) unlessGone(() => utimesSync(path, new Date(), new Date()));
   for (const folder of swept) void sweep(folder);
+}
+
+/** Shows other machines that its owner lives, until the function that it gives is called. */
+export function keepFresh(path: string): () => void {
+  own.add(path);
+  return () => void own.delete(path);
 }
 
 /** Removes what dead processes left in a folder, now and from time to time. */
@@ -59,7 +68,7 @@ export class Temporary {
   readonly #swept: Promise<void>;
 
   constructor({ folder, label }: TemporaryPlace) {
-    this.path = mkdtempSync(join(realPath(folder), `ab-sandbox-${SCOPE}-${process.pid}-${label}-`));
+    this.path = mkdtempSync(join(realPath(folder), `${OWN_PREFIX}${label}-`));
     own.add(this.path);
     this.#swept = keepSwept(folder);
   }

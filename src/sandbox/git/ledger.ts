@@ -21,7 +21,7 @@ export interface Tip {
 
 class Ledger {
   readonly #file: string;
-  /** Lines that matter only once a command has changed something, so they are written then. */
+  /** Lines that matter only once a command can have changed something, so they are written then. */
   readonly #unsaved = new Set<string>();
   readonly #seen = new Set<string>();
 
@@ -39,7 +39,7 @@ class Ledger {
       this.#seen.add(id);
       this.#unsaved.add(`${maker} ${id}`);
     }
-    if (maker === "command" && fresh.length > 0) this.#save();
+    if (maker === "command" && fresh.length > 0) this.save();
   }
 
   noteFile(path: string, id: string): void {
@@ -50,7 +50,8 @@ class Ledger {
     return inspect(this.#file) ? readFileSync(this.#file, "utf8").split("\n") : [];
   }
 
-  #save(): void {
+  save(): void {
+    if (this.#unsaved.size === 0) return;
     const saved = new Set(this.#saved());
     const lines = [...this.#unsaved].filter((line) => !saved.has(line));
     makePrivateFolder(dirname(this.#file));
@@ -81,6 +82,10 @@ export class Ledgers {
     const ledger = this.#ledgers.get(gitFolder) ?? new Ledger(this.folder, gitFolder);
     this.#ledgers.set(gitFolder, ledger);
     return ledger;
+  }
+
+  save(): void {
+    for (const ledger of this.#ledgers.values()) ledger.save();
   }
 
   /** `tips` has the ids by git folder. */

@@ -26,6 +26,10 @@ export class Baseline {
 
   constructor(readonly ledgers: Ledgers) {}
 
+  get accepted(): Versions {
+    return this.#accepted;
+  }
+
   /** Whether it has the path, or a folder that the path lies in. */
   has(path: string): boolean {
     return this.#accepted.has(path) || (path !== dirname(path) && this.has(dirname(path)));

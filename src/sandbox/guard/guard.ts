@@ -1,8 +1,10 @@
 // Watches over one workspace while sandboxes live in it, and has its protected files reviewed when anything changes.
+import { describeError } from "../../wire/failure.ts";
 import { USES_SEATBELT } from "../seatbelt/choice.ts";
 import { type Survey, Surveyor } from "../survey.ts";
 import { openWatcher } from "../tree/inotify.ts";
 import type { Layout } from "../types.ts";
+import { HandoverFile } from "./handover.ts";
 import type { Occupant } from "./occupant.ts";
 import { Reviewer, type ReviewOptions } from "./review.ts";
 import type { Undone } from "./undo.ts";
@@ -10,18 +12,25 @@ import type { Undone } from "./undo.ts";
 const REVIEW_DELAY_MS = 25;
 const POLL_WITHOUT_WATCHER_MS = 250;
 
+export interface GuardOptions extends ReviewOptions {
+  /** AB_HOME. */
+  home: string;
+}
+
 export class Guard {
   readonly #options: ReviewOptions;
   readonly #surveyor: Surveyor;
   readonly #reviewer: Reviewer;
+  readonly #handover: HandoverFile;
   readonly #isWatched: boolean;
   #queue: Promise<unknown> = Promise.resolve();
   #timer: Timer | undefined;
 
-  constructor(options: ReviewOptions) {
+  constructor(options: GuardOptions) {
     const layout = options.layout();
     const watcher = USES_SEATBELT ? undefined : openWatcher();
     this.#options = options;
+    this.#handover = new HandoverFile(options.home);
     this.#isWatched = watcher !== undefined;
     this.#surveyor = new Surveyor(layout, watcher, (path, kind) => {
       if (kind !== "content" || this.#reviewer.isTracking(path)) this.reviewSoon();
@@ -71,8 +80,21 @@ export class Guard {
     return this.#inTurn(() => this.#surveyor.close());
   }
 
+  /** A full disk must not keep a command from deleting files. */
+  #handOver(): void {
+    try {
+      const handover = this.#reviewer.handOver();
+      if (handover) this.#handover.write(handover);
+      else this.#handover.remove();
+    } catch (error) {
+      this.#options.warn(
+        `If \`ab\` is killed now, protected files will not be reviewed: ${describeError(error)}`,
+      );
+    }
+  }
+
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#queue.then(work);
+    const result = this.#queue.then(work).finally(() => this.#handOver());
     this.#queue = Promise.allSettled([result]);
     return result;
   }

@@ -1,6 +1,5 @@
 // The conversations that work in one folder share its guard, which lasts as long as any of them needs it.
-import { Guard } from "./guard.ts";
-import type { ReviewOptions } from "./review.ts";
+import { Guard, type GuardOptions } from "./guard.ts";
 
 export interface Lease {
   guard: Guard;
@@ -10,7 +9,7 @@ export interface Lease {
 /** One bundle's guards, by the folder. */
 export type Guards = Map<string, { guard: Guard; users: number }>;
 
-export function leaseGuard(options: ReviewOptions & { root: string; guards: Guards }): Lease {
+export function leaseGuard(options: GuardOptions & { root: string; guards: Guards }): Lease {
   const { root, guards } = options;
   const shared = guards.get(root) ?? { guard: new Guard(options), users: 0 };
   guards.set(root, shared);

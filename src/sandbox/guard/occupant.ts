@@ -1,3 +1,4 @@
+import type { Reach } from "./handover.ts";
 import type { Undone } from "./undo.ts";
 
 /** A sandbox, as the guard of its workspace knows it. */
@@ -6,6 +7,7 @@ export interface Occupant {
   readonly usesGit: boolean;
   /** Whether a command is running in it. */
   readonly isBusy: boolean;
+  readonly reach: Reach;
   canWrite(path: string): boolean;
   /** Whether this is a file or folder that it has read-only, wherever the user has moved it since. */
   hasCovered(path: string): boolean;

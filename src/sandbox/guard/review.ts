@@ -10,6 +10,7 @@ import { isGitAtWork } from "../processes.ts";
 import type { Survey, Surveyor } from "../survey.ts";
 import type { Layout } from "../types.ts";
 import { Baseline } from "./baseline.ts";
+import { type Handover, loadVersions, storeVersions } from "./handover.ts";
 import { unlock } from "./held.ts";
 import type { Occupant } from "./occupant.ts";
 import { redo, type Undone, undo } from "./undo.ts";
@@ -92,6 +93,26 @@ export class Reviewer {
     for (const each of undone) redo(each, this.#options.stateFolder);
     this.#baseline.accept(undone.flatMap(({ differences }) => differences));
     this.#baseline.narrow(this.#occupants);
+  }
+
+  /** What another process would need for the next review. Undefined if none is owed. */
+  handOver(): Handover | undefined {
+    if (!this.hasWork) return undefined;
+    this.#ledgers.save();
+    return {
+      layout: this.#layout,
+      stateFolder: this.#options.stateFolder,
+      beyond: [...this.#beyond],
+      sandboxes: this.#occupants.map(({ usesGit, reach }) => ({ usesGit, reach })),
+      accepted: storeVersions(this.#baseline.accepted),
+    };
+  }
+
+  takeOver({ beyond, accepted }: Handover, occupants: Occupant[]): Promise<void> {
+    for (const folder of beyond) this.#beyond.add(folder);
+    for (const [path, version] of loadVersions(accepted)) this.#baseline.accepted.set(path, version);
+    this.#occupants = occupants;
+    return this.review();
   }
 
   async review(): Promise<void> {
