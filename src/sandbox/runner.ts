@@ -25,7 +25,7 @@ export interface RunnerOptions extends Setting, NetworkOptions {
   isConfined: boolean;
   /** Absent if the user has no limits. */
   terms?: Terms;
-  /** Called when a change to a protected file stays undone, and nobody was asked about it. */
+  /** Called when a change to a protected file stays undone or a host is refused, and nobody was asked about it. */
   onUnasked(): void;
 }
 

@@ -90,7 +90,7 @@ export interface Workspaces {
   prepare(): Promise<void>;
   /** Stops a conversation's processes and deletes its private folder. A named or shared folder stays. */
   discard(owner: Owner): Promise<void>;
-  /** Whether a change to a protected file has been undone with nobody to ask about it. */
-  hasUndoneUnasked(): boolean;
+  /** Whether a change to a protected file has been undone, or a host refused, with nobody to ask about it. */
+  hasRefusedUnasked(): boolean;
   close(): Promise<void>;
 }

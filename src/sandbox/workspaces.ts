@@ -65,7 +65,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
   const chores = new Set<Promise<void>>();
   const mayConfine = !options.noSandbox || bundle.mode === "hosted";
   const guards: Guards = new Map();
-  let hasUndoneUnasked = false;
+  let hasRefusedUnasked = false;
   let hasSandbox: Promise<boolean> | undefined;
   let layoutOf: ReturnType<typeof planLayouts> | undefined;
 
@@ -155,7 +155,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
         userHome,
         skillsFolder: join(bundle.root, BUNDLE_FILES.SKILLS_DIR),
         warn,
-        onUnasked: () => (hasUndoneUnasked = true),
+        onUnasked: () => (hasRefusedUnasked = true),
       };
     }
 
@@ -191,7 +191,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
 
   return {
     open,
-    hasUndoneUnasked: () => hasUndoneUnasked,
+    hasRefusedUnasked: () => hasRefusedUnasked,
     leave: (sessionId) =>
       active.release((each) => each.sessionId === sessionId, "The conversation was closed."),
     async prepare() {

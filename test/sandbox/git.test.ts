@@ -310,7 +310,7 @@ describeWith("bwrap", "a plant by way of git", () => {
       const { bash, root, workspaces } = await inRepository(undefined, { ask });
       await bash(`git stash; ${PLANT}`);
       expect(questions).toEqual([[expect.stringContaining("+ evil"), false]]);
-      expect([contentOf(root, SETTINGS) === "evil\n", workspaces.hasUndoneUnasked()]).toEqual([
+      expect([contentOf(root, SETTINGS) === "evil\n", workspaces.hasRefusedUnasked()]).toEqual([
         answer,
         false,
       ]);

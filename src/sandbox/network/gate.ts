@@ -55,7 +55,10 @@ export class Gate {
     }
     const answer = await this.#answers.get(name);
     if (answer === false) throw new Refusal(endpoint, "the user did not approve it");
-    if (!answer) throw new Refusal(endpoint, "it is not on the list of hosts");
+    if (!answer) {
+      this.#audience.onUnasked();
+      throw new Refusal(endpoint, "it is not on the list of hosts");
+    }
     this.#approved.add(name);
   }
 }

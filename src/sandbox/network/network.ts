@@ -17,6 +17,7 @@ export interface NetworkOptions {
   env: Environment;
   isSandboxed: boolean;
   warn(message: string): void;
+  onUnasked(): void;
 }
 
 export interface Network {
@@ -34,7 +35,8 @@ export interface Network {
   takeNotes(): string[];
 }
 
-export function createNetwork({ bundle, grants, env, isSandboxed, warn }: NetworkOptions): Network {
+export function createNetwork(setting: NetworkOptions): Network {
+  const { bundle, grants, env, isSandboxed, warn, onUnasked } = setting;
   const { allowed = [], published = [] } = grants ?? {};
   const listed = bundle.policies.sandbox.network || [];
   const isShared = hasWholeNetwork(bundle);
@@ -45,6 +47,7 @@ export function createNetwork({ bundle, grants, env, isSandboxed, warn }: Networ
 
   const audience: Audience = {
     confirm: async (question) => attending?.(question).catch(() => undefined),
+    onUnasked,
     report(problem) {
       if (notes.has(problem) || notes.size >= MAX_REPORTS) return;
       notes.add(problem);

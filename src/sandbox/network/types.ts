@@ -16,6 +16,8 @@ export interface HostRules extends Pick<NetworkGrants, "allowed"> {
 export interface Audience {
   /** Undefined if nobody answers. */
   confirm(question: string): Promise<boolean | undefined>;
+  /** Called when a host is refused, and nobody was asked about it. */
+  onUnasked(): void;
   /** Tells the model and the operator why a connection failed, which most programs do not. */
   report(problem: string): void;
 }

@@ -46,10 +46,10 @@ describeWith("python3", "programs behind the list of hosts", () => {
   });
 
   test("a registry on no list is refused by name, and the flag is named", async () => {
-    const { results, stderr } = await run(clients({ url: "https://registry.invalid" }), {
+    const { results, stderr, code } = await run(clients({ url: "https://registry.invalid" }), {
       network: ["*.example.org"],
     });
-    expect(results).toHaveLength(4);
+    expect([results.length, code]).toEqual([4, 3]);
     for (const text of [...results, stderr]) {
       expect(text).toContain("refused registry.invalid:443: it is not on the list of hosts");
       expect(text).toContain("--allow-net registry.invalid:443");

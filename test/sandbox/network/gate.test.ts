@@ -12,7 +12,7 @@ function makeGate(listed, { allowed = [], answers = [] } = {}) {
   const [lookedUp, asked] = [[], []];
   const confirm = async (question) => answers[asked.push(question) - 1];
   const lookUp = async (name) => lookedUp.push(name) && (TABLE[name] ?? [PUBLIC]);
-  const gate = new Gate({ listed, allowed }, { confirm }, lookUp);
+  const gate = new Gate({ listed, allowed }, { confirm, onUnasked() {} }, lookUp);
   const admit = (host, port = 443) => gate.admit({ host, port });
   return { gate, admit, lookedUp, asked, refusal: async (...to) => (await failureOf(admit(...to))).message };
 }

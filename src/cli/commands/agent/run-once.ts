@@ -59,7 +59,7 @@ export async function runOnce(
     .end(owner)
     .catch((error) => log("warn", `the session was not closed: ${describeError(error)}`));
 
-  const status = statusOf(end, denied.length > 0 || sessions.agent().workspaces.hasUndoneUnasked());
+  const status = statusOf(end, denied.length > 0 || sessions.agent().workspaces.hasRefusedUnasked());
   if (end.type === "error") log("error", end.message);
   if (end.type === "assistant.final" && end.stop) log("error", describeStop(end));
   if (format === "text" && end.type === "assistant.final") {
