@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { RESTARTED } from "../../src/tools/mcp/restarts.ts";
 import { closeAfterEach, countingServer, listen, remote, setUp } from "./support.ts";
 
 closeAfterEach();
@@ -11,7 +12,7 @@ test("after a restart and a 404, each waiting call runs exactly once, on one new
   expect(await call("mcp__c__count")).toBe("1");
   counter.restart();
   const counts = await Promise.all([1, 2, 3].map(() => call("mcp__c__count")));
-  expect(counts.sort()).toEqual(["2", "3", "4"]);
+  expect(counts.flatMap((text) => text.split("\n")).sort()).toEqual(["2", "3", "4", RESTARTED]);
   expect(sent("initialize")).toHaveLength(2);
 });
 

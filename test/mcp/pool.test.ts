@@ -57,7 +57,9 @@ test("a user's instance stops when idle, but not during a call, and starts again
   expect(await call("mcp__s__slow", { steps: 1, ms: 800 })).toBe("done");
   const pid = await call("mcp__s__pid");
   await until(() => !isRunning(pid));
-  expect(await call("mcp__s__pid")).not.toBe(pid);
+  const [note, next] = (await call("mcp__s__pid")).split(/\n+/);
+  expect(note).toContain("Whatever earlier calls left in its memory is gone");
+  expect([next === pid, await call("mcp__s__pid")]).toEqual([false, next]);
 });
 
 test("a dedicated connection is a process of its own, with a tap, and ends with the pool", async () => {

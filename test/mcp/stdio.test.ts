@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { RESTARTED } from "../../src/tools/mcp/restarts.ts";
 import { describeError } from "../../src/wire/failure.ts";
 import { scratch, until } from "../support/ab.ts";
 import { isRunning } from "../support/processes.ts";
@@ -104,7 +105,10 @@ describe("calling", () => {
     await expect(call("mcp__s__die")).rejects.toThrow(
       /may have run, but it exited with status 7.*\n {2}out of memory/,
     );
-    expect(await call("mcp__s__pid")).not.toBe(pid);
+    expect((await call("mcp__s__pid")).split("\n")).toEqual([
+      RESTARTED,
+      expect.not.stringMatching(`^${pid}$`),
+    ]);
     expect(sent("tools/call")).toHaveLength(3);
     expect((await mcp.load()).tools).toBe(before.tools);
   });
@@ -128,14 +132,15 @@ describe("calling", () => {
     const { call, sent } = setUp([scripted("s", {}, { timeout: 500 })]);
     const first = await call("mcp__s__pid");
     await expect(call("mcp__s__spin")).rejects.toThrow("so it is restarted");
-    const second = await call("mcp__s__pid");
+    const [note, second] = (await call("mcp__s__pid")).split("\n");
+    expect(note).toBe(RESTARTED);
     const stop = new AbortController();
     const spinning = call("mcp__s__spin", {}, { signal: stop.signal }).catch(() => {});
     await until(() => sent("tools/call").length === 4);
     stop.abort();
     await spinning;
     await until(() => ![first, second].some(isRunning));
-    expect(new Set([first, second, await call("mcp__s__pid")]).size).toBe(3);
+    expect(new Set([first, second, (await call("mcp__s__pid")).split("\n")[1]]).size).toBe(3);
   });
 
   test("a 12 MB result in Chinese arrives whole", async () => {

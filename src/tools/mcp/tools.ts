@@ -13,6 +13,7 @@ import type { Tool } from "../tool.ts";
 import { toolResult } from "./content.ts";
 import { PROMPTS_TOOL, RESOURCES_TOOL, type ServerTool } from "./library.ts";
 import { serverPrefixes, toolNames } from "./names.ts";
+import { Restarts } from "./restarts.ts";
 import { adaptSchema } from "./schema.ts";
 
 const REASONS: Record<Risk, string> = {
@@ -73,6 +74,12 @@ function serverTools(lists: ServerLists, warn: (message: string) => void): Serve
   return [...tools.values(), ...library.filter((tool): tool is ServerTool => tool && !tools.has(tool.name))];
 }
 
+/** By the instance that lists the tools, which two versions of a bundle share. */
+const restartsByServer = new WeakMap<object, Restarts>();
+
+const restartsOf = (lease: Lease): Restarts =>
+  restartsByServer.getOrInsertComputed(lease.lister(), () => new Restarts());
+
 /** The instance is looked up for each call, so a call can reach only its own user's and workspace's. */
 function bind(lease: Lease, name: string, { run, risk, description, input, ...tool }: ServerTool): Tool {
   const server = lease.server.name;
@@ -88,8 +95,10 @@ function bind(lease: Lease, name: string, { run, risk, description, input, ...to
       try {
         // Its folder may have expired since the server started.
         if (usesWorkspace) context.workspace.enter();
-        const work = (connection: Connection): Promise<ToolResult> =>
-          run(connection, args as Record<string, unknown>, context);
+        const work = async (connection: Connection): Promise<ToolResult> => {
+          const result = await run(connection, args as Record<string, unknown>, context);
+          return restartsOf(lease).annotate(result, context, connection);
+        };
         return await lease.use(context, work, context.signal);
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
