@@ -28,9 +28,10 @@ if (import.meta.main) {
         (sum, { text, images }) => sum + Math.ceil(text.length / 4) + images * 1600,
         1000,
       );
-      const isCall = last.role === "user" && last.text.startsWith("call ");
+      // News for the model, such as a memory, may come before the prompt.
+      const call = last.role === "user" && /^call (.*)/ms.exec(last.text)?.[1];
       return {
-        ...(isCall ? { calls: [JSON.parse(last.text.slice(5))] } : { text: ANSWER }),
+        ...(call ? { calls: [JSON.parse(call)] } : { text: ANSWER }),
         usage: { input },
       };
     },
