@@ -1,7 +1,7 @@
 // Limits on the compiled `ab serve`, as this user and, for root, as an ordinary one too. Every load here is small and
 // ends by itself.
 import { describe, expect, test } from "bun:test";
-import { readdirSync } from "node:fs";
+import { readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { limitsOf } from "../../src/sandbox/limits/values.ts";
@@ -140,6 +140,15 @@ function keepsUsersApart(uid) {
 describeWith("bwrap", "limits", () => {
   describe(IS_ROOT ? "as root" : "as this user", () => keepsUsersApart());
   if (IS_ROOT) describe("as an ordinary user", () => keepsUsersApart(NOBODY));
+
+  test("a user's files count after a command, even if the disk's total has not risen", async () => {
+    // A move adds nothing to the total, just as when another user deletes what this one writes.
+    const large = join(scratch({ large: "x".repeat(9 * 2 ** 20) }), "large");
+    await using s = await serve(SMALL);
+    const ann = await s.session("ann");
+    renameSync(large, join(await ann.bash("pwd"), "large"));
+    expect(await ann.bash("true")).toContain("The disk limit is reached");
+  });
 
   test("memory adds up over sessions and in the background, under the operator's ceiling", async () => {
     await using s = await serve({ maxMemoryMb: 4096 }, { args: ["--max-user-memory-mb", "60"] });

@@ -154,7 +154,7 @@ export class Account {
     if (!this.#hasQuota) return [];
     const quota = this.#quota;
     const wasCapped = code === FILE_TOO_LARGE;
-    await quota.refresh(WHILE_BUSY.diskMs, wasCapped ? Infinity : 0);
+    await quota.settle(WHILE_BUSY.diskMs, wasCapped);
     if (quota.isExceeded) return [`The disk limit is reached: ${quota.rule}. ${MAKE_ROOM}`];
     if (maxFileBytes === 0)
       return ["This command could not write, being over the disk limit. The next one can."];

@@ -4,6 +4,9 @@
 /** Measuring by the clock takes at most this share of the time. */
 const BUDGET = 1 / 20;
 
+/** A measurement that takes no longer than this is not worth sparing. */
+const CHEAP_MS = 200;
+
 export class Estimate {
   #measured = 0;
   #measuredAt = -Infinity;
@@ -18,6 +21,10 @@ export class Estimate {
 
   get value(): number {
     return this.#measured + this.rise;
+  }
+
+  get isCheap(): boolean {
+    return this.#costMs <= CHEAP_MS;
   }
 
   observe(total: number): void {

@@ -82,6 +82,11 @@ export class Quota {
     if (this.#used.value + bytes > this.limit || this.#used.isOlderThan(maxAgeMs)) await this.measure();
   }
 
+  /** After a command. What it wrote does not show in the total if others deleted as much meanwhile. */
+  settle(maxAgeMs: number, wasCapped: boolean): Promise<void> {
+    return this.refresh(maxAgeMs, wasCapped || this.#used.isCheap ? Infinity : 0);
+  }
+
   /** Counts bytes that are about to be written. False if they do not fit. */
   async take(bytes: number, maxAgeMs: number): Promise<boolean> {
     await this.refresh(maxAgeMs, bytes);
