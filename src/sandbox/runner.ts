@@ -72,6 +72,8 @@ export function createRunner(options: RunnerOptions): Runner {
   const network = createNetwork(options);
   const notes: string[] = [];
   const lives = new Map<Live, Tenant>();
+  /** Those whose command has ended and left nothing running. */
+  const spent = new WeakSet<Live>();
   /** What was undone during the running command. */
   let undone: Undone[] | undefined;
   /** The one that background processes live in. */
@@ -92,6 +94,7 @@ export function createRunner(options: RunnerOptions): Runner {
       pid: live.pid,
       isRunningCommand: () => busy === live,
       stop(rule) {
+        if (spent.has(live)) return stop([live], undefined, 0);
         const what = busy === live ? "The command was" : "Background processes were";
         return stop([live], `${what} stopped, because ${rule}.`, 0);
       },
@@ -170,6 +173,7 @@ export function createRunner(options: RunnerOptions): Runner {
     signal.removeEventListener("abort", interrupt);
     await cut;
     busy = undefined;
+    if (ending && !ending.isBusy) spent.add(live);
     if (!ending?.isBusy) await stop([live]);
     else if (live !== lasting)
       await stop([live], "What a line with git leaves running is stopped. Start it in a line of its own.");

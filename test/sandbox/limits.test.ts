@@ -116,7 +116,9 @@ function keepsUsersApart(uid) {
     const [first, second] = [await s.session("ann"), await s.session("ann")];
     expect(await first.bash("head -c 7600K /dev/zero > /tmp/a")).toBe("[No output.]");
     expect(await second.call("write", { path: "b", content: "x".repeat(600_000) })).toContain("no room");
-    expect(await second.bash("head -c 20M /dev/zero > b")).toContain("The disk limit is reached");
+    const overflow = await second.bash("head -c 20M /dev/zero > b");
+    expect(overflow).toContain("The disk limit is reached");
+    expect(overflow).not.toContain("Background processes");
     expect(await second.bash("echo x > c; echo wrote")).not.toContain("wrote");
     expect(Number.parseInt(await second.bash("stat -c %s b; rm b"), 10)).toBeLessThanOrEqual(8 * 2 ** 20);
     expect(await second.call("write", { path: "b", content: "small" })).toContain("Wrote");
