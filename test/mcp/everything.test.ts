@@ -1,4 +1,5 @@
 import { describe, expect, test } from "bun:test";
+import { RESTARTED } from "../../src/tools/mcp/restarts.ts";
 import { scratch, until } from "../support/ab.ts";
 import {
   answering,
@@ -83,7 +84,7 @@ describe.each(["sse", "streamable-http"])("a remote server over %s", (transport)
     await call("mcp__all__echo", { message: "before" });
     await first.stop();
     await startEverything(transport, first.port);
-    expect(await call("mcp__all__echo", { message: "after" })).toBe("Echo: after");
+    expect(await call("mcp__all__echo", { message: "after" })).toBe(`${RESTARTED}\nEcho: after`);
   });
 
   test("that dies during a call fails that call without waiting out its timeout", async () => {
