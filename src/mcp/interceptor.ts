@@ -33,7 +33,7 @@ function usableTools(listed: unknown[], warn: InterceptorEvents["warn"]): Tool[]
   });
 }
 
-function mendResult(request: JSONRPCRequest, result: Result, warn: InterceptorEvents["warn"]): Result {
+function fixResult(request: JSONRPCRequest, result: Result, warn: InterceptorEvents["warn"]): Result {
   const isModern = request.params?._meta && PROTOCOL_VERSION_META_KEY in request.params._meta;
   // Without this field the SDK would throw away the result of a call that has run.
   const typed = isModern ? { resultType: "complete", ...result } : result;
@@ -85,7 +85,7 @@ export function intercept(inner: Transport, { frame, warn }: InterceptorEvents):
     const request = pending.get(message.id);
     pending.delete(message.id);
     if (!request || !("result" in message)) return outer.onmessage?.(message, extra);
-    outer.onmessage?.({ ...message, result: mendResult(request, message.result, warn) }, extra);
+    outer.onmessage?.({ ...message, result: fixResult(request, message.result, warn) }, extra);
   };
   return outer;
 }

@@ -164,7 +164,7 @@ describe.concurrent("a call with the wrong types", () => {
   });
 
   test("gets all its remaining errors at once", async () => {
-    using s = oneShot([calling("edit", { path: 1, old: [], all: "true", extra: 1 }), quoteResults]);
+    using s = oneShot([calling("edit", { old: [], new: {}, all: "true", extra: 1 }), quoteResults]);
     const { stdout } = await s.run("Go");
     for (const name of ["path", "old", "new", "extra"]) expect(stdout).toContain(`"${name}"`);
     expect(stdout).not.toContain('"all"');

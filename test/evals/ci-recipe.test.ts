@@ -1,10 +1,12 @@
 // Runs the review step of docs/ci.md as GitHub Actions would, with the example bundle.
-import { describe, expect, test } from "bun:test";
+
+import { expect, test } from "bun:test";
 import { cpSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { AB, ROOT, runAb, scratch } from "../support/ab.ts";
 import { calling } from "../support/agent.ts";
 import { startMockModel } from "../support/mock-model.ts";
+import { describeWith } from "../support/programs.ts";
 
 const page = readFileSync(join(ROOT, "docs/ci.md"), "utf8");
 const workflow = Bun.YAML.parse(/```yaml\n(name: Review\n.*?)```/s.exec(page)[1]);
@@ -29,7 +31,7 @@ async function job(replies) {
   return { ...result, requests: model.requests, summary: readFileSync(summary, "utf8") };
 }
 
-describe.skipIf(!Bun.which("jq")).concurrent("the review job", () => {
+describeWith("jq", "the review job", () => {
   test("passes a change with no findings", async () => {
     const { code, summary, requests } = await job([READ, review()]);
     expect([code, JSON.parse(summary).findings]).toEqual([0, []]);

@@ -12,6 +12,7 @@ export const PROGRAMS = {
   initdb: "postgresql",
   git: "git",
   curl: "curl",
+  jq: "jq",
   openssl: "openssl",
   pgbouncer: "pgbouncer",
   python3: "python3-venv",
