@@ -17,6 +17,8 @@ const ROUNDS = 10;
 const DISTINCT_TURNS = 300;
 const WINDOW = process.env.BENCH_WINDOW ?? "168000";
 
+const LENGTHS = (process.env.BENCH_TURNS ?? "300,3000").split(",").map(Number);
+
 const TOOL = `export default {
   description: "Gives a report", risk: "low", input: { type: "object" },
   async run({ turn }) {
@@ -79,14 +81,15 @@ async function* measure(mock: Mock, bundle: string, turns: number): AsyncGenerat
     await using server = await start();
     ids = await fill(server, home, turns);
     const talkers = await Promise.all(ids.map((id) => socketTalker(server, id)));
-    let [staying, moving] = [0, 0];
-    for (let round = 0; round < ROUNDS; round++) {
-      moving += await cpuOf(server, talkers);
-      for (const talker of talkers) {
-        await talker.say("Go on");
-        staying += await cpuOf(server, [talker]);
-      }
+    // Half before and half after, so that both ways meet contexts of the same size.
+    const inTurns = Array.from({ length: ROUNDS / 2 }, () => talkers).flat();
+    let moving = await cpuOf(server, inTurns);
+    let staying = 0;
+    for (const talker of talkers) {
+      await talker.say("Go on");
+      staying += await cpuOf(server, Array(ROUNDS).fill(talker));
     }
+    moving += await cpuOf(server, inTurns);
     yield { name: `${name}, CPU staying in one`, value: staying / ROUNDS / SESSIONS, unit: "ms a turn" };
     yield { name: `${name}, CPU taking turns`, value: moving / ROUNDS / SESSIONS, unit: "ms a turn" };
     yield { name: `${name}, taking turns against staying`, value: moving / staying, unit: "x", goal: 1.5 };
@@ -103,11 +106,17 @@ async function* measure(mock: Mock, bundle: string, turns: number): AsyncGenerat
       goal: 300,
     };
   }
+  {
+    await using server = await start();
+    const talkers = await Promise.all(ids.map((id) => socketTalker(server, id)));
+    const value = (await cpuOf(server, talkers)) / SESSIONS;
+    yield { name: `${name}, CPU of a first turn after a restart`, value, unit: "ms a turn" };
+  }
   rmSync(home, { recursive: true });
 }
 
 export default async function* long(): AsyncGenerator<Row> {
   using mock = await spawnMock();
   const bundle = reportingBundle();
-  for (const turns of [300, 3000]) yield* measure(mock, bundle, turns);
+  for (const turns of LENGTHS) yield* measure(mock, bundle, turns);
 }

@@ -2,11 +2,11 @@ import type { Conversation } from "../agent/conversation.ts";
 import type { SessionState } from "./state.ts";
 
 const MAX_SESSIONS = 1024;
-const MAX_BYTES = 8_000_000;
-/** Garbage is collected each time that this much has been dropped in large contexts, if the process has grown. */
+/** Room for a team's long sessions. Reading a context again adds about half to its turn's cost. */
+const MAX_BYTES = 96_000_000;
+/** Garbage is collected each time that this much has been used in large contexts while other turns ran. */
 const COLLECT_BYTES = 20_000_000;
 const LARGE_BYTES = 256_000;
-const GROWN_BYTES = 160_000_000;
 const TOKEN_BYTES = 4;
 const IDLE_MS = 5 * 60_000;
 
@@ -23,8 +23,11 @@ function bytesOf({ messages, tokens }: Conversation): number {
 export class StateCache {
   #entries = new Map<string, { state: SessionState; usedAt: number; bytes: number }>();
   #bytes = 0;
-  #dropped = 0;
+  #uncollected = 0;
   #sweeper = setInterval(() => this.#evict(), IDLE_MS / 5).unref();
+
+  /** `isCrowded` tells whether several turns are running. */
+  constructor(private readonly isCrowded: () => boolean = () => false) {}
 
   take(sessionId: string): SessionState | undefined {
     const entry = this.#entries.get(sessionId);
@@ -36,11 +39,9 @@ export class StateCache {
   put(sessionId: string, state: SessionState): void {
     this.take(sessionId);
     const bytes = bytesOf(state.conversation);
+    if (bytes > LARGE_BYTES && this.isCrowded()) this.#collect(bytes);
     // It would push out all the others, and then itself.
-    if (bytes > MAX_BYTES) {
-      this.#drop(bytes);
-      return;
-    }
+    if (bytes > MAX_BYTES) return;
     this.#entries.set(sessionId, { state, usedAt: Date.now(), bytes });
     this.#bytes += bytes;
     this.#evict();
@@ -51,19 +52,18 @@ export class StateCache {
   }
 
   #evict(): void {
-    for (const [sessionId, { usedAt, bytes }] of this.#entries) {
+    for (const [sessionId, { usedAt }] of this.#entries) {
       const isFull = this.#entries.size > MAX_SESSIONS || this.#bytes > MAX_BYTES;
       if (!isFull && Date.now() - usedAt < IDLE_MS) return;
       this.take(sessionId);
-      this.#drop(bytes);
     }
   }
 
-  /** Contexts that were in use together outlive the runtime's quick collections, and would pile up to several times their size. */
-  #drop(bytes: number): void {
-    if (bytes > LARGE_BYTES) this.#dropped += bytes;
-    if (this.#dropped < COLLECT_BYTES) return;
-    this.#dropped = 0;
-    if (process.memoryUsage.rss() > GROWN_BYTES) Bun.gc(true);
+  /** Requests that were in flight together outlive the runtime's quick collections, and would pile up as garbage. */
+  #collect(bytes: number): void {
+    this.#uncollected += bytes;
+    if (this.#uncollected < COLLECT_BYTES) return;
+    this.#uncollected = 0;
+    Bun.gc(true);
   }
 }

@@ -26,7 +26,7 @@ interface Claim {
 
 export class Supervisor {
   readonly running = new Map<string, Turn>();
-  readonly #cache = new StateCache();
+  readonly #cache = new StateCache(() => this.running.size > 1);
   readonly #recoveries = new Map<string, Promise<void>>();
   #isDraining = false;
 

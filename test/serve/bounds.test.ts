@@ -28,7 +28,7 @@ test("idle sessions with images leave memory by their size", () => {
     conversation.add({ role: "user", content: [{ type: "image", data: "A".repeat(bytes) }] });
     cache.put(id, { conversation, sequence: 1 });
   };
-  const sizes = { old: 3e6, middle: 3e6, recent: 3e6, huge: 9e6 };
+  const sizes = { old: 36e6, middle: 36e6, recent: 36e6, huge: 97e6 };
   for (const [id, bytes] of Object.entries(sizes)) put(id, bytes);
   cache.close();
   expect(Object.keys(sizes).filter((id) => cache.take(id))).toEqual(["middle", "recent"]);

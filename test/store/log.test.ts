@@ -3,6 +3,9 @@ import * as fc from "fast-check";
 import { failureOf } from "../support/ab.ts";
 import { note, onBoth, record } from "./databases.ts";
 
+/** Half a character keeps a long text inside its row, as version 1 kept all. */
+const filler = (sequence) => `Note ${sequence}${sequence % 34 === 0 ? "\ud800".padEnd(300_000) : ""}`;
+
 onBoth("the log", ({ open, createUrl, query }) => {
   async function claimed(...ids) {
     const url = await createUrl();
@@ -17,7 +20,7 @@ onBoth("the log", ({ open, createUrl, query }) => {
     for (const size of await fc.sample(fc.integer({ min: 1, max: 4 }), { seed: 2, numRuns: 150 })) {
       const row = Array.from({ length: size }, (_, index) => {
         const sequence = (events.length + index + 1) * 2;
-        return note(sequence, sequence % 100 === 0 ? `${sequence}`.repeat(400_000) : `Note ${sequence}`);
+        return note(sequence, sequence % 100 === 0 ? `${sequence}`.repeat(400_000) : filler(sequence));
       });
       await sessions.append("s", row);
       events.push(...row);

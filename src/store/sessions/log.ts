@@ -2,14 +2,17 @@
 import { nextTask } from "../../system/waiting.ts";
 import { NO_USAGE } from "../../wire/content.ts";
 import { isTurnEnd, type StoredEvent } from "../../wire/events.ts";
+import { Failure } from "../../wire/failure.ts";
 import type { Driver } from "../driver.ts";
 import { limitTo, sql } from "../sql.ts";
 import type { LogRange } from "../types.ts";
 import { fillSlots, findSlots, mayHoldReferences, type Slot } from "./contents.ts";
 
-/** A page ends with the row or event that takes it past this. */
+/** Events are given out whenever this much has been gathered. */
 const PAGE_BYTES = 4 * 1024 * 1024;
 const PAGE_ROWS = 4096;
+/** A larger row, as version 1 wrote many of, is read by itself. */
+const SMALL_ROW_BYTES = 16_384;
 /** Whoever reads backwards often wants only the last turn. */
 const FIRST_BACKWARD_ROWS = 64;
 
@@ -24,7 +27,9 @@ export async function* readLog<Picked extends object>(
     let page: Picked[] = [];
     let slots: Slot[] = [];
     let bytes = 0;
-    for (const json of rows) {
+    for (const row of rows) {
+      const json = row.events ?? (await readRow(driver, sessionId, row.sequence));
+      bytes += json.length;
       const events: StoredEvent[] = JSON.parse(json);
       const hasSlots = mayHoldReferences(json);
       for (const event of newestFirst ? events.reverse() : events) {
@@ -49,8 +54,14 @@ export async function* readLog<Picked extends object>(
   }
 }
 
+interface Row {
+  sequence: number;
+  /** Null unless the row is small. */
+  events: string | null;
+}
+
 /** A row lies under its last event's number, so the first row at or past `through` may hold events up to it. */
-async function* readRows(driver: Driver, sessionId: string, range: LogRange): AsyncGenerator<string[]> {
+async function* readRows(driver: Driver, sessionId: string, range: LogRange): AsyncGenerator<Row[]> {
   const { after = 0, through = Number.MAX_SAFE_INTEGER, newestFirst } = range;
   const own = sql`FROM ab_log WHERE session = ${sessionId}`;
   const order = newestFirst ? sql`ORDER BY sequence DESC` : sql`ORDER BY sequence`;
@@ -58,29 +69,22 @@ async function* readRows(driver: Driver, sessionId: string, range: LogRange): As
   let high = sql`coalesce((SELECT min(sequence) ${own} AND sequence >= ${through}), ${through})`;
 
   for (let limit = newestFirst ? FIRST_BACKWARD_ROWS : PAGE_ROWS; ; limit = PAGE_ROWS) {
-    const sizes = await driver.query<{ sequence: number; bytes: number }>(sql`
-      SELECT sequence, octet_length(events) AS bytes ${own} AND sequence BETWEEN ${low} AND ${high}
-      ${order} ${limitTo(limit)}`);
-    const last = lastOfPage(sizes);
-    if (!last || !sizes[0]) return;
-
-    const [from, to] = newestFirst ? [last, sizes[0]] : [sizes[0], last];
-    const rows = await driver.query<{ events: string }>(
-      sql`SELECT events ${own} AND sequence BETWEEN ${from.sequence} AND ${to.sequence} ${order}`,
-    );
-    yield rows.map(({ events }) => events);
-    if (last === sizes.at(-1) && sizes.length < limit) return;
+    const rows = await driver.query<Row>(sql`
+      SELECT sequence, CASE WHEN octet_length(events) <= ${SMALL_ROW_BYTES} THEN events END AS events
+      ${own} AND sequence BETWEEN ${low} AND ${high} ${order} ${limitTo(limit)}`);
+    yield rows;
+    const last = rows[limit - 1];
+    if (!last) return;
     if (newestFirst) high = sql`${last.sequence - 1}`;
     else low = last.sequence + 1;
     await nextTask();
   }
 }
 
-function lastOfPage<Row extends { bytes: number }>(rows: Row[]): Row | undefined {
-  let bytes = 0;
-  for (const row of rows) {
-    bytes += row.bytes;
-    if (bytes >= PAGE_BYTES) return row;
-  }
-  return rows.at(-1);
+async function readRow(driver: Driver, sessionId: string, sequence: number): Promise<string> {
+  const [row] = await driver.query<{ events: string }>(
+    sql`SELECT events FROM ab_log WHERE session = ${sessionId} AND sequence = ${sequence}`,
+  );
+  if (!row) throw new Failure("SESSION_NOT_FOUND", `There is no session ${sessionId}.`);
+  return row.events;
 }
