@@ -2,7 +2,7 @@
 import { existsSync, linkSync, mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Failure } from "../wire/failure.ts";
-import { spawnChild, temporary } from "./children.ts";
+import { outputOf, spawnChild, temporary } from "./children.ts";
 import { abHome } from "./environment.ts";
 import { SELF } from "./self.ts";
 
@@ -16,6 +16,19 @@ let findExecutable = (): string => (existsSync(RUNNING) ? RUNNING : INSTALLED);
 /** Starts the `ab` that is running. No wrapper can come in between, since `RUNNING` would then be the wrapper. */
 export const spawnSelf: typeof spawnChild = (args, options) =>
   spawnChild([findExecutable(), ...SCRIPT, ...args], { ...options, argv0: INSTALLED });
+
+/** Runs a hidden command that may never end by itself, with no folder or variables. Rejects if `signal` aborts. */
+export async function runSelf(
+  args: string[],
+  input: Buffer | number,
+  limits: { timeout: number; signal: AbortSignal },
+): ReturnType<typeof outputOf> {
+  const output = await outputOf(
+    spawnSelf(args, { ...limits, cwd: "/", env: {}, stdio: [input, "pipe", "pipe"], killSignal: "SIGKILL" }),
+  );
+  limits.signal.throwIfAborted();
+  return output;
+}
 
 /** For a long-lived command on a system without `/proc`. Call it at the start. */
 export function holdExecutable(): void {

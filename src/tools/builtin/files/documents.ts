@@ -1,7 +1,6 @@
 // Files whose text is not their bytes.
 import { extname } from "node:path";
-import { outputOf } from "../../../system/children.ts";
-import { spawnSelf } from "../../../system/executable.ts";
+import { runSelf } from "../../../system/executable.ts";
 import { Failure } from "../../../wire/failure.ts";
 import type { Pages } from "./pdf-child.ts";
 
@@ -46,16 +45,8 @@ export async function readPdf(
       hint: "pdftotext in bash may read it.",
     });
   if (size > MAX_PDF_MB * MB) throw unreadable(`it is larger than ${MAX_PDF_MB} MiB.`);
-  const child = spawnSelf(["run-pdf", JSON.stringify({ ...pages, maxMemory: MAX_MEMORY_MB * MB })], {
-    cwd: "/",
-    env: {},
-    stdio: [fd, "pipe", "pipe"],
-    timeout: DEADLINE_MS,
-    killSignal: "SIGKILL",
-    signal,
-  });
-  const { exitCode, stdout, stderr } = await outputOf(child);
-  signal.throwIfAborted();
+  const args = ["run-pdf", JSON.stringify({ ...pages, maxMemory: MAX_MEMORY_MB * MB })];
+  const { exitCode, stdout, stderr } = await runSelf(args, fd, { timeout: DEADLINE_MS, signal });
   if (exitCode === 0) return stdout;
   throw unreadable(stderr.trim() || `it needs over ${DEADLINE_MS / 1000} s or ${MAX_MEMORY_MB} MiB.`);
 }

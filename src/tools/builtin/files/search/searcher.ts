@@ -1,7 +1,6 @@
 // Hands a search to a process of its own.
 import { lstatSync } from "node:fs";
-import { outputOf } from "../../../../system/children.ts";
-import { spawnSelf } from "../../../../system/executable.ts";
+import { runSelf } from "../../../../system/executable.ts";
 import { Failure } from "../../../../wire/failure.ts";
 import type { ToolContext } from "../../../tool.ts";
 import type { Place } from "../place.ts";
@@ -20,16 +19,8 @@ export async function runSearch(
     stops: [...deny, ...ask],
     cache: workspace.cache,
   };
-  const child = spawnSelf(["run-search"], {
-    cwd: "/",
-    env: {},
-    stdio: [Buffer.from(JSON.stringify(search)), "pipe", "pipe"],
-    timeout: DEADLINE_MS,
-    killSignal: "SIGKILL",
-    signal,
-  });
-  const { exitCode, stdout, stderr } = await outputOf(child);
-  signal.throwIfAborted();
+  const input = Buffer.from(JSON.stringify(search));
+  const { exitCode, stdout, stderr } = await runSelf(["run-search"], input, { timeout: DEADLINE_MS, signal });
   if (exitCode === 0) return stdout;
   const problem = stderr.trim() || `The search took over ${DEADLINE_MS} ms. Simplify or narrow it.`;
   throw new Failure("SEARCH", problem);
