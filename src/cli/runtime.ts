@@ -39,7 +39,7 @@ export async function openRuntime(
     shell: "always",
     hide: operatorFiles(flags),
     ...overrides,
-    store: overrides.store ?? (await openStore({ url: flags.store, home })),
+    store: overrides.store ?? (await openStore({ url: flags.store, home, secretKey: env.AB_SECRET_KEY })),
     pool: overrides.pool ?? createMcpPool({ env, allowEnv: flags["allow-env"], home, log, served }),
   };
 }

@@ -17,7 +17,7 @@ export const LIMIT_FLAG = {
 } as const satisfies Flags;
 
 export async function withStore<T>(url: string | undefined, work: (store: Store) => Promise<T>): Promise<T> {
-  const store = await openStore({ url, home: abHome(process.env) });
+  const store = await openStore({ url, home: abHome(process.env), secretKey: process.env.AB_SECRET_KEY });
   try {
     return await work(store);
   } finally {

@@ -1,20 +1,25 @@
 import { join, resolve } from "node:path";
+import { newToken } from "../system/ids.ts";
 import { Failure } from "../wire/failure.ts";
 import type { Driver } from "./driver.ts";
 import { memoryStore } from "./memories/memories.ts";
 import { migrate } from "./schema.ts";
+import { createSealer, type KeySource } from "./sealing.ts";
 import { Claims } from "./sessions/claims.ts";
 import { sessionStore } from "./sessions/sessions.ts";
 import { sql } from "./sql.ts";
 import { IN_MEMORY, openSqlite } from "./sqlite/driver.ts";
 import { tokenStore } from "./tokens.ts";
 import type { Store } from "./types.ts";
+import { valueStore } from "./values.ts";
 
 export interface StoreOptions {
   /** A postgres:// URL or a SQLite file. */
   url?: string;
   /** Holds the default SQLite file. */
   home: string;
+  /** `AB_SECRET_KEY`. Without it, a SQLite store has a key of its own in `home`. */
+  secretKey?: string;
 }
 
 async function connect({ url, home }: StoreOptions): Promise<Driver> {
@@ -29,12 +34,18 @@ async function connect({ url, home }: StoreOptions): Promise<Driver> {
   return openSqlite(resolve(url));
 }
 
-export const openStore = async (options: StoreOptions): Promise<Store> => storeOn(await connect(options));
+export async function openStore(options: StoreOptions): Promise<Store> {
+  const { secretKey, home } = options;
+  const driver = await connect(options);
+  // Replicas would each make a key of their own.
+  return storeOn(driver, { secretKey, file: driver.bus ? undefined : home && join(home, "secret-key") });
+}
 
 /** It touches no disk, and is gone once it is closed. */
-export const openThrowawayStore = async (): Promise<Store> => storeOn(await openSqlite(IN_MEMORY));
+export const openThrowawayStore = async (): Promise<Store> =>
+  storeOn(await openSqlite(IN_MEMORY), { secretKey: newToken() });
 
-async function storeOn(driver: Driver): Promise<Store> {
+async function storeOn(driver: Driver, keys: KeySource): Promise<Store> {
   try {
     await migrate(driver);
   } catch (error) {
@@ -42,11 +53,15 @@ async function storeOn(driver: Driver): Promise<Store> {
     throw error;
   }
   const claims = new Claims(driver);
+  const sealer = createSealer(keys);
   return {
     location: driver.location,
     sessions: sessionStore(driver, claims),
     memories: memoryStore(driver),
     tokens: tokenStore(driver),
+    values: valueStore(driver),
+    sealed: valueStore(driver, sealer),
+    sealer,
     bus: driver.bus,
     async ping() {
       await driver.query(sql`SELECT version FROM ab_versions`);

@@ -1,4 +1,5 @@
 import type { SessionRecord, StoredEvent } from "../wire/events.ts";
+import type { Sealer } from "./sealing.ts";
 
 /** Stored data belongs to a user of a bundle. */
 export interface Tenant {
@@ -154,6 +155,37 @@ export interface TokenStore {
   revoked(ids: string[]): Promise<string[]>;
 }
 
+export interface ValueKey extends Tenant {
+  /** Keeps one feature's values apart from another's. */
+  kind: string;
+  name: string;
+}
+
+export interface Versioned<T> {
+  value: T;
+  /** Random and new with each write, so a value that was deleted and set again does not pass for the old one. */
+  revision: number;
+  expiresAt?: number;
+}
+
+/** The revision of a value that does not exist. */
+export const ABSENT = 0;
+
+/** A value that has expired does not exist for any method. */
+export interface ValueStore {
+  get<T>(key: ValueKey): Promise<Versioned<T> | undefined>;
+  /** With `revision`, writes only if that is the stored one. Gives the new revision, or undefined if it did not write. */
+  set(
+    key: ValueKey,
+    value: unknown,
+    options?: { revision?: number; expiresAt?: number },
+  ): Promise<number | undefined>;
+  /** Of several callers, only one gets true. */
+  delete(key: ValueKey, revision?: number): Promise<boolean>;
+  /** In the order of their keys. It reads no value. */
+  list(filter: Partial<ValueKey>): Promise<ValueKey[]>;
+}
+
 /** Messages to the other processes on the same database. They can be lost, so the tables stay the truth. */
 export interface Bus {
   publish(topic: string, message: unknown): void;
@@ -168,6 +200,11 @@ export interface Store {
   sessions: SessionStore;
   memories: MemoryStore;
   tokens: TokenStore;
+  values: ValueStore;
+  /** The same rows, encrypted. Deleting and listing need no key. */
+  sealed: ValueStore;
+  /** For a secret that travels, as in a cookie or between replicas. */
+  sealer: Sealer;
   /** Only on a database that replicas share. */
   bus?: Bus;
   /** Rejects if the database cannot be reached, or has no room for a turn. */

@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 
 export function makePrivateFolder(path: string): void {
@@ -16,4 +16,18 @@ export function writeWhole(path: string, data: string, mode = 0o666): void {
 export function writePrivateFile(path: string, data: string): void {
   makePrivateFolder(dirname(path));
   writeWhole(path, data, 0o600);
+}
+
+/** Never replaces a file, so processes that make one at the same moment all read the same. It survives a power loss. */
+export function createPrivateFile(path: string, data: string): void {
+  makePrivateFolder(dirname(path));
+  const draft = `${path}.${crypto.randomUUID()}`;
+  writeFileSync(draft, data, { mode: 0o600, flag: "wx", flush: true });
+  try {
+    linkSync(draft, path);
+  } catch (error) {
+    if (!existsSync(path)) throw error;
+  } finally {
+    rmSync(draft);
+  }
 }
