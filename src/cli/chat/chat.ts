@@ -15,14 +15,14 @@ import { isTurnEnd, type SessionEvent, type TurnEnd } from "../../wire/events.ts
 import { describeError } from "../../wire/failure.ts";
 import { divertLog, log, tell } from "../output.ts";
 import { stopRequested } from "../signals.ts";
-import type { Command } from "./command.ts";
-import { BUILT_IN, parseCommand, unknownCommand } from "./commands.ts";
+import { BUILT_IN, parseCommand, unknownCommand } from "./commands/built-in.ts";
+import type { Command } from "./commands/command.ts";
+import { promptCommands, skillCommands } from "./commands/templates.ts";
 import { completion } from "./completion.ts";
 import { paint } from "./lines.ts";
 import { historyPath, readPrompts, savePrompt } from "./prompt-history.ts";
 import { Screen } from "./screen.ts";
 import { banner, footer } from "./status.ts";
-import { promptCommands, skillCommands } from "./templates.ts";
 
 /** A session is stored with its first message, so that opening the chat leaves nothing behind. */
 const UNSAVED: Owner = { user: OPERATOR, sessionId: "unsaved" };

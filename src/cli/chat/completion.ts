@@ -1,6 +1,6 @@
 import { type AutocompleteProvider, CombinedAutocompleteProvider } from "@earendil-works/pi-tui";
 import { printable } from "../../wire/text.ts";
-import type { Command } from "./command.ts";
+import type { Command } from "./commands/command.ts";
 
 /** Completes commands, and paths from `folder`. */
 export function completion(commands: Command[], folder: string): AutocompleteProvider {

@@ -1,8 +1,8 @@
-import type { Agent, Runtime } from "../../agent/agent.ts";
-import type { Toolbox } from "../../agent/toolbox/toolbox.ts";
-import type { Owner } from "../../sandbox/types.ts";
-import type { Content } from "../../wire/content.ts";
-import type { Screen } from "./screen.ts";
+import type { Agent, Runtime } from "../../../agent/agent.ts";
+import type { Toolbox } from "../../../agent/toolbox/toolbox.ts";
+import type { Owner } from "../../../sandbox/types.ts";
+import type { Content } from "../../../wire/content.ts";
+import type { Screen } from "../screen.ts";
 
 /** What a command can see of the chat and do with it. */
 export interface ChatControls {

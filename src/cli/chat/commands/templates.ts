@@ -1,13 +1,13 @@
 // Skills and MCP prompts as commands. The message is the line as it was typed, then what it stands for.
-import type { ResolvedBundle } from "../../bundle/types.ts";
-import type { Lists, McpScope } from "../../mcp/types.ts";
-import { invokeSkill } from "../../tools/builtin/skill.ts";
-import { blockContent, withoutBlanks } from "../../tools/mcp/content.ts";
-import type { McpTools } from "../../tools/mcp/tools.ts";
-import { textContent } from "../../wire/content.ts";
-import { usageError } from "../flags.ts";
+import type { ResolvedBundle } from "../../../bundle/types.ts";
+import type { Lists, McpScope } from "../../../mcp/types.ts";
+import { invokeSkill } from "../../../tools/builtin/skill.ts";
+import { blockContent, withoutBlanks } from "../../../tools/mcp/content.ts";
+import type { McpTools } from "../../../tools/mcp/tools.ts";
+import { textContent } from "../../../wire/content.ts";
+import { usageError } from "../../flags.ts";
+import { oneLine } from "../lines.ts";
 import type { Command } from "./command.ts";
-import { oneLine } from "./lines.ts";
 
 type Prompt = Lists["prompts"][number];
 

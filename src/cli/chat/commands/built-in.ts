@@ -1,8 +1,8 @@
 // The chat's own commands. A new one is a new row.
-import { Failure } from "../../wire/failure.ts";
-import { didYouMean } from "../../wire/text.ts";
+import { Failure } from "../../../wire/failure.ts";
+import { didYouMean } from "../../../wire/text.ts";
+import { paragraph, table } from "../lines.ts";
 import type { ChatControls, Command } from "./command.ts";
-import { paragraph, table } from "./lines.ts";
 import { skillCommands } from "./templates.ts";
 
 const MAX_LISTED = 200;
