@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import { newToken } from "../system/ids.ts";
 import { Failure } from "../wire/failure.ts";
+import { auditStore } from "./accounts/audit.ts";
 import type { Driver } from "./driver.ts";
 import { memoryStore } from "./memories/memories.ts";
 import { migrate } from "./schema.ts";
@@ -59,6 +60,7 @@ async function storeOn(driver: Driver, keys: KeySource): Promise<Store> {
     sessions: sessionStore(driver, claims),
     memories: memoryStore(driver),
     tokens: tokenStore(driver),
+    audit: auditStore(driver),
     values: valueStore(driver),
     sealed: valueStore(driver, sealer),
     sealer,

@@ -108,6 +108,11 @@ const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
       PRIMARY KEY (owner, bundle, kind, name)
     ) ${keyOnly}`,
   ],
+  () => [
+    sql`ALTER TABLE ab_audit ADD COLUMN protocol text`,
+    sql`ALTER TABLE ab_audit ADD COLUMN call text`,
+    sql`CREATE INDEX ab_audit_by_time ON ab_audit (occurred_at)`,
+  ],
 ];
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length;

@@ -1,4 +1,5 @@
 import type { SessionRecord, StoredEvent } from "../wire/events.ts";
+import type { AuditStore } from "./accounts/audit.ts";
 import type { Sealer } from "./sealing.ts";
 
 /** Stored data belongs to a user of a bundle. */
@@ -200,6 +201,7 @@ export interface Store {
   sessions: SessionStore;
   memories: MemoryStore;
   tokens: TokenStore;
+  audit: AuditStore;
   values: ValueStore;
   /** The same rows, encrypted. Deleting and listing need no key. */
   sealed: ValueStore;

@@ -33,3 +33,21 @@ export function secretMasker(secrets: string[], mask: string): (text: string) =>
     .sort((a, b) => b.length - a.length);
   return (text) => longestFirst.reduce((rest, secret) => rest.replaceAll(secret, mask), text);
 }
+
+export const REDACTED = "[redacted]";
+
+const SHAPES: [RegExp, string][] = [
+  [/\b(Bearer|Basic) +[\w.~+/=-]{8,}/g, `$1 ${REDACTED}`],
+  [/\b(?:sk-|ghp_|gho_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|eyJ)[\w.-]{12,}/g, REDACTED],
+  [new RegExp(`(${SECRET_NAME}["']? ?[=:] ?["']?)(?!Bearer |Basic )[^\\s"'&,;]{6,}`, "gi"), `$1${REDACTED}`],
+  [/(:\/\/)[^\s/@]{1,256}@/g, `$1${REDACTED}@`],
+];
+
+/** A plain "key" is more often an issue's or a map's than a secret. */
+const SECRET_FIELD = new RegExp(`(?:(?:api|access|private|secret)[_-]?key|${SECRET_NAME}(?<!key))$`, "i");
+
+/** Masks what looks like a secret, whoever's it is. `field` is the name that the text stands under, if any. */
+export function maskSecretShapes(text: string, field = ""): string {
+  if (SECRET_FIELD.test(field)) return REDACTED;
+  return SHAPES.reduce((rest, [shape, mask]) => rest.replace(shape, mask), text);
+}
