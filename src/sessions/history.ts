@@ -3,6 +3,7 @@ import type { SessionStore } from "../store/types.ts";
 import { type Message, textOf } from "../wire/content.ts";
 import { describeStop, isTurnEnd, type Shortfall, type StoredEvent } from "../wire/events.ts";
 import { unwrapCalls } from "../wire/found-tools.ts";
+import { backwardSieve } from "./rewinds.ts";
 
 /** A page ends with the message that takes it past this many characters. */
 const PAGE_LENGTH = 4 * 1024 * 1024;
@@ -16,7 +17,8 @@ export interface HistoryRequest {
   isSpoken?: boolean;
 }
 
-export type PastMessage = Message & Shortfall;
+/** A prompt has the `sequence` that a rewind takes. */
+export type PastMessage = Message & Shortfall & { sequence?: number };
 
 export interface History {
   /** The oldest first. */
@@ -25,8 +27,9 @@ export interface History {
   before?: number;
 }
 
-function messageOf(event: StoredEvent): Message | undefined {
-  if (event.type === "turn.started") return { role: "user", content: event.content };
+function messageOf(event: StoredEvent): PastMessage | undefined {
+  if (event.type === "turn.started")
+    return { role: "user", content: event.content, sequence: event.sequence };
   if (event.type === "assistant.message") return { role: "assistant", content: unwrapCalls(event.content) };
   if (event.type !== "tool.call.completed") return undefined;
   const { view: _, ...result } = event.result;
@@ -94,7 +97,9 @@ export async function readHistory(
 ): Promise<History> {
   const range = { through: before === undefined ? undefined : before - 1, newestFirst: true };
   const read = backwardReader();
+  const counts = backwardSieve();
   const entries = store.read(sessionId, range, (event) => {
+    if (!counts(event)) return undefined;
     const message = isSpoken ? spoken(read(event)) : read(event);
     return message && { message, sequence: event.sequence };
   });

@@ -80,10 +80,15 @@ export function expose(bus: Bus, turn: Turn): (event: SessionEvent) => void {
   });
   void turn.ended.then(unsubscribe);
   return (event) => {
-    if (isWatched) bus.publish(`events:${sessionId}`, event);
-    else if (isFirst || isTurnEnd(event)) bus.publish(`events:${sessionId}`, null);
+    if (isWatched) broadcast(bus, sessionId, event);
+    else if (isFirst || isTurnEnd(event)) broadcast(bus, sessionId, null);
     isFirst = false;
   };
+}
+
+/** Null only says that the session has changed. */
+export function broadcast(bus: Bus, sessionId: string, event: SessionEvent | null): void {
+  bus.publish(`events:${sessionId}`, event);
 }
 
 /** `listener` gets undefined when the session has changed in a way that it must look up. */

@@ -7,13 +7,14 @@ import type { Owner } from "../sandbox/types.ts";
 import type { Store, StoredSession, WriteOptions } from "../store/types.ts";
 import { newId } from "../system/ids.ts";
 import { type Content, type Message, textOf } from "../wire/content.ts";
-import type { SessionRecord } from "../wire/events.ts";
+import type { RequestId, SessionRecord } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import { type History, type HistoryRequest, readHistory } from "./history.ts";
 import type { Reply } from "./questions.ts";
 import { type Quota, turnQuota } from "./quota.ts";
 import type { Registry } from "./registry.ts";
 import { type CommandInput, type CommandName, type CommandResult, perform, request } from "./replicas.ts";
+import { canRewindTo } from "./rewinds.ts";
 import { type After, type Subscribed, Subscribers } from "./subscribers.ts";
 import { Supervisor } from "./supervisor.ts";
 import type { Turn, TurnRequest } from "./turn.ts";
@@ -80,6 +81,18 @@ export class Sessions {
   /** Runs as a turn, whose answer says what was done. */
   compact(owner: Owner, turn: TurnRequest): Promise<RunningTurn> {
     return this.#start(owner, compactNow, turn);
+  }
+
+  /**
+   * Takes the conversation back to just before the prompt, or the earlier rewind, that has the number `before`.
+   * Files stay as they are. Gives the rewind's own number.
+   */
+  async rewind(owner: Owner, before: number, requestId: RequestId): Promise<number> {
+    await this.get(owner);
+    if (!(await canRewindTo(this.#store.sessions, owner.sessionId, before))) {
+      throw new Failure("BAD_SEQUENCE", "The session has no prompt or rewind with this sequence number.");
+    }
+    return this.#supervisor.rewind(this.agent(owner.sessionId), owner, before, requestId);
   }
 
   /** A turn outside any session, for a client that keeps the history itself. No text of it is stored. */

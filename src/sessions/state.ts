@@ -1,9 +1,10 @@
-// A session as its log leaves it. Only the events since its checkpoint are read, so its past costs nothing.
+// A session as its log leaves it. Only the events since its bookmark are read, so its past costs nothing.
 import { nothingSpent, type Spending, type Spent, spend } from "../agent/budget.ts";
 import { Conversation } from "../agent/conversation.ts";
-import type { Checkpoint, ClaimedSession, SessionStore } from "../store/types.ts";
+import type { Bookmark, ClaimedSession, SessionStore } from "../store/types.ts";
 import { addUsage, type Message, NO_USAGE, type Usage } from "../wire/content.ts";
 import { isTurnEnd, type RequestId, type StoredEvent, type TurnOptions } from "../wire/events.ts";
+import { currentEvents } from "./rewinds.ts";
 
 export interface OpenTurn {
   requestId: RequestId;
@@ -23,26 +24,45 @@ export class SessionState {
   /** Whether the turn has logged a model call. */
   #hasCalls = false;
 
-  constructor({ after, granted }: Checkpoint = { after: 0, granted: [] }) {
+  constructor({ after, granted }: Bookmark = { after: 0, granted: [] }) {
     this.sequence = after;
     this.conversation = new Conversation([...granted]);
   }
 
-  /** Brings `known` up to date, unless starting from the session's checkpoint is less work. */
+  /** Brings `known` up to date, unless starting from the session's bookmark is less work. */
   static async load(
     store: SessionStore,
     session: ClaimedSession,
     known?: SessionState,
   ): Promise<SessionState> {
-    const { id, checkpoint, sequence } = session;
-    const state = known && known.sequence >= (checkpoint?.after ?? 0) ? known : new SessionState(checkpoint);
+    const { id, bookmark, sequence } = session;
+    const state = known && known.sequence >= (bookmark?.after ?? 0) ? known : new SessionState(bookmark);
     if (state.sequence === sequence) return state;
-    for await (const event of store.read(id, { after: state.sequence })) state.apply(event);
+    for await (const event of store.read(id, { after: state.sequence })) {
+      if (event.type === "session.rewound") return SessionState.fold(store, id, bookmark);
+      state.apply(event);
+    }
     return state;
   }
 
+  /** Leaves out what has been rewound, at the price of reading the log twice. */
+  static async fold(
+    store: SessionStore,
+    sessionId: string,
+    bookmark?: Bookmark,
+    through?: number,
+  ): Promise<SessionState> {
+    const state = new SessionState(bookmark);
+    for await (const event of currentEvents(store, sessionId, { after: state.sequence, through })) {
+      state.apply(event);
+    }
+    return state;
+  }
+
+  /** A rewind only moves `sequence`: what it sets aside must not have been applied. */
   apply(event: StoredEvent): void {
     this.sequence = event.sequence;
+    if (event.type === "session.rewound") return;
     this.conversation.apply(event);
     const { messages } = this.conversation;
     // A summary goes to the front, and any other message to the end.
@@ -71,7 +91,7 @@ export class SessionState {
   }
 
   /** For between turns. It starts at the oldest message that the last compaction kept, or else at its summary. */
-  checkpoint(): Checkpoint | undefined {
+  bookmark(): Bookmark | undefined {
     const { messages, granted } = this.conversation;
     const origins = messages.slice(0, 2).map((message) => this.#origins.get(message) ?? 0);
     const after = Math.min(...origins, this.sequence) - 1;

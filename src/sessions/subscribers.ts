@@ -1,6 +1,6 @@
 // The subscriptions in this process, by session, and what each is told as it starts.
 import type { Bus, SessionStore, StoredSession } from "../store/types.ts";
-import { isTurnEnd, type SessionEvent, type StoredEvent } from "../wire/events.ts";
+import { leavesIdle, type SessionEvent, type StoredEvent } from "../wire/events.ts";
 import { overhear } from "./replicas.ts";
 import { type Snapshot, Subscription } from "./subscription.ts";
 
@@ -96,7 +96,7 @@ export class Subscribers {
     let isAnswered = false;
     const outline = (event: StoredEvent): Outline => ({
       sequence: event.sequence,
-      type: isTurnEnd(event) ? "end" : event.type,
+      type: leavesIdle(event) ? "end" : event.type,
       question: event.type === "question" ? event : undefined,
     });
     for await (const event of this.store.read(sessionId, { through, newestFirst: true }, outline)) {

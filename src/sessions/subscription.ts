@@ -1,6 +1,6 @@
 // One reader's view of a session: each event once and in order, whichever process it comes from.
 import { within } from "../system/waiting.ts";
-import { isTurnEnd, type SessionEvent } from "../wire/events.ts";
+import { leavesIdle, type SessionEvent } from "../wire/events.ts";
 import { isFailure } from "../wire/failure.ts";
 
 /** How long a turn in another process may be silent before its reader checks that it is still alive. */
@@ -152,7 +152,7 @@ export class Subscription implements AsyncIterable<SessionEvent>, Disposable {
     if (this.#isClosed || event.sequence <= this.#cursor) return false;
     this.#cursor = event.sequence;
     this.#heard = Math.max(this.#heard, event.sequence);
-    this.#isInTurn = !isTurnEnd(event);
+    this.#isInTurn = !leavesIdle(event);
     return true;
   }
 

@@ -6,10 +6,10 @@ import type { Owner } from "../sandbox/types.ts";
 import { ANONYMOUS, type Store } from "../store/types.ts";
 import { nextTask } from "../system/waiting.ts";
 import { textOf } from "../wire/content.ts";
-import { isTurnEnd, type StoredEvent } from "../wire/events.ts";
+import { isTurnEnd, type RequestId, type StoredEvent } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import { clip } from "../wire/text.ts";
-import { expose } from "./replicas.ts";
+import { broadcast, expose } from "./replicas.ts";
 import { SessionState } from "./state.ts";
 import { StateCache } from "./state-cache.ts";
 import type { Subscribers } from "./subscribers.ts";
@@ -36,22 +36,39 @@ export class Supervisor {
     private readonly questionTimeoutMs?: number,
   ) {}
 
-  /** A new turn supersedes whatever a dead process left, an open approval included. */
   async start(agent: Agent, owner: Owner, work: Work, request: TurnRequest): Promise<Turn> {
-    this.#refuseIfDraining();
     // An agent that is replaced while the session is being claimed must not close under its turn.
     using _held = agent.hold();
-    await this.recover(owner);
-    const claim = await this.#claim(owner.sessionId);
-    if (!claim) {
-      throw new Failure("BUSY", "The session is in the middle of a turn. Wait for it, or interrupt it.");
-    }
-    const unfinished = claim.state.turn;
-    if (!unfinished) return this.#begin(agent, owner, claim, request, work);
+    return this.#begin(agent, owner, await this.#claimIdle(agent, owner), request, work);
+  }
 
-    const end = await this.#begin(agent, owner, claim, { ...unfinished, attended: false }).ended;
-    if (end.type === "error") throw new Failure(end.code, end.message);
-    return this.start(agent, owner, work, request);
+  /** Gives the rewind's own number. What the user has allowed with "always" stays allowed. */
+  async rewind(agent: Agent, owner: Owner, before: number, requestId: RequestId): Promise<number> {
+    const { sessions, bus } = this.store;
+    const { sessionId } = owner;
+    using _held = agent.hold();
+    const claim = await this.#claimIdle(agent, owner);
+    const sequence = claim.sequence + 1;
+    const event: StoredEvent = {
+      type: "session.rewound",
+      before,
+      sequence,
+      requestId,
+      timestamp: Date.now(),
+    };
+    try {
+      const start = { after: 0, granted: claim.state.conversation.granted };
+      const state = await SessionState.fold(sessions, sessionId, start, before - 1);
+      state.apply(event);
+      await sessions.append(sessionId, [event], { release: true, bookmark: state.bookmark() ?? start });
+      this.#cache.put(sessionId, state);
+    } catch (error) {
+      await sessions.abandon(sessionId);
+      throw error;
+    }
+    if (bus) broadcast(bus, sessionId, event);
+    this.subscribers.announce(sessionId, event);
+    return sequence;
   }
 
   /** A turn that no other process can see. Only its model calls are stored, and a private workspace goes with it. */
@@ -132,6 +149,22 @@ export class Supervisor {
     else await this.#begin(agent, owner, claim, request).ended;
   }
 
+  /** It ends whatever a dead process left, an open approval included. */
+  async #claimIdle(agent: Agent, owner: Owner): Promise<Claim> {
+    for (;;) {
+      this.#refuseIfDraining();
+      await this.recover(owner);
+      const claim = await this.#claim(owner.sessionId);
+      if (!claim) {
+        throw new Failure("BUSY", "The session is in the middle of a turn. Wait for it, or interrupt it.");
+      }
+      const unfinished = claim.state.turn;
+      if (!unfinished) return claim;
+      const end = await this.#begin(agent, owner, claim, { ...unfinished, attended: false }).ended;
+      if (end.type === "error") throw new Failure(end.code, end.message);
+    }
+  }
+
   async #claim(sessionId: string): Promise<Claim | undefined> {
     const { sessions } = this.store;
     const session = await sessions.claim(sessionId);
@@ -166,9 +199,9 @@ export class Supervisor {
       workspace: agent.workspaces.open(owner),
       save: async (events) => {
         const release = isTurnEnd(events.at(-1) as StoredEvent);
-        const checkpoint = release ? state.checkpoint() : undefined;
+        const bookmark = release ? state.bookmark() : undefined;
         const about = { title: titleOf(events), folder: agent.project };
-        await sessions.append(sessionId, events, { release, checkpoint, ...about });
+        await sessions.append(sessionId, events, { release, bookmark, ...about });
         if (release) this.#cache.put(sessionId, state);
       },
       abandon: () => sessions.abandon(sessionId).then(leave),

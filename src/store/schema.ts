@@ -112,6 +112,7 @@ const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
     sql`ALTER TABLE ab_audit ADD COLUMN protocol text`,
     sql`ALTER TABLE ab_audit ADD COLUMN call text`,
     sql`CREATE INDEX ab_audit_by_time ON ab_audit (occurred_at)`,
+    sql`ALTER TABLE ab_sessions RENAME COLUMN checkpoint TO bookmark`,
   ],
 ];
 

@@ -18,11 +18,11 @@ export interface StoredSession extends SessionRecord {
 }
 
 export interface ClaimedSession extends StoredSession {
-  checkpoint?: Checkpoint;
+  bookmark?: Bookmark;
 }
 
 /** Spares a reader the log's past: folding the events after `after` over the rest gives the session's state. */
-export interface Checkpoint {
+export interface Bookmark {
   after: number;
   granted: string[];
 }
@@ -40,7 +40,7 @@ export interface AppendOptions {
   title?: string;
   /** The project that the session works in from now on. */
   folder?: string;
-  checkpoint?: Checkpoint;
+  bookmark?: Bookmark;
 }
 
 export interface WriteOptions {

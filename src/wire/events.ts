@@ -154,6 +154,8 @@ export type DurableEvent =
   | ({ type: "question" } & Question)
   /** `answer` is absent when the question timed out or was withdrawn. */
   | { type: "question.closed"; questionId: string; answer?: Answer }
+  /** Stands between turns. The conversation is again as it was just before the prompt or rewind with this number. */
+  | { type: "session.rewound"; before: number }
   | TurnEnd;
 
 /** Announced only. */
@@ -207,6 +209,10 @@ export function isDurable<E extends AgentEvent>(event: E): event is E & DurableE
 export function isTurnEnd<E extends AgentEvent>(event: E): event is E & TurnEnd {
   return event.type === "assistant.final" || event.type === "session.interrupted" || event.type === "error";
 }
+
+/** Whether no turn is under way after it. */
+export const leavesIdle = (event: AgentEvent): boolean =>
+  isTurnEnd(event) || event.type === "session.rewound";
 
 export interface SessionRecord {
   id: string;

@@ -26,6 +26,10 @@ export const CLIENT_MESSAGES = {
     before: Type.Optional(Type.Integer({ minimum: 0 })),
     limit: Type.Optional(Type.Integer({ minimum: 1 })),
   }),
+  "session-rewind": Type.Object({
+    sessionId,
+    before: Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER }),
+  }),
   "session-list": Type.Object({}),
   "session-close": Type.Object({ sessionId }),
   "bundle:load": Type.Object({
@@ -43,7 +47,7 @@ export type ClientMessage<T extends ClientType = ClientType> = {
 }[T];
 
 export interface HistoryPage {
-  history: ({ role: "user" | "assistant"; content: string } & Shortfall)[];
+  history: ({ role: "user" | "assistant"; content: string; sequence?: number } & Shortfall)[];
   /** Present if there are earlier messages: what `session-history` takes to give them. */
   before?: number;
 }
@@ -58,6 +62,8 @@ export interface Payloads {
     partial?: string;
   };
   "session.history": HistoryPage;
+  /** The prompt or rewind with this `sequence`, and all after it, no longer count. */
+  "session.rewound": { before: number };
   "session.list": { sessions: SessionRecord[]; agent: { name: string; description?: string } };
   "command.response": { success: boolean };
   /** The prompt has been stored. */

@@ -39,7 +39,7 @@ describe.concurrent("the prompt's prefix", () => {
     },
   );
 
-  test("holds between compactions, when a restart reads the log from a checkpoint", async () => {
+  test("holds between compactions, when a restart reads the log from a bookmark", async () => {
     const { requests } = await playSession({ model: FORMATS.Messages, turns: 36, contextWindow: 6000 });
     const { compared, extending } = measureReuse(requests);
     expect(requests.filter(isSummary).length).toBeGreaterThan(1);

@@ -34,7 +34,7 @@ function suite(name, restore, query) {
     expect(await s.ab("token", "list")).toMatchObject(printed.tokens);
   });
 
-  test("a compacted session goes on with its context and its grants, also from its new checkpoint", async () => {
+  test("a compacted session goes on with its context and its grants, also from its new bookmark", async () => {
     using s = await released();
     for (let start = 0; start < 2; start++) {
       const server = await s.start();
@@ -46,8 +46,8 @@ function suite(name, restore, query) {
       );
       await server.stop();
     }
-    const [{ checkpoint }] = await query("SELECT max(checkpoint) AS checkpoint FROM ab_sessions", s.store);
-    expect(JSON.parse(checkpoint).after).toBeGreaterThan(20);
+    const [{ bookmark }] = await query("SELECT max(bookmark) AS bookmark FROM ab_sessions", s.store);
+    expect(JSON.parse(bookmark).after).toBeGreaterThan(20);
     expect(s.model.refusals).toEqual([]);
   });
 

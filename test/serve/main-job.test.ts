@@ -65,7 +65,7 @@ test("the binary alone serves a code reviewer with a real MCP server, and resume
   expect(statSync(tokenFile).mode & 0o077).toBe(0);
   const again = await connect(second);
   expect((await again.request("session-resume", { sessionId })).payload.history).toEqual([
-    { role: "user", content: "Review login.js" },
+    { role: "user", content: "Review login.js", sequence: 100 },
     { role: "assistant", content: answer },
   ]);
   expect((await again.say(sessionId, "And now?")).payload.content).toBe("Still here.");

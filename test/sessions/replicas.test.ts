@@ -86,6 +86,17 @@ describeWith("initdb", "replicas on PostgreSQL", () => {
     expect((await p.two.end(requestId)).payload.content).toBe("Hi");
   });
 
+  test("a rewind on one replica is heard on the other, and holds for its next turn", async () => {
+    await using p = await pair(({ messages }) => `Seen ${messages.length}`);
+    const { one, two, sessionId } = p;
+    await one.say(sessionId, "Kept");
+    await one.say(sessionId, "Dropped");
+    const before = one.all("turn.started")[1].sequence;
+    await two.request("session-rewind", { sessionId, before });
+    expect((await one.next("session.rewound")).payload).toEqual({ before });
+    expect((await one.say(sessionId, "Again")).payload.content).toBe("Seen 3");
+  });
+
   test("turns that alternate between replicas see the whole history", async () => {
     await using p = await pair(({ messages }) => `${messages.length}`);
     const answers = [];

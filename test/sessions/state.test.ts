@@ -28,7 +28,7 @@ function toolStep(callId, answer) {
 
 const step = fc.oneof(fc.constantFrom(true, "always", "brief", "note"), fc.nat(80));
 
-test("from its checkpoint, a session folds to what its whole log does", () => {
+test("from its bookmark, a session folds to what its whole log does", () => {
   let skipping = 0;
   const property = fc.property(fc.array(fc.array(step, { maxLength: 6 }), { maxLength: 8 }), (turns) => {
     const whole = new SessionState();
@@ -37,7 +37,7 @@ test("from its checkpoint, a session folds to what its whole log does", () => {
       for (const event of events) whole.apply(log[log.push({ ...event, sequence: log.length + 1 }) - 1]);
     };
     // As after a restart before every turn.
-    let checkpoint = whole.checkpoint();
+    let bookmark = whole.bookmark();
     for (const [index, steps] of turns.entries()) {
       write({ type: "turn.started", content: textContent(`Prompt ${index}`) });
       for (const action of steps) {
@@ -52,7 +52,7 @@ test("from its checkpoint, a session folds to what its whole log does", () => {
       }
       write(said(`Answer ${index}`), { type: "assistant.final" });
 
-      const resumed = new SessionState(checkpoint);
+      const resumed = new SessionState(bookmark);
       for (const event of log.slice(resumed.sequence)) resumed.apply(event);
       const view = ({
         conversation: { messages, tokens, granted, briefings, openCalls, question },
@@ -62,9 +62,9 @@ test("from its checkpoint, a session folds to what its whole log does", () => {
         return { messages, tokens, granted, told, openCalls, question, turn };
       };
       expect(view(resumed)).toEqual(view(whole));
-      expect(resumed.checkpoint()).toEqual(whole.checkpoint());
-      if (checkpoint) skipping++;
-      checkpoint = resumed.checkpoint();
+      expect(resumed.bookmark()).toEqual(whole.bookmark());
+      if (bookmark) skipping++;
+      bookmark = resumed.bookmark();
     }
   });
   fc.assert(property, { seed: 13, numRuns: 1000 });

@@ -1,5 +1,6 @@
 import { defaultFolder, discardWorkspace } from "../../sandbox/private-folders.ts";
 import { allMessages, describeShortfall } from "../../sessions/history.ts";
+import { currentEvents } from "../../sessions/rewinds.ts";
 import { ABANDON_RETRY_MS } from "../../store/sessions/claims.ts";
 import type { Store } from "../../store/types.ts";
 import { abHome } from "../../system/environment.ts";
@@ -74,9 +75,10 @@ const show = command({
   run: ({ id, bundle, user, store: url, json }) =>
     withStore(url, async (store) => {
       const session = await requireSession(store, id, { user, bundle: bundle && (await keyOf(bundle)) });
+      const messages = allMessages(currentEvents(store.sessions, id));
       if (json) {
         const events = await Array.fromAsync(store.sessions.read(id));
-        return printJson({ ...session, messages: await Array.fromAsync(allMessages(events)), events });
+        return printJson({ ...session, messages: await Array.fromAsync(messages), events });
       }
       const paint = painter(1);
       print(
@@ -84,7 +86,7 @@ const show = command({
           [id, session.bundle, session.user, formatTime(session.updatedAt), session.state].join("  "),
         ),
       );
-      for await (const message of allMessages(store.sessions.read(id))) {
+      for await (const message of messages) {
         // Indented, so that no text can pass for another speaker's.
         const text = printable(message.content.flatMap(describePart).join("\n")).replace(/^(?=.)/gm, "  ");
         print(`\n${paint("bold", printable(speakerOf(message)))}\n${text}`);

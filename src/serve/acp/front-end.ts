@@ -8,6 +8,7 @@ import {
   PROTOCOL_VERSION,
   RequestError,
 } from "@agentclientprotocol/sdk";
+import { currentEvents } from "../../sessions/rewinds.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
@@ -81,7 +82,7 @@ export async function serveAcp(sessions: Sessions, { stopped }: AcpOptions): Pro
       inProtocolTerms(async () => {
         const sessionId = await editor.open(params, params.sessionId);
         const updates = new Updates(params.cwd);
-        for await (const event of sessions.agents.runtime.store.sessions.read(sessionId)) {
+        for await (const event of currentEvents(sessions.agents.runtime.store.sessions, sessionId)) {
           for (const update of updates.stored(event)) {
             await client.notify("session/update", { sessionId, update });
           }

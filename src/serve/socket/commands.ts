@@ -87,6 +87,11 @@ export const COMMANDS: Commands = {
     await client.reply(id, owner, { type: "session.history", payload });
   },
 
+  async "session-rewind"({ id, sessionId, before }, { client, user, sessions }) {
+    await client.follow({ user, sessionId });
+    await sessions.rewind({ user, sessionId }, before / SEQUENCE_SPACING, id);
+  },
+
   async "session-list"({ id }, { client, user, sessions }) {
     const { manifest } = sessions.agent().bundle;
     const agent = { name: manifest.name ?? manifest.id ?? "Agent", description: manifest.description };

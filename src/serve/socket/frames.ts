@@ -78,6 +78,8 @@ function bodyOf(event: SessionEvent): Body | undefined {
       const optional = { denial, error: result.isError ? text : undefined, images: images[0] && images };
       return { type, payload: { callId, tool, result: text, ...optional } };
     }
+    case "session.rewound":
+      return { type: event.type, payload: { before: event.before * SEQUENCE_SPACING } };
     case "question.closed":
       return { type: event.type, payload: { questionId: event.questionId } };
     case "session.interrupted":
@@ -102,6 +104,7 @@ function bodyOf(event: SessionEvent): Body | undefined {
 
 /** The codes that a client can act on. For any other failure the message says enough. */
 const CODES = new Set([
+  "BAD_SEQUENCE",
   "BUDGET",
   "BUSY",
   "CONTEXT_TOO_LONG",
@@ -122,8 +125,17 @@ export function errorBody(code: string, message: string, usage?: Usage): Body {
 }
 
 export function historyPage({ messages, before }: History): HistoryPage {
-  const history = messages.flatMap(({ role, content, stop, reason, unfinished }) =>
-    role === "tool" ? [] : { role, content: textOf(content), stop, reason, unfinished },
+  const history = messages.flatMap(({ role, content, stop, reason, unfinished, sequence }) =>
+    role === "tool"
+      ? []
+      : {
+          role,
+          content: textOf(content),
+          stop,
+          reason,
+          unfinished,
+          sequence: sequence && sequence * SEQUENCE_SPACING,
+        },
   );
   return { history, before: before && before * SEQUENCE_SPACING };
 }

@@ -32,12 +32,12 @@ export function sessionStore(driver: Driver, claims: Claims): SessionStore {
   ): Promise<ClaimedSession | undefined> {
     const update = sql`
       UPDATE ab_sessions SET claim = ${claim} WHERE id = ${id} AND claim IS NOT DISTINCT FROM ${previous}
-      RETURNING ${COLUMNS}, checkpoint`;
-    const [row] = await driver.query<Row & { checkpoint: string | null }>(update, { durable: false });
+      RETURNING ${COLUMNS}, bookmark`;
+    const [row] = await driver.query<Row & { bookmark: string | null }>(update, { durable: false });
     if (!row) return undefined;
-    const { claim: _, checkpoint, ...session } = row;
+    const { claim: _, bookmark, ...session } = row;
     const state = previous === null ? "idle" : "abandoned";
-    return { ...session, state, checkpoint: checkpoint ? JSON.parse(checkpoint) : undefined };
+    return { ...session, state, bookmark: bookmark ? JSON.parse(bookmark) : undefined };
   }
 
   async function takeOver(id: string, claim: string): Promise<ClaimedSession | undefined> {
@@ -101,7 +101,7 @@ export function sessionStore(driver: Driver, claims: Claims): SessionStore {
       }
     },
 
-    async append(id, events, { release = false, title = "", folder, checkpoint } = {}) {
+    async append(id, events, { release = false, title = "", folder, bookmark } = {}) {
       const claim = claims.heldOn(id);
       if (!claim) throw claimLost(id);
       const last = events.at(-1);
@@ -111,7 +111,7 @@ export function sessionStore(driver: Driver, claims: Claims): SessionStore {
           updated_at = coalesce(${last?.timestamp}, updated_at),
           title = coalesce(nullif(title, ''), ${title}),
           folder = coalesce(${folder}, folder),
-          checkpoint = coalesce(${checkpoint && JSON.stringify(checkpoint)}, checkpoint),
+          bookmark = coalesce(${bookmark && JSON.stringify(bookmark)}, bookmark),
           claim = ${release ? null : claim}
         WHERE id = ${id} AND claim = ${claim}`;
       const { json, steps } = separateContents(id, events);
