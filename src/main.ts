@@ -21,6 +21,7 @@ const COMMANDS: CommandFiles = {
   hook: () => import("./cli/commands/hidden/hook.ts"),
   "host-mcp": () => import("./cli/commands/hidden/host-mcp.ts"),
   "host-memory": () => import("./cli/commands/hidden/host-memory.ts"),
+  "run-index": () => import("./cli/commands/hidden/run-index.ts"),
   "run-pdf": () => import("./cli/commands/hidden/run-pdf.ts"),
   "review-abandoned": () => import("./cli/commands/hidden/review-abandoned.ts"),
   "run-search": () => import("./cli/commands/hidden/run-search.ts"),

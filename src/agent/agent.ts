@@ -150,7 +150,7 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     async close() {
       while (holds.size > 0) await Promise.all(holds);
       isClosed = true;
-      await Promise.all([servers.close(), runner.close(), workspaces.close()]);
+      await Promise.all([servers.close(), tools.close(), runner.close(), workspaces.close()]);
     },
   };
 }

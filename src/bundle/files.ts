@@ -15,6 +15,7 @@ export const BUNDLE_FILES = Object.freeze({
   TOOLS_DIR: "tools",
   HOOKS_DIR: "hooks",
   SUBAGENTS_DIR: "subagents",
+  KNOWLEDGE_DIR: "knowledge",
 } as const);
 
 /** A folder that has one of these is a bundle. */

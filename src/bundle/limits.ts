@@ -4,6 +4,8 @@ export const MIB = 1024 * 1024;
 export const LIMITS = {
   markdownBytes: 4 * MIB,
   configBytes: MIB,
+  /** Of a text file in knowledge/. */
+  documentBytes: 32 * MIB,
   /** Of folders, and of values in a configuration file. */
   depth: 64,
   skills: 50_000,

@@ -39,6 +39,7 @@ export async function loadBundle(path: string): Promise<Bundle> {
     tools,
     hooks: readHooks(reader),
     subagents: readSubagents(reader, toolNames),
+    hasKnowledge: reader.find(BUNDLE_FILES.KNOWLEDGE_DIR, "folder") !== undefined,
     outwardLinks: reader.outwardLinks,
     diagnostics: reader.diagnostics,
   };

@@ -37,6 +37,7 @@ export function resolveBundle(bundle: Bundle, options: ResolveOptions = {}): Res
     tools: runsCode ? bundle.tools : [],
     hooks: runsCode ? bundle.hooks : [],
     subagents,
+    hasKnowledge: bundle.hasKnowledge,
     policies: {
       approval: bundle.approvalPolicy ?? defaultApproval(),
       sandbox: {

@@ -143,6 +143,7 @@ export interface Bundle {
   tools: ToolFile[];
   hooks: HookFile[];
   subagents: Subagent[];
+  hasKnowledge: boolean;
   outwardLinks: OutwardLink[];
   /** Those that hold in every mode. The resolved bundle has these and the rest. */
   diagnostics: Diagnostic[];
@@ -167,6 +168,7 @@ export interface ResolvedBundle {
   tools: ToolFile[];
   hooks: HookFile[];
   subagents: Subagent[];
+  hasKnowledge: boolean;
   policies: { approval: ApprovalPolicy; sandbox: SandboxPolicy };
   outwardLinks: OutwardLink[];
   diagnostics: Diagnostic[];

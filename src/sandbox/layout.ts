@@ -119,7 +119,9 @@ export function planLayouts(
   const hidden = [...options.hide, ...CREDENTIALS.map(inHome)].map((path) => realPath(resolve(path)));
   const skillFolders = bundle.skills.map((skill) => dirname(skill.file));
   const skills = outermost(
-    [BUNDLE_FILES.SKILLS_DIR, ...skillFolders].map((folder) => realPath(join(bundle.root, folder))),
+    [BUNDLE_FILES.SKILLS_DIR, BUNDLE_FILES.KNOWLEDGE_DIR, ...skillFolders].map((folder) =>
+      realPath(join(bundle.root, folder)),
+    ),
   );
   const isArchive = inspect(realPath(source))?.isFile();
   const codeIn = watchCode(bundle, isArchive ? bundle.root : source);

@@ -9,7 +9,7 @@ export interface Owner {
 /** What a conversation may touch. Every path is absolute. Where folders nest, the innermost decides. */
 export interface Layout {
   root: string;
-  /** Skill folders that the workspace does not show anyway. */
+  /** The folders of skills and knowledge that the workspace does not show anyway. */
   skills: string[];
   /** Those that it does show. */
   skillsInWorkspace: string[];

@@ -32,6 +32,7 @@ const RECORDS = {
   bash: { kind: "execute", subject: "command", risk: "medium", pattern: "command" },
   fetch: { kind: "fetch", subject: "url", risk: "high", pattern: "text" },
   skill: { kind: "read", subject: "name", risk: "none", pattern: "text", result: "skill" },
+  search_knowledge: { kind: "search", subject: "query", risk: "none", yields: true },
   remember: { kind: "other", subject: "content", risk: "medium", memory: true },
   recall: { kind: "search", subject: "query", risk: "low", memory: true },
   forget: { kind: "other", subject: "id", risk: "medium", memory: true },

@@ -4,8 +4,9 @@ import { BUILTIN_NAMES, builtinOf } from "../../src/wire/builtin-tools.ts";
 import { ROOT, runAb } from "../support/ab.ts";
 import { oneShot } from "../support/agent.ts";
 
-/** Too many skills to list, and a subagent, so that every built-in tool is offered. */
+/** Too many skills to list, a subagent and a document, so that every built-in tool is offered. */
 const LARGE = {
+  "knowledge/a.md": "A fact.",
   "subagents/helper.md": "---\ndescription: Helps\n---\nHelp.",
   ...Object.fromEntries(
     Array.from({ length: 30 }, (_, index) => [

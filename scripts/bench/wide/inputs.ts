@@ -17,6 +17,7 @@ export const SIZES = {
   sessions: [10, 10_000],
   tokens: [10, 10_000],
   memories: [100, 100_000],
+  documents: [20, 20_000],
   files: [100, 100_000],
   lines: [100, 100_000],
   KB: [1, 100],
@@ -68,6 +69,13 @@ function workspace(files: number, lines: number): string {
   return root;
 }
 
+/** 600 words each, out of 50,000 that are as unevenly used as a language's. */
+function documents(count: number): Record<string, string> {
+  const word = (): string => `w${Math.floor(50_000 ** Math.random())}`;
+  const paragraphs = (): string => times(10, () => times(60, word).join(" ")).join("\n\n");
+  return Object.fromEntries(times(count, (index) => [`knowledge/${index % 100}/${index}.md`, paragraphs()]));
+}
+
 /** Each server has 20 tools, and `pid` is one of them. */
 function mcpConfig(count: number): object {
   const names = ["pid", ...times(19, (index) => `job_${index}`)];
@@ -101,6 +109,8 @@ export interface Inputs {
   skilled(): string;
   connected(): string;
   heavy(): string;
+  /** A bundle with knowledge. */
+  learned(): string;
   /** Of `heavy`. */
   archive(): string;
   workspace(): string;
@@ -123,6 +133,7 @@ export function inputsOf(column: 0 | 1, mock: Mock, stack: AsyncDisposableStack)
     skilled: once(() => benchBundle(size.skills, CODE)),
     connected: once(() => benchBundle(10, { "mcp.json": mcpConfig(size["MCP servers"]) })),
     heavy,
+    learned: once(() => benchBundle(10, documents(size.documents))),
     archive: once(() => {
       const path = join(scratch(), "bench.tgz");
       runCommand([AB, "pack", heavy(), "--out", path], {});

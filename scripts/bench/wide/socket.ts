@@ -136,6 +136,20 @@ export const SOCKET: Case[] = [
     ...catalogue,
     prepare: async (inputs) => (inputs.size.skills > 4242 ? catalogue.prepare(inputs) : undefined),
   },
+  {
+    name: "Turn with `search_knowledge`",
+    by: "documents",
+    async prepare({ mock, learned, stack }) {
+      const server = stack.use(await startServer(mock, learned(), scratch()));
+      const search = async (round: number): Promise<number> => {
+        const query = `w5 w30 w${200 + round} w${1000 + round} w${9000 + round}`;
+        return (await turns(server))(call("search_knowledge", { query }), "knowledge/");
+      };
+      // The first search waits for the index.
+      await search(0);
+      return search;
+    },
+  },
   tool("remember", "memories", "mem_", (_, round) => ({ content: `Likes tea number ${round}` })),
   tool("recall", "memories", "p43", () => ({ query: "Which tool does project p43 use for invoices?" })),
   tool("forget", "memories", "", async (inputs) => ({ id: await addMemory(inputs) })),

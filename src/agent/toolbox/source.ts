@@ -6,6 +6,7 @@ import type { CodeRunner } from "../../code/runner.ts";
 import type { McpScope } from "../../mcp/types.ts";
 import { ANONYMOUS, type Store } from "../../store/types.ts";
 import { askTool } from "../../tools/builtin/ask.ts";
+import type { Knowledge } from "../../tools/builtin/knowledge/knowledge.ts";
 import { memoryTools } from "../../tools/builtin/memory.ts";
 import { skillTool } from "../../tools/builtin/skill.ts";
 import { taskTool } from "../../tools/builtin/task.ts";
@@ -14,6 +15,8 @@ import { bundleTools } from "../../tools/bundle.ts";
 import type { LoadedMcp, McpTools } from "../../tools/mcp/tools.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { builtinOf } from "../../wire/builtin-tools.ts";
+import { describeError } from "../../wire/failure.ts";
+import type { Log } from "../../wire/log.ts";
 import type { Policy } from "../pipeline/policy.ts";
 import { assembleToolbox, modelSkills, type Toolbox } from "./toolbox.ts";
 
@@ -29,18 +32,24 @@ interface Sources extends ToolOptions {
   store: Store;
   servers: McpTools;
   runner: CodeRunner;
+  home: string;
+  log: Log;
 }
 
 export interface ToolSource {
   load(scope: McpScope, subagent?: Subagent): Promise<Toolbox>;
   /** The required servers that are down. */
   problems(scope: McpScope): Promise<string[]>;
+  close(): Promise<void>;
 }
 
 export function createToolSource(sources: Sources): ToolSource {
   const { bundle, policy, servers } = sources;
   const toolboxes = new WeakMap<Tool[], Map<string, Toolbox>>();
   let builtIns: Promise<Tool[]> | undefined;
+  const knowledge: Promise<Knowledge> | undefined = bundle.hasKnowledge
+    ? import("../../tools/builtin/knowledge/knowledge.ts").then((module) => module.createKnowledge(sources))
+    : undefined;
   let importing: Promise<Tool[]> | undefined;
 
   /** The tools that the bundle adds, which can fail to start. */
@@ -58,9 +67,16 @@ export function createToolSource(sources: Sources): ToolSource {
   }
 
   return {
-    problems: async (scope) => (await loadAdded(scope)).problems,
+    async problems(scope) {
+      // In the background, so that a server is ready at once and its first search waits less.
+      (await knowledge)?.prepare().catch((error) => {
+        if (error.name !== "AbortError") sources.log("warn", describeError(error));
+      });
+      return (await loadAdded(scope)).problems;
+    },
+    close: async () => (await knowledge)?.close(),
     async load(scope, subagent) {
-      builtIns ??= builtIn(sources);
+      builtIns ??= builtIn(sources, knowledge);
       const [all, { own, remote, problems }] = await Promise.all([builtIns, loadAdded(scope)]);
       const isAnonymous = scope.user === ANONYMOUS;
       const key = JSON.stringify([subagent?.name, isAnonymous, problems]);
@@ -91,11 +107,15 @@ const missingServers = ({ failures, tools }: LoadedMcp): string[] =>
 
 const changesMemory = ({ name, parallel }: Tool): boolean => Boolean(builtinOf(name)?.memory) && !parallel;
 
-async function builtIn({ bundle, store, shell, allowFetch }: Sources): Promise<Tool[]> {
+async function builtIn(
+  { bundle, store, shell, allowFetch }: Sources,
+  knowledge?: Promise<Knowledge>,
+): Promise<Tool[]> {
   const { builtinTools } = await import("../../tools/builtin/builtin.ts");
   const tools: Tool[] = await builtinTools({ allowFetch, shell });
   const skills = modelSkills(bundle);
   if (skills.length > 0) tools.push(skillTool(bundle.root, skills));
+  if (knowledge) tools.push((await knowledge).tool);
   tools.push(...memoryTools(store.memories, bundle.key), askTool, todoTool);
   if (bundle.subagents.length > 0) tools.push(taskTool(bundle.subagents));
   const withheld = withheldTools(bundle);

@@ -43,6 +43,7 @@ export const CODES = {
   "no-default-export": ["AB1062", "error"],
   "misnamed-hook": ["AB1063", "error"],
   "unused-file": ["AB1064", "warning"],
+  "unsearchable-document": ["AB1065", "warning"],
   "probe-failed": ["AB1070", "error"],
   "probe-warning": ["AB1071", "warning"],
 } as const satisfies Record<string, [string, Diagnostic["severity"]]>;

@@ -57,6 +57,10 @@ async function examine(
       await probe(opened, operatorEnvironment(flags["env-file"]), flags["allow-env"]),
     );
   }
+  if (resolved.hasKnowledge) {
+    const { checkKnowledge } = await import("../../bundle/parts/knowledge.ts");
+    diagnostics = diagnostics.concat(checkKnowledge(resolved.root));
+  }
   // Cases are no part of the running agent, so only this command and `ab eval` read them.
   if (existsSync(join(resolved.root, "evals"))) {
     const { loadCases } = await import("../../evals/cases.ts");

@@ -2,9 +2,9 @@
 import { newId } from "../../system/ids.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Dialect, Driver } from "../driver.ts";
+import { countTerms } from "../search/words.ts";
 import { joinSql, type Sql, sql } from "../sql.ts";
 import { MAX_MEMORY_LENGTH, type Memory, type MemoryScope, type Viewer } from "../types.ts";
-import { indexTerms } from "./words.ts";
 
 export interface MemoryRow {
   serial: number;
@@ -49,11 +49,11 @@ export const audiencesOf = (viewer: Viewer, scopes: MemoryScope[] = SCOPES): str
 export const termKey = (audience: string, term: string): number =>
   Number(Bun.hash.xxHash64(audience + term) >> 17n);
 
-export const termsOf = ({ heading, content }: Pick<MemoryRow, "heading" | "content">): Set<string> =>
-  indexTerms(`${heading ?? ""}\n${content}`);
+export const termsOf = ({ heading, content }: Pick<MemoryRow, "heading" | "content">): Map<string, number> =>
+  countTerms(`${heading ?? ""}\n${content}`);
 
 const keysOf = (row: Omit<MemoryRow, "serial">): number[] =>
-  [...termsOf(row)].map((term) => termKey(row.audience, term));
+  [...termsOf(row).keys()].map((term) => termKey(row.audience, term));
 
 export function toMemory({ id, audience, heading, content, createdAt }: Omit<MemoryRow, "serial">): Memory {
   return { id, scope: JSON.parse(audience)[0], content, ...(heading !== null && { heading }), createdAt };

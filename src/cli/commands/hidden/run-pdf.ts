@@ -3,5 +3,5 @@ import type { Command } from "../../command.ts";
 
 export default {
   meta: { name: "run-pdf", description: "Give a PDF's text to the parent process", hidden: true },
-  run: ([pages = ""]) => servePdf(JSON.parse(pages)),
+  run: ([request = ""]) => servePdf(JSON.parse(request)),
 } satisfies Command;

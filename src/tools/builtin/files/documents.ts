@@ -37,16 +37,19 @@ export const isPdf = (start: Buffer): boolean => start.toString("latin1", 0, 5) 
 export async function readPdf(
   shown: string,
   { fd, size }: { fd: number; size: number },
-  pages: Omit<Pages, "maxMemory">,
-  signal: AbortSignal,
+  pages?: Pages,
+  signal: AbortSignal = new AbortController().signal,
 ): Promise<string> {
   const unreadable = (problem: string): Failure =>
     new Failure("FILE", `${shown} cannot be read as a PDF: ${problem}`, {
       hint: "pdftotext in bash may read it.",
     });
   if (size > MAX_PDF_MB * MB) throw unreadable(`it is larger than ${MAX_PDF_MB} MiB.`);
-  const args = ["run-pdf", JSON.stringify({ ...pages, maxMemory: MAX_MEMORY_MB * MB })];
+  const args = ["run-pdf", JSON.stringify({ pages, maxMemory: MAX_MEMORY_MB * MB })];
   const { exitCode, stdout, stderr } = await runSelf(args, fd, { timeout: DEADLINE_MS, signal });
   if (exitCode === 0) return stdout;
   throw unreadable(stderr.trim() || `it needs over ${DEADLINE_MS / 1000} s or ${MAX_MEMORY_MB} MiB.`);
 }
+
+export const readPdfPages = async (shown: string, file: { fd: number; size: number }): Promise<string[]> =>
+  JSON.parse(await readPdf(shown, file));

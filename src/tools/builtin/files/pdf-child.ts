@@ -7,7 +7,6 @@ export interface Pages {
   count: number;
   /** No page is added once the text would be longer than this. */
   maxLength: number;
-  maxMemory: number;
 }
 
 type Pdf = Awaited<ReturnType<typeof getDocumentProxy>>;
@@ -18,18 +17,26 @@ function limitMemory(bytes: number): void {
   new Worker(URL.createObjectURL(new Blob([watch])));
 }
 
-async function pageText(pdf: Pdf, number: number): Promise<string> {
+async function plainPage(pdf: Pdf, number: number): Promise<string> {
   const page = await pdf.getPage(number);
   const { items } = await page.getTextContent();
   page.cleanup();
   const text = items.map((item) => ("str" in item ? item.str + (item.hasEOL ? "\n" : "") : "")).join("");
-  const body =
-    text.trim() || "[No text was found. If it is a scan, pdftoppm -png in bash makes an image to read.]";
-  return `[Page ${number} of ${pdf.numPages}]\n${body}`;
+  return text.trim();
 }
 
-async function textOfPages(bytes: Uint8Array, { first, count, maxLength }: Pages): Promise<string> {
-  const pdf = await getDocumentProxy(bytes, { verbosity: 0 });
+async function pageText(pdf: Pdf, number: number): Promise<string> {
+  const none = "[No text was found. If it is a scan, pdftoppm -png in bash makes an image to read.]";
+  return `[Page ${number} of ${pdf.numPages}]\n${(await plainPage(pdf, number)) || none}`;
+}
+
+async function allPages(pdf: Pdf): Promise<string> {
+  const pages: string[] = [];
+  while (pages.length < pdf.numPages) pages.push(await plainPage(pdf, pages.length + 1));
+  return JSON.stringify(pages);
+}
+
+async function textOfPages(pdf: Pdf, { first, count, maxLength }: Pages): Promise<string> {
   if (first > pdf.numPages) return `[The file ends at page ${pdf.numPages}.]`;
   let text = await pageText(pdf, first);
   for (let number = first + 1; number <= pdf.numPages; number++) {
@@ -42,11 +49,12 @@ async function textOfPages(bytes: Uint8Array, { first, count, maxLength }: Pages
   return text;
 }
 
-/** Reads the file from standard input, and prints its text. */
-export async function servePdf(pages: Pages): Promise<never> {
-  limitMemory(pages.maxMemory);
+/** Reads the file from standard input, and prints the text of these pages, or else a JSON list of all. */
+export async function servePdf({ maxMemory, pages }: { maxMemory: number; pages?: Pages }): Promise<never> {
+  limitMemory(maxMemory);
   try {
-    await Bun.write(Bun.stdout, await textOfPages(await Bun.stdin.bytes(), pages));
+    const pdf = await getDocumentProxy(await Bun.stdin.bytes(), { verbosity: 0 });
+    await Bun.write(Bun.stdout, await (pages ? textOfPages(pdf, pages) : allPages(pdf)));
     process.exit(0);
   } catch (error) {
     await Bun.write(Bun.stderr, describeError(error));

@@ -1,4 +1,4 @@
-// Text to search terms. The index holds what `indexTerms` gives, so changing that needs a migration.
+// Text to search terms. The index holds what `countTerms` finds, so changing that needs a migration.
 import { stemmer } from "stemmer";
 
 /** Scripts that put no spaces between words. They are searched by pairs of characters. */
@@ -40,12 +40,25 @@ function split(text: string): Pieces {
   return pieces;
 }
 
-/** Anything longer is no English word. */
-const stem = (word: string): string => (word.length > 32 ? word : stemmer(word));
+const MAX_KNOWN_STEMS = 50_000;
+const stems = new Map<string, string>();
 
-export function indexTerms(text: string): Set<string> {
+/** Most words of a text have been met before, and stemming is the dearest step of indexing. */
+function stem(word: string): string {
+  // Anything longer is no English word.
+  if (word.length > 32) return word;
+  if (stems.size > MAX_KNOWN_STEMS) stems.clear();
+  if (!stems.has(word)) stems.set(word, stemmer(word));
+  return stems.get(word) ?? word;
+}
+
+export function countTerms(text: string): Map<string, number> {
   const { words, characters, pairs } = split(text);
-  return new Set([...words.map(stem), ...characters, ...pairs]);
+  const counts = new Map<string, number>();
+  for (const term of [...words.map(stem), ...characters, ...pairs]) {
+    counts.set(term, (counts.get(term) ?? 0) + 1);
+  }
+  return counts;
 }
 
 /** What to look for: `terms` first, then those of `characters` that were in no term found. */
