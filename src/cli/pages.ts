@@ -5,6 +5,7 @@ import { type Pages, servePages } from "../http/pages.ts";
 export const chatPages: Pages = servePages({
   load: () => import("../workbench/chat.html"),
   addresses: /^\/$/,
+  isMovable: true,
   policy: ["style-src 'self'"],
 });
 

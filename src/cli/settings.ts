@@ -117,6 +117,11 @@ export const POLICY_FLAGS = settings({
 export const SERVE_FLAGS = settings({
   port: { type: "number", default: 18800, description: "The port; 0 picks a free one" },
   host: { type: "string", default: "127.0.0.1", description: "The address to listen on" },
+  "public-url": {
+    type: "string",
+    valueHint: "url",
+    description: "The address that users see, with any path prefix",
+  },
   "allow-remote": { type: "boolean", description: "Permit a --host that is not loopback" },
   "allow-host": { type: "list", valueHint: "name", description: "Accept this Host header" },
   "allow-origin": {

@@ -152,7 +152,7 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
   async function page(incoming: Incoming): Promise<Response> {
     const url = new URL(incoming.request.url);
     if (url.searchParams.has("token")) return guard.trade(url);
-    return (await options.pages(incoming.request)) ?? notFound(incoming);
+    return (await options.pages(incoming.request, incoming.path)) ?? notFound(incoming);
   }
   const fetch = createRouter(
     [

@@ -8,6 +8,7 @@ import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Model } from "../models/model.ts";
 import { scriptedModel } from "../models/script.ts";
 import type { Script } from "../models/script-file.ts";
+import { Reach } from "../sessions/reach.ts";
 import { Registry } from "../sessions/registry.ts";
 import { OPERATOR } from "../store/types.ts";
 import type { Usage } from "../wire/content.ts";
@@ -112,7 +113,7 @@ interface Examination {
 
 async function examine(run: Examination): Promise<Pick<Trial, "answer" | "failures">> {
   const { test, script, agents, transcript, signal, workspace } = run;
-  const agent = agents.require();
+  const agent = new Reach(agents).named();
   for (const [name, text] of Object.entries(test.files ?? {})) {
     mkdirSync(dirname(join(workspace, name)), { recursive: true });
     writeFileSync(join(workspace, name), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });

@@ -2,12 +2,14 @@
 import type { HTMLBundle } from "bun";
 
 /** Answers a request for a page or one of its assets, and gives nothing for any other. */
-export type Pages = (request: Request) => Promise<Response | undefined>;
+export type Pages = (request: Request, pathname: string) => Promise<Response | undefined>;
 
 interface Site {
   load(): Promise<{ default: HTMLBundle }>;
   /** The paths at which the page itself is served. */
   addresses: RegExp;
+  /** Makes its links relative, so that it works below any path. It can then have only one address. */
+  isMovable?: boolean;
   /** What it needs beyond `BASE_POLICY`. */
   policy: string[];
 }
@@ -22,23 +24,30 @@ const BASE_POLICY = [
   "frame-ancestors 'none'",
 ];
 
-export function servePages({ load, addresses, policy }: Site): Pages {
+const addressOf = ({ path }: { path: string }): string => path.slice(path.lastIndexOf("/"));
+
+export function servePages({ load, addresses, isMovable, policy }: Site): Pages {
   const compressed = new Map<string, Uint8Array<ArrayBuffer>>();
 
+  async function read(path: string): Promise<Uint8Array<ArrayBuffer>> {
+    if (!isMovable || !/\.(html|js)$/.test(path)) return Bun.file(path).bytes();
+    const { files = [] } = (await load()).default;
+    let text = await Bun.file(path).text();
+    for (const address of files.map(addressOf)) text = text.replaceAll(`"${address}"`, `".${address}"`);
+    return new TextEncoder().encode(text);
+  }
+
   async function gzipped(path: string): Promise<Uint8Array<ArrayBuffer>> {
-    const bytes = compressed.get(path) ?? Bun.gzipSync(await Bun.file(path).bytes());
+    const bytes = compressed.get(path) ?? Bun.gzipSync(await read(path));
     compressed.set(path, bytes);
     return bytes;
   }
 
-  return async (request) => {
+  return async (request, pathname) => {
     if (request.method !== "GET" && request.method !== "HEAD") return undefined;
-    const { pathname } = new URL(request.url);
     const { index, files = [] } = (await load()).default;
     const isPage = addresses.test(pathname);
-    const file = files.find(({ path }) =>
-      isPage ? path === index : pathname === path.slice(path.lastIndexOf("/")),
-    );
+    const file = files.find((each) => (isPage ? each.path === index : pathname === addressOf(each)));
     if (!file) return undefined;
 
     const headers = new Headers({
@@ -58,7 +67,7 @@ export function servePages({ load, addresses, policy }: Site): Pages {
       return new Response(null, { status: 304, headers });
     }
     const takesGzip = request.headers.get("accept-encoding")?.includes("gzip");
-    const body = takesGzip ? await gzipped(file.path) : await Bun.file(file.path).bytes();
+    const body = takesGzip ? await gzipped(file.path) : await read(file.path);
     if (takesGzip) headers.set("content-encoding", "gzip");
     // The router drops the body for HEAD, and Bun would then declare a length of 0.
     headers.set("content-length", `${body.length}`);

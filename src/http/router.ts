@@ -2,6 +2,7 @@
 import type { Server } from "bun";
 import type { Context, MiddlewareHandler } from "hono";
 import { Hono } from "hono/tiny";
+import { getPath } from "hono/utils/url";
 import { describeError } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
 import { asHttpError, HttpError } from "./error.ts";
@@ -17,6 +18,8 @@ export interface Incoming<Caller = unknown> {
   /** Its body is unread. */
   request: Request;
   server: Listener;
+  /** Without the server's prefix. */
+  path: string;
   params: Record<string, string>;
   caller: Caller;
 }
@@ -48,16 +51,29 @@ export const anyone = (): undefined => undefined;
 
 const NO_STORE = { "cache-control": "no-store", "x-content-type-options": "nosniff" };
 
-/** Gives a `fetch` for `Bun.serve`. The first path that matches has the request, whatever its method. */
+/**
+ * Gives a `fetch` for `Bun.serve`. The first path that matches has the request, whatever its method.
+ * A proxy may strip `prefix`, such as `/team`, or pass it on.
+ */
 export function createRouter(
   groups: RouteGroup[],
   log: Log,
+  prefix = "",
 ): (request: Request, server: Listener) => Response | Promise<Response> {
-  const router = new Hono<Env>().onError((thrown, context) => {
-    const response = refuse(context.get("group"), asHttpError(thrown));
-    if (response.status === 500) log("error", describeError(thrown), { path: context.req.path });
-    return response;
-  });
+  function pathWithin(request: Request): string {
+    const path = getPath(request);
+    if (!path.startsWith(`${prefix}/`)) return path;
+    // With the prefix `/agents`, a path that has been stripped can still begin with it.
+    const [matches] = router.router.match("ALL", path);
+    return matches.some(([[, route]]) => !route.path.endsWith("*")) ? path : path.slice(prefix.length);
+  }
+  const router: Hono<Env> = new Hono<Env>(prefix ? { getPath: pathWithin } : {}).onError(
+    (thrown, context) => {
+      const response = refuse(context.get("group"), asHttpError(thrown));
+      if (response.status === 500) log("error", describeError(thrown), { path: context.req.path });
+      return response;
+    },
+  );
   for (const group of groups) {
     const enter: Guard = (context, next) => {
       context.set("group", group);
@@ -84,7 +100,7 @@ async function answer(
       allow,
     });
   }
-  const reply = await handler({ request: req.raw, server, params: req.param(), caller });
+  const reply = await handler({ request: req.raw, server, path: req.path, params: req.param(), caller });
   if (reply instanceof Response) return reply;
   return reply ? Response.json(reply, { headers: NO_STORE }) : new Response(null, { status: 204 });
 }

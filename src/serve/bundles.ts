@@ -5,7 +5,7 @@ import { placeOf } from "../bundle/diagnostics/frame.ts";
 import { type OpenedBundle, openBundle, redactBundle } from "../bundle/open.ts";
 import type { Mode } from "../bundle/types.ts";
 import type { Registry } from "../sessions/registry.ts";
-import { Failure } from "../wire/failure.ts";
+import { Failure, noSession } from "../wire/failure.ts";
 
 type Info = OpenedBundle & { loadedAt: number };
 
@@ -36,7 +36,7 @@ export class Bundles {
       throw new Failure("BUNDLE_INVALID", lines.join("\n"));
     }
     if (sessionId && !(await store.sessions.get(sessionId))) {
-      throw new Failure("SESSION_NOT_FOUND", `There is no session ${sessionId}.`);
+      throw noSession(sessionId);
     }
     const agent = this.activate(opened);
     if (sessionId) this.agents.bind(sessionId, agent);

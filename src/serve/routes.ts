@@ -2,8 +2,9 @@
 import { HttpError } from "../http/error.ts";
 import type { Pages } from "../http/pages.ts";
 import { anyone, type Guard, type Incoming, type RouteGroup } from "../http/router.ts";
+import { rootOf } from "./address.ts";
 import type { Caller, Callers } from "./auth/callers.ts";
-import type { Handler } from "./front-ends.ts";
+import type { Admitted, Handler } from "./front-ends.ts";
 import { jsonRpcError } from "./json-rpc.ts";
 import { openAiError } from "./openai/errors.ts";
 import type { Service } from "./service.ts";
@@ -13,8 +14,11 @@ export interface RouteParts {
   guard: Guard;
   callers: Callers;
   pages: Pages;
+  publicUrl?: URL;
   connections(): number;
 }
+
+type Routes = RouteGroup<Caller>["routes"];
 
 const NOT_IN_V1 = "Of OpenAI's API, this server has only /v1/chat/completions and /v1/models.";
 const NOWHERE = "There is nothing at this path. The protocols are at /v1/, /mcp and /a2a.";
@@ -23,14 +27,26 @@ const errorBody = ({ code, message }: HttpError): unknown => ({ error: { code, m
 
 export function serveRoutes(
   service: Service,
-  { guard, callers, pages, connections }: RouteParts,
+  { guard, callers, pages, publicUrl, connections }: RouteParts,
 ): RouteGroup[] {
   const { requireCaller, requireUser } = callers;
-  const openAi = lazy(async () => (await import("./openai/front-end.ts")).openAiFrontEnd(service));
-  const mcp = lazy(async () => (await import("./mcp/front-end.ts")).mcpFrontEnd(service));
-  const a2a = lazy(async () => (await import("./a2a/front-end.ts")).a2aFrontEnd(service));
-  const page = async ({ request }: Incoming): Promise<Response> =>
-    (await pages(request)) ?? notFound(NOWHERE);
+  /** What a request may reach: the agent that its path names, or else every agent. */
+  function admit(incoming: Incoming<Caller>): Admitted {
+    const { agent } = incoming.params;
+    const { sessions } = service;
+    const root = rootOf(incoming.request, publicUrl);
+    if (agent === undefined) return { ...incoming, sessions, base: root };
+    const base = new URL(`agents/${encodeURIComponent(agent)}/`, root);
+    return { ...incoming, sessions: sessions.only(agent), base };
+  }
+  const openAi = lazy(admit, async () => (await import("./openai/front-end.ts")).openAiFrontEnd());
+  const mcp = lazy(admit, async () => (await import("./mcp/front-end.ts")).mcpFrontEnd(service));
+  const a2a = lazy(admit, async () => (await import("./a2a/front-end.ts")).a2aFrontEnd(service));
+  async function page({ request, path }: Incoming): Promise<Response> {
+    // The page's links are relative, so its address must end with a slash.
+    if (`${path}/` === publicUrl?.pathname) return Response.redirect(publicUrl.pathname, 308);
+    return (await pages(request, path)) ?? notFound(NOWHERE);
+  }
 
   const forClients: RouteGroup<Caller>[] = [
     {
@@ -47,11 +63,11 @@ export function serveRoutes(
       guard,
       authenticate: requireUser,
       errorBody: jsonRpcError,
-      routes: {
+      routes: forEachAgent({
         "/mcp": { POST: mcp("receive") },
         "/a2a": { POST: a2a("receive") },
         "/.well-known/agent-card.json": { GET: a2a("describe") },
-      },
+      }),
     },
     {
       guard,
@@ -85,14 +101,23 @@ function notFound(message: string): never {
   throw new HttpError(404, "NOT_FOUND", message);
 }
 
+/** Each path is the default agent's, and below `/agents/<id>` that agent's. */
+function forEachAgent(routes: Routes): Routes {
+  const below = Object.entries(routes).map(([path, endpoint]) => [`/agents/:agent${path}`, endpoint]);
+  return { ...routes, ...Object.fromEntries(below) };
+}
+
 /** Gives a front end's handlers by name, before it is loaded. */
-function lazy<Name extends string>(load: () => Promise<Record<Name, Handler>>): (name: Name) => Handler {
+function lazy<Name extends string>(
+  admit: (incoming: Incoming<Caller>) => Admitted,
+  load: () => Promise<Record<Name, Handler>>,
+): (name: Name) => (incoming: Incoming<Caller>) => Promise<Response> {
   let frontEnd: Promise<Record<Name, Handler>> | undefined;
   return (name) => async (incoming) => {
     // A turn takes as long as it takes.
     incoming.server.timeout(incoming.request, 0);
     frontEnd ??= load();
-    return (await frontEnd)[name](incoming);
+    return (await frontEnd)[name](admit(incoming));
   };
 }
 

@@ -29,6 +29,7 @@ export function listen(service: Service, options: ServerOptions): Listening {
     guard: createGuard(options),
     callers: new Callers({ ...options, tokens: store.tokens }),
     pages: options.pages,
+    publicUrl: options.publicUrl,
     connections: () => websocket.sockets.size,
   });
   const server = Bun.serve({
@@ -38,7 +39,7 @@ export function listen(service: Service, options: ServerOptions): Listening {
     maxRequestBodySize: 2 * MAX_MESSAGE_BYTES,
     development: false,
     reusePort: false,
-    fetch: createRouter(routes, log),
+    fetch: createRouter(routes, log, options.publicUrl?.pathname.slice(0, -1)),
     websocket,
   });
   return {

@@ -40,9 +40,9 @@ export function createService(runtime: Runtime, { mode, ...limits }: ServiceOpti
   store.keepRoom();
 
   async function check(): Promise<boolean> {
-    const problems = await sessions.agent().problems();
+    const problems = await Promise.all(agents.served.map((agent) => agent.problems()));
     await store.ping();
-    return problems.length === 0;
+    return problems.length > 0 && problems.flat().length === 0;
   }
 
   return {
@@ -51,7 +51,6 @@ export function createService(runtime: Runtime, { mode, ...limits }: ServiceOpti
     store,
     log,
     metrics,
-    agent: () => sessions.agent(),
     async isReady() {
       // A prober must get its answer while a server is still starting or the database hangs.
       return !isDraining && (await within(READY_CHECK_MS, check())) === true;

@@ -1,5 +1,6 @@
 // What more than one protocol says in the same way.
 import type { ResolvedBundle } from "../bundle/types.ts";
+import { idOf } from "../sessions/registry.ts";
 import { vetImage } from "../tools/images.ts";
 
 import type { ImagePart } from "../wire/content.ts";
@@ -12,9 +13,9 @@ export interface Identity {
   version: string;
 }
 
-/** Never the bundle's key, which may be a path on the server. */
-export function identityOf({ manifest }: ResolvedBundle): Identity {
-  const id = manifest.id ?? "agent";
+export function identityOf(bundle: ResolvedBundle): Identity {
+  const { manifest } = bundle;
+  const id = idOf(bundle);
   const name = manifest.name ?? id;
   return { id, name, description: manifest.description ?? `The agent "${name}".`, version: manifest.version };
 }

@@ -8,11 +8,12 @@ import type { Store, StoredSession, WriteOptions } from "../store/types.ts";
 import { newId } from "../system/ids.ts";
 import { type Content, type Message, textOf } from "../wire/content.ts";
 import type { RequestId, SessionRecord } from "../wire/events.ts";
-import { Failure } from "../wire/failure.ts";
+import { Failure, noSession } from "../wire/failure.ts";
 import { type History, type HistoryRequest, readHistory } from "./history.ts";
 import type { Reply } from "./questions.ts";
 import { type Quota, turnQuota } from "./quota.ts";
-import type { Registry } from "./registry.ts";
+import { Reach } from "./reach.ts";
+import { idOf, type Registry } from "./registry.ts";
 import { type CommandInput, type CommandName, type CommandResult, perform, request } from "./replicas.ts";
 import { canRewindTo } from "./rewinds.ts";
 import { type After, type Subscribed, Subscribers } from "./subscribers.ts";
@@ -29,6 +30,19 @@ export interface SessionLimits {
 
 export type RunningTurn = Pick<Turn, "ended" | "interrupt" | "subscribe">;
 
+/** What all views of one process's sessions have in common. */
+interface Shared {
+  supervisor: Supervisor;
+  subscribers: Subscribers;
+  quota: Quota;
+}
+
+function share(store: Store, { maxUserTurns, questionTimeoutMs }: SessionLimits): Shared {
+  const subscribers = new Subscribers(store.sessions, store.bus);
+  const supervisor = new Supervisor(store, subscribers, questionTimeoutMs);
+  return { supervisor, subscribers, quota: turnQuota(maxUserTurns) };
+}
+
 export class Sessions {
   readonly #store: Store;
   readonly #supervisor: Supervisor;
@@ -37,12 +51,24 @@ export class Sessions {
 
   constructor(
     readonly agents: Registry,
-    { maxUserTurns, questionTimeoutMs }: SessionLimits = {},
+    private readonly limits: SessionLimits = {},
+    readonly reach = new Reach(agents),
+    private readonly shared = share(agents.runtime.store, limits),
   ) {
     this.#store = agents.runtime.store;
-    this.#quota = turnQuota(maxUserTurns);
-    this.#subscribers = new Subscribers(this.#store.sessions, this.#store.bus);
-    this.#supervisor = new Supervisor(this.#store, this.#subscribers, questionTimeoutMs);
+    this.#quota = shared.quota;
+    this.#subscribers = shared.subscribers;
+    this.#supervisor = shared.supervisor;
+  }
+
+  /** A view in which only the agents with these ids exist, and only their sessions. Without ids, this one. */
+  within(ids?: readonly string[]): Sessions {
+    return ids ? new Sessions(this.agents, this.limits, this.reach.within(ids), this.shared) : this;
+  }
+
+  /** A view of one agent alone: the one with this id, or else the default. Throws if it is out of reach. */
+  only(id?: string): Sessions {
+    return this.within([idOf(this.reach.named(id).bundle)]);
   }
 
   get runningTurns(): number {
@@ -59,18 +85,24 @@ export class Sessions {
   }
 
   /** Most recently used first. */
-  list(user: string, folder?: string): Promise<StoredSession[]> {
-    return this.#store.sessions.list({ bundle: this.agent().bundle.key, user, folder }, MAX_LISTED);
+  async list(user: string, folder?: string): Promise<StoredSession[]> {
+    const lists = await Promise.all(
+      this.reach.served.map(({ bundle }) =>
+        this.#store.sessions.list({ bundle: bundle.key, user, folder }, MAX_LISTED),
+      ),
+    );
+    return lists
+      .flat()
+      .sort((a, b) => b.updatedAt - a.updatedAt)
+      .slice(0, MAX_LISTED);
   }
 
   async get({ user, sessionId }: Owner): Promise<StoredSession> {
     const session = await this.#store.sessions.get(sessionId);
-    const isServed =
-      session?.bundle === this.agents.find(sessionId)?.bundle.key ||
-      this.agents.isBound(sessionId) ||
-      this.#supervisor.running.has(sessionId);
-    if (session?.user === user && isServed) return session;
-    throw new Failure("SESSION_NOT_FOUND", `There is no session ${sessionId}.`);
+    if (session?.user !== user) throw noSession(sessionId);
+    // Throws if its agent is out of reach.
+    this.agent(session);
+    return session;
   }
 
   /** Resolves once the turn has begun. A refusal, such as `BUSY`, rejects and leaves the session as it was. */
@@ -88,11 +120,11 @@ export class Sessions {
    * Files stay as they are. Gives the rewind's own number.
    */
   async rewind(owner: Owner, before: number, requestId: RequestId): Promise<number> {
-    await this.get(owner);
+    const session = await this.get(owner);
     if (!(await canRewindTo(this.#store.sessions, owner.sessionId, before))) {
       throw new Failure("BAD_SEQUENCE", "The session has no prompt or rewind with this sequence number.");
     }
-    return this.#supervisor.rewind(this.agent(owner.sessionId), owner, before, requestId);
+    return this.#supervisor.rewind(this.agent(session), owner, before, requestId);
   }
 
   /** A turn outside any session, for a client that keeps the history itself. No text of it is stored. */
@@ -122,8 +154,9 @@ export class Sessions {
 
   /** Stops the running turn, tells the bundle, and frees the session's processes. The history stays. */
   async end(owner: Owner): Promise<void> {
+    const agent = this.agent(await this.get(owner));
+    using _held = agent.hold();
     await this.interrupt(owner);
-    const agent = this.agent(owner.sessionId);
     await runHook(
       { agent, owner, workspace: agent.workspaces.open(owner), span: agent.observe(owner) },
       "session/end",
@@ -157,14 +190,16 @@ export class Sessions {
     return this.#supervisor.drain(deadlineMs);
   }
 
-  agent(sessionId?: string): Agent {
-    return this.agents.require(sessionId);
+  /** The agent for a session's next turn, or without a session the default one. Use it before any `await`, or hold it. */
+  agent(session?: Pick<SessionRecord, "id" | "bundle">): Agent {
+    if (!session) return this.reach.named();
+    return this.reach.of(session, this.#supervisor.running.get(session.id)?.setup.agent);
   }
 
   #start(owner: Owner, work: Work, turn: TurnRequest): Promise<RunningTurn> {
     return this.#quota(owner.user, async () => {
-      await this.get(owner);
-      return this.#supervisor.start(this.agent(owner.sessionId), owner, work, turn);
+      const session = await this.get(owner);
+      return this.#supervisor.start(this.agent(session), owner, work, turn);
     });
   }
 
@@ -176,8 +211,8 @@ export class Sessions {
   ): Promise<CommandResult<Name> | undefined> {
     const { sessionId } = owner;
     const { bus } = this.#store;
-    const { state } = await this.get(owner);
-    await this.#supervisor.recover(owner, state === "abandoned" ? this.agent(sessionId) : undefined);
+    const session = await this.get(owner);
+    await this.#supervisor.recover(owner, session.state === "abandoned" ? this.agent(session) : undefined);
     const turn = this.#supervisor.running.get(sessionId);
     if (turn) return perform(turn, name, input);
     const isRunning = async (): Promise<boolean> => (await this.get(owner)).state === "running";

@@ -13,6 +13,10 @@ export class Failure extends Error {
 export const isFailure = (error: unknown, code: string): error is Failure =>
   error instanceof Failure && error.code === code;
 
+/** Also for one that is somebody else's, so that its id tells a stranger nothing. */
+export const noSession = (id: string): Failure =>
+  new Failure("SESSION_NOT_FOUND", `There is no session ${id}.`);
+
 /** Anything thrown as one piece of text, hint included. */
 export function describeError(error: unknown): string {
   if (error instanceof Failure && error.hint) return `${error.message}\n${error.hint}`;

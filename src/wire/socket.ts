@@ -11,7 +11,7 @@ const sessionId = Type.String({ minLength: 1, maxLength: 128 });
 export const CLIENT_MESSAGES = {
   auth: Type.Object({ token: Type.String() }),
   ping: Type.Object({}),
-  "session-create": Type.Object({}),
+  "session-create": Type.Object({ agent: Type.Optional(Type.String()) }),
   "session-message": Type.Object({ sessionId, content: Type.String() }),
   "session-answer": Type.Object({
     sessionId,
@@ -52,6 +52,12 @@ export interface HistoryPage {
   before?: number;
 }
 
+export interface AgentListing {
+  id: string;
+  name: string;
+  description?: string;
+}
+
 /** By the envelope's `type`. */
 export interface Payloads {
   "session.started": { sessionId: string; sessionType: "agent"; record: SessionRecord };
@@ -64,7 +70,13 @@ export interface Payloads {
   "session.history": HistoryPage;
   /** The prompt or rewind with this `sequence`, and all after it, no longer count. */
   "session.rewound": { before: number };
-  "session.list": { sessions: SessionRecord[]; agent: { name: string; description?: string } };
+  "session.list": {
+    /** Each with its agent's id. */
+    sessions: (SessionRecord & { agent: string })[];
+    /** The default one, which is also the first of `agents`. */
+    agent: AgentListing;
+    agents: AgentListing[];
+  };
   "command.response": { success: boolean };
   /** The prompt has been stored. */
   "turn.started": { content: string };

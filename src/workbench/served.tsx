@@ -34,7 +34,7 @@ interface TokenProps {
 }
 
 function SignedIn({ token, onToken }: TokenProps): ReactNode {
-  const link = useChatLink("/", token);
+  const link = useChatLink(location.pathname, token);
   if (link.state === "connecting") return null;
   if (link.state === "locked") return <SignIn token={token} onToken={onToken} />;
   const actions = (

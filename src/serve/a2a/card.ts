@@ -6,10 +6,9 @@ export const VERSIONS = ["1.0", "0.3"];
 const INPUT_MODES = ["text/plain", "application/json", "image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /** In the JSON of the version that the client asks for. A request that names none is one of 0.3. */
-export function agentCard(bundle: ResolvedBundle, request: Request): object {
+export function agentCard(bundle: ResolvedBundle, request: Request, base: URL): object {
   const { id, name, description, version } = identityOf(bundle);
-  const url = new URL("/a2a", request.url);
-  if (request.headers.get("x-forwarded-proto") === "https") url.protocol = "https:";
+  const url = new URL("a2a", base);
   // A card must have a skill, and the agent can be talked to whatever its skills are.
   const skills = bundle.skills.filter(({ modelInvocable }) => modelInvocable);
   const offered = skills.length > 0 ? skills : [{ name: id, description }];

@@ -8,17 +8,20 @@ import { HttpError } from "../../http/error.ts";
 import { sseFrame, sseResponse } from "../../http/stream.ts";
 import { isRecord } from "../../wire/json.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
-import type { FrontEndServices, Handler } from "../front-ends.ts";
+import type { Admitted, FrontEndServices, Handler } from "../front-ends.ts";
 import { agentCard, VERSIONS } from "./card.ts";
 import { TaskHandler } from "./handler.ts";
 
 export function a2aFrontEnd(services: FrontEndServices): { describe: Handler; receive: Handler } {
-  const card = (request: Request): object => agentCard(services.agent().bundle, request);
+  const card = ({ sessions, request, base }: Admitted): object =>
+    agentCard(sessions.agent().bundle, request, base);
 
-  const describe: Handler = async ({ request }) =>
-    Response.json(card(request), { headers: { "cache-control": "private, no-cache", vary: "a2a-version" } });
+  const describe: Handler = async (incoming) =>
+    Response.json(card(incoming), { headers: { "cache-control": "private, no-cache", vary: "a2a-version" } });
 
-  const receive: Handler = async ({ request, caller, server }) => {
+  const receive: Handler = async (incoming) => {
+    const { request, caller, server } = incoming;
+    const sessions = incoming.sessions.only();
     const body = await readJson(request, MAX_MESSAGE_BYTES);
     if (!isRecord(body)) {
       throw new HttpError(400, "INVALID_REQUEST", "The body must be one JSON-RPC request.");
@@ -29,8 +32,8 @@ export function a2aFrontEnd(services: FrontEndServices): { describe: Handler; re
       error: toJsonRpcError(error),
     });
 
-    const handler = new TaskHandler(services, caller, request.signal, async () =>
-      AgentCard.fromJSON(card(request)),
+    const handler = new TaskHandler({ ...services, sessions }, caller, request.signal, async () =>
+      AgentCard.fromJSON(card(incoming)),
     );
     let isStreaming = false;
     try {

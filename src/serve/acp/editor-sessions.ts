@@ -51,7 +51,7 @@ export class EditorSessions {
     const known = this.#agents.get(key);
     if (known && agents.has(known)) return known;
 
-    const { bundle } = agents.require();
+    const { bundle } = this.sessions.agent();
     const servers = new Map(bundle.mcpServers.map((server) => [server.name, server]));
     for (const server of mcpServers) {
       // The bundle's rules about a name were written for its own server.

@@ -7,13 +7,17 @@ import { clip } from "../../wire/text.ts";
 export interface GuardOptions {
   /** The address that the server listens on. */
   host: string;
+  /** The address that users see. It ends with a slash. */
+  publicUrl?: URL;
   allowHosts: string[];
   allowOrigins: string[];
 }
 
 /** Refuses a foreign Host or Origin, and speaks CORS to an origin that is listed. */
-export function createGuard({ host, allowHosts, allowOrigins }: GuardOptions): Guard {
-  const names = new Set([host, ...allowHosts].map((name) => parseHost(name)?.hostname));
+export function createGuard({ host, publicUrl, allowHosts, allowOrigins }: GuardOptions): Guard {
+  const names = new Set(
+    [host, publicUrl?.host ?? host, ...allowHosts].map((name) => parseHost(name)?.hostname),
+  );
   const origins = new Set(allowOrigins);
 
   function checkHost(headers: Headers): URL {
@@ -36,7 +40,9 @@ export function createGuard({ host, allowHosts, allowOrigins }: GuardOptions): G
       await next();
       return withCors(context.res, origin);
     }
-    if (origin === null || URL.parse(origin)?.host === target.host) return next();
+    // A proxy may have replaced the Host.
+    if (origin === null || origin === publicUrl?.origin || URL.parse(origin)?.host === target.host)
+      return next();
     const name = clip(origin, 100);
     throw new HttpError(403, "FORBIDDEN_ORIGIN", `The Origin "${name}" is not accepted. See --allow-origin.`);
   };

@@ -10,22 +10,23 @@ import { createServer, type Exchange } from "./server.ts";
 /** The SDK writes to an open stream every 15 s, so only a reader that has stopped lets this pass. */
 const STALLED_READER_SECONDS = 45;
 
-export function mcpFrontEnd({ sessions, store, log }: FrontEndServices): { receive: Handler } {
-  const legacy = new LegacyMessages(sessions, store.bus);
+export function mcpFrontEnd({ store, log }: FrontEndServices): { receive: Handler } {
+  const legacy = new LegacyMessages(store.bus);
   const handler = createMcpHandler(
     ({ era, authInfo }) => {
-      const asker = authInfo?.extra as Pick<Exchange, "caller" | "request">;
-      return createServer({ ...asker, sessions, legacy: era === "legacy" ? legacy : undefined });
+      const asker = authInfo?.extra as Pick<Exchange, "caller" | "request" | "sessions">;
+      return createServer({ ...asker, legacy: era === "legacy" ? legacy : undefined });
     },
     // As a stream, a long call has its headers at once and is kept alive.
     { responseMode: "sse", onerror: (error) => log("debug", error.message, { source: "/mcp" }) },
   );
 
-  const receive: Handler = async ({ request, caller, server }) => {
+  const receive: Handler = async ({ request, caller, server, sessions: reached }) => {
     // Throws if there is no bundle, which the SDK would report as its own fault.
-    sessions.agent();
+    const sessions = reached.only();
     const parsedBody = await readJson(request, MAX_MESSAGE_BYTES);
-    const authInfo = { token: "", clientId: caller.user, scopes: [], extra: { caller, request } };
+    const asker = { caller, request, sessions };
+    const authInfo = { token: "", clientId: caller.user, scopes: [], extra: asker };
     const isEndless = methodOf(parsedBody) === "subscriptions/listen";
     const response = await handler.fetch(isEndless ? untilLapse(request, caller) : request, {
       parsedBody,
@@ -33,7 +34,7 @@ export function mcpFrontEnd({ sessions, store, log }: FrontEndServices): { recei
     });
     if (!response.ok) return response;
 
-    for (const message of [parsedBody].flat()) await legacy.receive(message, request, caller.user);
+    for (const message of [parsedBody].flat()) await legacy.receive(message, request, caller.user, sessions);
     const session = newMcpSession(parsedBody);
     if (session) response.headers.set(SESSION_HEADER, session);
     server.timeout(request, STALLED_READER_SECONDS);

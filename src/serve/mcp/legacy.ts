@@ -36,10 +36,7 @@ export class LegacyMessages {
   /** The calls that run in this process. */
   readonly #calls = new Map<string, AbortController>();
 
-  constructor(
-    private readonly sessions: Sessions,
-    private readonly bus?: Bus,
-  ) {}
+  constructor(private readonly bus?: Bus) {}
 
   /** Runs a call, with a signal that its client's `notifications/cancelled` aborts. A disconnect does not. */
   async cancellable<T>(key: string, run: (cancelled: AbortSignal) => Promise<T>): Promise<T> {
@@ -55,7 +52,7 @@ export class LegacyMessages {
   }
 
   /** Acts on a message that belongs to another request: a cancellation, or the reply to an elicitation. */
-  async receive(message: unknown, request: Request, user: string): Promise<void> {
+  async receive(message: unknown, request: Request, user: string, sessions: Sessions): Promise<void> {
     const method = methodOf(message);
     if (method === "notifications/cancelled") {
       const key = callKey(user, request, (message as { params?: { requestId?: unknown } }).params?.requestId);
@@ -64,7 +61,7 @@ export class LegacyMessages {
     } else if (method === undefined && isJSONRPCResponse(message)) {
       const { sessionId, ...question } = readTicket(String(message.id));
       const answer = answerOf("result" in message ? message.result : undefined);
-      await this.sessions.answer({ user, sessionId }, { ...question, answer }).catch((error) => {
+      await sessions.answer({ user, sessionId }, { ...question, answer }).catch((error) => {
         // A 404 would tell the client that its MCP session is over.
         if (!isFailure(error, "SESSION_NOT_FOUND")) throw error;
       });

@@ -1,39 +1,50 @@
 // The agent as a model of OpenAI's Chat Completions API. The client keeps the history, and nothing is stored.
+import type { Agent } from "../../agent/agent.ts";
 import { readJson } from "../../http/body.ts";
 import { HttpError } from "../../http/error.ts";
 import { sseFrame, sseResponse } from "../../http/stream.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR } from "../../store/types.ts";
 import type { SessionEvent } from "../../wire/events.ts";
+import { isFailure } from "../../wire/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
 import { gatewayUser } from "../auth/callers.ts";
-import type { FrontEndServices, Handler } from "../front-ends.ts";
+import type { Handler } from "../front-ends.ts";
 import { readAs } from "../reading.ts";
 import { identityOf } from "../translation.ts";
 import { Completion } from "./completion.ts";
 import { openAiError, ParameterError } from "./errors.ts";
 import { readChatRequest } from "./request.ts";
 
-const unknownModel = (id: string): HttpError =>
-  new ParameterError("model", `this server has only "${id}".`, "MODEL_NOT_FOUND", 404);
+/** A view of the one agent that is this model. */
+function modelNamed(sessions: Sessions, id: string): Sessions {
+  try {
+    return sessions.only(id);
+  } catch (error) {
+    if (!isFailure(error, "AGENT_NOT_FOUND")) throw error;
+    throw new ParameterError("model", error.message, "MODEL_NOT_FOUND", 404);
+  }
+}
 
-export function openAiFrontEnd({ sessions, agent }: FrontEndServices): {
-  models: Handler;
-  complete: Handler;
-} {
+export function openAiFrontEnd(): { models: Handler; complete: Handler } {
   const created = Math.floor(performance.timeOrigin / 1000);
 
-  const models: Handler = async ({ params }) => {
-    const { id, name } = identityOf(agent().bundle);
-    const model = { id, name, object: "model", created, owned_by: "ab" };
-    if (params.id && params.id !== id) throw unknownModel(id);
-    return Response.json(params.id ? model : { object: "list", data: [model] });
-  };
+  function modelOf({ bundle }: Agent): object {
+    const { id, name } = identityOf(bundle);
+    return { id, name, object: "model", created, owned_by: "ab" };
+  }
 
-  const complete: Handler = async ({ request, caller, server }) => {
-    const { bundle, settings } = agent();
-    const { id } = identityOf(bundle);
-    const chat = readChatRequest(await readJson(request, MAX_MESSAGE_BYTES), request.headers, settings);
-    if (chat.model !== id) throw unknownModel(id);
+  const models: Handler = async ({ params, sessions }) =>
+    Response.json(
+      params.id
+        ? modelOf(modelNamed(sessions, params.id).agent())
+        : { object: "list", data: sessions.reach.served.map(modelOf) },
+    );
+
+  const complete: Handler = async ({ request, caller, server, sessions: reached }) => {
+    const body = await readJson(request, MAX_MESSAGE_BYTES);
+    const chat = readChatRequest(body, request.headers, (id) => modelNamed(reached, id).agent().settings);
+    const sessions = modelNamed(reached, chat.model);
 
     // The operator's token is what a chat front end is most often given, and then many people use it.
     const user = caller.user === OPERATOR ? gatewayUser(OPERATOR, request.headers) : caller.user;

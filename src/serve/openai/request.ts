@@ -82,8 +82,12 @@ export interface ChatRequest {
   includeUsage: boolean;
 }
 
-/** `own` is what the agent does unless the request says otherwise. */
-export function readChatRequest(body: unknown, headers: Headers, own: TurnSettings): ChatRequest {
+/** `settingsOf` gives what an agent does unless the request says otherwise. */
+export function readChatRequest(
+  body: unknown,
+  headers: Headers,
+  settingsOf: (model: string) => TurnSettings,
+): ChatRequest {
   if (!checker.Check(body)) {
     const fault = causeOf(checker.Errors(body).First() as ValueError);
     const param = fault.path
@@ -102,6 +106,7 @@ export function readChatRequest(body: unknown, headers: Headers, own: TurnSettin
     );
   }
   const { instructions, history, prompt } = readMessages(body.messages);
+  const own = settingsOf(body.model);
   // A 1 has to be sent if it stands against the bundle's own temperature.
   const temperature = own.sampling ? (body.temperature ?? undefined) : unlessOne(body.temperature);
   return {

@@ -1,9 +1,11 @@
 // What each message of the socket protocol does, once its sender is known.
+import type { Agent } from "../../agent/agent.ts";
+import { idOf } from "../../sessions/registry.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { textContent } from "../../wire/content.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
-import type { ClientMessage, ClientType } from "../../wire/socket.ts";
+import type { AgentListing, ClientMessage, ClientType } from "../../wire/socket.ts";
 import type { Bundles } from "../bundles.ts";
 import type { Client } from "./client.ts";
 import { historyPage, recordOf, SEQUENCE_SPACING } from "./frames.ts";
@@ -25,6 +27,11 @@ const MUTED = true;
 
 /** A client that could set these could spend the operator's key, or read the operator's files. */
 const OPERATOR_FIELDS = ["apiKey", "baseUrl", "provider", "projectRoot"];
+
+function listingOf({ bundle }: Agent): AgentListing {
+  const { id, name, description } = bundle.manifest;
+  return { id: idOf(bundle), name: name ?? id ?? "Agent", description };
+}
 
 async function bundleCommand(
   { id, type }: ClientMessage & { type: `bundle:${string}` },
@@ -50,7 +57,7 @@ export const COMMANDS: Commands = {
     if (refused.length > 0) {
       throw new Failure("FORBIDDEN_FIELD", `Only the server's operator sets ${refused.join(", ")}.`);
     }
-    const record = await sessions.create(user);
+    const record = await sessions.only(message.agent).create(user);
     const payload = { sessionId: record.id, sessionType: "agent" as const, record };
     client.begin(record.id);
     await client.reply(message.id, { user, sessionId: record.id }, { type: "session.started", payload });
@@ -93,9 +100,14 @@ export const COMMANDS: Commands = {
   },
 
   async "session-list"({ id }, { client, user, sessions }) {
-    const { manifest } = sessions.agent().bundle;
-    const agent = { name: manifest.name ?? manifest.id ?? "Agent", description: manifest.description };
-    const payload = { sessions: (await sessions.list(user)).map(recordOf), agent };
+    const agent = listingOf(sessions.agent());
+    const { served } = sessions.reach;
+    const ids = new Map(served.map(({ bundle }) => [bundle.key, idOf(bundle)]));
+    const records = (await sessions.list(user)).map((session) => ({
+      ...recordOf(session),
+      agent: ids.get(session.bundle) as string,
+    }));
+    const payload = { sessions: records, agent, agents: served.map(listingOf) };
     await client.reply(id, undefined, { type: "session.list", payload });
   },
 

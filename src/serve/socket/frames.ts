@@ -104,6 +104,7 @@ function bodyOf(event: SessionEvent): Body | undefined {
 
 /** The codes that a client can act on. For any other failure the message says enough. */
 const CODES = new Set([
+  "AGENT_NOT_FOUND",
   "BAD_SEQUENCE",
   "BUDGET",
   "BUSY",

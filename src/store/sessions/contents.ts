@@ -1,7 +1,7 @@
 // Long texts, images among them, lie outside the log's rows, which hold a reference in their place. So the log is
 // cheap to read, and a reader pays only for the content that it wants.
 import { sha256 } from "../../system/ids.ts";
-import { Failure } from "../../wire/failure.ts";
+import { noSession } from "../../wire/failure.ts";
 import type { Driver } from "../driver.ts";
 import { type Sql, sql } from "../sql.ts";
 
@@ -70,7 +70,7 @@ export async function fillSlots(driver: Driver, sessionId: string, slots: Slot[]
     isMissing &&
     (await driver.query(sql`SELECT id FROM ab_sessions WHERE id = ${sessionId}`)).length === 0
   ) {
-    throw new Failure("SESSION_NOT_FOUND", `There is no session ${sessionId}.`);
+    throw noSession(sessionId);
   }
   // A row of version 1 may hold text that only looks like a reference.
   for (const { holder, key, reference } of slots) holder[key] = contents.get(reference) ?? reference;

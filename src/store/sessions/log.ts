@@ -2,7 +2,7 @@
 import { nextTask } from "../../system/waiting.ts";
 import { NO_USAGE } from "../../wire/content.ts";
 import { isTurnEnd, type StoredEvent } from "../../wire/events.ts";
-import { Failure } from "../../wire/failure.ts";
+import { noSession } from "../../wire/failure.ts";
 import type { Driver } from "../driver.ts";
 import { limitTo, sql } from "../sql.ts";
 import type { LogRange } from "../types.ts";
@@ -85,6 +85,6 @@ async function readRow(driver: Driver, sessionId: string, sequence: number): Pro
   const [row] = await driver.query<{ events: string }>(
     sql`SELECT events FROM ab_log WHERE session = ${sessionId} AND sequence = ${sequence}`,
   );
-  if (!row) throw new Failure("SESSION_NOT_FOUND", `There is no session ${sessionId}.`);
+  if (!row) throw noSession(sessionId);
   return row.events;
 }

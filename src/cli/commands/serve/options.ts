@@ -20,8 +20,10 @@ export function serverOptions(flags: ServeValues): ServerOptions {
       "Add --allow-remote if you mean that.",
     );
   }
+  const publicUrl = flags["public-url"] === undefined ? undefined : checkedUrl(flags["public-url"]);
   // A listed Host means that a proxy brings other machines' requests to loopback.
-  if (flags["no-auth"] && (!isLoopback(host) || flags["allow-host"].length > 0)) {
+  const isProxied = flags["allow-host"].length > 0 || (publicUrl && !isLoopback(publicUrl.hostname));
+  if (flags["no-auth"] && (!isLoopback(host) || isProxied)) {
     throw usageError("--no-auth is only for a server that no other machine can reach");
   }
   if (flags["no-auth"] && flags.token !== undefined) {
@@ -33,6 +35,7 @@ export function serverOptions(flags: ServeValues): ServerOptions {
   return {
     host,
     port,
+    publicUrl,
     allowHosts: flags["allow-host"].map(checkedHost),
     allowOrigins: flags["allow-origin"].map(checkedOrigin),
     maxConnections: flags["max-connections"],
@@ -40,6 +43,17 @@ export function serverOptions(flags: ServeValues): ServerOptions {
     jwt: jwtOptions(flags),
     operatorToken: flags["no-auth"] ? undefined : (flags.token ?? keptToken()),
   };
+}
+
+/** With a final slash. */
+function checkedUrl(text: string): URL {
+  const url = URL.parse(text);
+  const isPlain = url && /^https?:$/.test(url.protocol) && url.href === url.origin + url.pathname;
+  if (isPlain && /^(\/[\w.~-]+)*\/?$/.test(url.pathname)) return new URL(url.href.replace(/\/?$/, "/"));
+  throw usageError(
+    `--public-url takes an address such as https://example.com/team/, not "${text}"`,
+    "Its path may hold letters, digits and . _ ~ -. It has no user, query or fragment.",
+  );
 }
 
 function checkedHost(name: string): string {

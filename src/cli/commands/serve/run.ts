@@ -111,7 +111,7 @@ function start(service: Service, options: ServerOptions, flags: ServeValues): Li
   service.log("info", `listening on ${url}`);
   if (!token || flags.token) return server;
   // A log may be kept and shared; a terminal has one reader.
-  if (isTerminal(2)) tell(`  Chat:  ${url}/#token=${token}\n  Token: ${token}`);
+  if (isTerminal(2)) tell(`  Chat:  ${options.publicUrl ?? `${url}/`}#token=${token}\n  Token: ${token}`);
   else service.log("info", "the operator's token is in the file operator-token in AB_HOME");
   return server;
 }
