@@ -50,6 +50,7 @@ export interface Runtime extends ToolOptions {
 
 export interface Agent {
   bundle: ResolvedBundle;
+  store: Store;
   policy: Policy;
   hooks: Hooks;
   workspaces: Workspaces;
@@ -106,6 +107,7 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
 
   return {
     bundle,
+    store,
     policy,
     hooks: createHooks(bundle, runner, log),
     workspaces,

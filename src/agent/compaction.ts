@@ -144,6 +144,7 @@ function transcribe(message: Message): string {
   const parts = message.content.flatMap((part) => {
     if (part.type === "tool-call") return `[calls ${part.tool} with ${JSON.stringify(part.args)}]`;
     if (part.type === "image") return "[an image]";
+    if (part.type === "file") return `[attaches ${part.location}]\n${part.text ?? ""}`;
     return part.type === "text" ? part.text : [];
   });
   return `${message.role === "tool" ? `result of ${message.tool}` : message.role}: ${parts.join("\n")}`;

@@ -13,6 +13,8 @@ export interface TurnContext {
   agent: Agent;
   owner: Owner;
   workspace: Workspace;
+  /** The turn belongs to no session, so nothing of it needs to reach another replica. */
+  isUnstored?: boolean;
   conversation: Conversation;
   options: TurnOptions;
   budget: Budget;

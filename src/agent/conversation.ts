@@ -10,6 +10,7 @@ export function messageTokens({ content }: Message): number {
   let tokens = 4;
   for (const part of content) {
     if (part.type === "image") tokens += IMAGE_TOKENS;
+    else if (part.type === "file") tokens += estimateTokens(part.location + (part.text ?? ""));
     else tokens += estimateTokens(part.type === "tool-call" ? (JSON.stringify(part.args) ?? "") : part.text);
   }
   return tokens;

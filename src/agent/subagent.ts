@@ -21,6 +21,7 @@ export function subagentContext(
     emit(event: AgentEvent) {
       if (isDurable(event)) conversation.apply(event);
       if (event.type === "model.called" || event.type === "approval.unavailable") parent.emit(event);
+      if (event.type === "file.sent") parent.emit({ ...event, callId });
       if (event.type === "tool.call.started") {
         parent.emit({ type: "tool.call.progress", callId, message: `${agent}: ${event.tool}` });
       }

@@ -1,5 +1,5 @@
 // What a turn can be started to do.
-import { type Content, type Message, textOf } from "../wire/content.ts";
+import { type KeptMessage, type Prompt, textOf, type UserContent } from "../wire/content.ts";
 import type { Final } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import type { HookResult } from "../wire/hooks.ts";
@@ -7,30 +7,35 @@ import { brief } from "./briefing.ts";
 import { compact } from "./compaction.ts";
 import { runHook, type TurnContext } from "./context.ts";
 import { withFallback } from "./fallback.ts";
+import { catchUpOnUploads } from "./files/replicas.ts";
 import { runLoop } from "./loop.ts";
 import { interruptedCall } from "./pipeline/calls.ts";
 
 export type Work = (turn: TurnContext) => Promise<Final>;
 
 /** `history` is for a client that keeps the conversation itself, whose session so starts anew with each prompt. */
-export function answerPrompt(content: Content, history: Message[] = []): Work {
+export function answerPrompt(prompt: Prompt, history: KeptMessage[] = []): Work {
   return async (turn) => {
     const { conversation, options } = turn;
     let started = conversation.messages.length === 0 ? await runHook(turn, "session/start") : undefined;
-    const submitted = await runHook(turn, "prompt/submit", { prompt: textOf(content) });
+    const submitted = await runHook(turn, "prompt/submit", { prompt: textOf(prompt) });
     // A refused prompt may hold a secret, so it is not stored.
     if (submitted.outcome === "deny") {
       throw new Failure("PROMPT_DENIED", `The prompt was refused: ${submitted.reason}`);
     }
 
+    const missing = turn.isUnstored ? [] : await catchUpOnUploads(turn);
     for (const message of history) {
-      conversation.add(message);
+      conversation.add(
+        message.role === "user" ? { ...message, content: await contentOf(turn, message.content) } : message,
+      );
       if (message.role !== "user") continue;
       // After the first prompt, where it stood when that was the only one.
       addContext(turn, started);
       started = undefined;
     }
-    turn.emit({ type: "turn.started", content, options });
+    turn.emit({ type: "turn.started", content: await contentOf(turn, prompt), options });
+    for (const text of missing) turn.emit({ type: "context.added", text });
     addContext(turn, started);
     addContext(turn, submitted);
     // Before the flush, so that one write holds it all.
@@ -40,17 +45,24 @@ export function answerPrompt(content: Content, history: Message[] = []): Work {
   };
 }
 
+/** What a prompt stands for, with its files attached. */
+export async function contentOf(turn: TurnContext, prompt: Prompt): Promise<UserContent> {
+  if (prompt.every((part) => part.type !== "attachment")) return prompt;
+  return (await import("./files/attach.ts")).attachFiles(turn, prompt);
+}
+
 function addContext(turn: TurnContext, hook?: HookResult): void {
   const text = hook?.outcome === "continue" && hook.additionalContext;
   if (text) turn.emit({ type: "context.added", text });
 }
 
 /** Goes on with a turn whose process died while an approval was open. What may have run is not run again. */
-export const carryOn: Work = (turn) => {
+export const carryOn: Work = async (turn) => {
   const { openCalls, heldCall } = turn.conversation;
   for (const { call, started } of openCalls.values()) {
     if (started && call.callId !== heldCall) turn.emit(interruptedCall(call, true));
   }
+  await catchUpOnUploads(turn);
   return runLoop(turn);
 };
 

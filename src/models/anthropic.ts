@@ -1,6 +1,6 @@
 // The Anthropic Messages format.
 import type * as Api from "@anthropic-ai/sdk/resources/messages/messages";
-import type { AssistantMessage, Content, Message } from "../wire/content.ts";
+import type { AssistantMessage, Content, Message, UserContent } from "../wire/content.ts";
 import { connectAnthropic } from "./anthropic-client.ts";
 import type { Format, Prepared, Target } from "./format.ts";
 import type { Sampling } from "./model.ts";
@@ -17,6 +17,14 @@ function encodeContent(part: Content[number]): Api.TextBlockParam | Api.ImageBlo
   return { type: "image", source: { type: "base64", media_type: mediaType, data: part.data } };
 }
 
+function encodeUser(part: UserContent[number]): Api.ContentBlockParam {
+  if (part.type !== "file") return encodeContent(part);
+  return {
+    type: "document",
+    source: { type: "base64", media_type: "application/pdf", data: part.pdf?.data ?? "" },
+  };
+}
+
 function encodePart(part: Part): Api.ContentBlockParam {
   if (part.type === "text") return encodeContent(part);
   if (part.type === "tool-call") {
@@ -28,8 +36,8 @@ function encodePart(part: Part): Api.ContentBlockParam {
 
 function encodeMessage(message: Message): Api.ContentBlockParam[] {
   if (message.role === "assistant") return message.content.map(encodePart);
+  if (message.role === "user") return message.content.map(encodeUser);
   const content = message.content.map(encodeContent);
-  if (message.role === "user") return content;
   return [{ type: "tool_result", tool_use_id: message.callId, content, is_error: message.isError }];
 }
 

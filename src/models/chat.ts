@@ -1,18 +1,25 @@
 // The Chat Completions format, with the additions that its many servers have made to it.
 import type * as Api from "openai/resources/chat/completions/completions";
-import { type AssistantMessage, type Content, type Message, type ToolCall, textOf } from "../wire/content.ts";
+import {
+  type AssistantMessage,
+  type Message,
+  type ToolCall,
+  textOf,
+  type UserContent,
+} from "../wire/content.ts";
 import type { Format, Prepared, Target } from "./format.ts";
-import { connectOpenAI, dataUrl, functionTool } from "./openai-client.ts";
+import { connectOpenAI, dataUrl, functionTool, pdfFields } from "./openai-client.ts";
 import { decoder } from "./reply/chat.ts";
 import type { Quirks } from "./request/quirks.ts";
 
 /** Gemini's documented stand-in for the signature of a call that another model made. */
 const UNSIGNED = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
 
-function encodeUser(content: Content): Api.ChatCompletionUserMessageParam {
+function encodeUser(content: UserContent): Api.ChatCompletionUserMessageParam {
   // Some servers take only a string.
   if (content.every(({ type }) => type === "text")) return { role: "user", content: textOf(content) };
   const parts = content.map((part): Api.ChatCompletionContentPart => {
+    if (part.type === "file") return { type: "file", file: pdfFields(part) };
     return part.type === "text" ? part : { type: "image_url", image_url: { url: dataUrl(part) } };
   });
   return { role: "user", content: parts };

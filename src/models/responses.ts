@@ -1,15 +1,16 @@
 // The OpenAI Responses format. Nothing is stored at the provider, so reasoning travels encrypted with the history.
 import type * as Api from "openai/resources/responses/responses";
-import { type AssistantMessage, type Content, type Message, textOf } from "../wire/content.ts";
+import { type AssistantMessage, type Message, textOf, type UserContent } from "../wire/content.ts";
 import type { Format, Prepared, Target } from "./format.ts";
-import { connectOpenAI, dataUrl } from "./openai-client.ts";
+import { connectOpenAI, dataUrl, pdfFields } from "./openai-client.ts";
 import { decoder } from "./reply/responses.ts";
 
 type Part = AssistantMessage["content"][number];
 
 const MIN_OUTPUT_TOKENS = 16;
 
-function encodeContent(part: Content[number]): Api.ResponseInputText | Api.ResponseInputImage {
+function encodeContent(part: UserContent[number]): Api.ResponseInputContent {
+  if (part.type === "file") return { type: "input_file", ...pdfFields(part) };
   if (part.type === "text") return { type: "input_text", text: part.text };
   return { type: "input_image", image_url: dataUrl(part), detail: "auto" };
 }

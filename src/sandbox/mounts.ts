@@ -26,6 +26,8 @@ export interface Machine {
   /** The bundle's `skills`, under the name by which the model knows it. */
   skillsFolder: string;
   toolchains: string[];
+  /** What the conversation's user has uploaded, if that lies outside the workspace. */
+  uploads?: string;
 }
 
 export const changesFiles = ({ git }: Needs): boolean => git === "rewrites" || git === "switches";
@@ -79,7 +81,7 @@ function guardedPaths(layout: Layout, survey: Survey, needs: Needs, shown: strin
 }
 
 export function planMounts(layout: Layout, survey: Survey, needs: Needs, machine: Machine): Mounts {
-  const { userHome, skillsFolder, toolchains } = machine;
+  const { userHome, skillsFolder, toolchains, uploads } = machine;
   const byPath = new Map<string, Access>([[layout.root, "writable"], ...foldersBeyond(layout, needs)]);
   const projects = [...byPath.keys()];
   const programs = toolchains.filter((path) => zoneOf(layout, path) === "outside");
@@ -89,6 +91,7 @@ export function planMounts(layout: Layout, survey: Survey, needs: Needs, machine
   for (const path of [...layout.skills.filter((each) => inspect(each) && !isInView(each)), ...programs]) {
     byPath.set(path, "readable");
   }
+  if (uploads && inspect(uploads)) byPath.set(uploads, "readable");
   const shown = [...byPath.keys()];
   // bubblewrap makes the folders that lead to a mount. They must not be where a command can tamper with them.
   for (const path of [...shown, skillsFolder]) {

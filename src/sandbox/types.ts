@@ -59,12 +59,25 @@ export interface CommandOutcome {
   notes: string[];
 }
 
+/** Where the files go that a conversation's user brings. */
+export interface Uploads {
+  /** A private workspace itself. Everybody can read a project, so there it is a folder of the conversation's. */
+  folder: string;
+  /** For `ab` alone, on the same file system. */
+  state: string;
+  /** The user's disk quota, which holds for their files in a project too. */
+  maxBytes: number;
+  /** Throws unless that quota has room for this many more bytes. */
+  reserve(bytes: number): Promise<void>;
+}
+
 /** The folder that a conversation works in. Nothing exists on disk until it is first used. */
 export interface Workspace {
   /** Absolute. */
   readonly root: string;
   /** For what `ab` can make again. No tool or command reaches it. */
   readonly cache: string;
+  readonly uploads: Uploads;
   readonly policies: ResolvedBundle["policies"];
   /** Creates the folder if need be, counts as activity, and gives `root`. */
   enter(): string;

@@ -12,7 +12,7 @@ import { Conversations } from "./conversations.ts";
 import type { Guards } from "./guard/leases.ts";
 import { planLayouts } from "./layout.ts";
 import type { Terms } from "./limits/account.ts";
-import { type Ceilings, limitsOf } from "./limits/values.ts";
+import { type Ceilings, limitsOf, MIB } from "./limits/values.ts";
 import type { NetworkGrants } from "./network/types.ts";
 import { inspect, realPath } from "./paths.ts";
 import { defaultFolder, PrivateFolders } from "./private-folders.ts";
@@ -112,6 +112,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
     const conversation = folders.conversation(user, sessionId);
 
     const isPrivate = root !== project;
+    const uploads = isPrivate ? root : join(conversation, "output", "uploads");
 
     function enter(): string {
       active.touch(conversation);
@@ -127,10 +128,17 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
       return layoutOf(root, join(conversation, "output"), isPrivate);
     }
 
-    function terms(): Terms | undefined {
-      const limits = limitsOf(bundle, ceilings, isPrivate);
+    function terms(isOwn = isPrivate): Terms | undefined {
+      const limits = limitsOf(bundle, ceilings, isOwn);
       if (Object.values(limits).every((limit) => limit === Infinity)) return undefined;
-      return { key: `${isPrivate} ${folders.root(user)}`, limits, holdings: folders.holdings(user), warn };
+      return { key: `${isOwn} ${folders.root(user)}`, limits, holdings: folders.holdings(user), warn };
+    }
+
+    async function reserve(bytes: number): Promise<void> {
+      const limited = bytes > 0 && terms(true);
+      if (!limited) return;
+      folders.register({ user, sessionId });
+      await (await import("./limits/account.ts")).Account.of(limited).reserve(bytes);
     }
 
     function runnerOptions(hasFullSandbox: boolean, isConfined: boolean): RunnerOptions {
@@ -153,6 +161,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
         stateFolder: isPrivate ? dirname(root) : home,
         temporary,
         userHome,
+        uploads: isPrivate ? undefined : uploads,
         skillsFolder: join(bundle.root, BUNDLE_FILES.SKILLS_DIR),
         warn,
         onUnasked: () => (hasRefusedUnasked = true),
@@ -162,6 +171,12 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
     return {
       root,
       cache: resolve(home, "cache"),
+      uploads: {
+        folder: uploads,
+        state: conversation,
+        maxBytes: limitsOf(bundle, ceilings, true).maxDiskMb * MIB,
+        reserve,
+      },
       policies: bundle.policies,
       enter,
       layout,
@@ -180,10 +195,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
         return active.run({ folder: conversation, sessionId, root }, create, command, commandOptions);
       },
       async reserve(bytes) {
-        const limited = isPrivate && bytes > 0 && terms();
-        if (!limited) return;
-        folders.register({ user, sessionId });
-        await (await import("./limits/account.ts")).Account.of(limited).reserve(bytes);
+        if (isPrivate) await reserve(bytes);
       },
       stopCommands: (reason) => active.stop((each) => each.root === root, reason),
     };

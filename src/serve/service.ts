@@ -38,6 +38,7 @@ export function createService(runtime: Runtime, { mode, ...limits }: ServiceOpti
   const sessions = new Sessions(agents, limits);
   let isDraining = false;
   store.keepRoom();
+  store.files.keepSwept();
 
   async function check(): Promise<boolean> {
     const problems = await Promise.all(agents.served.map((agent) => agent.problems()));

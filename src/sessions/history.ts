@@ -1,7 +1,8 @@
 // What was said, for a person to read: whole even where the model now sees only a summary.
 import type { SessionStore } from "../store/types.ts";
-import { type Message, textOf } from "../wire/content.ts";
+import { type Message, textOf, type UserContent } from "../wire/content.ts";
 import { describeStop, isTurnEnd, type Shortfall, type StoredEvent } from "../wire/events.ts";
+import type { SentFile } from "../wire/files.ts";
 import { unwrapCalls } from "../wire/found-tools.ts";
 import { backwardSieve } from "./rewinds.ts";
 
@@ -18,7 +19,12 @@ export interface HistoryRequest {
 }
 
 /** A prompt has the `sequence` that a rewind takes. */
-export type PastMessage = Message & Shortfall & { sequence?: number };
+export type PastMessage = Message &
+  Shortfall & {
+    sequence?: number;
+    /** What the agent sent before these words. Only in a spoken history. */
+    files?: SentFile[];
+  };
 
 export interface History {
   /** The oldest first. */
@@ -65,6 +71,13 @@ export function describeShortfall(message: PastMessage): string {
 
 function spoken(message?: PastMessage): PastMessage | undefined {
   if (!message || message.role === "tool") return undefined;
+  if (message.role === "user") {
+    const content = message.content.flatMap((part): UserContent => {
+      if (part.type === "file") return [{ ...part, text: undefined, pdf: undefined }];
+      return part.type === "text" ? [part] : [];
+    });
+    return content.length > 0 ? { ...message, content } : undefined;
+  }
   const content = message.content.filter((part) => part.type === "text");
   return textOf(content) || message.stop ? { ...message, content } : undefined;
 }
@@ -100,6 +113,10 @@ export async function readHistory(
   const counts = backwardSieve();
   const entries = store.read(sessionId, range, (event) => {
     if (!counts(event)) return undefined;
+    if (isSpoken && event.type === "file.sent") {
+      const message: PastMessage = { role: "assistant", content: [], files: [event.file] };
+      return { message, sequence: event.sequence };
+    }
     const message = isSpoken ? spoken(read(event)) : read(event);
     return message && { message, sequence: event.sequence };
   });
@@ -107,6 +124,12 @@ export async function readHistory(
   let length = 0;
   let oldest = 0;
   for await (const { message, sequence } of entries) {
+    const later = messages.at(-1);
+    if (message.files && later?.role === "assistant") {
+      later.files = [...message.files, ...(later.files ?? [])];
+      oldest = sequence;
+      continue;
+    }
     const isFull = length >= PAGE_LENGTH || messages.length >= Math.min(limit, PAGE_MESSAGES);
     if (isFull) return { messages: messages.reverse(), before: oldest };
     messages.push(message);

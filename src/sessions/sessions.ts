@@ -6,7 +6,7 @@ import { answerPrompt, compactNow, type Work } from "../agent/work.ts";
 import type { Owner } from "../sandbox/types.ts";
 import type { Store, StoredSession, WriteOptions } from "../store/types.ts";
 import { newId } from "../system/ids.ts";
-import { type Content, type Message, textOf } from "../wire/content.ts";
+import { type KeptMessage, type Prompt, textOf } from "../wire/content.ts";
 import type { RequestId, SessionRecord } from "../wire/events.ts";
 import { Failure, noSession } from "../wire/failure.ts";
 import { type History, type HistoryRequest, readHistory } from "./history.ts";
@@ -106,7 +106,7 @@ export class Sessions {
   }
 
   /** Resolves once the turn has begun. A refusal, such as `BUSY`, rejects and leaves the session as it was. */
-  async send(owner: Owner, content: Content, turn: TurnRequest): Promise<RunningTurn> {
+  async send(owner: Owner, content: Prompt, turn: TurnRequest): Promise<RunningTurn> {
     return this.#start(owner, answerPrompt(nonEmpty(content)), turn);
   }
 
@@ -130,8 +130,8 @@ export class Sessions {
   /** A turn outside any session, for a client that keeps the history itself. No text of it is stored. */
   async sendOnce(
     user: string,
-    history: Message[],
-    content: Content,
+    history: KeptMessage[],
+    content: Prompt,
     turn: TurnRequest,
   ): Promise<RunningTurn> {
     const work = answerPrompt(nonEmpty(content), history);
@@ -220,7 +220,7 @@ export class Sessions {
   }
 }
 
-function nonEmpty(content: Content): Content {
-  if (content.some(({ type }) => type === "image") || textOf(content).trim()) return content;
+function nonEmpty(content: Prompt): Prompt {
+  if (content.some(({ type }) => type !== "text") || textOf(content).trim()) return content;
   throw new Failure("EMPTY_MESSAGE", "The message is empty.");
 }

@@ -14,7 +14,10 @@ const IDLE_MS = 5 * 60_000;
 function bytesOf({ messages, tokens }: Conversation): number {
   let bytes = tokens * TOKEN_BYTES;
   for (const { content } of messages) {
-    for (const part of content) if (part.type === "image") bytes += part.data.length;
+    for (const part of content) {
+      if (part.type === "image") bytes += part.data.length;
+      if (part.type === "file") bytes += part.pdf?.data.length ?? 0;
+    }
   }
   return bytes;
 }

@@ -4,6 +4,7 @@ import { Conversation } from "../agent/conversation.ts";
 import type { Bookmark, ClaimedSession, SessionStore } from "../store/types.ts";
 import { addUsage, type Message, NO_USAGE, type Usage } from "../wire/content.ts";
 import { isTurnEnd, type RequestId, type StoredEvent, type TurnOptions } from "../wire/events.ts";
+import type { SentFile } from "../wire/files.ts";
 import { currentEvents } from "./rewinds.ts";
 
 export interface OpenTurn {
@@ -11,6 +12,7 @@ export interface OpenTurn {
   options?: TurnOptions;
   usage: Usage;
   spent: Spending;
+  files?: SentFile[];
 }
 
 export class SessionState {
@@ -71,6 +73,7 @@ export class SessionState {
 
     this.turn ??= { requestId: event.requestId, usage: NO_USAGE, spent: nothingSpent(event.timestamp) };
     if (event.type === "turn.started") this.turn.options = event.options;
+    if (event.type === "file.sent") this.turn.files = [...(this.turn.files ?? []), event.file];
     const call = this.#callOf(event);
     if (call) {
       this.turn.usage = addUsage(this.turn.usage, call.usage);

@@ -5,7 +5,7 @@ import { carryOn, type Work } from "../agent/work.ts";
 import type { Owner } from "../sandbox/types.ts";
 import { ANONYMOUS, type Store } from "../store/types.ts";
 import { nextTask } from "../system/waiting.ts";
-import { textOf } from "../wire/content.ts";
+import { attachmentsOf, textOf } from "../wire/content.ts";
 import { isTurnEnd, type RequestId, type StoredEvent } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import { clip } from "../wire/text.ts";
@@ -81,6 +81,7 @@ export class Supervisor {
       owner,
       state: new SessionState(),
       sequence: 0,
+      isUnstored: true,
       attended: false,
       workspace: agent.workspaces.open(owner, { throwaway: owner.user === ANONYMOUS }),
       save: (events) => this.store.sessions.countCalls(session, events),
@@ -221,5 +222,6 @@ export class Supervisor {
 
 function titleOf([first]: StoredEvent[]): string | undefined {
   if (first?.type !== "turn.started") return undefined;
-  return clip(clip(textOf(first.content), 400).trim().replace(/\s+/g, " "), 80);
+  const text = textOf(first.content).trim() || (attachmentsOf(first.content)[0]?.path ?? "");
+  return clip(clip(text, 400).trim().replace(/\s+/g, " "), 80);
 }

@@ -40,6 +40,7 @@ export interface TurnSetup extends TurnRequest, JournalOptions {
   workspace: Workspace;
   state: SessionState;
   questionTimeoutMs?: number;
+  isUnstored?: boolean;
   /** Gives the session up with the turn unfinished. */
   abandon(): Promise<void>;
 }
@@ -75,6 +76,7 @@ export class Turn {
       agent,
       owner,
       workspace,
+      isUnstored: setup.isUnstored,
       options,
       budget: new Budget(options.limits, state.turn?.spent, (failure) => this.#end(errorEnding(failure))),
       conversation: state.conversation,
@@ -177,7 +179,8 @@ export class Turn {
         return { type: "session.interrupted", usage };
       }
       if (outcome.type !== "assistant.final") this.#tieUp();
-      const end = { ...outcome, usage };
+      const files = this.setup.state.turn?.files;
+      const end = { ...outcome, usage, ...(files && { files }) };
       this.#write(end);
       await this.#journal.flush();
       return end;

@@ -3,6 +3,7 @@ import { newToken } from "../system/ids.ts";
 import { Failure } from "../wire/failure.ts";
 import { auditStore } from "./accounts/audit.ts";
 import type { Driver } from "./driver.ts";
+import { fileStore } from "./files.ts";
 import { memoryStore } from "./memories/memories.ts";
 import { migrate } from "./schema.ts";
 import { createSealer, type KeySource } from "./sealing.ts";
@@ -64,6 +65,7 @@ async function storeOn(driver: Driver, keys: KeySource): Promise<Store> {
     values: valueStore(driver),
     sealed: valueStore(driver, sealer),
     sealer,
+    files: fileStore(driver),
     bus: driver.bus,
     async ping() {
       await driver.query(sql`SELECT version FROM ab_versions`);

@@ -113,6 +113,23 @@ const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
     sql`ALTER TABLE ab_audit ADD COLUMN call text`,
     sql`CREATE INDEX ab_audit_by_time ON ab_audit (occurred_at)`,
     sql`ALTER TABLE ab_sessions RENAME COLUMN checkpoint TO bookmark`,
+    sql`ALTER TABLE ab_files RENAME COLUMN digest TO file`,
+    // `created_at` is set once all of a file's parts are in ab_files.
+    sql`CREATE TABLE ab_file_entries (
+      id text PRIMARY KEY,
+      session text NOT NULL,
+      owner text NOT NULL,
+      bundle text NOT NULL,
+      kind text NOT NULL,
+      path text NOT NULL,
+      size bigint NOT NULL,
+      mime_type text NOT NULL,
+      created_at bigint,
+      expires_at bigint
+    )`,
+    sql`CREATE INDEX ab_file_entries_by_session ON ab_file_entries (session)`,
+    sql`CREATE INDEX ab_file_entries_by_owner ON ab_file_entries (owner, bundle)`,
+    sql`CREATE INDEX ab_file_entries_expiring ON ab_file_entries (expires_at) WHERE expires_at IS NOT NULL`,
   ],
 ];
 

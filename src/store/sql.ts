@@ -2,11 +2,11 @@
 export class Sql {
   constructor(
     readonly text: string,
-    readonly values: (string | number | null)[] = [],
+    readonly values: (string | number | Uint8Array | null)[] = [],
   ) {}
 }
 
-type Part = Sql | string | number | null | undefined;
+type Part = Sql | string | number | Uint8Array | null | undefined;
 
 // PostgreSQL refuses NUL, UTF-8 has no form for half a character, and decoders drop a leading byte order mark.
 // Each is stored as the mark and four hex digits.

@@ -1,5 +1,6 @@
 import type { SessionRecord, StoredEvent } from "../wire/events.ts";
 import type { AuditStore } from "./accounts/audit.ts";
+import type { FileStore } from "./files.ts";
 import type { Sealer } from "./sealing.ts";
 
 /** Stored data belongs to a user of a bundle. */
@@ -53,7 +54,7 @@ export interface SessionStore {
   get(id: string): Promise<StoredSession | undefined>;
   /** Most recently used first. */
   list(filter: Partial<Tenant> & { folder?: string }, limit: number): Promise<StoredSession[]>;
-  /** With its events and its session-scoped memories. */
+  /** With its events, its files and its session-scoped memories. */
   delete(id: string): Promise<boolean>;
   read(id: string, range?: LogRange): AsyncGenerator<StoredEvent>;
   /** Loads only the long texts that are in what `pick` gives. It sees references in their place, to pass on whole. */
@@ -201,6 +202,7 @@ export interface Store {
   sessions: SessionStore;
   memories: MemoryStore;
   tokens: TokenStore;
+  files: FileStore;
   audit: AuditStore;
   values: ValueStore;
   /** The same rows, encrypted. Deleting and listing need no key. */

@@ -32,7 +32,10 @@ async function keep(text: string, { workspace }: Pick<ToolContext, "workspace">)
   await workspace.reserve(Buffer.byteLength(text));
   makePrivateFolder(folder);
   await writeFile(path, wrapLongLines(text), { mode: 0o600 });
-  const oldest = (await readdir(folder)).sort().slice(0, -KEPT_FILES);
+  const oldest = (await readdir(folder))
+    .filter((name) => name.endsWith(".txt"))
+    .sort()
+    .slice(0, -KEPT_FILES);
   await Promise.all(oldest.map((name) => rm(join(folder, name), { force: true })));
   return path;
 }

@@ -1,12 +1,15 @@
 import type { Owner, Workspace } from "../sandbox/types.ts";
 import type { Message, ToolResult, ToolSpec } from "../wire/content.ts";
 import type { Answer, FileChange, Progress, Question, Risk } from "../wire/events.ts";
+import type { SentFile } from "../wire/files.ts";
 
 export interface ToolContext extends Owner {
   callId: string;
   workspace: Workspace;
   signal: AbortSignal;
   progress(progress: Progress): void;
+  /** Tells the user of a file that is ready to download. Absent outside a conversation. */
+  onSent?(file: SentFile, location: string): void;
   /** Asks whoever runs the root session. Undefined when nobody can or does answer. */
   ask(question: Pick<Question, "questionType" | "question">): Promise<Answer | undefined>;
   /** Gives a subagent's answer. Absent outside a conversation. */

@@ -1,4 +1,5 @@
 // A conversation, in a form that belongs to no provider. These shapes are stored.
+import type { FileInfo, Source } from "./files.ts";
 
 export type JsonSchema = Record<string, unknown>;
 
@@ -15,8 +16,26 @@ export interface ImagePart {
   data: string;
 }
 
+/** A file that came with a prompt. If it is an image, that follows as a part of its own. */
+export interface FilePart extends FileInfo {
+  type: "file";
+  /** The path that the agent's tools take. */
+  location: string;
+  /** What `read` gave, if there was room for it. */
+  text?: string;
+  /** For a model that takes PDFs. `data` is base64. */
+  pdf?: { pages: number; data: string };
+}
+
+/** Names a file for a prompt. With a `source`, that is first uploaded to the path. It is never stored. */
+export interface Attachment {
+  type: "attachment";
+  path: string;
+  source?: Source;
+}
+
 /** Parts that were left out of a request. The new images are those since the reply before. */
-export type Omission = "reasoning" | "new-images" | "old-images";
+export type Omission = "reasoning" | "new-images" | "old-images" | "pdfs";
 
 /** Data that a provider needs back unchanged, such as a signature. Only the model that wrote it is sent it. */
 export interface ProviderData {
@@ -43,6 +62,11 @@ export interface ToolCall {
 
 export type Content = (TextPart | ImagePart)[];
 
+export type UserContent = (TextPart | ImagePart | FilePart)[];
+
+/** What a front end sends. The turn makes content of its attachments. */
+export type Prompt = (UserContent[number] | Attachment)[];
+
 /** What a call has let the model know of a file. */
 export interface FileView {
   path: string;
@@ -60,7 +84,7 @@ export interface ToolResult {
 
 export interface UserMessage {
   role: "user";
-  content: Content;
+  content: UserContent;
 }
 
 export interface AssistantMessage {
@@ -75,6 +99,9 @@ export interface ToolMessage extends ToolResult {
 }
 
 export type Message = UserMessage | AssistantMessage | ToolMessage;
+
+/** Of a client that keeps the conversation itself, and so sends its files again each time. */
+export type KeptMessage = { role: "user"; content: Prompt } | AssistantMessage;
 
 /** What a model is told about a tool. */
 export interface ToolSpec {
@@ -112,6 +139,12 @@ export const textResult = (text: string): ToolResult => ({ content: textContent(
 
 export const errorResult = (text: string): ToolResult => ({ content: textContent(text), isError: true });
 
-export function textOf(content: Message["content"]): string {
+export function attachmentsOf(content: Message["content"]): FileInfo[] {
+  return content.flatMap((part) =>
+    part.type === "file" ? { path: part.path, size: part.size, mimeType: part.mimeType } : [],
+  );
+}
+
+export function textOf(content: Message["content"] | Prompt): string {
   return content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
 }

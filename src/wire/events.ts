@@ -1,5 +1,6 @@
 // The one event stream. A session is the log of its durable events; every front end only translates them.
-import type { AssistantMessage, Content, ToolResult, Usage } from "./content.ts";
+import type { AssistantMessage, ToolResult, Usage, UserContent } from "./content.ts";
+import type { SentFile } from "./files.ts";
 import type { TurnSettings } from "./settings.ts";
 
 export type Risk = "low" | "medium" | "high";
@@ -128,12 +129,12 @@ export type Ending =
   | { type: "session.interrupted" }
   | { type: "error"; code: string; message: string };
 
-/** Each turn ends with exactly one of these. `usage` sums its model calls. */
-export type TurnEnd = Ending & { usage: Usage };
+/** Each turn ends with exactly one of these. `usage` sums its model calls, and `files` are those that it sent. */
+export type TurnEnd = Ending & { usage: Usage; files?: SentFile[] };
 
 /** Stored before it is announced. */
 export type DurableEvent =
-  | { type: "turn.started"; content: Content; options?: TurnOptions }
+  | { type: "turn.started"; content: UserContent; options?: TurnOptions }
   /** The first since the start or a compaction goes into the system prompt. A later one holds what is new. */
   | ({ type: "context.briefed" } & Briefing)
   | ({ type: "model.called" } & ModelCall)
@@ -151,6 +152,8 @@ export type DurableEvent =
     }
   | { type: "tool.call.started"; callId: string; tool: string; args: unknown }
   | { type: "tool.call.completed"; callId: string; tool: string; result: ToolResult; denial?: Denial }
+  /** `location` is the path that the agent's tools take. */
+  | { type: "file.sent"; callId: string; file: SentFile; location: string }
   | ({ type: "question" } & Question)
   /** `answer` is absent when the question timed out or was withdrawn. */
   | { type: "question.closed"; questionId: string; answer?: Answer }

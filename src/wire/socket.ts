@@ -2,6 +2,7 @@
 import { type Static, Type } from "@sinclair/typebox";
 import type { ImagePart, Usage } from "./content.ts";
 import type { Approval, Denial, Final, Progress, SessionRecord, Shortfall } from "./events.ts";
+import type { FileInfo, SentFile } from "./files.ts";
 
 export const MAX_MESSAGE_BYTES = 8 * 1024 * 1024;
 
@@ -12,7 +13,11 @@ export const CLIENT_MESSAGES = {
   auth: Type.Object({ token: Type.String() }),
   ping: Type.Object({}),
   "session-create": Type.Object({ agent: Type.Optional(Type.String()) }),
-  "session-message": Type.Object({ sessionId, content: Type.String() }),
+  "session-message": Type.Object({
+    sessionId,
+    content: Type.String(),
+    attachments: Type.Optional(Type.Array(Type.String({ minLength: 1, maxLength: 4096 }))),
+  }),
   "session-answer": Type.Object({
     sessionId,
     requestId: Type.String(),
@@ -46,8 +51,17 @@ export type ClientMessage<T extends ClientType = ClientType> = {
   [Type in T]: { id: string | number; type: Type } & Static<(typeof CLIENT_MESSAGES)[Type]>;
 }[T];
 
+/** `url` is relative to the server's address, and needs the token. */
+export type Download = SentFile & { url: string };
+
 export interface HistoryPage {
-  history: ({ role: "user" | "assistant"; content: string; sequence?: number } & Shortfall)[];
+  history: ({
+    role: "user" | "assistant";
+    content: string;
+    attachments?: FileInfo[];
+    files?: Download[];
+    sequence?: number;
+  } & Shortfall)[];
   /** Present if there are earlier messages: what `session-history` takes to give them. */
   before?: number;
 }
@@ -79,7 +93,7 @@ export interface Payloads {
   };
   "command.response": { success: boolean };
   /** The prompt has been stored. */
-  "turn.started": { content: string };
+  "turn.started": { content: string; attachments?: FileInfo[] };
   "assistant.delta": { token: string };
   "reasoning.delta": { token: string };
   /** The whole of what the model wrote before it called tools or was stopped. */
@@ -96,6 +110,7 @@ export interface Payloads {
     images?: ImagePart[];
     denial?: Denial;
   };
+  "file.sent": { callId: string; file: Download };
   "question.closed": { questionId: string };
   notice: { level: "info" | "warn"; message: string };
   "assistant.final": Final & { usage: Usage };

@@ -27,6 +27,8 @@ export interface Policy {
   notices: string[];
   /** True if every call of the tool is denied, whatever its input. */
   forbids(tool: string): boolean;
+  /** Why a deny or ask rule on a path covers this file, if one does. */
+  stops(tool: "read" | "write", assessment: Assessment): string | undefined;
   /** `granted` holds the rules that the user allowed with "always". */
   decide(tool: string, assessment: Assessment, granted: string[]): Verdict;
 }
@@ -68,6 +70,7 @@ const KINDRED = new Map([
   ["write", ["edit"]],
   ["edit", ["write", "read"]],
   ["grep", ["read"]],
+  ["send_file", ["read"]],
   [">", ["write", "edit"]],
   ["<", ["read"]],
 ]);
@@ -162,6 +165,11 @@ export function createPolicy(bundle: ApprovalPolicy, operator: OperatorPolicy): 
     effective,
     notices,
     forbids: (tool) => rulesFor(deny, tool).some((rule) => !rule.patterns),
+    stops(tool, assessment) {
+      const onPaths = [...deny, ...ask].filter(({ patterns }) => patterns);
+      const rule = findStop(rulesFor(onPaths, tool), assessment) ?? findPathStop(onPaths, tool, assessment);
+      return rule && `the rule "${rule.text}" covers it`;
+    },
     decide: (tool, assessment, granted) =>
       decideByStops(tool, assessment) ?? decideByAllows(tool, assessment, granted),
   };

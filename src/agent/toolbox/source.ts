@@ -112,7 +112,7 @@ async function builtIn(
   knowledge?: Promise<Knowledge>,
 ): Promise<Tool[]> {
   const { builtinTools } = await import("../../tools/builtin/builtin.ts");
-  const tools: Tool[] = await builtinTools({ allowFetch, shell });
+  const tools: Tool[] = await builtinTools({ allowFetch, shell, files: store.files, bundleKey: bundle.key });
   const skills = modelSkills(bundle);
   if (skills.length > 0) tools.push(skillTool(bundle.root, skills));
   if (knowledge) tools.push((await knowledge).tool);

@@ -61,6 +61,7 @@ const list = command({
 
 function describePart(part: Message["content"][number]): string[] {
   if (part.type === "reasoning") return [];
+  if (part.type === "file") return [`[attached: ${part.path}]`];
   if (part.type === "image") return [`[${part.mimeType}]`];
   return [part.type === "text" ? part.text : `calls ${part.tool} ${JSON.stringify(part.args)}`];
 }

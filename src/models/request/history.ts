@@ -9,9 +9,11 @@ import {
   type TextPart,
   type ToolMessage,
   textContent,
+  type UserContent,
 } from "../../wire/content.ts";
 import { isRecord } from "../../wire/json.ts";
 import type { Target } from "../format.ts";
+import { fileWriter } from "./documents.ts";
 import { fitImages } from "./images.ts";
 import { findOmitted } from "./omissions.ts";
 import type { Quirks } from "./quirks.ts";
@@ -43,23 +45,25 @@ export async function prepareHistory(
 ): Promise<Message[]> {
   const omitted = findOmitted(messages, target.id, pending);
   const fitted = await fitImages(messages);
+  const writeFile = fileWriter(target);
   return messages.flatMap((message, index): Message | [] => {
     if (message.role === "assistant") {
       const content = prepareReply(message.content, target, omitted.reasoning(index));
       return content.length > 0 ? { role: "assistant", content } : [];
     }
-    const content: Content = message.content
-      .filter((part) => !isBlank(part))
-      .map((part) => {
-        if (part.type === "text") return part;
-        return omitted.images(index) ? IMAGE_NOTE : fitted(part);
-      });
-    if (content.length === 0) {
-      content.push(...textContent(message.role === "tool" ? "(no output)" : "(empty message)"));
+    const write = (part: Content[number]): Content => {
+      if (part.type === "text") return isBlank(part) ? [] : [part];
+      return [omitted.images(index) ? IMAGE_NOTE : fitted(part)];
+    };
+    if (message.role === "user") {
+      const content = message.content.flatMap(
+        (part): UserContent => (part.type === "file" ? writeFile(part, omitted.pdfs(index)) : write(part)),
+      );
+      return { role: "user", content: content.length > 0 ? content : textContent("(empty message)") };
     }
-    if (message.role === "user") return { role: "user", content };
+    const content = message.content.flatMap(write);
     const callId = callIdFor(message.callId, target.quirks);
-    return { ...message, callId, content };
+    return { ...message, callId, content: content.length > 0 ? content : textContent("(no output)") };
   });
 }
 

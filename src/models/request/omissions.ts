@@ -6,6 +6,7 @@ export interface Omitted {
   /** Whether the images of the message at this index are left out. */
   images(index: number): boolean;
   reasoning(index: number): boolean;
+  pdfs(index: number): boolean;
 }
 
 /** `pending` is for the reply that is being asked for. */
@@ -13,10 +14,12 @@ export function findOmitted(messages: Message[], model: string, pending: Omissio
   const newImages = new Set<number>();
   let imagesEnd = 0;
   let reasoningEnd = 0;
+  let pdfsEnd = 0;
   let stepStart = 0;
 
   function note(omissions: Omission[], end: number): void {
     if (omissions.includes("reasoning")) reasoningEnd = end;
+    if (omissions.includes("pdfs")) pdfsEnd = end;
     if (omissions.includes("old-images")) imagesEnd = stepStart;
     if (omissions.includes("new-images"))
       for (let index = stepStart; index < end; index++) newImages.add(index);
@@ -32,6 +35,7 @@ export function findOmitted(messages: Message[], model: string, pending: Omissio
   return {
     images: (index) => index < imagesEnd || newImages.has(index),
     reasoning: (index) => index < reasoningEnd,
+    pdfs: (index) => index < pdfsEnd,
   };
 }
 

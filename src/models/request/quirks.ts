@@ -39,6 +39,8 @@ export interface Quirks {
   /** Whether a step's first call needs a signature. */
   signsCalls?: boolean;
 
+  /** Whether a prompt may hold a PDF, given that the model takes images. */
+  takesPdfs?: boolean;
   takesSystem: boolean;
   /** The roles that a message of the user's may not follow. */
   noUserAfter: ("tool" | "user")[];
@@ -107,6 +109,13 @@ const QUIRKS: [RegExp, Partial<Quirks>][] = [
   [/^mistral\/(magistral|mistral-(medium|small))/, { efforts: ["high"] }],
   [/^mistral\/mistral-large-(4|latest)/, { efforts: THREE }],
   [/^mistral\/(mistral-5|deepseek|zai)/, { efforts: ["low", "high", "max"] }],
+
+  [
+    /^(anthropic|bedrock|vertex|azure)\/.*claude|^(openai|azure)\/(gpt-(4o|4\.1|[5-9])|o[1-9]\b)/,
+    { takesPdfs: true },
+  ],
+  // For other models OpenRouter would have a paid service read it.
+  [/^openrouter\/(anthropic\/claude|openai\/gpt-(4o|4\.1|[5-9])|google\/gemini)/, { takesPdfs: true }],
 
   [/^groq\//, { needsAllRequired: true }],
   [/^xai\/grok-4\.[3-9]/, { efforts: [...THREE, "xhigh"], enforcesSchema: "always" }],

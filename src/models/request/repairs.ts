@@ -70,6 +70,7 @@ const REMEDIES: [RegExp, ...Remedy[]][] = [
   [/block_binding|anthropic.beta|beta flag/i, { quirks: { bindsThinking: false } }],
   [/adaptive|\bthinking[.:]/i, { quirks: { thinks: undefined } }],
 
+  [/pdf|document|\bfiles?\b|input_file|file_data|mime|image|multi-?modal|\bvision\b/i, { omit: "pdfs" }],
   [/too (many images|much media)|(at most|maximum of|up to|more than) \d+ image/i, { omit: "old-images" }],
   [/image|multi-?modal|\bvision\b/i, { omit: "new-images" }, { omit: "old-images" }],
 ];

@@ -23,6 +23,8 @@ export interface Setting {
   temporary: TemporaryPlace;
   userHome: string;
   skillsFolder: string;
+  /** The folder of the user's uploads, if it lies outside the workspace. */
+  uploads?: string;
   warn(message: string): void;
 }
 

@@ -93,7 +93,7 @@ export class Account {
   async reserve(bytes: number): Promise<void> {
     if (!this.#hasQuota || (await this.#quota.take(bytes, WHILE_BUSY.diskMs))) return;
     throw new Failure(
-      "FILE",
+      "NO_ROOM",
       `There is no room for ${bytes} more bytes: ${this.#quota.rule}. Delete some first.`,
     );
   }

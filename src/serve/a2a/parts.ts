@@ -2,7 +2,7 @@
 
 import type { Message, Part } from "@a2a-js/sdk";
 import { ContentTypeNotSupportedError, RequestMalformedError } from "@a2a-js/sdk/errors";
-import { type Content, textContent } from "../../wire/content.ts";
+import { type Content, textContent, type UserContent } from "../../wire/content.ts";
 import type { Answer, Question } from "../../wire/events.ts";
 import { clip } from "../../wire/text.ts";
 import { questionText } from "../questions.ts";
@@ -20,12 +20,13 @@ function part(content: Part["content"], mediaType = ""): Part {
 
 export const textPart = (value: string): Part => part({ $case: "text", value });
 
-export function partsOf(content: Content): Part[] {
-  return content.map((item) =>
-    item.type === "text"
+export function partsOf(content: UserContent): Part[] {
+  return content.map((item) => {
+    if (item.type === "file") return textPart(item.path);
+    return item.type === "text"
       ? textPart(item.text)
-      : part({ $case: "raw", value: Buffer.from(item.data, "base64") }, item.mimeType),
-  );
+      : part({ $case: "raw", value: Buffer.from(item.data, "base64") }, item.mimeType);
+  });
 }
 
 export function contentOf({ parts }: Message): Content {

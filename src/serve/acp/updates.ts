@@ -1,17 +1,28 @@
 // Translates the event stream into ACP's session updates.
 
 import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import type { ContentBlock, SessionUpdate, ToolCall, ToolCallContent } from "@agentclientprotocol/sdk";
 import { builtinOf, subjectOf } from "../../wire/builtin-tools.ts";
-import { type Content, textOf } from "../../wire/content.ts";
+import { textOf, type UserContent } from "../../wire/content.ts";
 import type { FileChange, SessionEvent } from "../../wire/events.ts";
 import { describeStop } from "../../wire/events.ts";
+import { type FileInfo, nameOf } from "../../wire/files.ts";
 import { clip, printable } from "../../wire/text.ts";
 
 const text = (words: string): ContentBlock => ({ type: "text", text: words });
 
-const blocksOf = (content: Content): ContentBlock[] =>
-  content.map((part) => (part.type === "text" ? text(part.text) : part));
+function linkTo(location: string, file: FileInfo): ContentBlock {
+  const { size, mimeType } = file;
+  return { type: "resource_link", uri: pathToFileURL(location).href, name: nameOf(file), size, mimeType };
+}
+
+function blocksOf(cwd: string, content: UserContent): ContentBlock[] {
+  return content.map((part) => {
+    if (part.type === "file") return linkTo(resolve(cwd, part.location), part);
+    return part.type === "text" ? text(part.text) : part;
+  });
+}
 
 const shown = (content: ContentBlock): ToolCallContent => ({ type: "content", content });
 
@@ -55,6 +66,13 @@ export class Updates {
         return event.stop ? [say(`\n\n[${describeStop(event)}]`)] : [];
       case "notice":
         return [say(`\n\n[${event.message}]\n\n`)];
+      case "file.sent":
+        return [
+          {
+            sessionUpdate: "agent_message_chunk",
+            content: linkTo(resolve(this.cwd, event.location), event.file),
+          },
+        ];
       case "tool.call.started": {
         const call = describeCall(this.cwd, event.callId, event.tool, event.args);
         return [{ sessionUpdate: "tool_call", ...call, status: "pending" }];
@@ -73,7 +91,7 @@ export class Updates {
       case "tool.call.completed": {
         const { isError, content: result } = event.result;
         const content =
-          this.#diffs.delete(event.callId) && !isError ? undefined : blocksOf(result).map(shown);
+          this.#diffs.delete(event.callId) && !isError ? undefined : blocksOf(this.cwd, result).map(shown);
         const status = isError ? "failed" : "completed";
         return [{ sessionUpdate: "tool_call_update", toolCallId: event.callId, status, content }];
       }
@@ -85,7 +103,10 @@ export class Updates {
   /** For a session that is loaded: what the user said, and whole messages in place of deltas. */
   stored(event: SessionEvent): SessionUpdate[] {
     if (event.type === "turn.started") {
-      return blocksOf(event.content).map((content) => ({ sessionUpdate: "user_message_chunk", content }));
+      return blocksOf(this.cwd, event.content).map((content) => ({
+        sessionUpdate: "user_message_chunk",
+        content,
+      }));
     }
     if (event.type !== "assistant.message") return this.live(event);
     const words = textOf(event.content);

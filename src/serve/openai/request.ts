@@ -2,7 +2,7 @@
 import { type Static, type TNull, type TOptional, type TSchema, type TUnion, Type } from "@sinclair/typebox";
 import { TypeCompiler } from "@sinclair/typebox/compiler";
 import type { ValueError } from "@sinclair/typebox/errors";
-import { type Content, type JsonSchema, type Message, textContent, textOf } from "../../wire/content.ts";
+import { type Content, type JsonSchema, type KeptMessage, textContent, textOf } from "../../wire/content.ts";
 import type { TurnOptions } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
 import { schemaFaults } from "../../wire/json-schema.ts";
@@ -74,7 +74,7 @@ const DEFAULTS = new Map<string, unknown[]>(
 
 export interface ChatRequest {
   model: string;
-  history: Message[];
+  history: KeptMessage[];
   prompt: Content;
   /** `instructions` are the client's system messages. */
   options: TurnOptions;
@@ -182,7 +182,7 @@ function readMessages(
   messages: Static<typeof ChatMessage>[],
 ): Pick<ChatRequest, "history" | "prompt"> & { instructions: string } {
   const instructions: string[] = [];
-  const history: Message[] = [];
+  const history: KeptMessage[] = [];
   // All that has had no answer is the prompt, so what a hook has refused cannot come back as history.
   let prompt: Content = [];
   for (const [index, { role, content, tool_calls }] of messages.entries()) {

@@ -83,7 +83,7 @@ export class Client {
     const followed = this.#use(sessionId);
     followed.isMuted = false;
     followed.sequence = after === from ? place.sequence : after * SEQUENCE_SPACING;
-    const payload = { ...historyPage(page), record: recordOf(record), running, partial };
+    const payload = { ...historyPage(sessionId, page), record: recordOf(record), running, partial };
     this.#answer(requestId, sessionId, followed, { type: "session.resumed", payload });
     // An open question is always asked again.
     const asked = question && question.sequence <= after && frameOf(sessionId, question);

@@ -63,9 +63,13 @@ export const COMMANDS: Commands = {
     await client.reply(message.id, { user, sessionId: record.id }, { type: "session.started", payload });
   },
 
-  async "session-message"({ id, sessionId, content }, { client, user, sessions }) {
+  async "session-message"({ id, sessionId, content, attachments = [] }, { client, user, sessions }) {
     await client.follow({ user, sessionId });
-    await sessions.send({ user, sessionId }, textContent(content), { requestId: id, attended: true });
+    const files = attachments.map((path) => ({ type: "attachment" as const, path }));
+    await sessions.send({ user, sessionId }, [...textContent(content), ...files], {
+      requestId: id,
+      attended: true,
+    });
   },
 
   async "session-answer"({ id, sessionId, requestId, answer, binding }, { client, user, sessions }) {
@@ -90,7 +94,7 @@ export const COMMANDS: Commands = {
     const owner = { user, sessionId };
     await client.follow(owner, MUTED);
     const request = { before: before && Math.ceil(before / SEQUENCE_SPACING), limit, isSpoken: true };
-    const payload = historyPage(await sessions.history(owner, request));
+    const payload = historyPage(sessionId, await sessions.history(owner, request));
     await client.reply(id, owner, { type: "session.history", payload });
   },
 

@@ -1,8 +1,9 @@
 // Translates the event stream into the socket protocol's frames.
 import type { History } from "../../sessions/history.ts";
-import { textOf, type Usage } from "../../wire/content.ts";
+import { attachmentsOf, type Message, textOf, type Usage } from "../../wire/content.ts";
 import type { SessionEvent, SessionRecord } from "../../wire/events.ts";
-import type { Body, Envelope, HistoryPage, ServerFrame } from "../../wire/socket.ts";
+import { downloadPath, type FileInfo, type SentFile } from "../../wire/files.ts";
+import type { Body, Download, Envelope, HistoryPage, ServerFrame } from "../../wire/socket.ts";
 
 /**
  * Events are numbered this far apart on the wire. Replies to commands take the numbers between, so that they
@@ -48,7 +49,7 @@ export function frameOf(sessionId: string, event: SessionEvent): ServerFrame | u
       agent,
     };
   }
-  const body = bodyOf(event);
+  const body = bodyOf(sessionId, event);
   const { requestId, timestamp } = event;
   return (
     body && envelope(body, { eventId: `${sessionId}-${sequence}`, sessionId, requestId, sequence, timestamp })
@@ -58,13 +59,25 @@ export function frameOf(sessionId: string, event: SessionEvent): ServerFrame | u
 const ifAny = (usage: Usage): Usage | undefined =>
   usage.inputTokens + usage.outputTokens > 0 ? usage : undefined;
 
-function bodyOf(event: SessionEvent): Body | undefined {
+const downloadOf = (sessionId: string, file: SentFile): Download => ({
+  ...file,
+  url: downloadPath(sessionId, file),
+});
+
+function said(content: Message["content"]): { content: string; attachments?: FileInfo[] } {
+  const attachments = attachmentsOf(content);
+  return { content: textOf(content), attachments: attachments[0] && attachments };
+}
+
+function bodyOf(sessionId: string, event: SessionEvent): Body | undefined {
   switch (event.type) {
     case "assistant.delta":
     case "reasoning.delta":
       return { type: event.type, payload: { token: event.token } };
     case "turn.started":
-      return { type: event.type, payload: { content: textOf(event.content) } };
+      return { type: event.type, payload: said(event.content) };
+    case "file.sent":
+      return { type: event.type, payload: { callId: event.callId, file: downloadOf(sessionId, event.file) } };
     case "assistant.message": {
       // The last message of a turn goes out as `assistant.final`.
       const isLast = !event.unfinished && !event.content.some(({ type }) => type === "tool-call");
@@ -110,6 +123,8 @@ const CODES = new Set([
   "BUSY",
   "CONTEXT_TOO_LONG",
   "EMPTY_MESSAGE",
+  "FILE_NOT_FOUND",
+  "FILE_REFUSED",
   "FORBIDDEN_FIELD",
   "MAX_TURNS",
   "NO_BUNDLE",
@@ -118,6 +133,7 @@ const CODES = new Set([
   "SESSION_NOT_FOUND",
   "SHUTTING_DOWN",
   "STORE_ERROR",
+  "TOO_LARGE",
   "TOO_MANY_TURNS",
 ]);
 
@@ -125,13 +141,14 @@ export function errorBody(code: string, message: string, usage?: Usage): Body {
   return { type: "error", payload: { code: CODES.has(code) ? code : "AGENT_ERROR", message, usage } };
 }
 
-export function historyPage({ messages, before }: History): HistoryPage {
-  const history = messages.flatMap(({ role, content, stop, reason, unfinished, sequence }) =>
+export function historyPage(sessionId: string, { messages, before }: History): HistoryPage {
+  const history = messages.flatMap(({ role, content, files, stop, reason, unfinished, sequence }) =>
     role === "tool"
       ? []
       : {
           role,
-          content: textOf(content),
+          ...said(content),
+          files: files?.map((file) => downloadOf(sessionId, file)),
           stop,
           reason,
           unfinished,

@@ -1,6 +1,7 @@
 import type { StoredEvent } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Driver } from "../driver.ts";
+import { eraseFiles } from "../files.ts";
 import { eraseSessionMemories } from "../memories/memories.ts";
 import { joinSql, limitTo, sql } from "../sql.ts";
 import type { ClaimedSession, LogRange, SessionStore, StoredSession } from "../types.ts";
@@ -78,6 +79,7 @@ export function sessionStore(driver: Driver, claims: Claims): SessionStore {
         sql`DELETE FROM ab_sessions WHERE id = ${id}`,
         sql`DELETE FROM ab_log WHERE session = ${id}`,
         sql`DELETE FROM ab_contents WHERE session = ${id}`,
+        ...eraseFiles(sql`session = ${id}`),
         ...(await eraseSessionMemories(driver, { ...row, sessionId: id })),
       ]);
       return deleted === 1;

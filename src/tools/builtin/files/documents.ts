@@ -34,6 +34,9 @@ export function converterFor(name: string, word: string): { what: string; way: s
 
 export const isPdf = (start: Buffer): boolean => start.toString("latin1", 0, 5) === "%PDF-";
 
+/** From the start of a PDF's text. */
+export const pageCountOf = (text: string): number => Number(/^\[Page 1 of (\d+)\]/.exec(text)?.[1] ?? 0);
+
 export async function readPdf(
   shown: string,
   { fd, size }: { fd: number; size: number },
