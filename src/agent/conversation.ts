@@ -1,5 +1,12 @@
 import { type Message, type ToolCall, textContent } from "../wire/content.ts";
-import { type Answer, approves, type Briefing, type DurableEvent, type Question } from "../wire/events.ts";
+import {
+  type Answer,
+  approves,
+  type Briefing,
+  type DurableEvent,
+  type Question,
+  type Steer,
+} from "../wire/events.ts";
 import { unwrapCall } from "../wire/found-tools.ts";
 import { estimateTokens } from "../wire/text.ts";
 import { Repeats } from "./pipeline/repeats.ts";
@@ -37,6 +44,8 @@ export class Conversation {
   /** Calls that have no result yet, in the model's order. */
   readonly openCalls = new Map<string, OpenCall>();
   question?: Question;
+  /** Messages that wait for the next step, by id and in order. */
+  readonly steers = new Map<string, Steer>();
   /** The model's replies since the last prompt. */
   steps = 0;
   repeats = new Repeats();
@@ -52,6 +61,13 @@ export class Conversation {
         this.steps = 0;
         this.repeats = new Repeats();
         this.#promptAt = this.messages.length;
+        this.add({ role: "user", content: event.content });
+        break;
+      case "steer.queued":
+        this.steers.set(event.steerId, event);
+        break;
+      case "turn.steered":
+        this.steers.delete(event.steerId);
         this.add({ role: "user", content: event.content });
         break;
       case "context.briefed":

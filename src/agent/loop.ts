@@ -8,6 +8,7 @@ import type { Briefed } from "./briefing.ts";
 import { outOfSteps } from "./budget.ts";
 import type { TurnContext } from "./context.ts";
 import { runCalls } from "./pipeline/calls.ts";
+import { takeSteers } from "./steers.ts";
 import { stepper } from "./step.ts";
 import type { Toolbox } from "./toolbox/toolbox.ts";
 
@@ -34,6 +35,7 @@ export async function runLoop(turn: TurnContext, briefed?: Briefed): Promise<Fin
       throw outOfSteps(conversation.steps);
     const notice = turn.workspace.takeNotice();
     if (notice) turn.emit({ type: "context.added", text: notice });
+    takeSteers(turn);
 
     const { reply, model } = await step(toolbox);
     record(turn, reply);

@@ -1,7 +1,27 @@
-import { textContent } from "../wire/content.ts";
-import { type AgentEvent, isDurable } from "../wire/events.ts";
+import { textContent, textOf } from "../wire/content.ts";
+import { type AgentEvent, isDurable, type SubagentStep } from "../wire/events.ts";
+import { clip } from "../wire/text.ts";
 import type { TurnContext } from "./context.ts";
 import { Conversation } from "./conversation.ts";
+
+const MAX_RESULT_LENGTH = 2000;
+
+/** What whoever watches the parent is shown of an event, if anything. */
+function stepOf(event: AgentEvent): SubagentStep | undefined {
+  if (event.type === "tool.call.started") return event;
+  if (event.type === "tool.call.completed") {
+    const { content, isError } = event.result;
+    return { ...event, result: { content: textContent(clip(textOf(content), MAX_RESULT_LENGTH)), isError } };
+  }
+  // Its last message comes as the call's result.
+  const isRemark =
+    event.type === "assistant.message" &&
+    event.content.some(({ type }) => type === "tool-call") &&
+    textOf(event.content).trim();
+  return isRemark
+    ? { ...event, content: event.content.filter(({ type }) => type !== "reasoning") }
+    : undefined;
+}
 
 /** A subagent has a conversation of its own, which is not stored. Its parent's log gets only its model calls. */
 export function subagentContext(
@@ -22,6 +42,8 @@ export function subagentContext(
       if (isDurable(event)) conversation.apply(event);
       if (event.type === "model.called" || event.type === "approval.unavailable") parent.emit(event);
       if (event.type === "file.sent") parent.emit({ ...event, callId });
+      const step = stepOf(event);
+      if (step) parent.emit({ type: "subagent.step", callId, agent, step });
       if (event.type === "tool.call.started") {
         parent.emit({ type: "tool.call.progress", callId, message: `${agent}: ${event.tool}` });
       }

@@ -18,11 +18,7 @@ export function answerPrompt(prompt: Prompt, history: KeptMessage[] = []): Work 
   return async (turn) => {
     const { conversation, options } = turn;
     let started = conversation.messages.length === 0 ? await runHook(turn, "session/start") : undefined;
-    const submitted = await runHook(turn, "prompt/submit", { prompt: textOf(prompt) });
-    // A refused prompt may hold a secret, so it is not stored.
-    if (submitted.outcome === "deny") {
-      throw new Failure("PROMPT_DENIED", `The prompt was refused: ${submitted.reason}`);
-    }
+    const submitted = await submitPrompt(turn, prompt);
 
     const missing = turn.isUnstored ? [] : await catchUpOnUploads(turn);
     for (const message of history) {
@@ -49,6 +45,18 @@ export function answerPrompt(prompt: Prompt, history: KeptMessage[] = []): Work 
 export async function contentOf(turn: TurnContext, prompt: Prompt): Promise<UserContent> {
   if (prompt.every((part) => part.type !== "attachment")) return prompt;
   return (await import("./files/attach.ts")).attachFiles(turn, prompt);
+}
+
+/** Runs the prompt hook. A refused prompt may hold a secret, so it must not be stored. */
+export async function submitPrompt(
+  turn: TurnContext,
+  prompt: Prompt,
+): Promise<Extract<HookResult, { outcome: "continue" }>> {
+  const result = await runHook(turn, "prompt/submit", { prompt: textOf(prompt) });
+  if (result.outcome === "deny") {
+    throw new Failure("PROMPT_DENIED", `The prompt was refused: ${result.reason}`);
+  }
+  return result;
 }
 
 function addContext(turn: TurnContext, hook?: HookResult): void {

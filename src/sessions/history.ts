@@ -36,6 +36,7 @@ export interface History {
 function messageOf(event: StoredEvent): PastMessage | undefined {
   if (event.type === "turn.started")
     return { role: "user", content: event.content, sequence: event.sequence };
+  if (event.type === "turn.steered") return { role: "user", content: event.content };
   if (event.type === "assistant.message") return { role: "assistant", content: unwrapCalls(event.content) };
   if (event.type !== "tool.call.completed") return undefined;
   const { view: _, ...result } = event.result;
@@ -55,7 +56,9 @@ function backwardReader(): (event: StoredEvent) => PastMessage | undefined {
   return (event) => {
     const message = messageOf(event);
     const later = verdict;
-    if (message || isTurnEnd(event)) verdict = undefined;
+    // A steer with no `reply` follows a reply only if the turn's end put it there, and that end is the verdict.
+    const isAside = event.type === "turn.steered" && event.reply === undefined;
+    if ((message && !isAside) || isTurnEnd(event)) verdict = undefined;
     verdict ??= verdictOf(event);
     if (!message || event.type !== "assistant.message") return message;
     if (event.stop) return { ...message, stop: event.stop, reason: later?.reason };

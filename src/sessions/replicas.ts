@@ -4,6 +4,7 @@ import { newId } from "../system/ids.ts";
 import { within } from "../system/waiting.ts";
 import { isTurnEnd, type SessionEvent } from "../wire/events.ts";
 import type { Reply } from "./questions.ts";
+import type { SteerOutcome, SteerRequest } from "./steering.ts";
 import type { Snapshot } from "./subscription.ts";
 import type { Turn } from "./turn.ts";
 
@@ -14,6 +15,12 @@ const CHECK_MS = 100;
 export const COMMANDS = {
   snapshot: async (turn: Turn, _: null): Promise<Snapshot> => turn.snapshot(),
   answer: (turn: Turn, reply: Reply): Promise<boolean> => turn.questions.answer(reply),
+  async steer(turn: Turn, steer: SteerRequest): Promise<SteerOutcome> {
+    const outcome = await turn.steering.add(steer);
+    // So that the session is free for the message to start a turn of its own.
+    if (outcome === "late") await turn.ended;
+    return outcome;
+  },
   skip: async (turn: Turn, sequence: number): Promise<boolean> => turn.skip(sequence),
   async interrupt(turn: Turn, _: null): Promise<boolean> {
     turn.interrupt();

@@ -21,6 +21,9 @@ import { Supervisor } from "./supervisor.ts";
 import type { Turn, TurnRequest } from "./turn.ts";
 
 const MAX_LISTED = 1000;
+const STEER_TRIES = 20;
+/** For a turn that is just being claimed or released. */
+const STEER_PAUSE_MS = 50;
 
 export interface SessionLimits {
   /** Turns that one user may run at once in this process. */
@@ -110,6 +113,28 @@ export class Sessions {
     return this.#start(owner, answerPrompt(nonEmpty(content)), turn);
   }
 
+  /**
+   * Stores a message for the running turn's next step, and gives its id. If no turn is running, or the turn ends
+   * first, nothing is stored and there is no id: `send` it instead.
+   */
+  async steer(owner: Owner, prompt: Prompt): Promise<string | undefined> {
+    const steer = { steerId: newId("steer"), prompt: nonEmpty(prompt) };
+    const { sequence: after } = await this.get(owner);
+    for (let tries = 0; tries < STEER_TRIES; tries++) {
+      const outcome = await this.#command(owner, "steer", steer);
+      if (outcome === "stored") return steer.steerId;
+      if (typeof outcome === "object") throw new Failure(outcome.code, outcome.message);
+      // An answer can be lost between replicas. The state is read first: once the turn is over, its log is whole.
+      const isOver = (await this.get(owner)).state !== "running";
+      for await (const event of this.#store.sessions.read(owner.sessionId, { after })) {
+        if (event.type === "steer.queued" && event.steerId === steer.steerId) return steer.steerId;
+      }
+      if (isOver) return undefined;
+      await Bun.sleep(STEER_PAUSE_MS);
+    }
+    throw unreachable();
+  }
+
   /** Runs as a turn, whose answer says what was done. */
   compact(owner: Owner, turn: TurnRequest): Promise<RunningTurn> {
     return this.#start(owner, compactNow, turn);
@@ -147,7 +172,7 @@ export class Sessions {
   async interrupt(owner: Owner): Promise<boolean> {
     const wasRunning = await this.#command(owner, "interrupt", null);
     if (wasRunning === undefined && (await this.get(owner)).state === "running") {
-      throw new Failure("BUSY", "The turn runs in another process, which cannot be reached from here.");
+      throw unreachable();
     }
     return wasRunning ?? false;
   }
@@ -219,6 +244,9 @@ export class Sessions {
     return bus && (await isRunning()) ? request(bus, sessionId, { name, input }, isRunning) : undefined;
   }
 }
+
+const unreachable = (): Failure =>
+  new Failure("BUSY", "The turn runs in another process, which cannot be reached from here.");
 
 function nonEmpty(content: Prompt): Prompt {
   if (content.some(({ type }) => type !== "text") || textOf(content).trim()) return content;

@@ -3,8 +3,10 @@
 import type { Agent } from "../agent/agent.ts";
 import { Budget } from "../agent/budget.ts";
 import type { TurnContext } from "../agent/context.ts";
+import { runLoop } from "../agent/loop.ts";
 import type { Span } from "../agent/observer.ts";
 import { interruptedCall } from "../agent/pipeline/calls.ts";
+import { takeSteers } from "../agent/steers.ts";
 import type { Work } from "../agent/work.ts";
 import type { Owner, Workspace } from "../sandbox/types.ts";
 import { NO_USAGE, type Usage } from "../wire/content.ts";
@@ -24,6 +26,7 @@ import { Journal, type JournalOptions } from "./journal.ts";
 import { Pacer } from "./pacer.ts";
 import { Questions } from "./questions.ts";
 import type { SessionState } from "./state.ts";
+import { Steering } from "./steering.ts";
 import { type Snapshot, Subscription } from "./subscription.ts";
 
 export interface TurnRequest {
@@ -53,6 +56,7 @@ const errorEnding = (error: unknown): Ending => ({
 
 export class Turn {
   readonly questions: Questions;
+  readonly steering: Steering;
   readonly #context: TurnContext;
   readonly #span: Span<TurnEnd>;
   readonly #journal: Journal;
@@ -92,6 +96,8 @@ export class Turn {
       ask: setup.attended ? (question, signal) => this.questions.ask(question, signal) : undefined,
     };
     this.questions = new Questions(this.#context, setup.questionTimeoutMs);
+    this.steering = new Steering(this.#context);
+    if (state.turn) this.steering.open();
   }
 
   /** Never rejects. */
@@ -108,11 +114,7 @@ export class Turn {
       .finally(() => hold[Symbol.dispose]());
     if (work) this.#context.budget.startClock();
     else this.interrupt();
-    if (this.#isOver) return;
-    work?.(this.#context).then(
-      (final) => this.#end({ type: "assistant.final", ...final }),
-      (error) => this.#end(errorEnding(error)),
-    );
+    if (work && !this.#isOver) this.#run(work).catch((error) => this.#end(errorEnding(error)));
   }
 
   /** This turn's events alone, for whoever has just started it. */
@@ -149,6 +151,13 @@ export class Turn {
     };
   }
 
+  /** Nothing is awaited between the last look for a waiting message and the end, so none is left unanswered. */
+  async #run(work: Work): Promise<void> {
+    let final = await work(this.#context);
+    while (!this.#isOver && takeSteers(this.#context, final.content)) final = await runLoop(this.#context);
+    this.#end({ type: "assistant.final", ...final });
+  }
+
   /** The first outcome wins. */
   #end(outcome: Ending | "suspended"): void {
     // This logs the model calls that are under way, a subagent's too.
@@ -156,6 +165,7 @@ export class Turn {
     this.#context.budget.stopClock();
     this.#pacer.release();
     this.#isOver = true;
+    this.steering.close();
     this.#outcome.resolve(outcome);
     if (outcome === "suspended" || outcome.type !== "assistant.final") this.#abort.abort();
   }
@@ -209,11 +219,13 @@ export class Turn {
       if (!started) this.#write({ type: "tool.call.started", callId, tool: call.tool, args: call.args });
       this.#write(interruptedCall(call, started && callId !== heldCall));
     }
+    takeSteers({ ...this.#context, emit: (event) => this.#write(event) });
   }
 
   #write(event: AgentEvent): void {
     const stamped = this.#journal.stamp(event);
     if (isDurable(stamped)) this.setup.state.apply(stamped);
+    if (event.type === "turn.started") this.steering.open();
     this.#writtenText = replySoFar(this.#writtenText, event);
     this.#journal.write(stamped);
   }
@@ -229,6 +241,7 @@ export class Turn {
 
 /** Durable events count little: their bulk is shared with the conversation. */
 function sizeOf(event: SessionEvent): number {
+  if (event.type === "subagent.step") return JSON.stringify(event).length;
   return 64 + ("token" in event ? event.token.length : 0);
 }
 

@@ -132,9 +132,27 @@ export type Ending =
 /** Each turn ends with exactly one of these. `usage` sums its model calls, and `files` are those that it sent. */
 export type TurnEnd = Ending & { usage: Usage; files?: SentFile[] };
 
+/** A message that the user sent while a turn was running. */
+export interface Steer {
+  steerId: string;
+  content: UserContent;
+  /** What the prompt hook added to it. */
+  context?: string;
+}
+
+/** What a subagent has said and done. Results are cut short. */
+export type SubagentStep = Extract<
+  DurableEvent,
+  { type: "assistant.message" | "tool.call.started" | "tool.call.completed" }
+>;
+
 /** Stored before it is announced. */
 export type DurableEvent =
   | { type: "turn.started"; content: UserContent; options?: TurnOptions }
+  /** It waits for the next step, or else for the turn's end. */
+  | ({ type: "steer.queued" } & Steer)
+  /** It has joined the conversation. `reply` is the text that would have ended the turn, had it not come. */
+  | { type: "turn.steered"; steerId: string; content: UserContent; reply?: string }
   /** The first since the start or a compaction goes into the system prompt. A later one holds what is new. */
   | ({ type: "context.briefed" } & Briefing)
   | ({ type: "model.called" } & ModelCall)
@@ -171,6 +189,8 @@ export type LiveEvent =
   /** The call is cleared, and runs now. */
   | { type: "tool.call.admitted"; callId: string; change?: FileChange }
   | ({ type: "tool.call.progress"; callId: string } & Progress)
+  /** `callId` is the call that started the subagent. */
+  | { type: "subagent.step"; callId: string; agent: string; step: SubagentStep }
   /** A call was denied, perhaps inside a subagent, because nobody could be asked. */
   | { type: "approval.unavailable"; tool: string; rules: string[] }
   | { type: "notice"; level: "info" | "warn"; message: string }
@@ -200,6 +220,7 @@ const LIVE: Record<LiveEvent["type"], true> = {
   "model.retrying": true,
   "tool.call.admitted": true,
   "tool.call.progress": true,
+  "subagent.step": true,
   "approval.unavailable": true,
   notice: true,
   "sequence.skipped": true,

@@ -8,16 +8,19 @@ export const MAX_MESSAGE_BYTES = 8 * 1024 * 1024;
 
 const sessionId = Type.String({ minLength: 1, maxLength: 128 });
 
+const prompt = Type.Object({
+  sessionId,
+  content: Type.String(),
+  attachments: Type.Optional(Type.Array(Type.String({ minLength: 1, maxLength: 4096 }))),
+});
+
 /** By `type`. Each also has an `id`. */
 export const CLIENT_MESSAGES = {
   auth: Type.Object({ token: Type.String() }),
   ping: Type.Object({}),
   "session-create": Type.Object({ agent: Type.Optional(Type.String()) }),
-  "session-message": Type.Object({
-    sessionId,
-    content: Type.String(),
-    attachments: Type.Optional(Type.Array(Type.String({ minLength: 1, maxLength: 4096 }))),
-  }),
+  "session-message": prompt,
+  "session-steer": prompt,
   "session-answer": Type.Object({
     sessionId,
     requestId: Type.String(),
@@ -91,9 +94,15 @@ export interface Payloads {
     agent: AgentListing;
     agents: AgentListing[];
   };
-  "command.response": { success: boolean };
+  /** `steerId` is there if a running turn has taken a `session-steer`. */
+  "command.response": { success: boolean; steerId?: string };
   /** The prompt has been stored. */
   "turn.started": { content: string; attachments?: FileInfo[] };
+  "steer.queued": Payloads["turn.started"] & { steerId: string };
+  /** `reply` is the text that would have been the turn's answer, had this message not come. */
+  "turn.steered": Payloads["steer.queued"] & { reply?: string };
+  /** `step` is an `assistant.message`, `tool.call.started` or `tool.call.completed` of the subagent's. */
+  "subagent.step": { callId: string; agent: string; step: Body };
   "assistant.delta": { token: string };
   "reasoning.delta": { token: string };
   /** The whole of what the model wrote before it called tools or was stopped. */

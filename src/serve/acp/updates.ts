@@ -102,7 +102,7 @@ export class Updates {
 
   /** For a session that is loaded: what the user said, and whole messages in place of deltas. */
   stored(event: SessionEvent): SessionUpdate[] {
-    if (event.type === "turn.started") {
+    if (event.type === "turn.started" || event.type === "turn.steered") {
       return blocksOf(this.cwd, event.content).map((content) => ({
         sessionUpdate: "user_message_chunk",
         content,

@@ -4,7 +4,7 @@ import { idOf } from "../../sessions/registry.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { textContent } from "../../wire/content.ts";
-import { describeError, Failure } from "../../wire/failure.ts";
+import { describeError, Failure, isFailure } from "../../wire/failure.ts";
 import type { AgentListing, ClientMessage, ClientType } from "../../wire/socket.ts";
 import type { Bundles } from "../bundles.ts";
 import type { Client } from "./client.ts";
@@ -70,6 +70,23 @@ export const COMMANDS: Commands = {
       requestId: id,
       attended: true,
     });
+  },
+
+  async "session-steer"(message, context) {
+    const { id, sessionId, content } = message;
+    const { client, user, sessions } = context;
+    const owner = { user, sessionId };
+    await client.follow(owner);
+    const steerId = await sessions.steer(owner, textContent(content));
+    if (steerId)
+      return client.reply(id, owner, { type: "command.response", payload: { success: true, steerId } });
+    await COMMANDS["session-message"]({ id, sessionId, content, type: "session-message" }, context).catch(
+      (error) => {
+        if (!isFailure(error, "BUSY")) throw error;
+        // Another turn has begun meanwhile.
+        return COMMANDS["session-steer"](message, context);
+      },
+    );
   },
 
   async "session-answer"({ id, sessionId, requestId, answer, binding }, { client, user, sessions }) {

@@ -1,7 +1,7 @@
 // Translates the event stream into the socket protocol's frames.
 import type { History } from "../../sessions/history.ts";
 import { attachmentsOf, type Message, textOf, type Usage } from "../../wire/content.ts";
-import type { SessionEvent, SessionRecord } from "../../wire/events.ts";
+import type { AgentEvent, SessionEvent, SessionRecord, Stamp } from "../../wire/events.ts";
 import { downloadPath, type FileInfo, type SentFile } from "../../wire/files.ts";
 import type { Body, Download, Envelope, HistoryPage, ServerFrame } from "../../wire/socket.ts";
 
@@ -69,13 +69,22 @@ function said(content: Message["content"]): { content: string; attachments?: Fil
   return { content: textOf(content), attachments: attachments[0] && attachments };
 }
 
-function bodyOf(sessionId: string, event: SessionEvent): Body | undefined {
+function bodyOf(sessionId: string, event: AgentEvent & Partial<Stamp>): Body | undefined {
   switch (event.type) {
     case "assistant.delta":
     case "reasoning.delta":
       return { type: event.type, payload: { token: event.token } };
     case "turn.started":
       return { type: event.type, payload: said(event.content) };
+    case "steer.queued":
+      return { type: event.type, payload: { steerId: event.steerId, ...said(event.content) } };
+    case "turn.steered":
+      return { type: event.type, payload: { steerId: event.steerId, ...said(event.content), reply: event.reply } };
+    case "subagent.step": {
+      const { type, callId, agent } = event;
+      const step = bodyOf(sessionId, event.step);
+      return step && { type, payload: { callId, agent, step } };
+    }
     case "file.sent":
       return { type: event.type, payload: { callId: event.callId, file: downloadOf(sessionId, event.file) } };
     case "assistant.message": {

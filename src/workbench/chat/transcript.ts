@@ -9,7 +9,7 @@ export type CallPart = Payloads["tool.call.started"] & {
   end?: Payloads["tool.call.completed"];
 };
 
-export type Part = CallPart | { kind: "text" | "reasoning" | "notice"; text: string };
+export type Part = CallPart | { kind: "text" | "reasoning" | "notice" | "prompt"; text: string };
 
 export type Ending =
   { kind: "answered"; usage: Usage } | { kind: "stopped" } | { kind: "failed"; message: string };
@@ -62,6 +62,10 @@ export function applyFrame(before: Transcript, frame: Envelope | QuestionFrame):
       const turn = { sequence, startedAt, requestId: String(frame.requestId), prompt: payload.content };
       return { ...state, draft, turns: [...state.turns, { ...turn, parts: [] }] };
     }
+    case "turn.steered": {
+      const { reply = "", content } = frame.payload;
+      return { ...withText(withText(state, "text", reply), "prompt", content), draft };
+    }
     case "assistant.delta":
       return { ...state, draft: state.draft + frame.payload.token };
     case "reasoning.delta":
@@ -103,7 +107,7 @@ function withTurn(state: Transcript, change: (turn: Turn) => Partial<Turn>): Tra
   return turn ? { ...state, turns: state.turns.with(-1, { ...turn, ...change(turn) }) } : state;
 }
 
-function withText(state: Transcript, kind: "text" | "reasoning" | "notice", text: string): Transcript {
+function withText(state: Transcript, kind: Exclude<Part["kind"], "call">, text: string): Transcript {
   return text ? withTurn(state, ({ parts }) => ({ parts: [...parts, { kind, text }] })) : state;
 }
 

@@ -44,6 +44,8 @@ function PartView({ part, waitingCall }: { part: Part; waitingCall?: string }): 
       return <ToolCall call={part} isWaiting={part.callId === waitingCall} />;
     case "text":
       return <Markdown text={part.text} />;
+    case "prompt":
+      return <p className="prompt">{part.text}</p>;
     case "notice":
       return <Notice tone="neutral">{part.text}</Notice>;
     case "reasoning":
