@@ -16,10 +16,18 @@ import type { Log } from "../wire/log.ts";
 import { overlay, type TurnSettings } from "../wire/settings.ts";
 import { OPERATOR } from "../wire/users.ts";
 import { type PromptMemories, promptMemories } from "./memories.ts";
-import { createModels, type ModelChoice, type Models, onlyModel, readyModel } from "./model-choice.ts";
+import {
+  createModels,
+  type ModelChoice,
+  type Models,
+  onlyModel,
+  readyModel,
+  withModel,
+} from "./model-choice.ts";
 import { type Observer, Span } from "./observer.ts";
 import { createHooks, type Hooks } from "./pipeline/hooks.ts";
 import { createPolicy, type OperatorPolicy, type Policy } from "./pipeline/policy.ts";
+import type { ProjectInstructions } from "./project-instructions.ts";
 import { createToolSource, type ToolOptions } from "./toolbox/source.ts";
 import type { Toolbox } from "./toolbox/toolbox.ts";
 
@@ -38,6 +46,8 @@ export interface Runtime extends ToolOptions {
   /** The one workspace. Without it, each conversation or user gets a private folder in `workspacesFolder`. */
   project?: string;
   workspacesFolder?: string;
+  /** Whether the model is given the AGENTS.md or CLAUDE.md of `project`. */
+  projectInstructions?: boolean;
   noSandbox: boolean;
   network?: NetworkGrants;
   ceilings?: Ceilings;
@@ -63,7 +73,11 @@ export interface Agent {
   settings: TurnSettings;
   /** What a turn runs with, given what its caller chose. */
   options(chosen?: TurnOptions): TurnOptions;
-  models: Models;
+  readonly models: Models;
+  /** Makes another model the main one, as if the operator had named it. If that throws, nothing has changed. */
+  useModel(name: string): void;
+  /** As they are now. Each problem with them is logged once. */
+  projectInstructions(workspace: Workspace): Promise<ProjectInstructions>;
   /** The main model. Throws a `Failure` that says what is missing, for it or for any other that a turn needs. */
   model(): Model;
   /** Nearly free while no server's tools have changed. */
@@ -99,10 +113,11 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
   const servers = createMcpTools(runtime.pool, bundle);
   const tools = createToolSource({ ...runtime, bundle, policy, runner, servers });
   const settings = settingsOf(bundle, runtime.settings);
-  const models =
+  let models =
     "generate" in runtime.models ? onlyModel(runtime.models) : createModels(bundle, runtime.models, env, log);
   const model = (): Model => readyModel(bundle, models, settings);
   const holds = new Set<Promise<void>>();
+  const warned = new Set<string>();
   let isClosed = false;
 
   return {
@@ -115,8 +130,27 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     // The schema is for the agent's own answer.
     options: (chosen = {}) =>
       overlay(chosen.subagent ? { ...settings, outputSchema: undefined } : settings, chosen),
-    models,
+    get models() {
+      return models;
+    },
     model,
+    useModel(name) {
+      const choice = "generate" in runtime.models ? {} : runtime.models;
+      const next = createModels(bundle, withModel(bundle, choice, name), env, log);
+      readyModel(bundle, next, settings);
+      models = next;
+    },
+    async projectInstructions(workspace) {
+      if (!runtime.projectInstructions || workspace.root !== runtime.project)
+        return { text: "", files: [], problems: [] };
+      const { readProjectInstructions } = await import("./project-instructions.ts");
+      const found = readProjectInstructions(workspace.layout(), bundle, policy);
+      for (const problem of found.problems) {
+        if (!warned.has(problem)) log("warn", problem);
+        warned.add(problem);
+      }
+      return found;
+    },
     toolbox: (owner, workspace, subagent) => tools.load({ user: owner.user, workspace }, subagent),
     project: runtime.project,
     servers,

@@ -1,4 +1,4 @@
-// Tells the model its date, folder, memories and schema. Providers cache a request by its start, and some sign reasoning
+// Tells the model its date, folder, project, mode, memories and schema. Providers cache a request by its start, and some sign reasoning
 // over it, so what has been told stays as it was told, and news arrives as a later message.
 import type { Memory } from "../store/types.ts";
 import { type Message, textContent } from "../wire/content.ts";
@@ -6,6 +6,7 @@ import type { Briefing } from "../wire/events.ts";
 import { estimateTokens } from "../wire/text.ts";
 import type { TurnContext } from "./context.ts";
 import { memorySection } from "./memories.ts";
+import { PLAN_RULES } from "./pipeline/plan.ts";
 
 export interface Briefed {
   /** The session's own block of the system prompt. It comes last, so that the rest is cached for all. */
@@ -26,21 +27,26 @@ export async function brief(turn: TurnContext): Promise<Briefed> {
   const { memories, hasMore } = options.subagent ? { memories: [] } : await agent.memories.choose(owner);
   const told = conversation.briefings;
   const toldIds = new Set(told.flatMap((briefing) => briefing.memories));
-  const ifNew = (key: "date" | "folder" | "schema", value?: string): string | undefined =>
-    told.findLast((briefing) => briefing[key] !== undefined)?.[key] === value ? undefined : value;
-  // An empty one takes back the one that was told.
-  const schema =
-    JSON.stringify(options.outputSchema) ?? (told.some((briefing) => briefing.schema) ? "" : undefined);
-  const news: Briefing = {
+  /** `unsaid` is what the model takes for granted. It is told only to take back something else. */
+  function ifNew<Key extends keyof Briefing>(
+    key: Key,
+    value: Briefing[Key],
+    unsaid?: Briefing[Key],
+  ): Briefing[Key] | undefined {
+    const last = told.findLast((briefing) => briefing[key] !== undefined)?.[key] ?? unsaid;
+    return last === value ? undefined : value;
+  }
+  const facts = {
     date: ifNew("date", today()),
     // A private folder's path is of no use to the model, and would set each session's prompt apart.
     folder: ifNew("folder", workspace.root === agent.project ? workspace.root : ""),
-    schema: ifNew("schema", schema),
-    memories: memories.map(({ id }) => id).filter((id) => !toldIds.has(id)),
-    hasMore,
+    schema: ifNew("schema", JSON.stringify(options.outputSchema) ?? "", ""),
+    project: ifNew("project", (await agent.projectInstructions(workspace)).text, ""),
+    readOnly: ifNew("readOnly", options.readOnly ?? false, false),
   };
-  if (news.date || (news.folder ?? news.schema) !== undefined || news.memories.length > 0) {
-    turn.emit({ type: "context.briefed", ...news });
+  const untold = memories.map(({ id }) => id).filter((id) => !toldIds.has(id));
+  if (untold.length > 0 || Object.values(facts).some((fact) => fact !== undefined)) {
+    turn.emit({ type: "context.briefed", ...facts, memories: untold, hasMore });
   }
 
   // Newer memories may have pushed out some that were told. Only a forgotten one may go.
@@ -55,9 +61,22 @@ function schemaSection(schema?: string): string {
   return `A program reads your final answer. It must be JSON alone, with no code fence, that fits this JSON Schema:\n${schema}`;
 }
 
+function projectSection(project?: string): string {
+  if (project === "") return "The project's instructions no longer apply.";
+  if (!project) return "";
+  return `# The project's instructions\n\nThese replace any earlier version, and of two files the later one wins. A subfolder may have an AGENTS.md of its own: read it before you work there.\n\n${project}`;
+}
+
+function planSection(readOnly?: boolean): string {
+  if (readOnly === undefined) return "";
+  return readOnly
+    ? `Plan mode is on: look into the task and propose a plan, but change nothing. ${PLAN_RULES}`
+    : "Plan mode is off: you may make changes.";
+}
+
 function render({ conversation, options }: TurnContext, byId: Map<string, Memory>): Briefed {
   function textOf(
-    { date, folder, schema, memories, hasMore }: Briefing,
+    { date, folder, schema, project, readOnly, memories, hasMore }: Briefing,
     heading?: string,
     instructions = "",
   ): string {
@@ -70,7 +89,9 @@ function render({ conversation, options }: TurnContext, byId: Map<string, Memory
     const parts = [
       memorySection(shown, heading),
       instructions,
+      projectSection(project),
       surroundings.filter(Boolean).join(" "),
+      planSection(readOnly),
       schemaSection(schema),
     ];
     return parts.filter(Boolean).join("\n\n");

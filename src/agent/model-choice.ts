@@ -29,6 +29,14 @@ export interface Models {
 
 export const onlyModel = (model: Model): Models => ({ choose: () => model, fallbacks: () => [] });
 
+/** The operator's address was given for one provider, and a size or price for one model. */
+export function withModel(bundle: ResolvedBundle, choice: ModelChoice, name: string): ModelChoice {
+  const first = choice.name ?? bundle.manifest.defaultModel ?? "";
+  if (name === first) return { ...choice, name };
+  const baseUrl = providerOf(name) === providerOf(first) ? choice.baseUrl : undefined;
+  return { name, baseUrl, fallbacks: choice.fallbacks };
+}
+
 /** A bundle may name other models, but cannot take a conversation away from the operator's provider. */
 export function createModels(
   bundle: ResolvedBundle,

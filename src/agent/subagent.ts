@@ -36,7 +36,12 @@ export function subagentContext(
   return {
     ...parent,
     conversation,
-    options: parent.agent.options({ subagent: agent, effort: options.effort, limits: options.limits }),
+    options: parent.agent.options({
+      subagent: agent,
+      effort: options.effort,
+      limits: options.limits,
+      readOnly: options.readOnly,
+    }),
     ask: ask && ((question, signal) => ask({ ...question, agent }, signal)),
     emit(event: AgentEvent) {
       if (isDurable(event)) conversation.apply(event);

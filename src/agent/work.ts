@@ -14,7 +14,7 @@ import { interruptedCall } from "./pipeline/calls.ts";
 export type Work = (turn: TurnContext) => Promise<Final>;
 
 /** `history` is for a client that keeps the conversation itself, whose session so starts anew with each prompt. */
-export function answerPrompt(prompt: Prompt, history: KeptMessage[] = []): Work {
+export function answerPrompt(prompt: Prompt, history: KeptMessage[] = [], answer = runLoop): Work {
   return async (turn) => {
     const { conversation, options } = turn;
     let started = conversation.messages.length === 0 ? await runHook(turn, "session/start") : undefined;
@@ -37,7 +37,7 @@ export function answerPrompt(prompt: Prompt, history: KeptMessage[] = []): Work 
     // Before the flush, so that one write holds it all.
     const briefed = await brief(turn);
     await turn.flush();
-    return runLoop(turn, briefed);
+    return answer(turn, briefed);
   };
 }
 

@@ -135,6 +135,12 @@ export class Sessions {
     throw unreachable();
   }
 
+  /** Runs the user's own shell command as a turn, whose answer is its output. */
+  async runCommand(owner: Owner, command: string, turn: TurnRequest): Promise<RunningTurn> {
+    const { runCommand } = await import("../agent/user-command.ts");
+    return this.#start(owner, runCommand(command), turn);
+  }
+
   /** Runs as a turn, whose answer says what was done. */
   compact(owner: Owner, turn: TurnRequest): Promise<RunningTurn> {
     return this.#start(owner, compactNow, turn);

@@ -46,8 +46,8 @@ export interface Progress {
   message?: string;
 }
 
-/** Who refused a call. `unattended` means that it needed approval and nobody could be asked. */
-export type Denial = "hook" | "rule" | "user" | "unattended";
+/** Who refused a call. `unattended` means that it needed approval and nobody could be asked, and `plan` that the turn may only read. */
+export type Denial = "hook" | "rule" | "user" | "unattended" | "plan";
 
 /** What the caller of a turn may choose. It is stored with the prompt, so that it holds after a restart. */
 export interface TurnOptions extends TurnSettings {
@@ -55,6 +55,8 @@ export interface TurnOptions extends TurnSettings {
   subagent?: string;
   /** Added to the system prompt, after the bundle's own. */
   instructions?: string;
+  /** Plan mode: a call that may change anything is refused, a subagent's too. */
+  readOnly?: boolean;
 }
 
 /** One request to a model with its retries, by the agent, a subagent or a compaction. */
@@ -76,6 +78,10 @@ export interface Briefing {
   folder?: string;
   /** What the answer must fit, as JSON. */
   schema?: string;
+  /** The project's own instructions. Empty once there are none any more. */
+  project?: string;
+  /** Whether plan mode is on. */
+  readOnly?: boolean;
   memories: string[];
   /** The user has more memories than fit. */
   hasMore?: boolean;

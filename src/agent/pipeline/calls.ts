@@ -91,6 +91,7 @@ function dispatch(
     policy: turn.agent.policy,
     hooks: turn.agent.hooks,
     granted: turn.granted,
+    readOnly: turn.options.readOnly,
     span: turn.span,
     approve: (approval, { precheck }) => approve(turn, approval, precheck),
     async admit({ change }) {

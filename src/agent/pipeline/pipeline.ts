@@ -8,6 +8,7 @@ import type { HookEvent } from "../../wire/hooks.ts";
 import type { Span } from "../observer.ts";
 import type { Hooks } from "./hooks.ts";
 import { inputProblem, meantInput } from "./input-check.ts";
+import { onlyReads, PLAN_RULES } from "./plan.ts";
 import type { Policy } from "./policy.ts";
 
 /** What the caller brings. A host has already run the hooks and asked, so it brings neither; deny rules still apply. */
@@ -18,6 +19,8 @@ export interface Gate {
   span?: Span;
   /** Rules that the user has allowed for the session. */
   granted?: string[];
+  /** Refuses every call that may change something. */
+  readOnly?: boolean;
   /** Called when the policy wants to ask. Gives who refused, if anyone did. Without it, calling is approving. */
   approve?(approval: Approval, assessment: Assessment): Promise<Denial | undefined>;
   /** Awaited once the call is cleared, just before it runs. Gives who has refused meanwhile, if anyone has. */
@@ -31,6 +34,7 @@ export interface Outcome {
 
 const REFUSALS: Partial<Record<Denial, string>> = {
   user: "the user did not approve this call. Do not try to get the same effect another way",
+  plan: `plan mode is on, and this call may change something. ${PLAN_RULES}`,
   unattended: "this call needs approval, and nobody can be asked in this run. Say so in your answer",
 };
 
@@ -78,6 +82,7 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
   }
 
   const assessment = await tool.assess(input, context);
+  if (gate.readOnly && !onlyReads(tool, assessment)) return denied("plan");
   const call = { callId: context.callId, tool: tool.name, args: input };
   const { refusal, approved } = await clear(call, assessment, gate);
   if (refusal) return refusal;

@@ -38,6 +38,10 @@ const flags = {
   },
   "host-args": { type: "rest", description: "With --host: arguments for it, after --" },
   acp: { type: "boolean", description: "Serve an editor, with the Agent Client Protocol on stdio" },
+  "project-instructions": {
+    type: "boolean",
+    description: "Without a terminal too, give the model the project's AGENTS.md or CLAUDE.md",
+  },
   ...RUN_FLAGS,
 } as const;
 
@@ -64,7 +68,14 @@ export default command({
       return;
     }
 
-    const runtime = await openRuntime({ ...values, project: values.project ?? "." }, log);
+    const isChat =
+      values.prompt === undefined && isTerminal(0) && isTerminal(1) && process.env.TERM !== "dumb";
+    // A pull request must not instruct its reviewer, and some CI services give a job a terminal.
+    const isAttended = isTerminal(0) && isTerminal(2) && !process.env.CI;
+    const projectInstructions = values["project-instructions"] || isChat || isAttended;
+    const runtime = await openRuntime({ ...values, project: values.project ?? "." }, log, {
+      projectInstructions,
+    });
     const agents = new Registry(runtime);
     const agent = agents.activate(agents.load(resolved));
     const sessions = new Sessions(agents);
@@ -76,7 +87,7 @@ export default command({
         return await serveAcp(sessions, { stopped: stopRequested() });
       }
       const earlier = await earlierSession(sessions, runtime.store, values);
-      if (values.prompt === undefined && isTerminal(0) && isTerminal(1) && process.env.TERM !== "dumb") {
+      if (isChat) {
         const { Chat } = await import("../chat/chat.ts");
         process.exitCode = await new Chat(agent, runtime, sessions).run(earlier);
         return;

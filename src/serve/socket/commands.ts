@@ -3,7 +3,7 @@ import type { Agent } from "../../agent/agent.ts";
 import { idOf } from "../../sessions/registry.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR } from "../../store/types.ts";
-import { textContent } from "../../wire/content.ts";
+import { type Prompt, textContent } from "../../wire/content.ts";
 import { describeError, Failure, isFailure } from "../../wire/failure.ts";
 import type { AgentListing, ClientMessage, ClientType } from "../../wire/socket.ts";
 import type { Bundles } from "../bundles.ts";
@@ -47,6 +47,10 @@ async function bundleCommand(
   }
 }
 
+function promptOf({ content, attachments = [] }: ClientMessage<"session-message" | "session-steer">): Prompt {
+  return [...textContent(content), ...attachments.map((path) => ({ type: "attachment" as const, path }))];
+}
+
 export const COMMANDS: Commands = {
   async ping({ id }, { client }) {
     client.send({ id, type: "pong", serverTime: Date.now() });
@@ -63,30 +67,30 @@ export const COMMANDS: Commands = {
     await client.reply(message.id, { user, sessionId: record.id }, { type: "session.started", payload });
   },
 
-  async "session-message"({ id, sessionId, content, attachments = [] }, { client, user, sessions }) {
-    await client.follow({ user, sessionId });
-    const files = attachments.map((path) => ({ type: "attachment" as const, path }));
-    await sessions.send({ user, sessionId }, [...textContent(content), ...files], {
-      requestId: id,
-      attended: true,
-    });
+  async "session-message"(message, { client, user, sessions }) {
+    const owner = { user, sessionId: message.sessionId };
+    await client.follow(owner);
+    await sessions.send(owner, promptOf(message), { requestId: message.id, attended: true });
   },
 
   async "session-steer"(message, context) {
-    const { id, sessionId, content } = message;
     const { client, user, sessions } = context;
-    const owner = { user, sessionId };
+    const owner = { user, sessionId: message.sessionId };
     await client.follow(owner);
-    const steerId = await sessions.steer(owner, textContent(content));
-    if (steerId)
-      return client.reply(id, owner, { type: "command.response", payload: { success: true, steerId } });
-    await COMMANDS["session-message"]({ id, sessionId, content, type: "session-message" }, context).catch(
-      (error) => {
-        if (!isFailure(error, "BUSY")) throw error;
-        // Another turn has begun meanwhile.
-        return COMMANDS["session-steer"](message, context);
-      },
-    );
+    const steerId = await sessions.steer(owner, promptOf(message));
+    if (steerId) {
+      return client.reply(message.id, owner, {
+        type: "command.response",
+        payload: { success: true, steerId },
+      });
+    }
+    try {
+      await COMMANDS["session-message"]({ ...message, type: "session-message" }, context);
+    } catch (error) {
+      if (!isFailure(error, "BUSY")) throw error;
+      // Another turn has begun meanwhile.
+      await COMMANDS["session-steer"](message, context);
+    }
   },
 
   async "session-answer"({ id, sessionId, requestId, answer, binding }, { client, user, sessions }) {

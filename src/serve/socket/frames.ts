@@ -79,7 +79,10 @@ function bodyOf(sessionId: string, event: AgentEvent & Partial<Stamp>): Body | u
     case "steer.queued":
       return { type: event.type, payload: { steerId: event.steerId, ...said(event.content) } };
     case "turn.steered":
-      return { type: event.type, payload: { steerId: event.steerId, ...said(event.content), reply: event.reply } };
+      return {
+        type: event.type,
+        payload: { steerId: event.steerId, ...said(event.content), reply: event.reply },
+      };
     case "subagent.step": {
       const { type, callId, agent } = event;
       const step = bodyOf(sessionId, event.step);

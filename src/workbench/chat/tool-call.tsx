@@ -12,6 +12,7 @@ const DENIALS: Record<Denial, string> = {
   hook: "denied by a hook",
   rule: "denied by a rule",
   user: "denied",
+  plan: "denied in plan mode",
   unattended: "not approved",
 };
 

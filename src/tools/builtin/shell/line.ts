@@ -15,6 +15,7 @@ import { clip } from "../../../wire/text.ts";
 import type { Assessment } from "../../tool.ts";
 import { withGit } from "./git.ts";
 import { isDestructive, launchesOf, withoutGitOptions } from "./programs.ts";
+import { isReader } from "./readers.ts";
 
 /** How many programs deep one may run another. */
 const MAX_DEPTH = 8;
@@ -30,6 +31,8 @@ interface Findings {
   /** Why the subjects may be incomplete. */
   doubt?: string;
   danger?: string;
+  /** Set unless every part is known only to read. */
+  mayWrite?: boolean;
   needs: Needs;
   /** Files that it may run as scripts. */
   scripts: string[];
@@ -51,6 +54,7 @@ function noteCommand(found: Findings, prefix: string[], words: CommandArgument[]
   const subject = [...prefix, ...words.map((word) => word.text)].join(" ");
   if (subject) found.subjects.push(subject);
   const [name, ...args] = words;
+  found.mayWrite ||= prefix.length > 0 || (!!name && !isReader(fixedValue(name), args.map(fixedValue)));
   if (!name) return;
   const program = basename(unquoted(name));
   const values = args.map(unquoted);
@@ -79,6 +83,7 @@ function noteRedirect(found: Findings, { operator, target }: Redirect): void {
   const value = (target && fixedValue(target)) ?? "";
   if (HARMLESS_TARGETS.has(value) || (operator.endsWith("&") && /^(\d+-?|-)$/.test(value))) return;
   const plain = operator === "<" ? "<" : ">";
+  found.mayWrite ||= plain === ">";
   found.subjects.push(`${plain} ${target?.text ?? ""}`);
   found.aliases.push(`${plain} ${target?.value ?? ""}`);
 }
@@ -112,7 +117,10 @@ function noteScript(found: Findings, script: string, depth: number): void {
     if (error) found.doubt ??= `the command could not be parsed (${error.message})`;
     if (node.type === "Statement" && node.background) found.needs.isLasting = true;
     if (node.type === "Redirect") noteRedirect(found, node);
-    if (actsByItself(node, text)) found.subjects.push(text());
+    if (actsByItself(node, text)) {
+      found.subjects.push(text());
+      found.mayWrite = true;
+    }
     if (node.type === "Command") {
       const prefix = node.prefix.flatMap((item) => (item.type === "Assignment" ? [item.text] : []));
       noteCommand(found, prefix, node.name ? [node.name, ...node.args] : [], depth);
@@ -134,7 +142,7 @@ export function readLine(command: string): Findings {
 }
 
 export function assessCommand(command: string, isSandboxed: boolean): Assessment {
-  const { subjects, aliases, doubt, danger } = readLine(command);
+  const { subjects, aliases, doubt, danger, mayWrite, needs } = readLine(command);
   // Only a rule that spells out the whole line can vouch for what could not be followed.
   if (doubt) {
     return {
@@ -153,5 +161,6 @@ export function assessCommand(command: string, isSandboxed: boolean): Assessment
     reason,
     subjects: subjects.length > 0 ? subjects : [":"],
     aliases,
+    readOnly: !mayWrite && !needs.isLasting,
   };
 }
