@@ -15,6 +15,7 @@ import { describeError } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
 import { overlay, type TurnSettings } from "../wire/settings.ts";
 import { OPERATOR } from "../wire/users.ts";
+import type { DailyLimit } from "./daily-limit.ts";
 import { type PromptMemories, promptMemories } from "./memories.ts";
 import {
   createModels,
@@ -54,6 +55,7 @@ export interface Runtime extends ToolOptions {
   /** The operator's files, which stay out of sight even inside a workspace. */
   hide: string[];
   observers?: Observer[];
+  dailyLimit?: DailyLimit;
   /** Present under `ab serve`, which has several users. */
   served?: { maxProcesses: number };
 }
@@ -78,6 +80,7 @@ export interface Agent {
   useModel(name: string): void;
   /** As they are now. Each problem with them is logged once. */
   projectInstructions(workspace: Workspace): Promise<ProjectInstructions>;
+  dailyLimit?: DailyLimit;
   /** The main model. Throws a `Failure` that says what is missing, for it or for any other that a turn needs. */
   model(): Model;
   /** Nearly free while no server's tools have changed. */
@@ -106,7 +109,7 @@ export function settingsOf(
 
 /** For the registry. It starts nothing: servers, code and folders come with their first use. */
 export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
-  const { store, env, log, observers = [] } = runtime;
+  const { store, env, log, dailyLimit, observers = [] } = runtime;
   const policy = createPolicy(bundle.policies.approval, runtime.policy);
   const runner = createCodeRunner({ root: bundle.root, env, log, ...runtime.served });
   const workspaces = createWorkspaces({ ...runtime, bundle, folder: runtime.workspacesFolder });
@@ -115,7 +118,7 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
   const settings = settingsOf(bundle, runtime.settings);
   let models =
     "generate" in runtime.models ? onlyModel(runtime.models) : createModels(bundle, runtime.models, env, log);
-  const model = (): Model => readyModel(bundle, models, settings);
+  const model = (): Model => readyModel(bundle, models, settings, dailyLimit !== undefined);
   const holds = new Set<Promise<void>>();
   const warned = new Set<string>();
   let isClosed = false;
@@ -133,6 +136,7 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     get models() {
       return models;
     },
+    dailyLimit,
     model,
     useModel(name) {
       const choice = "generate" in runtime.models ? {} : runtime.models;

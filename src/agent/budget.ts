@@ -5,7 +5,7 @@ import { addUsage, NO_USAGE, type Usage } from "../wire/content.ts";
 import type { ModelCall } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import type { TurnLimits } from "../wire/settings.ts";
-import { counted } from "../wire/text.ts";
+import { counted, dollars } from "../wire/text.ts";
 
 /** A fold over a turn's model calls, and so the same after a restart. */
 export interface Spending {
@@ -38,8 +38,6 @@ export function requirePrice(model: Model): void {
     hint: "For the main model, pass --price input=N,output=N. Or limit tokens instead.",
   });
 }
-
-const dollars = (amount: number): string => `$${Number(amount.toPrecision(4))}`;
 
 export class Budget {
   #spent: Spending;
@@ -96,9 +94,13 @@ export class Budget {
     this.#spent = spend(this.#spent, call);
   }
 
-  #exceed(limit: string): Failure {
-    const failure = new Failure("BUDGET", `The turn was stopped at its limit of ${limit}.`);
+  /** Ends the whole turn with this failure, and gives it back to be thrown. */
+  halt(failure: Failure): Failure {
     this.stop?.(failure);
     return failure;
+  }
+
+  #exceed(limit: string): Failure {
+    return this.halt(new Failure("BUDGET", `The turn was stopped at its limit of ${limit}.`));
   }
 }

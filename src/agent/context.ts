@@ -1,4 +1,5 @@
 import type { Owner, Workspace } from "../sandbox/types.ts";
+import type { Protocol } from "../wire/audit.ts";
 import type { AgentEvent, Answer, Question, TurnOptions } from "../wire/events.ts";
 import type { HookEvent, HookName, HookResult } from "../wire/hooks.ts";
 import type { Agent } from "./agent.ts";
@@ -16,6 +17,7 @@ export interface TurnContext {
   /** The turn belongs to no session, so nothing of it needs to reach another replica. */
   isUnstored?: boolean;
   conversation: Conversation;
+  protocol?: Protocol;
   options: TurnOptions;
   budget: Budget;
   signal: AbortSignal;

@@ -101,10 +101,15 @@ export function createModels(
 }
 
 /** The main model, once the fallbacks have opened and a cost limit can be held on every model. */
-export function readyModel(bundle: ResolvedBundle, models: Models, { limits }: TurnSettings): Model {
+export function readyModel(
+  bundle: ResolvedBundle,
+  models: Models,
+  { limits }: TurnSettings,
+  hasDailyLimit = false,
+): Model {
   const main = models.choose();
   const fallbacks = models.fallbacks();
-  if (limits?.cost === undefined) return main;
+  if (limits?.cost === undefined && !hasDailyLimit) return main;
   const preferred = bundle.subagents.flatMap(({ model }) => {
     try {
       return models.choose(model);

@@ -1,24 +1,43 @@
-// What an agent does, as nested spans. The dev trace, metrics and evals only listen.
+// What an agent does, as nested spans. The dev trace, the audit log, telemetry and evals only listen.
+import type { ResolvedBundle } from "../bundle/types.ts";
 import type { ModelReply, ModelRequest } from "../models/model.ts";
 import type { Owner } from "../sandbox/types.ts";
+import type { Tool } from "../tools/tool.ts";
+import type { Decider, Protocol } from "../wire/audit.ts";
 import type { ToolCall, ToolResult, Usage } from "../wire/content.ts";
 import type { Answer, Denial, Question, RequestId, TurnEnd } from "../wire/events.ts";
 import type { HookName, HookResult } from "../wire/hooks.ts";
+import type { TraceContext } from "../wire/trace.ts";
+
+interface TurnFacts {
+  requestId: RequestId;
+  protocol?: Protocol;
+  /** Where the caller's trace stands. */
+  trace?: TraceContext;
+  bundle: ResolvedBundle;
+}
 
 /** What is known of each kind of span as it starts, and what it ends with. */
 interface Kinds {
-  turn: [facts: { requestId: RequestId }, outcome: TurnEnd];
+  turn: [facts: TurnFacts, outcome: TurnEnd];
   /** `usage` grows while the call runs, so that it is known however the call ends. */
   model: [facts: { model: string; request: ModelRequest; usage: Usage }, outcome: ModelReply];
   retry: [facts: { reason: string; delayMs: number }, outcome: never];
   compaction: [facts: { kept: number }, outcome: { summary: string }];
-  tool: [facts: ToolCall, outcome: { result: ToolResult; denial?: Denial }];
+  /** `origin` is absent if there is no such tool. */
+  tool: [
+    facts: { call: ToolCall; origin?: Tool["origin"] },
+    outcome: { result: ToolResult; denial?: Denial },
+  ];
+  /** The moment at which a tool call is cleared, with the arguments that it runs with. */
+  admission: [facts: { args: unknown; subjects?: string[]; by: Decider }, outcome: never];
   /** `failure` is set if the result stands for a hook that threw, timed out or answered wrongly. */
   hook: [facts: { name: HookName }, outcome: { result: HookResult; failure?: unknown }];
-  question: [facts: Pick<Question, "approval">, outcome: Answer];
+  /** `answer` is absent if none came in time. */
+  question: [facts: Pick<Question, "questionType" | "question" | "approval">, outcome: { answer?: Answer }];
 }
 
-/** Gets no outcome if the work failed, went unanswered, or was cut off by the end of its parent. */
+/** Gets no outcome if the work failed, or was cut off by the end of its parent. */
 type OnEnd<Kind extends keyof Kinds> = (outcome?: Kinds[Kind][1]) => void;
 
 /** Hears of each span as it starts, and may give a function to hear of its end. Neither may throw. */
@@ -27,6 +46,8 @@ export type Observer = {
 };
 
 export class Span<Outcome = never> {
+  /** Its place in an exported trace, for the servers that it calls. Set by the observer that exports it. */
+  trace?: TraceContext;
   readonly #children = new Set<Span>();
   #listeners: (((outcome?: Outcome) => void) | undefined)[] = [];
   #isOver = false;

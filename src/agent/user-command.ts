@@ -20,11 +20,17 @@ export function runCommand(command: string): Work {
       progress: (progress) => turn.emit({ ...progress, type: "tool.call.progress", callId: call.callId }),
       ask: async (question) => turn.ask?.(question, signal),
     };
-    const { result } = await turn.span
-      .start("tool", call)
-      .around((span) =>
-        callTool(bash, call.args, context, { policy: agent.policy, hooks: agent.hooks, span }),
-      );
+    const { result } = await turn.span.start("tool", { call, origin: bash.origin }).around((span) =>
+      callTool(bash, call.args, context, {
+        policy: agent.policy,
+        hooks: agent.hooks,
+        span,
+        async admit({ args, subjects }) {
+          span.start("admission", { args, subjects, by: "user" }).end();
+          await turn.flush();
+        },
+      }),
+    );
     const output = textOf(result.content);
     turn.emit({ type: "context.added", text: `<command-output>\n${output}\n</command-output>` });
     return { content: output };

@@ -16,7 +16,7 @@ export type Work = (turn: TurnContext) => Promise<Final>;
 /** `history` is for a client that keeps the conversation itself, whose session so starts anew with each prompt. */
 export function answerPrompt(prompt: Prompt, history: KeptMessage[] = [], answer = runLoop): Work {
   return async (turn) => {
-    const { conversation, options } = turn;
+    const { conversation, options, protocol } = turn;
     let started = conversation.messages.length === 0 ? await runHook(turn, "session/start") : undefined;
     const submitted = await submitPrompt(turn, prompt);
 
@@ -30,7 +30,7 @@ export function answerPrompt(prompt: Prompt, history: KeptMessage[] = [], answer
       addContext(turn, started);
       started = undefined;
     }
-    turn.emit({ type: "turn.started", content: await contentOf(turn, prompt), options });
+    turn.emit({ type: "turn.started", content: await contentOf(turn, prompt), options, protocol });
     for (const text of missing) turn.emit({ type: "context.added", text });
     addContext(turn, started);
     addContext(turn, submitted);

@@ -8,6 +8,7 @@ import { findProject } from "../sandbox/workspaces.ts";
 import { openStore } from "../store/open.ts";
 import { abHome } from "../system/environment.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
+import { secretsIn } from "../system/secrets.ts";
 import type { Log } from "../wire/log.ts";
 import { modelChoice, turnSettings } from "./model-settings.ts";
 import { networkGrants } from "./network-settings.ts";
@@ -39,7 +40,14 @@ export async function openRuntime(
     shell: "always",
     hide: operatorFiles(flags),
     ...overrides,
-    store: overrides.store ?? (await openStore({ url: flags.store, home, secretKey: env.AB_SECRET_KEY })),
+    store:
+      overrides.store ??
+      (await openStore({
+        url: flags.store,
+        home,
+        secretKey: env.AB_SECRET_KEY,
+        secrets: secretsIn(env, flags["allow-env"]),
+      })),
     pool: overrides.pool ?? createMcpPool({ env, allowEnv: flags["allow-env"], home, log, served }),
   };
 }

@@ -136,6 +136,12 @@ export const SERVE_FLAGS = settings({
   "jwt-jwks": { type: "string", valueHint: "url", description: "The issuer's key set" },
   "max-connections": { type: "number", default: 4096, description: "Open WebSockets at most" },
   "max-user-turns": { type: "number", default: 8, description: "Turns that one user may run at once" },
+  "max-user-cost": {
+    type: "number",
+    limit: "decimal",
+    valueHint: "usd",
+    description: "US dollars for each user and day (UTC) at most",
+  },
   "max-processes": {
     type: "number",
     default: MAX_PROCESSES,

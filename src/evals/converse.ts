@@ -56,7 +56,11 @@ export async function converse(
   }
 
   for (const [index, prompt] of test.prompts.entries()) {
-    const turn = await sessions.send(owner, textContent(prompt), { requestId: index, attended: true });
+    const turn = await sessions.send(owner, textContent(prompt), {
+      requestId: index,
+      attended: true,
+      protocol: "eval",
+    });
     whenAborted(signal, () => turn.interrupt());
     for await (const event of turn.subscribe()) {
       if (event.type === "context.added" && !event.isCorrection) transcript.context.push(event.text);

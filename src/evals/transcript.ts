@@ -43,9 +43,9 @@ export class Transcript {
       };
     },
     tool:
-      ({ callId }) =>
+      ({ call }) =>
       (end) =>
-        end && this.#complete(callId, end),
+        end && this.#complete(call.callId, end),
   };
 
   #complete(callId: string, { result, denial }: Outcome): void {

@@ -26,6 +26,7 @@ const STATUSES: Record<string, number> = {
   TOO_LARGE: 413,
   NO_ROOM: 413,
   BUDGET: 422,
+  DAILY_LIMIT: 429,
   TOO_MANY_TURNS: 429,
   MODEL_ERROR: 502,
   INCOMPLETE: 502,

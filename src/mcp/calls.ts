@@ -105,7 +105,9 @@ export function createCalls({ server, timeout, roots, warn }: CallsOptions): Cal
         }
       },
     };
-    const sendAsCall: Send<T> = (retry, options) => currentCall.run(call, send, retry, options);
+    const traced = caller.trace && { _meta: caller.trace };
+    const sendAsCall: Send<T> = (retry, options) =>
+      currentCall.run(call, send, { ...traced, ...retry }, options);
     const options: RequestOptions = {
       signal,
       timeout: LONGEST_TIMER_MS,

@@ -7,6 +7,7 @@ import type {
   Tool,
 } from "@modelcontextprotocol/client";
 import type { Answer, Progress, Question } from "../wire/events.ts";
+import type { TraceContext } from "../wire/trace.ts";
 
 /** Whom a server is started for. */
 export interface McpScope {
@@ -20,6 +21,7 @@ export interface Caller {
   user?: string;
   sessionId?: string;
   signal?: AbortSignal;
+  trace?: TraceContext;
   progress?(progress: Progress): void;
   ask?(question: Pick<Question, "questionType" | "question">): Promise<Answer | undefined>;
 }

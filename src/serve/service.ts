@@ -33,7 +33,10 @@ export function createService(runtime: Runtime, { mode, ...limits }: ServiceOpti
         if (end?.type === "error") log("warn", `a turn failed: ${end.message}`, { code: end.code, ...owner });
       },
   };
-  const agents = new Registry({ ...runtime, observers: [metrics.observer, failures] });
+  const agents = new Registry({
+    ...runtime,
+    observers: [metrics.observer, failures, ...(runtime.observers ?? [])],
+  });
   const bundles = new Bundles(agents, mode);
   const sessions = new Sessions(agents, limits);
   let isDraining = false;

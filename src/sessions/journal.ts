@@ -1,3 +1,4 @@
+import type { AuditEvent, TimedEvent } from "../wire/audit.ts";
 import {
   type AgentEvent,
   isDurable,
@@ -11,7 +12,7 @@ export interface JournalOptions {
   requestId: RequestId;
   /** The sequence number before its first event. */
   sequence: number;
-  save(events: StoredEvent[]): Promise<void>;
+  save(events: StoredEvent[], audit: TimedEvent[]): Promise<void>;
   announce(event: SessionEvent): void;
 }
 
@@ -20,6 +21,7 @@ export class Journal {
   /** The last number given out. */
   sequence: number;
   #pending: SessionEvent[] = [];
+  #audit: TimedEvent[] = [];
   /** Stays rejected after a failed write: nothing may be stored behind a hole. */
   #saving?: Promise<void>;
 
@@ -36,17 +38,27 @@ export class Journal {
     else this.options.announce(event);
   }
 
+  /** An audit record goes into the same transaction as the events around it. */
+  note(event: AuditEvent): void {
+    this.#audit.push({ ...event, time: Date.now() });
+  }
+
   /** Stores all that was written since the last flush in one transaction. */
   async flush(): Promise<void> {
-    if (this.#pending.length > 0) this.#saving ??= this.#save();
+    if (this.#hasUnsaved) this.#saving ??= this.#save();
     await this.#saving;
   }
 
+  get #hasUnsaved(): boolean {
+    return this.#pending.length > 0 || this.#audit.length > 0;
+  }
+
   async #save(): Promise<void> {
-    while (this.#pending.length > 0) {
+    while (this.#hasUnsaved) {
       const batch = this.#pending.splice(0);
       const durable = batch.filter(isDurable);
-      if (durable.length > 0) await this.options.save(durable);
+      const audit = this.#audit.splice(0);
+      if (durable.length > 0 || audit.length > 0) await this.options.save(durable, audit);
       for (const event of batch) this.options.announce(event);
     }
     this.#saving = undefined;

@@ -34,6 +34,8 @@ export class Questions {
     const question = this.turn.conversation.question;
     if (question?.questionId !== questionId) return false;
     const isBound = binding === question.binding;
+    // Whoever waits must be able to tell this from no answer at all.
+    if (!isBound && question.approval) this.#waiting?.answered.resolve(false);
     await this.#close(isBound ? answer : undefined);
     return isBound && this.turn.conversation.question !== question;
   }

@@ -1,7 +1,10 @@
-import { Failure } from "../wire/failure.ts";
+import type { Agent } from "../agent/agent.ts";
+import type { Owner } from "../sandbox/types.ts";
+import type { Store } from "../store/types.ts";
+import { Failure, isFailure } from "../wire/failure.ts";
 import { counted } from "../wire/text.ts";
 import { isCrowd } from "../wire/users.ts";
-import type { Turn } from "./turn.ts";
+import type { Turn, TurnRequest } from "./turn.ts";
 
 /** Starts a turn if its user has room for one more. */
 export type Quota = (user: string, start: () => Promise<Turn>) => Promise<Turn>;
@@ -39,4 +42,22 @@ export function turnQuota(limit?: number): Quota {
     void place.turn.ended.then(leave);
     return place.turn;
   };
+}
+
+/** Refuses a turn before it begins if its user has spent all that they may today. */
+export async function checkSpending(
+  store: Store,
+  agent: Agent,
+  owner: Owner,
+  turn: TurnRequest,
+): Promise<void> {
+  try {
+    await agent.dailyLimit?.check(owner.user);
+  } catch (error) {
+    if (!isFailure(error, "DAILY_LIMIT")) throw error;
+    const subject = { user: owner.user, bundle: agent.bundle.key, session: owner.sessionId };
+    const about = { protocol: turn.protocol, call: String(turn.requestId), name: error.code };
+    await store.audit.record(subject, { kind: "turn", decision: "denied", decidedBy: "policy", ...about });
+    throw error;
+  }
 }

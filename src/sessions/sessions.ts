@@ -11,7 +11,7 @@ import type { RequestId, SessionRecord } from "../wire/events.ts";
 import { Failure, noSession } from "../wire/failure.ts";
 import { type History, type HistoryRequest, readHistory } from "./history.ts";
 import type { Reply } from "./questions.ts";
-import { type Quota, turnQuota } from "./quota.ts";
+import { checkSpending, type Quota, turnQuota } from "./quota.ts";
 import { Reach } from "./reach.ts";
 import { idOf, type Registry } from "./registry.ts";
 import { type CommandInput, type CommandName, type CommandResult, perform, request } from "./replicas.ts";
@@ -167,7 +167,10 @@ export class Sessions {
   ): Promise<RunningTurn> {
     const work = answerPrompt(nonEmpty(content), history);
     const owner = { user, sessionId: newId("once") };
-    return this.#quota(user, async () => this.#supervisor.startUnstored(this.agent(), owner, work, turn));
+    return this.#quota(user, async () => {
+      await checkSpending(this.#store, this.agent(), owner, turn);
+      return this.#supervisor.startUnstored(this.agent(), owner, work, turn);
+    });
   }
 
   async answer(owner: Owner, reply: Reply): Promise<boolean> {
@@ -230,6 +233,7 @@ export class Sessions {
   #start(owner: Owner, work: Work, turn: TurnRequest): Promise<RunningTurn> {
     return this.#quota(owner.user, async () => {
       const session = await this.get(owner);
+      await checkSpending(this.#store, this.agent(session), owner, turn);
       return this.#supervisor.start(this.agent(session), owner, work, turn);
     });
   }

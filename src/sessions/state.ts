@@ -2,6 +2,7 @@
 import { nothingSpent, type Spending, type Spent, spend } from "../agent/budget.ts";
 import { Conversation } from "../agent/conversation.ts";
 import type { Bookmark, ClaimedSession, SessionStore } from "../store/types.ts";
+import type { Protocol } from "../wire/audit.ts";
 import { addUsage, type Message, NO_USAGE, type Usage } from "../wire/content.ts";
 import { isTurnEnd, type RequestId, type StoredEvent, type TurnOptions } from "../wire/events.ts";
 import type { SentFile } from "../wire/files.ts";
@@ -9,6 +10,7 @@ import { currentEvents } from "./rewinds.ts";
 
 export interface OpenTurn {
   requestId: RequestId;
+  protocol?: Protocol;
   options?: TurnOptions;
   usage: Usage;
   spent: Spending;
@@ -72,8 +74,11 @@ export class SessionState {
     if (added && !this.#origins.has(added)) this.#origins.set(added, event.sequence);
 
     this.turn ??= { requestId: event.requestId, usage: NO_USAGE, spent: nothingSpent(event.timestamp) };
-    if (event.type === "turn.started") this.turn.options = event.options;
     if (event.type === "file.sent") this.turn.files = [...(this.turn.files ?? []), event.file];
+    if (event.type === "turn.started") {
+      this.turn.options = event.options;
+      this.turn.protocol = event.protocol;
+    }
     const call = this.#callOf(event);
     if (call) {
       this.turn.usage = addUsage(this.turn.usage, call.usage);

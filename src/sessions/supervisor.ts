@@ -13,7 +13,7 @@ import { broadcast, expose } from "./replicas.ts";
 import { SessionState } from "./state.ts";
 import { StateCache } from "./state-cache.ts";
 import type { Subscribers } from "./subscribers.ts";
-import { Turn, type TurnRequest } from "./turn.ts";
+import { type KnownRequest, Turn, type TurnRequest } from "./turn.ts";
 
 /** More than the events that a dead process can have announced without storing them. */
 const SEQUENCE_LEAP = 1_000_000;
@@ -71,10 +71,10 @@ export class Supervisor {
     return sequence;
   }
 
-  /** A turn that no other process can see. Only its model calls are stored, and a private workspace goes with it. */
+  /** No other process can see it. Only its usage and audit records are stored, and a private workspace goes with it. */
   startUnstored(agent: Agent, owner: Owner, work: Work, request: TurnRequest): Turn {
     this.#refuseIfDraining();
-    const session = { id: owner.sessionId, user: owner.user, bundle: agent.bundle.key };
+    const session = { session: owner.sessionId, user: owner.user, bundle: agent.bundle.key };
     const turn = new Turn({
       ...request,
       agent,
@@ -84,7 +84,7 @@ export class Supervisor {
       isUnstored: true,
       attended: false,
       workspace: agent.workspaces.open(owner, { throwaway: owner.user === ANONYMOUS }),
-      save: (events) => this.store.sessions.countCalls(session, events),
+      save: (events, audit) => this.store.sessions.account(session, events, audit),
       abandon: async () => {},
       announce: () => {},
     });
@@ -184,7 +184,7 @@ export class Supervisor {
     }
   }
 
-  #begin(agent: Agent, owner: Owner, claim: Claim, request: TurnRequest, work?: Work): Turn {
+  #begin(agent: Agent, owner: Owner, claim: Claim, request: KnownRequest, work?: Work): Turn {
     const { sessions, bus } = this.store;
     const { sessionId } = owner;
     const { state } = claim;
@@ -198,11 +198,11 @@ export class Supervisor {
       owner,
       questionTimeoutMs: this.questionTimeoutMs,
       workspace: agent.workspaces.open(owner),
-      save: async (events) => {
-        const release = isTurnEnd(events.at(-1) as StoredEvent);
+      save: async (events, audit) => {
+        const release = events.some(isTurnEnd);
         const bookmark = release ? state.bookmark() : undefined;
         const about = { title: titleOf(events), folder: agent.project };
-        await sessions.append(sessionId, events, { release, bookmark, ...about });
+        await sessions.append(sessionId, events, { release, bookmark, audit, ...about });
         if (release) this.#cache.put(sessionId, state);
       },
       abandon: () => sessions.abandon(sessionId).then(leave),

@@ -9,6 +9,7 @@ import { interruptedCall } from "../agent/pipeline/calls.ts";
 import { takeSteers } from "../agent/steers.ts";
 import type { Work } from "../agent/work.ts";
 import type { Owner, Workspace } from "../sandbox/types.ts";
+import type { AuditEvent, Protocol } from "../wire/audit.ts";
 import { NO_USAGE, type Usage } from "../wire/content.ts";
 import {
   type AgentEvent,
@@ -22,6 +23,8 @@ import {
 } from "../wire/events.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import { ReplayBuffer } from "../wire/replay.ts";
+import type { TraceContext } from "../wire/trace.ts";
+import { auditTrail, endDecision } from "./audit-trail.ts";
 import { Journal, type JournalOptions } from "./journal.ts";
 import { Pacer } from "./pacer.ts";
 import { Questions } from "./questions.ts";
@@ -32,12 +35,18 @@ import { type Snapshot, Subscription } from "./subscription.ts";
 export interface TurnRequest {
   /** The caller's name for the turn, which its events carry. */
   requestId: RequestId;
+  protocol: Protocol;
+  /** Where the caller's trace stands. */
+  trace?: TraceContext;
   /** Whether anybody is there to answer questions. */
   attended: boolean;
   options?: TurnOptions;
 }
 
-export interface TurnSetup extends TurnRequest, JournalOptions {
+/** The log that a turn is taken over from may not name its protocol. */
+export type KnownRequest = Omit<TurnRequest, "protocol"> & Partial<TurnRequest>;
+
+export interface TurnSetup extends KnownRequest, JournalOptions {
   agent: Agent;
   owner: Owner;
   workspace: Workspace;
@@ -72,15 +81,19 @@ export class Turn {
   #isOver = false;
 
   constructor(readonly setup: TurnSetup) {
-    const { agent, owner, workspace, state, requestId } = setup;
+    const { agent, owner, workspace, state, requestId, protocol, trace } = setup;
     const options = agent.options(setup.options);
     this.#journal = new Journal({ ...setup, announce: (event) => this.#announce(event) });
-    this.#span = agent.observe(owner).start("turn", { requestId });
+    const trail = auditTrail((event) => this.#note(event));
+    this.#span = agent
+      .observe(owner, trail)
+      .start("turn", { requestId, protocol, trace, bundle: agent.bundle });
     this.#context = {
       agent,
       owner,
       workspace,
       isUnstored: setup.isUnstored,
+      protocol,
       options,
       budget: new Budget(options.limits, state.turn?.spent, (failure) => this.#end(errorEnding(failure))),
       conversation: state.conversation,
@@ -112,6 +125,7 @@ export class Turn {
       .then((outcome) => this.#finish(outcome))
       .then(this.#ended.resolve)
       .finally(() => hold[Symbol.dispose]());
+    if (work) this.#note({ kind: "turn", decision: this.setup.state.turn ? "resumed" : "started" });
     if (work) this.#context.budget.startClock();
     else this.interrupt();
     if (work && !this.#isOver) this.#run(work).catch((error) => this.#end(errorEnding(error)));
@@ -182,6 +196,8 @@ export class Turn {
   async #finish(outcome: Ending | "suspended"): Promise<TurnEnd> {
     const usage: Usage = this.setup.state.turn?.usage ?? NO_USAGE;
     try {
+      const decision = outcome === "suspended" ? { decision: outcome } : endDecision(outcome);
+      this.#note({ kind: "turn.end", ...decision });
       if (outcome === "suspended") {
         await this.#journal.flush();
         await this.setup.abandon();
@@ -220,6 +236,11 @@ export class Turn {
       this.#write(interruptedCall(call, started && callId !== heldCall));
     }
     takeSteers({ ...this.#context, emit: (event) => this.#write(event) });
+  }
+
+  #note(event: AuditEvent): void {
+    const { protocol, requestId } = this.setup;
+    this.#journal.note({ protocol, call: String(requestId), ...event });
   }
 
   #write(event: AgentEvent): void {

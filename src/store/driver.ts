@@ -52,6 +52,8 @@ export interface Driver {
   query<Row>(statement: Sql, options?: WriteOptions): Promise<Row[]>;
   /** All or nothing. Gives the number of rows that each statement changed. */
   transaction(statements: Sql[], options?: WriteOptions): Promise<number[]>;
+  /** A transaction in one round trip, for writes that may run in any order and do not see each other. */
+  together(steps: Sql[], options?: WriteOptions): Promise<unknown>;
   /**
    * A transaction in one round trip. `gate` is an update; each step selects `FROM gate`, which has a row only if
    * the update changed one. Gives whether it did.

@@ -1,7 +1,9 @@
 import { join, resolve } from "node:path";
 import { newToken } from "../system/ids.ts";
+import { REDACTED, secretMasker } from "../system/secrets.ts";
 import { Failure } from "../wire/failure.ts";
 import { auditStore } from "./accounts/audit.ts";
+import { usageStore } from "./accounts/usage.ts";
 import type { Driver } from "./driver.ts";
 import { fileStore } from "./files.ts";
 import { memoryStore } from "./memories/memories.ts";
@@ -22,6 +24,8 @@ export interface StoreOptions {
   home: string;
   /** `AB_SECRET_KEY`. Without it, a SQLite store has a key of its own in `home`. */
   secretKey?: string;
+  /** Values that the audit log must not hold. */
+  secrets?: string[];
 }
 
 async function connect({ url, home }: StoreOptions): Promise<Driver> {
@@ -37,31 +41,37 @@ async function connect({ url, home }: StoreOptions): Promise<Driver> {
 }
 
 export async function openStore(options: StoreOptions): Promise<Store> {
-  const { secretKey, home } = options;
+  const { secretKey, home, secrets } = options;
   const driver = await connect(options);
   // Replicas would each make a key of their own.
-  return storeOn(driver, { secretKey, file: driver.bus ? undefined : home && join(home, "secret-key") });
+  return storeOn(
+    driver,
+    { secretKey, file: driver.bus ? undefined : home && join(home, "secret-key") },
+    secrets,
+  );
 }
 
 /** It touches no disk, and is gone once it is closed. */
 export const openThrowawayStore = async (): Promise<Store> =>
   storeOn(await openSqlite(IN_MEMORY), { secretKey: newToken() });
 
-async function storeOn(driver: Driver, keys: KeySource): Promise<Store> {
+async function storeOn(driver: Driver, keys: KeySource, secrets: string[] = []): Promise<Store> {
   try {
     await migrate(driver);
   } catch (error) {
     await driver.close();
     throw error;
   }
+  const mask = secretMasker(secrets, REDACTED);
   const claims = new Claims(driver);
   const sealer = createSealer(keys);
   return {
     location: driver.location,
-    sessions: sessionStore(driver, claims),
+    sessions: sessionStore(driver, claims, mask),
     memories: memoryStore(driver),
     tokens: tokenStore(driver),
-    audit: auditStore(driver),
+    audit: auditStore(driver, mask),
+    usage: usageStore(driver),
     values: valueStore(driver),
     sealed: valueStore(driver, sealer),
     sealer,

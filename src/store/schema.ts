@@ -3,6 +3,15 @@ import { Failure } from "../wire/failure.ts";
 import type { Dialect, Driver } from "./driver.ts";
 import { type Sql, sql } from "./sql.ts";
 
+/** Fills an empty `ab_usage` from `ab_calls`. */
+export const SUM_CALLS: Sql = sql`
+  INSERT INTO ab_usage
+  SELECT owner, ended_at / 86400000, bundle, model, 0, count(*),
+    count(*) FILTER (WHERE cost_usd IS NULL AND input_tokens > 0),
+    sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens),
+    coalesce(sum(cost_usd), 0), coalesce(sum(cost_usd), 0)
+  FROM ab_calls GROUP BY 1, 2, 3, 4`;
+
 /** Each entry takes the format one version up. A released entry never changes. */
 const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
   ({ serial, keyOnly }) => [
@@ -108,7 +117,7 @@ const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
       PRIMARY KEY (owner, bundle, kind, name)
     ) ${keyOnly}`,
   ],
-  () => [
+  ({ keyOnly }) => [
     sql`ALTER TABLE ab_audit ADD COLUMN protocol text`,
     sql`ALTER TABLE ab_audit ADD COLUMN call text`,
     sql`CREATE INDEX ab_audit_by_time ON ab_audit (occurred_at)`,
@@ -130,6 +139,23 @@ const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
     sql`CREATE INDEX ab_file_entries_by_session ON ab_file_entries (session)`,
     sql`CREATE INDEX ab_file_entries_by_owner ON ab_file_entries (owner, bundle)`,
     sql`CREATE INDEX ab_file_entries_expiring ON ab_file_entries (expires_at) WHERE expires_at IS NOT NULL`,
+    sql`CREATE TABLE ab_usage (
+      owner text NOT NULL,
+      day integer NOT NULL,
+      bundle text NOT NULL,
+      model text NOT NULL,
+      lane integer NOT NULL,
+      calls bigint NOT NULL,
+      unpriced_calls bigint NOT NULL,
+      input_tokens bigint NOT NULL,
+      output_tokens bigint NOT NULL,
+      cache_read_tokens bigint NOT NULL,
+      cache_write_tokens bigint NOT NULL,
+      cost_usd double precision NOT NULL,
+      charged_usd double precision NOT NULL,
+      PRIMARY KEY (owner, day, bundle, model, lane)
+    ) ${keyOnly}`,
+    SUM_CALLS,
   ],
 ];
 

@@ -1,5 +1,7 @@
+import type { AuditSubject, TimedEvent } from "../wire/audit.ts";
 import type { SessionRecord, StoredEvent } from "../wire/events.ts";
 import type { AuditStore } from "./accounts/audit.ts";
+import type { UsageStore } from "./accounts/usage.ts";
 import type { FileStore } from "./files.ts";
 import type { Sealer } from "./sealing.ts";
 
@@ -42,6 +44,7 @@ export interface AppendOptions {
   /** The project that the session works in from now on. */
   folder?: string;
   bookmark?: Bookmark;
+  audit?: TimedEvent[];
 }
 
 export interface WriteOptions {
@@ -70,8 +73,8 @@ export interface SessionStore {
   claim(id: string): Promise<ClaimedSession | undefined>;
   /** All or nothing, and only under this process's claim: otherwise it rejects with `CLAIM_LOST`. */
   append(id: string, events: StoredEvent[], options?: AppendOptions): Promise<void>;
-  /** Keeps the model calls among the events of a turn that has no stored session. */
-  countCalls(session: Tenant & { id: string }, events: StoredEvent[]): Promise<void>;
+  /** Keeps the model calls and the audit records of a turn that has no stored session. */
+  account(session: AuditSubject, events: StoredEvent[], audit: TimedEvent[]): Promise<void>;
   /** Makes sure that no event gets this number. False unless the session is idle and its events are all below it. */
   skip(id: string, sequence: number): Promise<boolean>;
   /** Gives a claim up as dying would, so that whoever comes next recovers the turn. Never rejects. */
@@ -204,6 +207,7 @@ export interface Store {
   tokens: TokenStore;
   files: FileStore;
   audit: AuditStore;
+  usage: UsageStore;
   values: ValueStore;
   /** The same rows, encrypted. Deleting and listing need no key. */
   sealed: ValueStore;

@@ -2,11 +2,13 @@ import type { Owner, Workspace } from "../sandbox/types.ts";
 import type { Message, ToolResult, ToolSpec } from "../wire/content.ts";
 import type { Answer, FileChange, Progress, Question, Risk } from "../wire/events.ts";
 import type { SentFile } from "../wire/files.ts";
+import type { TraceContext } from "../wire/trace.ts";
 
 export interface ToolContext extends Owner {
   callId: string;
   workspace: Workspace;
   signal: AbortSignal;
+  trace?: TraceContext;
   progress(progress: Progress): void;
   /** Tells the user of a file that is ready to download. Absent outside a conversation. */
   onSent?(file: SentFile, location: string): void;

@@ -1,4 +1,6 @@
 // The one event stream. A session is the log of its durable events; every front end only translates them.
+
+import type { Protocol } from "./audit.ts";
 import type { AssistantMessage, ToolResult, Usage, UserContent } from "./content.ts";
 import type { SentFile } from "./files.ts";
 import type { TurnSettings } from "./settings.ts";
@@ -154,7 +156,7 @@ export type SubagentStep = Extract<
 
 /** Stored before it is announced. */
 export type DurableEvent =
-  | { type: "turn.started"; content: UserContent; options?: TurnOptions }
+  | { type: "turn.started"; content: UserContent; options?: TurnOptions; protocol?: Protocol }
   /** It waits for the next step, or else for the turn's end. */
   | ({ type: "steer.queued" } & Steer)
   /** It has joined the conversation. `reply` is the text that would have ended the turn, had it not come. */

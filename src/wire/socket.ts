@@ -40,6 +40,7 @@ export const CLIENT_MESSAGES = {
   }),
   "session-list": Type.Object({}),
   "session-close": Type.Object({ sessionId }),
+  usage: Type.Object({}),
   "bundle:load": Type.Object({
     bundlePath: Type.Optional(Type.String()),
     sessionId: Type.Optional(sessionId),
@@ -96,6 +97,8 @@ export interface Payloads {
   };
   /** `steerId` is there if a running turn has taken a `session-steer`. */
   "command.response": { success: boolean; steerId?: string };
+  /** The caller's own, today and over all bundles. `resetsAt` is in Unix milliseconds. */
+  usage: { spentUsd: number; limitUsd?: number; resetsAt: number };
   /** The prompt has been stored. */
   "turn.started": { content: string; attachments?: FileInfo[] };
   "steer.queued": Payloads["turn.started"] & { steerId: string };

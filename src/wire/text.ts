@@ -45,3 +45,5 @@ export const shellWord = (text: string): string =>
 export function estimateTokens(text: string): number {
   return Math.ceil(Buffer.byteLength(text) / 4);
 }
+
+export const dollars = (amount: number): string => `$${Number(amount.toPrecision(4))}`;

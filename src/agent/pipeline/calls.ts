@@ -31,11 +31,12 @@ export async function runCalls(turn: TurnContext, toolbox: Toolbox, loop: Loop):
     if (!started) {
       turn.emit({ type: "tool.call.started", callId: call.callId, tool: call.tool, args: call.args });
     }
-    await turn.flush();
+    // Otherwise nothing acts on the call before it is asked about or admitted, and one write then holds it all.
+    if (turn.agent.hooks.has("tool/before")) await turn.flush();
 
     const admitted = Promise.withResolvers<void>();
     const outcome = turn.span
-      .start("tool", call)
+      .start("tool", { call, origin: tool?.origin })
       .around((span) =>
         tool ? dispatch({ ...turn, span }, tool, call, admitted.resolve, loop) : unknownTool(call, toolbox),
       );
@@ -81,6 +82,7 @@ function dispatch(
     callId,
     workspace: turn.workspace,
     signal: turn.signal,
+    trace: turn.span.trace,
     progress: (progress) => turn.emit({ ...progress, type: "tool.call.progress", callId }),
     onSent: (file, location) => turn.emit({ type: "file.sent", callId, file, location }),
     ask: (question) => ask(turn, question, AbortSignal.any([turn.signal, ended.signal])),
@@ -94,10 +96,11 @@ function dispatch(
     readOnly: turn.options.readOnly,
     span: turn.span,
     approve: (approval, { precheck }) => approve(turn, approval, precheck),
-    async admit({ change }) {
+    async admit({ change, args, subjects, by }) {
       // A "no" to an approval from before a restart holds, even if today's policy would not have asked.
       if (turn.conversation.openCalls.get(callId)?.refused) return "user";
       withdrawQuestion(turn, call);
+      turn.span.start("admission", { args, subjects, by }).end();
       turn.emit({ type: "tool.call.admitted", callId, change });
       await turn.flush();
       admitted();
@@ -131,7 +134,13 @@ async function ask(
   signal: AbortSignal,
 ): Promise<Answer | undefined> {
   const { ask, span } = turn;
-  return ask && span.start("question", question).around(() => ask(question, signal));
+  if (!ask) return undefined;
+  const asked = span.start("question", question);
+  const outcome = await asked.around(async () => {
+    const answer = await ask(question, signal);
+    return answer === undefined && signal.aborted ? undefined : { answer };
+  });
+  return outcome?.answer;
 }
 
 async function approve(

@@ -1,8 +1,9 @@
 // The one way to a tool: check input, `tool/before`, approval, run, cap output, `tool/after`.
 import { capOutput } from "../../tools/output-cap.ts";
 import type { Assessment, Tool, ToolContext } from "../../tools/tool.ts";
+import type { Decider } from "../../wire/audit.ts";
 import { errorResult, type ToolResult, textContent, textOf } from "../../wire/content.ts";
-import type { Approval, Denial, FileChange } from "../../wire/events.ts";
+import type { Approval, Denial } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { HookEvent } from "../../wire/hooks.ts";
 import type { Span } from "../observer.ts";
@@ -24,7 +25,12 @@ export interface Gate {
   /** Called when the policy wants to ask. Gives who refused, if anyone did. Without it, calling is approving. */
   approve?(approval: Approval, assessment: Assessment): Promise<Denial | undefined>;
   /** Awaited once the call is cleared, just before it runs. Gives who has refused meanwhile, if anyone has. */
-  admit?(assessment: Assessment): Promise<Denial | undefined>;
+  admit?(cleared: Cleared): Promise<Denial | undefined>;
+}
+
+interface Cleared extends Assessment {
+  args: unknown;
+  by: Decider;
 }
 
 export interface Outcome {
@@ -84,9 +90,10 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
   const assessment = await tool.assess(input, context);
   if (gate.readOnly && !onlyReads(tool, assessment)) return denied("plan");
   const call = { callId: context.callId, tool: tool.name, args: input };
-  const { refusal, approved } = await clear(call, assessment, gate);
-  if (refusal) return refusal;
-  const lateDenial = await gate.admit?.(assessment);
+  const by = await clear(call, assessment, gate);
+  if (typeof by !== "string") return by;
+  const approved = by === "user" && gate.approve ? assessment.change : undefined;
+  const lateDenial = await gate.admit?.({ ...assessment, args: input, by });
   if (lateDenial) return denied(lateDenial);
   context.signal.throwIfAborted();
 
@@ -112,18 +119,19 @@ async function checked(tool: Tool, input: unknown, complaint: string): Promise<u
   return input;
 }
 
+/** Gives who allowed the call, or else its refusal. */
 async function clear(
   call: Pick<Approval, "callId" | "tool" | "args">,
   assessment: Assessment,
   gate: Gate,
-): Promise<{ refusal?: Outcome; approved?: FileChange }> {
-  const { decision, reason, rules } = gate.policy.decide(call.tool, assessment, gate.granted ?? []);
-  if (decision === "deny") return { refusal: denied("rule", reason) };
-  if (decision === "allow") return {};
+): Promise<Decider | Outcome> {
+  const { decision, isByRule, reason, rules } = gate.policy.decide(call.tool, assessment, gate.granted ?? []);
+  if (decision === "deny") return denied("rule", reason);
+  if (decision === "allow") return isByRule ? "rule" : "policy";
   const risk = assessment.risk === "none" ? "low" : assessment.risk;
   const denial = await gate.approve?.(
     { ...call, risk, reason, change: assessment.change, rules },
     assessment,
   );
-  return denial ? { refusal: denied(denial) } : { approved: gate.approve && assessment.change };
+  return denial ? denied(denial) : "user";
 }

@@ -16,6 +16,8 @@ export interface OperatorPolicy {
 
 export interface Verdict {
   decision: "allow" | "ask" | "deny";
+  /** True if it takes an allow rule to allow the call. */
+  isByRule?: boolean;
   reason?: string;
   /** The narrowest allow rules that would permit the call. Empty if none can. */
   rules: string[];
@@ -153,7 +155,7 @@ export function createPolicy(bundle: ApprovalPolicy, operator: OperatorPolicy): 
     const all = [...own, ...rulesFor(bundleAllow, tool)];
     const isWithinCeiling = UNASKED[operator.maxApproval].includes(assessment.risk);
     const rules = missingRules(isWithinCeiling ? all : own, tool, assessment);
-    if (rules.length === 0) return ALLOWED;
+    if (rules.length === 0) return { ...ALLOWED, isByRule: true };
     if (missingRules(all, tool, assessment).length > 0) {
       return { decision: "ask", reason: assessment.reason, rules };
     }

@@ -229,7 +229,7 @@ export class Chat {
     if (this.owner === UNSAVED) {
       this.owner = { user: OPERATOR, sessionId: (await this.sessions.create(OPERATOR)).id };
     }
-    const turn = await start({ requestId: newId("req"), attended: true });
+    const turn = await start({ requestId: newId("req"), attended: true, protocol: "terminal" });
     if (this.signal) whenAborted(this.signal, () => turn.interrupt());
     for await (const event of turn.subscribe()) {
       observe(event);

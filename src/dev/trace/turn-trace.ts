@@ -78,7 +78,7 @@ export function traceObserver(trace: Trace, epochId: string): Observer {
       (end) =>
         end && publish(span, ["context.compacted", "Context compacted", undefined, { kept }]),
 
-    tool({ tool }, span) {
+    tool({ call: { tool } }, span) {
       const finish = begin(span, ["tool.started", `Tool ${tool}`, "running", { tool }]);
       return (end) => {
         const failure = end?.denial ? "denied" : (!end || end.result.isError) && "failed";
@@ -98,7 +98,7 @@ export function traceObserver(trace: Trace, epochId: string): Observer {
     question({ approval }, span) {
       const summary = approval ? `Approval of ${approval.tool}` : "Question to the user";
       const finish = begin(span, ["approval.requested", summary, "running", { risk: approval?.risk }]);
-      return (answer) => {
+      return ({ answer } = {}) => {
         if (answer === undefined) finish("approval.closed", "Not answered", "error");
         else if (answer === false) finish("approval.closed", "Refused", "error");
         else finish("approval.closed", "Answered", "ok");

@@ -32,7 +32,7 @@ export function a2aFrontEnd(services: FrontEndServices): { describe: Handler; re
       error: toJsonRpcError(error),
     });
 
-    const handler = new TaskHandler({ ...services, sessions }, caller, request.signal, async () =>
+    const handler = new TaskHandler({ ...services, sessions }, caller, request, async () =>
       AgentCard.fromJSON(card(incoming)),
     );
     let isStreaming = false;

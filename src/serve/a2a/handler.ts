@@ -26,6 +26,7 @@ import type { Subscription } from "../../sessions/subscription.ts";
 import type { StoredEvent } from "../../wire/events.ts";
 import { Failure, isFailure } from "../../wire/failure.ts";
 import { clip } from "../../wire/text.ts";
+import { traceContextOf } from "../../wire/trace.ts";
 import type { Caller } from "../auth/callers.ts";
 import type { FrontEndServices } from "../front-ends.ts";
 import { readAs } from "../reading.ts";
@@ -65,7 +66,7 @@ export class TaskHandler implements A2ARequestHandler {
   constructor(
     private readonly services: FrontEndServices,
     private readonly caller: Caller,
-    private readonly signal: AbortSignal,
+    private readonly request: Request,
     readonly getAgentCard: () => Promise<AgentCard>,
   ) {}
 
@@ -132,7 +133,12 @@ export class TaskHandler implements A2ARequestHandler {
       ? await sessions.get({ user, sessionId: message.contextId })
       : { ...(await sessions.create(user)), sequence: 0 };
     const task = new TaskView(newTaskId(session.id, session.sequence), session.id);
-    const turn = await sessions.send(this.#owner(task), content, { requestId: task.id, attended: true });
+    const turn = await sessions.send(this.#owner(task), content, {
+      requestId: task.id,
+      attended: true,
+      protocol: "a2a",
+      trace: traceContextOf(this.request.headers),
+    });
     this.#events = turn.subscribe();
     return task;
   }
@@ -200,7 +206,7 @@ export class TaskHandler implements A2ARequestHandler {
   async *#changes(task: TaskView): AsyncGenerator<void> {
     if (task.exists) yield;
     if (task.isAtRest || !this.#events) return;
-    for await (const event of readAs(this.caller, this.#events, this.signal)) {
+    for await (const event of readAs(this.caller, this.#events, this.request.signal)) {
       task.apply(event);
       // What has arrived together is told together.
       if (this.#events.hasUnread && !task.isOver) continue;

@@ -13,6 +13,7 @@ import type { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
+import { traceContextOf } from "../../wire/trace.ts";
 import { INTERNAL_ERROR, INVALID_PARAMS } from "../json-rpc.ts";
 import { identityOf } from "../translation.ts";
 import { EditorSessions } from "./editor-sessions.ts";
@@ -91,7 +92,7 @@ export async function serveAcp(sessions: Sessions, { stopped }: AcpOptions): Pro
         return {};
       }),
     )
-    .onRequest("session/prompt", ({ params: { sessionId, prompt }, client, signal }) =>
+    .onRequest("session/prompt", ({ params: { sessionId, prompt, _meta }, client, signal }) =>
       inProtocolTerms(async () => {
         const cwd = editor.cwdOf(sessionId);
         const content = promptOf(prompt, bundle);
@@ -101,7 +102,8 @@ export async function serveAcp(sessions: Sessions, { stopped }: AcpOptions): Pro
         prompts.set(sessionId, cancel);
         try {
           const owner = { user: OPERATOR, sessionId };
-          const turn = { sessions, owner, cwd, client, showsForms, cancelled: cancel.signal };
+          const trace = traceContextOf(_meta);
+          const turn = { sessions, owner, cwd, client, showsForms, trace, cancelled: cancel.signal };
           return { stopReason: await runPrompt(content, turn) };
         } finally {
           prompts.delete(sessionId);

@@ -15,6 +15,7 @@ import type { Content } from "../../wire/content.ts";
 import { type Answer, describeStop, type Question, type Stop } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
 import { printable } from "../../wire/text.ts";
+import type { TraceContext } from "../../wire/trace.ts";
 import { answerOf, formOf, questionText } from "../questions.ts";
 import { describeCall, diffOf, shownText, Updates } from "./updates.ts";
 
@@ -28,12 +29,18 @@ export interface Prompt {
   client: AgentContext;
   showsForms: boolean;
   cancelled: AbortSignal;
+  trace?: TraceContext;
 }
 
 export async function runPrompt(content: Content, prompt: Prompt): Promise<StopReason> {
   const { sessions, owner, client, cancelled } = prompt;
   const updates = new Updates(prompt.cwd);
-  const turn = await sessions.send(owner, content, { requestId: newId("acp"), attended: true });
+  const turn = await sessions.send(owner, content, {
+    requestId: newId("acp"),
+    attended: true,
+    protocol: "acp",
+    trace: prompt.trace,
+  });
   whenAborted(cancelled, () => turn.interrupt());
 
   // A cancelled turn is still read to its end, because its last updates must come before the response.

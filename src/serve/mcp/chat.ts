@@ -1,4 +1,5 @@
 // The one tool: a message to the agent. A call is one turn of a session.
+
 import type { CallToolResult, ServerContext, Tool } from "@modelcontextprotocol/server";
 import type { Owner } from "../../sandbox/types.ts";
 import type { Reply } from "../../sessions/questions.ts";
@@ -8,6 +9,7 @@ import { newId } from "../../system/ids.ts";
 import { textContent } from "../../wire/content.ts";
 import { describeStop, isTurnEnd, type Question, type TurnEnd } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
+import { traceContextOf } from "../../wire/trace.ts";
 import type { Caller } from "../auth/callers.ts";
 import { readAs } from "../reading.ts";
 import { denialNote, type Identity } from "../translation.ts";
@@ -78,7 +80,9 @@ export class ChatCall {
   }
 
   async start(message: string, attended: boolean): Promise<Subscription> {
-    const request = { requestId: newId(TURN_PREFIX), attended };
+    const { mcpReq, http } = this.context;
+    const trace = traceContextOf(mcpReq._meta, http?.req?.headers);
+    const request = { requestId: newId(TURN_PREFIX), attended, protocol: "mcp" as const, trace };
     return (await this.sessions.send(this.#owner, textContent(message), request)).subscribe();
   }
 

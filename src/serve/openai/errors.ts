@@ -17,6 +17,7 @@ const TYPES: Record<number, string> = { 401: "authentication_error", 429: "rate_
 /** Where OpenAI has a code of its own, which clients look for. */
 const CODES: Record<string, string> = {
   AUTH_REQUIRED: "invalid_api_key",
+  DAILY_LIMIT: "insufficient_quota",
   CONTEXT_TOO_LONG: "context_length_exceeded",
 };
 

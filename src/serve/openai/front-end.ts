@@ -8,6 +8,7 @@ import { OPERATOR } from "../../store/types.ts";
 import type { SessionEvent } from "../../wire/events.ts";
 import { isFailure } from "../../wire/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
+import { traceContextOf } from "../../wire/trace.ts";
 import { gatewayUser } from "../auth/callers.ts";
 import type { Handler } from "../front-ends.ts";
 import { readAs } from "../reading.ts";
@@ -53,6 +54,8 @@ export function openAiFrontEnd(): { models: Handler; complete: Handler } {
     const turn = await sessions.sendOnce(user, history, prompt, {
       requestId: completion.id,
       attended: false,
+      protocol: "openai",
+      trace: traceContextOf(request.headers),
       options,
     });
 

@@ -2,10 +2,12 @@
 import type { Agent } from "../../agent/agent.ts";
 import { idOf } from "../../sessions/registry.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
+import { DAY_MS, dayOf } from "../../store/accounts/calls.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { type Prompt, textContent } from "../../wire/content.ts";
 import { describeError, Failure, isFailure } from "../../wire/failure.ts";
 import type { AgentListing, ClientMessage, ClientType } from "../../wire/socket.ts";
+import { traceContextOf } from "../../wire/trace.ts";
 import type { Bundles } from "../bundles.ts";
 import type { Client } from "./client.ts";
 import { historyPage, recordOf, SEQUENCE_SPACING } from "./frames.ts";
@@ -70,7 +72,12 @@ export const COMMANDS: Commands = {
   async "session-message"(message, { client, user, sessions }) {
     const owner = { user, sessionId: message.sessionId };
     await client.follow(owner);
-    await sessions.send(owner, promptOf(message), { requestId: message.id, attended: true });
+    await sessions.send(owner, promptOf(message), {
+      requestId: message.id,
+      attended: true,
+      protocol: "socket",
+      trace: traceContextOf(message),
+    });
   },
 
   async "session-steer"(message, context) {
@@ -134,6 +141,14 @@ export const COMMANDS: Commands = {
     }));
     const payload = { sessions: records, agent, agents: served.map(listingOf) };
     await client.reply(id, undefined, { type: "session.list", payload });
+  },
+
+  async usage({ id }, { client, user, sessions }) {
+    const { store, dailyLimit } = sessions.agents.runtime;
+    const now = Date.now();
+    const spentUsd = await store.usage.spent(user, now);
+    const payload = { spentUsd, limitUsd: dailyLimit?.usd, resetsAt: (dayOf(now) + 1) * DAY_MS };
+    await client.reply(id, undefined, { type: "usage", payload });
   },
 
   async "session-close"({ id, sessionId }, { client, user, sessions }) {

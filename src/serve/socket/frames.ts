@@ -134,6 +134,7 @@ const CODES = new Set([
   "BUDGET",
   "BUSY",
   "CONTEXT_TOO_LONG",
+  "DAILY_LIMIT",
   "EMPTY_MESSAGE",
   "FILE_NOT_FOUND",
   "FILE_REFUSED",

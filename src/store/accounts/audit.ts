@@ -23,30 +23,36 @@ const MAX_NAME = 200;
 const MAX_TEXT = 2000;
 const MAX_DETAILS = 8000;
 
-/** Masks after a first, generous cut, so that neither a huge text is searched nor half a secret left. */
-function safeText(text: string, key: string): string {
-  return clip(maskSecretShapes(clip(text, MAX_TEXT * 2), key), MAX_TEXT);
-}
+/** Takes the operator's secrets out of a text. */
+export type Mask = (text: string) => string;
 
-function serialize(details: AuditEvent["details"]): string | undefined {
-  const json = JSON.stringify(details, (key, value) =>
-    typeof value === "string" ? safeText(value, key) : value,
+function serialize(details: AuditEvent["details"], mask: Mask): string | undefined {
+  // The first cut is generous, so that neither a huge text is searched nor half a secret left.
+  const safe = (text: string, field: string): string =>
+    clip(maskSecretShapes(mask(clip(text, MAX_TEXT * 4)), field), MAX_TEXT);
+  const json = JSON.stringify(details, (field, value) =>
+    typeof value === "string" ? safe(value, field) : value,
   );
   if (!details || json === "{}") return undefined;
   // Quoting can double its length.
-  return json.length <= MAX_DETAILS ? json : JSON.stringify({ clipped: clip(json, MAX_DETAILS / 2) });
+  return json.length <= MAX_DETAILS ? json : JSON.stringify({ clipped: clip(json, MAX_DETAILS / 2 - 10) });
 }
 
 /** `session` is a query that gives the `owner`, `bundle` and `id` of the session that the events are of. */
-export function insertAudit(session: Sql, events: TimedEvent[]): Sql[] {
-  return events.map(
+export function insertAudit(session: Sql, events: TimedEvent[], mask: Mask): Sql[] {
+  if (events.length === 0) return [];
+  const rows = events.map(
     ({ time, protocol, kind, name, call, decision, decidedBy, details }) => sql`
-      INSERT INTO ab_audit
-        (occurred_at, owner, bundle, session, protocol, kind, name, call, decision, decided_by, details)
-      SELECT ${time}, owner, bundle, id, ${protocol}, ${kind}, ${name && clip(name, MAX_NAME)},
-        ${call && clip(call, MAX_NAME)}, ${decision}, ${decidedBy}, ${serialize(details)}
-      FROM (${session}) AS session`,
+      (CAST(${time} AS bigint), ${protocol}, ${kind}, ${name && clip(name, MAX_NAME)},
+        ${call && clip(call, MAX_NAME)}, ${decision}, ${decidedBy}, ${serialize(details, mask)})`,
   );
+  // One statement, since PostgreSQL would run several in any order.
+  return [
+    sql`
+      INSERT INTO ab_audit
+        (owner, bundle, session, occurred_at, protocol, kind, name, call, decision, decided_by, details)
+      SELECT owner, bundle, id, events.* FROM (${session}) AS session, (VALUES ${joinSql(rows, ",")}) AS events`,
+  ];
 }
 
 export const knownSession = ({ user, bundle = "", session }: AuditSubject): Sql =>
@@ -59,10 +65,10 @@ function recordOf({ serial: _, details, ...row }: Row): AuditRecord {
   return Object.fromEntries(columns.filter(([, value]) => value !== null)) as unknown as AuditRecord;
 }
 
-export function auditStore(driver: Driver): AuditStore {
+export function auditStore(driver: Driver, mask: Mask): AuditStore {
   return {
     async record(subject, event) {
-      await driver.transaction(insertAudit(knownSession(subject), [{ ...event, time: Date.now() }]));
+      await driver.transaction(insertAudit(knownSession(subject), [{ ...event, time: Date.now() }], mask));
     },
 
     async *read({ user, since = 0 }) {

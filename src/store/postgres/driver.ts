@@ -30,6 +30,12 @@ function send(client: SQL, { text, values }: Sql): SQL.Query<Record<string, unkn
   );
 }
 
+/** One statement that runs them all, and gives the rows of `gate`. */
+function withSteps(gate: Sql, steps: Sql[]): Sql {
+  const named = steps.map((step, index) => sql`, ${new Sql(`step${index}`)} AS (${step})`);
+  return sql`WITH gate AS (${gate}) ${joinSql(named, "")} TABLE gate`;
+}
+
 /** Every stored integer fits a number. */
 function withNumbers(row: Record<string, unknown>): Record<string, unknown> {
   for (const column in row) if (typeof row[column] === "bigint") row[column] = Number(row[column]);
@@ -112,15 +118,9 @@ export async function openPostgres(url: string): Promise<Driver> {
         const results = await pool.begin((client) => steps.map((step) => send(client, step)));
         return results.map((result) => result.count);
       }),
+    together: (steps) => attempt(() => send(pool, withSteps(sql`SELECT 1`, steps))),
     gated: (gate, steps) =>
-      attempt(async () => {
-        const named = steps.map((step, index) => sql`, ${new Sql(`step${index}`)} AS (${step})`);
-        const rows = await send(
-          pool,
-          sql`WITH gate AS (${gate} RETURNING 1) ${joinSql(named, "")} TABLE gate`,
-        );
-        return rows.length > 0;
-      }),
+      attempt(async () => (await send(pool, withSteps(sql`${gate} RETURNING 1`, steps))).length > 0),
     close,
   };
 }

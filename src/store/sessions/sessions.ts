@@ -1,11 +1,13 @@
+import type { TimedEvent } from "../../wire/audit.ts";
 import type { StoredEvent } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
+import { insertAudit, knownSession, type Mask } from "../accounts/audit.ts";
+import { insertCalls } from "../accounts/calls.ts";
 import type { Driver } from "../driver.ts";
 import { eraseFiles } from "../files.ts";
 import { eraseSessionMemories } from "../memories/memories.ts";
-import { joinSql, limitTo, sql } from "../sql.ts";
+import { joinSql, limitTo, type Sql, sql } from "../sql.ts";
 import type { ClaimedSession, LogRange, SessionStore, StoredSession } from "../types.ts";
-import { insertCalls } from "./calls.ts";
 import type { Claims } from "./claims.ts";
 import { separateContents } from "./contents.ts";
 import { readLog } from "./log.ts";
@@ -15,7 +17,11 @@ type Row = Omit<StoredSession, "state"> & { claim: string | null };
 const COLUMNS = sql`id, bundle, owner AS "user", title, created_at AS "createdAt", updated_at AS "updatedAt",
   sequence, claim`;
 
-export function sessionStore(driver: Driver, claims: Claims): SessionStore {
+export function sessionStore(driver: Driver, claims: Claims, mask: Mask): SessionStore {
+  function accountFor(session: Sql, events: StoredEvent[], audit: TimedEvent[]): Sql[] {
+    return [...insertCalls(session, events), ...insertAudit(session, audit, mask)];
+  }
+
   async function read(id: string): Promise<Row | undefined> {
     const [row] = await driver.query<Row>(sql`SELECT ${COLUMNS} FROM ab_sessions WHERE id = ${id}`);
     return row;
@@ -103,7 +109,7 @@ export function sessionStore(driver: Driver, claims: Claims): SessionStore {
       }
     },
 
-    async append(id, events, { release = false, title = "", folder, bookmark } = {}) {
+    async append(id, events, { release = false, title = "", folder, bookmark, audit = [] } = {}) {
       const claim = claims.heldOn(id);
       if (!claim) throw claimLost(id);
       const last = events.at(-1);
@@ -122,14 +128,16 @@ export function sessionStore(driver: Driver, claims: Claims): SessionStore {
           INSERT INTO ab_log (session, sequence, events) SELECT ${id}, ${last.sequence}, ${json} FROM gate`);
       }
       const session = sql`SELECT owner, bundle, id FROM gate, ab_sessions WHERE id = ${id}`;
-      const passed = await driver.gated(update, [...steps, ...insertCalls(session, events)]);
+      const passed = await driver.gated(update, [...steps, ...accountFor(session, events, audit)]);
       if (release || !passed) claims.end(id, claim);
       if (!passed) throw claimLost(id);
     },
 
-    async countCalls({ user, bundle, id }, events) {
-      const inserts = insertCalls(sql`SELECT ${user} AS owner, ${bundle} AS bundle, ${id} AS id`, events);
-      await Promise.all(inserts.map((insert) => driver.query(insert)));
+    async account(subject, events, audit) {
+      const steps = accountFor(knownSession(subject), events, audit);
+      // The model need not wait for the disk to hear that a turn has started. A kill cannot undo the write.
+      const durable = !audit.every(({ kind }) => kind === "turn");
+      if (steps.length > 0) await driver.together(steps, { durable });
     },
 
     async skip(id, sequence) {

@@ -83,6 +83,9 @@ export async function openSqlite(path: string): Promise<Driver> {
     return passed;
   }
 
+  const transaction: Driver["transaction"] = (steps, options) =>
+    attempt(() => write(() => steps.map(change), options?.durable));
+
   return {
     location: path,
     dialect: DIALECT,
@@ -93,7 +96,8 @@ export async function openSqlite(path: string): Promise<Driver> {
     },
     room: room && { ...room, check: () => attempt(room.check) },
     query: (statement, options) => attempt(() => query(statement, options?.durable)),
-    transaction: (steps, options) => attempt(() => write(() => steps.map(change), options?.durable)),
+    transaction,
+    together: transaction,
     gated: (gate, steps) => attempt(() => write(() => gated(gate, steps))),
     async close() {
       while (writing.size > 0) await Promise.allSettled(writing);

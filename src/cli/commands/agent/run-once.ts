@@ -1,4 +1,5 @@
 // `ab agent -p`: one turn, with the answer on stdout and an exit status that a script can trust.
+
 import { allowFlags } from "../../../agent/pipeline/policy.ts";
 import type { Owner } from "../../../sandbox/types.ts";
 import type { Sessions } from "../../../sessions/sessions.ts";
@@ -8,6 +9,7 @@ import { describeStop, type SessionEvent, type TurnEnd } from "../../../wire/eve
 import { describeError } from "../../../wire/failure.ts";
 import { unwrapCalls } from "../../../wire/found-tools.ts";
 import { clip, printable } from "../../../wire/text.ts";
+import { traceContextOf } from "../../../wire/trace.ts";
 import { isTerminal, log, painter, print, tell } from "../../output.ts";
 import { stopRequested } from "../../signals.ts";
 
@@ -49,7 +51,8 @@ export async function runOnce(
   }
 
   const attended = isWatched && isTerminal(0);
-  const request = { requestId: newId("req"), attended };
+  const trace = traceContextOf({ traceparent: process.env.TRACEPARENT, tracestate: process.env.TRACESTATE });
+  const request = { requestId: newId("req"), attended, protocol: "terminal" as const, trace };
   const turn = await sessions.send(owner, textContent(prompt), request);
   void stopRequested().then(() => turn.interrupt());
   for await (const event of turn.subscribe()) show(event);

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Agent } from "../../../agent/agent.ts";
+import { DailyLimit } from "../../../agent/daily-limit.ts";
 import { sandboxProblem } from "../../../sandbox/probe.ts";
 import { announce } from "../../../serve/bundles.ts";
 import { type Listening, listen, type ServerOptions } from "../../../serve/server.ts";
@@ -50,6 +51,8 @@ export async function runServe(flags: ServeValues): Promise<void> {
     served,
     ceilings,
   });
+  const dailyCost = flags["max-user-cost"];
+  if (dailyCost) runtime.dailyLimit = new DailyLimit(dailyCost, runtime.store.usage);
   const service = createService(runtime, {
     mode: flags.mode,
     maxUserTurns: flags["max-user-turns"],
@@ -81,7 +84,7 @@ export async function runServe(flags: ServeValues): Promise<void> {
 /** A missing key only keeps the server from being ready, but a cost limit that cannot be held stops it. */
 function requirePrices(agent: Agent): void {
   try {
-    if (agent.settings.limits?.cost !== undefined) agent.model();
+    if (agent.dailyLimit || agent.settings.limits?.cost !== undefined) agent.model();
   } catch (error) {
     if (isFailure(error, "PRICE_MISSING")) throw error;
   }

@@ -78,6 +78,7 @@ async function runTurn(
     {
       requestId: run.id,
       attended: true,
+      protocol: "dev",
       options: { subagent: subagent?.name },
     },
   );
