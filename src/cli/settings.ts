@@ -134,6 +134,11 @@ export const SERVE_FLAGS = settings({
   "jwt-issuer": { type: "string", valueHint: "iss", description: "Accept JWTs from this issuer" },
   "jwt-audience": { type: "string", valueHint: "aud", description: "The audience that a JWT must name" },
   "jwt-jwks": { type: "string", valueHint: "url", description: "The issuer's key set" },
+  "jwt-scope": { type: "list", valueHint: "scope", description: "A scope that a JWT must have" },
+  "oidc-issuer": { type: "string", valueHint: "url", description: "Let users sign in at this provider" },
+  "oidc-client-id": { type: "string", valueHint: "id", description: "Its secret is AB_OIDC_CLIENT_SECRET" },
+  "oidc-allow": { type: "list", valueHint: "rule", description: "Admit an address, @domain or claim=value" },
+  "oidc-scope": { type: "list", valueHint: "scope", description: "What to ask for (email, profile)" },
   "max-connections": { type: "number", default: 4096, description: "Open WebSockets at most" },
   "max-user-turns": { type: "number", default: 8, description: "Turns that one user may run at once" },
   "max-user-cost": {

@@ -2,6 +2,9 @@ import { describeError, Failure } from "../wire/failure.ts";
 
 /** A refusal with its status. The router turns it into a response, in the shape of the route's protocol. */
 export class HttpError extends Failure {
+  /** For the response. */
+  readonly headers: Record<string, string> = {};
+
   constructor(
     readonly status: number,
     code: string,

@@ -108,5 +108,8 @@ async function answer(
 function refuse(group: RouteGroup, refusal: HttpError, headers: Record<string, string> = {}): Response {
   const error = group.translate?.(refusal) ?? refusal;
   if (error.status === 401) headers["www-authenticate"] = "Bearer";
-  return Response.json(group.errorBody(error), { status: error.status, headers });
+  return Response.json(group.errorBody(error), {
+    status: error.status,
+    headers: { ...headers, ...refusal.headers },
+  });
 }

@@ -4,13 +4,14 @@ import type { Pages } from "../http/pages.ts";
 import { anyone, type Guard, type Incoming, type RouteGroup } from "../http/router.ts";
 import { rootOf } from "./address.ts";
 import type { Caller, Callers } from "./auth/callers.ts";
+import { type AuthParts, authRoutes } from "./auth/routes.ts";
 import type { Admitted, Handler } from "./front-ends.ts";
 import { jsonRpcError } from "./json-rpc.ts";
 import { openAiError } from "./openai/errors.ts";
 import type { Service } from "./service.ts";
 import { isUpgrade, upgrade } from "./socket/upgrade.ts";
 
-export interface RouteParts {
+export interface RouteParts extends AuthParts {
   guard: Guard;
   callers: Callers;
   pages: Pages;
@@ -27,13 +28,13 @@ const errorBody = ({ code, message }: HttpError): unknown => ({ error: { code, m
 
 export function serveRoutes(
   service: Service,
-  { guard, callers, pages, publicUrl, connections }: RouteParts,
+  { guard, callers, pages, publicUrl, connections, ...auth }: RouteParts,
 ): RouteGroup[] {
   const { requireCaller, requireUser } = callers;
-  /** What a request may reach: the agent that its path names, or else every agent. */
+  /** What a request may reach: the agent that its path names, or else all that its token is good for. */
   function admit(incoming: Incoming<Caller>): Admitted {
     const { agent } = incoming.params;
-    const { sessions } = service;
+    const sessions = service.sessions.within(incoming.caller.reach);
     const root = rootOf(incoming.request, publicUrl);
     if (agent === undefined) return { ...incoming, sessions, base: root };
     const base = new URL(`agents/${encodeURIComponent(agent)}/`, root);
@@ -61,17 +62,22 @@ export function serveRoutes(
     },
     {
       guard,
+      authenticate: auth.resource?.requireUser ?? requireUser,
+      errorBody: jsonRpcError,
+      routes: forEachAgent({ "/mcp": { POST: mcp("receive") } }),
+    },
+    {
+      guard,
       authenticate: requireUser,
       errorBody: jsonRpcError,
       routes: forEachAgent({
-        "/mcp": { POST: mcp("receive") },
         "/a2a": { POST: a2a("receive") },
         "/.well-known/agent-card.json": { GET: a2a("describe") },
       }),
     },
     {
       guard,
-      authenticate: requireCaller,
+      authenticate: callers.requireMonitor,
       errorBody,
       routes: { "/metrics": { ALL: () => metrics(service, connections()) } },
     },
@@ -90,7 +96,11 @@ export function serveRoutes(
     authenticate: anyone,
     errorBody,
     routes: {
-      "/": { ALL: (incoming) => (isUpgrade(incoming.request) ? upgrade(incoming, callers) : page(incoming)) },
+      ...authRoutes(auth, service.log),
+      "/": {
+        ALL: (incoming) =>
+          isUpgrade(incoming.request) ? upgrade(incoming, callers, auth.browsers) : page(incoming),
+      },
       "*": { ALL: page },
     },
   };

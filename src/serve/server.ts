@@ -3,14 +3,19 @@ import type { Pages } from "../http/pages.ts";
 import { createRouter } from "../http/router.ts";
 import { within } from "../system/waiting.ts";
 import { MAX_MESSAGE_BYTES } from "../wire/socket.ts";
+import { type BrowserOptions, Browsers } from "./auth/browsers.ts";
 import { type CallerOptions, Callers } from "./auth/callers.ts";
 import { createGuard, type GuardOptions } from "./auth/guard.ts";
+import { protectedResource } from "./auth/resource.ts";
 import { serveRoutes } from "./routes.ts";
 import type { Service } from "./service.ts";
 import { CLOSE } from "./socket/connection.ts";
 import { socketHandler } from "./socket/websocket.ts";
 
-export interface ServerOptions extends GuardOptions, Omit<CallerOptions, "tokens"> {
+export interface ServerOptions
+  extends GuardOptions,
+    BrowserOptions,
+    Omit<CallerOptions, "tokens" | "lapses"> {
   port: number;
   maxConnections: number;
   /** The chat page and its assets. */
@@ -25,9 +30,13 @@ export interface Listening {
 export function listen(service: Service, options: ServerOptions): Listening {
   const { sessions, bundles, store, log } = service;
   const websocket = socketHandler({ sessions, bundles }, options.maxConnections);
+  const callers = new Callers({ ...options, tokens: store.tokens, lapses: sessions.lapses });
   const routes = serveRoutes(service, {
     guard: createGuard(options),
-    callers: new Callers({ ...options, tokens: store.tokens }),
+    callers,
+    browsers: new Browsers(store, callers, options),
+    oidc: options.oidc,
+    resource: options.jwt && protectedResource(callers, options.jwt, options.publicUrl),
     pages: options.pages,
     publicUrl: options.publicUrl,
     connections: () => websocket.sockets.size,

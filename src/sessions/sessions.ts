@@ -10,6 +10,7 @@ import { type KeptMessage, type Prompt, textOf } from "../wire/content.ts";
 import type { RequestId, SessionRecord } from "../wire/events.ts";
 import { Failure, noSession } from "../wire/failure.ts";
 import { type History, type HistoryRequest, readHistory } from "./history.ts";
+import { Lapses } from "./lapses.ts";
 import type { Reply } from "./questions.ts";
 import { checkSpending, type Quota, turnQuota } from "./quota.ts";
 import { Reach } from "./reach.ts";
@@ -38,15 +39,18 @@ interface Shared {
   supervisor: Supervisor;
   subscribers: Subscribers;
   quota: Quota;
+  lapses: Lapses;
 }
 
 function share(store: Store, { maxUserTurns, questionTimeoutMs }: SessionLimits): Shared {
   const subscribers = new Subscribers(store.sessions, store.bus);
-  const supervisor = new Supervisor(store, subscribers, questionTimeoutMs);
-  return { supervisor, subscribers, quota: turnQuota(maxUserTurns) };
+  const lapses = new Lapses(store.tokens);
+  const supervisor = new Supervisor(store, subscribers, lapses, questionTimeoutMs);
+  return { supervisor, subscribers, lapses, quota: turnQuota(maxUserTurns) };
 }
 
 export class Sessions {
+  readonly lapses: Lapses;
   readonly #store: Store;
   readonly #supervisor: Supervisor;
   readonly #subscribers: Subscribers;
@@ -59,6 +63,7 @@ export class Sessions {
     private readonly shared = share(agents.runtime.store, limits),
   ) {
     this.#store = agents.runtime.store;
+    this.lapses = shared.lapses;
     this.#quota = shared.quota;
     this.#subscribers = shared.subscribers;
     this.#supervisor = shared.supervisor;

@@ -6,12 +6,14 @@ import type { Protocol } from "../wire/audit.ts";
 import { addUsage, type Message, NO_USAGE, type Usage } from "../wire/content.ts";
 import { isTurnEnd, type RequestId, type StoredEvent, type TurnOptions } from "../wire/events.ts";
 import type { SentFile } from "../wire/files.ts";
+import type { Credential } from "../wire/users.ts";
 import { currentEvents } from "./rewinds.ts";
 
 export interface OpenTurn {
   requestId: RequestId;
   protocol?: Protocol;
   options?: TurnOptions;
+  credential?: Credential;
   usage: Usage;
   spent: Spending;
   files?: SentFile[];
@@ -78,6 +80,7 @@ export class SessionState {
     if (event.type === "turn.started") {
       this.turn.options = event.options;
       this.turn.protocol = event.protocol;
+      this.turn.credential = event.credential;
     }
     const call = this.#callOf(event);
     if (call) {

@@ -9,6 +9,7 @@ import { attachmentsOf, textOf } from "../wire/content.ts";
 import { isTurnEnd, type RequestId, type StoredEvent } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import { clip } from "../wire/text.ts";
+import type { Lapses } from "./lapses.ts";
 import { broadcast, expose } from "./replicas.ts";
 import { SessionState } from "./state.ts";
 import { StateCache } from "./state-cache.ts";
@@ -33,6 +34,7 @@ export class Supervisor {
   constructor(
     private readonly store: Store,
     private readonly subscribers: Subscribers,
+    private readonly lapses: Lapses,
     private readonly questionTimeoutMs?: number,
   ) {}
 
@@ -80,6 +82,7 @@ export class Supervisor {
       agent,
       owner,
       state: new SessionState(),
+      lapses: this.lapses,
       sequence: 0,
       isUnstored: true,
       attended: false,
@@ -196,6 +199,7 @@ export class Supervisor {
       ...claim,
       agent,
       owner,
+      lapses: this.lapses,
       questionTimeoutMs: this.questionTimeoutMs,
       workspace: agent.workspaces.open(owner),
       save: async (events, audit) => {

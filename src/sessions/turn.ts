@@ -24,8 +24,10 @@ import {
 import { describeError, Failure } from "../wire/failure.ts";
 import { ReplayBuffer } from "../wire/replay.ts";
 import type { TraceContext } from "../wire/trace.ts";
+import type { Credential } from "../wire/users.ts";
 import { auditTrail, endDecision } from "./audit-trail.ts";
 import { Journal, type JournalOptions } from "./journal.ts";
+import type { Lapses } from "./lapses.ts";
 import { Pacer } from "./pacer.ts";
 import { Questions } from "./questions.ts";
 import type { SessionState } from "./state.ts";
@@ -41,6 +43,8 @@ export interface TurnRequest {
   /** Whether anybody is there to answer questions. */
   attended: boolean;
   options?: TurnOptions;
+  /** The turn is interrupted when this lapses, also in a process that takes it over. */
+  credential?: Credential;
 }
 
 /** The log that a turn is taken over from may not name its protocol. */
@@ -51,6 +55,7 @@ export interface TurnSetup extends KnownRequest, JournalOptions {
   owner: Owner;
   workspace: Workspace;
   state: SessionState;
+  lapses: Lapses;
   questionTimeoutMs?: number;
   isUnstored?: boolean;
   /** Gives the session up with the turn unfinished. */
@@ -120,7 +125,9 @@ export class Turn {
 
   /** Without work, the turn only ends what a dead process left unfinished. */
   begin(work?: Work): void {
-    const hold = this.setup.agent.hold();
+    const { agent, credential, lapses } = this.setup;
+    const hold = agent.hold();
+    if (credential) void this.ended.then(lapses.watch(credential, () => this.interrupt()));
     void this.#outcome.promise
       .then((outcome) => this.#finish(outcome))
       .then(this.#ended.resolve)
@@ -244,7 +251,8 @@ export class Turn {
   }
 
   #write(event: AgentEvent): void {
-    const stamped = this.#journal.stamp(event);
+    const { credential } = this.setup;
+    const stamped = this.#journal.stamp(event.type === "turn.started" ? { ...event, credential } : event);
     if (isDurable(stamped)) this.setup.state.apply(stamped);
     if (event.type === "turn.started") this.steering.open();
     this.#writtenText = replySoFar(this.#writtenText, event);

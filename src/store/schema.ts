@@ -156,6 +156,7 @@ const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
       PRIMARY KEY (owner, day, bundle, model, lane)
     ) ${keyOnly}`,
     SUM_CALLS,
+    sql`ALTER TABLE ab_tokens ADD COLUMN signed_in_as text`,
   ],
 ];
 

@@ -7,6 +7,16 @@ import { OPERATOR, type Token, type TokenStore } from "./types.ts";
 /** No `:`, which is kept for the users of gateways and JWTs. */
 const USER_NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.@+-]{0,127}$/u;
 
+interface Row extends Pick<Token, "id" | "user" | "createdAt"> {
+  gateway: number;
+  expiresAt: number | null;
+  reach: string | null;
+  signedInAs: string | null;
+}
+
+/** A secret is 240 random bits, so a slow or salted hash would add nothing. */
+const digestOf = (secret: string, realm = ""): string => sha256(realm + secret);
+
 function checkUserName(user: string): void {
   if (user.toLowerCase() === OPERATOR) {
     throw new Failure("INVALID_USER", `the user name "${user}" is reserved`, {
@@ -21,27 +31,51 @@ function checkUserName(user: string): void {
 
 export function tokenStore(driver: Driver): TokenStore {
   async function select(clause: Sql): Promise<Token[]> {
-    const rows = await driver.query<Token>(
-      sql`SELECT id, owner AS "user", gateway, created_at AS "createdAt" FROM ab_tokens ${clause}`,
-    );
-    return rows.map((row) => ({ ...row, gateway: Boolean(row.gateway) }));
+    const rows = await driver.query<Row>(sql`
+      SELECT id, owner AS "user", gateway, created_at AS "createdAt", expires_at AS "expiresAt", reach,
+        signed_in_as AS "signedInAs"
+      FROM ab_tokens ${clause}`);
+    return rows.map((row) => ({
+      ...row,
+      gateway: Boolean(row.gateway),
+      expiresAt: row.expiresAt ?? undefined,
+      reach: row.reach === null ? undefined : JSON.parse(row.reach),
+      signedInAs: row.signedInAs ?? undefined,
+    }));
+  }
+
+  async function insert(
+    fields: Omit<Token, "id" | "createdAt">,
+    realm?: string,
+  ): Promise<Token & { secret: string }> {
+    const token = { id: newId("tok", 12), ...fields, createdAt: Date.now(), secret: newToken() };
+    const { id, user, gateway, createdAt, expiresAt, reach, signedInAs, secret } = token;
+    await driver.query(sql`
+      INSERT INTO ab_tokens (id, digest, owner, gateway, created_at, expires_at, reach, signed_in_as)
+      VALUES (${id}, ${digestOf(secret, realm)}, ${user}, ${Number(gateway)}, ${createdAt}, ${expiresAt},
+        ${reach && JSON.stringify(reach)}, ${signedInAs})`);
+    return token;
   }
 
   return {
-    async create(user, { gateway = false } = {}) {
+    async create(user, { gateway = false, expiresAt, reach } = {}) {
       checkUserName(user);
-      const token = { id: newId("tok", 12), user, gateway, createdAt: Date.now(), secret: newToken() };
-      // A secret is 240 random bits, so a slow or salted hash would add nothing.
-      await driver.query(sql`
-        INSERT INTO ab_tokens (id, digest, owner, gateway, created_at)
-        VALUES (${token.id}, ${sha256(token.secret)}, ${user}, ${Number(gateway)}, ${token.createdAt})`);
-      return token;
+      return insert({ user, gateway, expiresAt, reach });
+    },
+
+    async signIn(user, { realm, signedInAs, expiresAt }) {
+      await driver.query(
+        sql`DELETE FROM ab_tokens WHERE signed_in_as IS NOT NULL AND expires_at <= ${Date.now()}`,
+      );
+      return insert({ user, gateway: false, expiresAt, signedInAs }, realm);
     },
 
     list: () => select(sql`ORDER BY created_at, id`),
 
-    async verify(secret) {
-      const [token] = await select(sql`WHERE digest = ${sha256(secret)}`);
+    async verify(secret, realm) {
+      const ofKind = realm ? sql`signed_in_as IS NOT NULL` : sql`signed_in_as IS NULL`;
+      const [token] = await select(sql`
+        WHERE digest = ${digestOf(secret, realm)} AND ${ofKind} AND (expires_at IS NULL OR expires_at > ${Date.now()})`);
       return token;
     },
 

@@ -141,6 +141,9 @@ export interface MemoryStore {
   import(tenant: Tenant, memories: ImportedMemory[]): Promise<number>;
 }
 
+/** In a token's reach, it stands for the server's metrics. */
+export const METRICS = "/metrics";
+
 export interface Token {
   /** Names it in lists and logs. It is not the secret. */
   id: string;
@@ -148,13 +151,27 @@ export interface Token {
   /** Its holder speaks for many people, and names the end user in each request. */
   gateway: boolean;
   createdAt: number;
+  expiresAt?: number;
+  /** The ids of the bundles that it is good for. Without it, it is good for all. */
+  reach?: string[];
+  /** Only for a browser's sign-in: what the identity provider calls the user, such as an email address. */
+  signedInAs?: string;
 }
 
 export interface TokenStore {
   /** Only a hash of `secret` is kept. `user` is never `OPERATOR` and has no `:`. */
-  create(user: string, options?: { gateway?: boolean }): Promise<Token & { secret: string }>;
+  create(
+    user: string,
+    options?: Partial<Pick<Token, "gateway" | "expiresAt" | "reach">>,
+  ): Promise<Token & { secret: string }>;
   list(): Promise<Token[]>;
-  verify(secret: string): Promise<Token | undefined>;
+  /** Makes a browser's sign-in, which holds only for servers of the same `realm`. Drops those that have expired. */
+  signIn(
+    user: string,
+    options: { realm: string; signedInAs: string; expiresAt: number },
+  ): Promise<Token & { secret: string }>;
+  /** Gives nothing for a token that has expired. With `realm` it finds only sign-ins, and without it none. */
+  verify(secret: string, realm?: string): Promise<Token | undefined>;
   revoke(id: string): Promise<boolean>;
   /** Those of `ids` that no longer hold. It is one indexed query, so a server can ask every second. */
   revoked(ids: string[]): Promise<string[]>;

@@ -4,6 +4,7 @@ import type { Protocol } from "./audit.ts";
 import type { AssistantMessage, ToolResult, Usage, UserContent } from "./content.ts";
 import type { SentFile } from "./files.ts";
 import type { TurnSettings } from "./settings.ts";
+import type { Credential } from "./users.ts";
 
 export type Risk = "low" | "medium" | "high";
 
@@ -156,7 +157,13 @@ export type SubagentStep = Extract<
 
 /** Stored before it is announced. */
 export type DurableEvent =
-  | { type: "turn.started"; content: UserContent; options?: TurnOptions; protocol?: Protocol }
+  | {
+      type: "turn.started";
+      content: UserContent;
+      options?: TurnOptions;
+      protocol?: Protocol;
+      credential?: Credential;
+    }
   /** It waits for the next step, or else for the turn's end. */
   | ({ type: "steer.queued" } & Steer)
   /** It has joined the conversation. `reply` is the text that would have ended the turn, had it not come. */

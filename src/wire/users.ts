@@ -6,3 +6,9 @@ export const ANONYMOUS = ":anonymous";
 
 /** Many people may be behind these names, so the limits of one user do not apply to them. */
 export const isCrowd = (user: string): boolean => user === OPERATOR || user === ANONYMOUS;
+
+/** What a user was let in on, without its secret. It lapses when the token is revoked or the time has come. */
+export interface Credential {
+  tokenId?: string;
+  expiresAt?: number;
+}

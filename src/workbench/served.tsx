@@ -1,31 +1,22 @@
-// The page at `/` of `ab serve`: the chat, behind the user's token.
+// The page at `/` of `ab serve`: the chat, behind a sign-in or the user's token.
 import { type ReactNode, useState } from "react";
+import { describeError } from "../wire/failure.ts";
 import { Chat } from "./chat/chat.tsx";
 import { useChatLink } from "./chat/hooks.ts";
+import { SignIn } from "./sign-in/form.tsx";
+import { keepToken, keptToken, signOut, takeLinkedToken, usePageSession } from "./sign-in/session.ts";
 import { Button } from "./ui/button.tsx";
 import { mount } from "./ui/mount.tsx";
-import { Empty, Notice } from "./ui/status.tsx";
+import { Notice } from "./ui/status.tsx";
 import { ThemeButton } from "./ui/theme.tsx";
-
-/** In `sessionStorage`, so that a token does not outlive its tab. */
-const TOKEN_KEY = "ab-token";
-
-/** The printed link has the token in its fragment, which no server or proxy sees. It must not stay in view. */
-function takeLinkedToken(): boolean {
-  const token = /^#token=(.+)/.exec(location.hash)?.[1];
-  if (!token) return false;
-  sessionStorage.setItem(TOKEN_KEY, token);
-  history.replaceState(null, "", location.pathname + location.search);
-  return true;
-}
 
 function Served(): ReactNode {
   const [attempt, setAttempt] = useState(0);
   function changeToken(token: string): void {
-    sessionStorage.setItem(TOKEN_KEY, token);
+    keepToken(token);
     setAttempt(attempt + 1);
   }
-  return <SignedIn key={attempt} token={sessionStorage.getItem(TOKEN_KEY) ?? ""} onToken={changeToken} />;
+  return <SignedIn key={attempt} token={keptToken()} onToken={changeToken} />;
 }
 
 interface TokenProps {
@@ -34,42 +25,37 @@ interface TokenProps {
 }
 
 function SignedIn({ token, onToken }: TokenProps): ReactNode {
-  const link = useChatLink(location.pathname, token);
-  if (link.state === "connecting") return null;
-  if (link.state === "locked") return <SignIn token={token} onToken={onToken} />;
+  // A tab that has a token is that token's user, whoever the browser has signed in as.
+  const link = useChatLink(location.pathname + (token && "?auth=token"), token);
+  const session = usePageSession(token, link.state);
+  const [fault, setFault] = useState<string>();
+  if (link.state === "connecting" || !session) return null;
+  if (link.state === "locked") return <SignIn provider={session.provider} token={token} onToken={onToken} />;
+  const leave = (): Promise<void> =>
+    signOut().then(
+      () => onToken(""),
+      (error) => (token ? onToken("") : setFault(`You are still signed in: ${describeError(error)}`)),
+    );
   const actions = (
     <>
-      {token && (
-        <Button look="quiet" onClick={() => onToken("")}>
+      {(token || session.signedInAs) && (
+        <Button
+          look="quiet"
+          title={session.signedInAs && `Signed in as ${session.signedInAs}`}
+          onClick={leave}
+        >
           Sign out
         </Button>
       )}
       <ThemeButton />
     </>
   );
-  const notice = <Notice tone="warn">{link.state === "away" && "The server is away. Reconnecting…"}</Notice>;
+  const notice = (
+    <Notice tone="warn">{fault ?? (link.state === "away" && "The server is away. Reconnecting…")}</Notice>
+  );
   return (
     <main className="pane">
       <Chat link={link} actions={actions} notice={notice} />
-    </main>
-  );
-}
-
-function SignIn({ token, onToken }: TokenProps): ReactNode {
-  return (
-    <main className="pane">
-      <Empty icon="key" title="Enter your token">
-        <p>
-          Whoever runs this server can make you one with <code>ab token create</code>.
-        </p>
-        <form className="row" action={(form) => onToken(String(form.get("token")).trim())}>
-          <input className="grow" name="token" type="password" aria-label="Token" required />
-          <Button look="primary" type="submit">
-            Sign in
-          </Button>
-        </form>
-        <Notice>{token && "That token is not valid. It may have expired or been revoked."}</Notice>
-      </Empty>
     </main>
   );
 }

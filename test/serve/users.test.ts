@@ -148,7 +148,8 @@ test("a JWT counts only from the issuer, for the audience, with its key, and unt
   const sign = (claims, key = real.privateKey) =>
     new SignJWT(claimsOf(claims)).setProtectedHeader({ alg: "ES256" }).sign(key);
   const statusOf = async (token) =>
-    (await fetch(`${s.server.url}/metrics`, { headers: { authorization: `Bearer ${await token}` } })).status;
+    (await fetch(`${s.server.url}/v1/models`, { headers: { authorization: `Bearer ${await token}` } }))
+      .status;
 
   const unsigned = `${[{ alg: "none" }, claimsOf()].map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".")}.`;
   const bad = [
@@ -161,6 +162,7 @@ test("a JWT counts only from the issuer, for the audience, with its key, and unt
   for (const token of [...bad.map((claims) => sign(claims)), sign({}, forged.privateKey), unsigned]) {
     expect(await statusOf(token)).toBe(401);
   }
+  expect(await statusOf(sign())).toBe(200);
   const client = await connect({ url: s.server.url, token: await sign() });
   expect((await client.request("session-create")).payload.record.user).toBe("jwt:https://id.test#operator");
   expect(await (await connect({ url: s.server.url, token: await sign({ exp: now() + 2 }) })).closed).toBe(

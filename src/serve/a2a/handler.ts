@@ -126,7 +126,7 @@ export class TaskHandler implements A2ARequestHandler {
     if (message.taskId) return this.#answer(message);
 
     const { sessions } = this.services;
-    const { user } = this.caller;
+    const { user, credential } = this.caller;
     const content = contentOf(message);
     if (content.length === 0) throw new RequestMalformedError("The message has no parts.");
     const session = message.contextId
@@ -138,6 +138,7 @@ export class TaskHandler implements A2ARequestHandler {
       attended: true,
       protocol: "a2a",
       trace: traceContextOf(this.request.headers),
+      credential,
     });
     this.#events = turn.subscribe();
     return task;

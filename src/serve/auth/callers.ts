@@ -2,10 +2,10 @@
 
 import { HttpError } from "../../http/error.ts";
 import { bearerToken, isSecret } from "../../http/guards.ts";
-import { ANONYMOUS, OPERATOR, type TokenStore } from "../../store/types.ts";
-import type { JwtOptions } from "./jwt.ts";
-
-const CHECK_MS = 1000;
+import type { Lapses } from "../../sessions/lapses.ts";
+import { ANONYMOUS, METRICS, OPERATOR, type TokenStore } from "../../store/types.ts";
+import type { Credential } from "../../wire/users.ts";
+import type { JwtOptions, JwtVerifier } from "./jwt.ts";
 
 /** Ours, and the one that Open WebUI sends when it forwards its users. */
 const END_USER_HEADERS = ["x-ab-user", "x-openwebui-user-id"];
@@ -13,6 +13,10 @@ const END_USER_HEADERS = ["x-ab-user", "x-openwebui-user-id"];
 export interface Caller {
   /** `ANONYMOUS` for a gateway that names nobody. */
   user: string;
+  /** For the turns that it starts. The operator has none. */
+  credential?: Credential;
+  /** The ids of the agents that exist for it, if not all do. */
+  reach?: string[];
   /** Calls `listener` if the credential is revoked or expires before `until` aborts. */
   onLapse?(until: AbortSignal, listener: () => void): void;
 }
@@ -21,19 +25,12 @@ export interface CallerOptions {
   /** Without one, everybody is the operator. */
   operatorToken?: string;
   tokens: TokenStore;
+  lapses: Lapses;
   jwt?: JwtOptions;
 }
 
-interface Watch {
-  tokenId?: string;
-  expiresAt?: number;
-  listener(): void;
-}
-
 export class Callers {
-  readonly #watches = new Set<Watch>();
-  #timer?: Timer;
-  #verifyJwt?: Promise<(token: string) => Promise<{ user: string; expiresAt: number } | undefined>>;
+  #verifyJwt?: Promise<JwtVerifier>;
 
   constructor(private readonly options: CallerOptions) {}
 
@@ -43,61 +40,68 @@ export class Callers {
   }
 
   /** Admits any valid token, a gateway's that names no end user included. */
-  readonly requireCaller = async (request: Request): Promise<Caller> => {
-    const caller = await this.identify(bearerToken(request), request.headers);
-    if (caller) return caller;
-    throw new HttpError(401, "AUTH_REQUIRED", "Send a valid token as `Authorization: Bearer <token>`.");
-  };
+  readonly requireCaller = (request: Request): Promise<Caller> => this.#require(request);
 
-  readonly requireUser = async (request: Request): Promise<Caller> => {
-    const caller = await this.requireCaller(request);
+  readonly requireUser = (request: Request): Promise<Caller> => this.requireUserAt(request);
+
+  /** A JWT may also have been issued for `resource`, the address that is being called. */
+  async requireUserAt(request: Request, resource?: string): Promise<Caller> {
+    const caller = await this.#require(request, resource);
     if (caller.user !== ANONYMOUS) return caller;
     throw new HttpError(400, "USER_REQUIRED", `A gateway must name the end user in ${END_USER_HEADERS[0]}.`);
+  }
+
+  /** The figures tell of all users' work, so a user's token is not enough. */
+  readonly requireMonitor = async (request: Request): Promise<Caller> => {
+    const caller = await this.requireCaller(request);
+    if (caller.user === OPERATOR || caller.reach?.includes(METRICS)) return caller;
+    throw new HttpError(
+      403,
+      "FORBIDDEN",
+      "This takes the operator's token, or one from `ab token create --metrics`.",
+    );
   };
 
-  async identify(secret: string | undefined, headers: Headers): Promise<Caller | undefined> {
+  async identify(
+    secret: string | undefined,
+    headers: Headers,
+    resource?: string,
+  ): Promise<Caller | undefined> {
     const { operatorToken, tokens, jwt } = this.options;
     if (operatorToken === undefined || isSecret(secret, operatorToken)) return { user: OPERATOR };
     if (!secret) return undefined;
     if (jwt && secret.includes(".")) {
       this.#verifyJwt ??= import("./jwt.ts").then(({ jwtVerifier }) => jwtVerifier(jwt));
-      const subject = await (await this.#verifyJwt)(secret);
-      return subject && this.#watched(subject.user, { expiresAt: subject.expiresAt });
+      const claims = await (await this.#verifyJwt)(secret, resource);
+      return claims && this.admit(subjectUser(jwt.issuer, claims.subject), { expiresAt: claims.expiresAt });
     }
     const token = await tokens.verify(secret);
     if (!token) return undefined;
-    return this.#watched(token.gateway ? gatewayUser(token.user, headers) : token.user, {
-      tokenId: token.id,
-    });
+    const user = token.gateway ? gatewayUser(token.user, headers) : token.user;
+    return this.admit(user, { tokenId: token.id, expiresAt: token.expiresAt }, token.reach);
   }
 
-  #watched(user: string, credential: Omit<Watch, "listener">): Caller {
+  /** The caller that a stored token or a JWT stands for. */
+  admit(user: string, credential: Credential, reach?: string[]): Caller {
     return {
       user,
+      credential,
+      reach,
       onLapse: (until, listener) => {
-        if (until.aborted) return;
-        const watch = { ...credential, listener };
-        this.#watches.add(watch);
-        until.addEventListener("abort", () => this.#watches.delete(watch));
-        this.#timer ??= setTimeout(() => this.#check(), CHECK_MS).unref();
+        if (!until.aborted) until.addEventListener("abort", this.options.lapses.watch(credential, listener));
       },
     };
   }
 
-  /** Asks the store, because a token is revoked by another process. */
-  async #check(): Promise<void> {
-    const ids = new Set([...this.#watches].flatMap(({ tokenId }) => tokenId ?? []));
-    // While the store is down, nothing can be revoked either.
-    const revoked = new Set(await this.options.tokens.revoked([...ids]).catch(() => []));
-    for (const watch of this.#watches) {
-      const hasExpired = watch.expiresAt !== undefined && watch.expiresAt <= Date.now();
-      if (!hasExpired && !revoked.has(watch.tokenId ?? "")) continue;
-      this.#watches.delete(watch);
-      watch.listener();
-    }
-    this.#timer = this.#watches.size > 0 ? setTimeout(() => this.#check(), CHECK_MS).unref() : undefined;
+  async #require(request: Request, resource?: string): Promise<Caller> {
+    const caller = await this.identify(bearerToken(request), request.headers, resource);
+    if (caller) return caller;
+    throw new HttpError(401, "AUTH_REQUIRED", "Send a valid token as `Authorization: Bearer <token>`.");
   }
 }
+
+/** A subject is unique only within its issuer. A sign-in and a JWT of the same subject are the same user. */
+export const subjectUser = (issuer: string, subject: string): string => `jwt:${issuer}#${subject}`;
 
 /** A gateway's users have its name in theirs, so that it cannot speak for anybody else's. */
 export function gatewayUser(gateway: string, headers: Headers): string {

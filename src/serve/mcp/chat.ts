@@ -82,7 +82,13 @@ export class ChatCall {
   async start(message: string, attended: boolean): Promise<Subscription> {
     const { mcpReq, http } = this.context;
     const trace = traceContextOf(mcpReq._meta, http?.req?.headers);
-    const request = { requestId: newId(TURN_PREFIX), attended, protocol: "mcp" as const, trace };
+    const request = {
+      requestId: newId(TURN_PREFIX),
+      attended,
+      protocol: "mcp" as const,
+      trace,
+      credential: this.caller.credential,
+    };
     return (await this.sessions.send(this.#owner, textContent(message), request)).subscribe();
   }
 

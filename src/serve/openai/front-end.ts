@@ -56,6 +56,7 @@ export function openAiFrontEnd(): { models: Handler; complete: Handler } {
       attended: false,
       protocol: "openai",
       trace: traceContextOf(request.headers),
+      credential: caller.credential,
       options,
     });
 

@@ -32,7 +32,8 @@ export class Client {
   #isClosed = false;
 
   constructor(
-    private readonly sessions: Sessions,
+    /** Those that the client's token reaches. */
+    public sessions: Sessions,
     private readonly transport: Transport,
   ) {}
 

@@ -8,6 +8,7 @@ import { type Prompt, textContent } from "../../wire/content.ts";
 import { describeError, Failure, isFailure } from "../../wire/failure.ts";
 import type { AgentListing, ClientMessage, ClientType } from "../../wire/socket.ts";
 import { traceContextOf } from "../../wire/trace.ts";
+import type { Credential } from "../../wire/users.ts";
 import type { Bundles } from "../bundles.ts";
 import type { Client } from "./client.ts";
 import { historyPage, recordOf, SEQUENCE_SPACING } from "./frames.ts";
@@ -15,6 +16,7 @@ import { historyPage, recordOf, SEQUENCE_SPACING } from "./frames.ts";
 export interface CommandContext {
   client: Client;
   user: string;
+  credential?: Credential;
   sessions: Sessions;
   /** Absent where the bundle cannot be changed. */
   bundles?: Bundles;
@@ -69,13 +71,14 @@ export const COMMANDS: Commands = {
     await client.reply(message.id, { user, sessionId: record.id }, { type: "session.started", payload });
   },
 
-  async "session-message"(message, { client, user, sessions }) {
+  async "session-message"(message, { client, user, credential, sessions }) {
     const owner = { user, sessionId: message.sessionId };
     await client.follow(owner);
     await sessions.send(owner, promptOf(message), {
       requestId: message.id,
       attended: true,
       protocol: "socket",
+      credential,
       trace: traceContextOf(message),
     });
   },

@@ -35,6 +35,9 @@ async function faultOf(message: ClientMessage): Promise<string> {
 const sessionOf = (message: ClientMessage): string | null =>
   "sessionId" in message && typeof message.sessionId === "string" ? message.sessionId : null;
 
+const isSame = (one: Caller, other: Caller): boolean =>
+  one.user === other.user && Bun.deepEquals(one.reach?.toSorted(), other.reach?.toSorted());
+
 export class Connection {
   readonly #client: Client;
   /** The last message of each session. The others, such as `auth`, hold up everything after them. */
@@ -136,7 +139,9 @@ export class Connection {
       if (!Check(CLIENT_MESSAGES[type], message)) {
         return this.#refuse(id, "INVALID_MESSAGE", await faultOf(message));
       }
-      const context = { ...this.services, client: this.#client, user: (caller as Caller).user };
+      const client = this.#client;
+      const { user, credential } = caller as Caller;
+      const context = { ...this.services, client, sessions: client.sessions, user, credential };
       await COMMANDS[type](message as never, context);
     } catch (error) {
       const code = error instanceof Failure ? error.code : "";
@@ -146,11 +151,11 @@ export class Connection {
     }
   }
 
-  /** A connection belongs to one user for good: a second `auth` can renew its token, but not change that. */
+  /** A connection has one user and reach for good: a second `auth` can renew its token, but not change those. */
   async #authenticate({ id, token }: ClientMessage<"auth">): Promise<void> {
     const { authenticate } = this.services;
     const caller = authenticate ? await authenticate(typeof token === "string" ? token : "") : this.#caller;
-    const success = caller !== undefined && caller.user === (this.#caller ?? caller).user;
+    const success = caller !== undefined && isSame(caller, this.#caller ?? caller);
     this.#client.send({ id, type: "auth-result", success });
     if (success) this.#admit(caller);
     else this.#drop(CLOSE.unauthorized, "The token is not valid");
@@ -158,7 +163,11 @@ export class Connection {
 
   #admit(caller: Caller): void {
     clearTimeout(this.#deadline);
+    const old = this.#caller?.credential;
+    // The turns that this connection started go on with its new token.
+    if (old) this.services.sessions.lapses.renew(old, caller.credential);
     this.#caller = caller;
+    this.#client.sessions = this.services.sessions.within(caller.reach);
     if (this.#isClosed) return;
     this.#watch.abort();
     this.#watch = new AbortController();

@@ -2,7 +2,6 @@
 import { existsSync, linkSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { isLoopback, parseHost } from "../../../http/guards.ts";
-import type { JwtOptions } from "../../../serve/auth/jwt.ts";
 import type { ServerOptions } from "../../../serve/server.ts";
 import { abHome } from "../../../system/environment.ts";
 import { newToken } from "../../../system/ids.ts";
@@ -10,6 +9,7 @@ import { writePrivateFile } from "../../../system/private-files.ts";
 import { usageError } from "../../flags.ts";
 import { chatPages } from "../../pages.ts";
 import type { ServeValues } from "./flags.ts";
+import { jwtOptions, oidcOptions } from "./identity.ts";
 
 export function serverOptions(flags: ServeValues): ServerOptions {
   const { host, port } = flags;
@@ -41,6 +41,7 @@ export function serverOptions(flags: ServeValues): ServerOptions {
     maxConnections: flags["max-connections"],
     pages: chatPages,
     jwt: jwtOptions(flags),
+    oidc: oidcOptions(flags, publicUrl),
     operatorToken: flags["no-auth"] ? undefined : (flags.token ?? keptToken()),
   };
 }
@@ -66,19 +67,6 @@ function checkedOrigin(origin: string): string {
   const url = URL.parse(origin);
   if (url?.host && url.pathname.length <= 1 && !origin.includes("*")) return `${url.protocol}//${url.host}`;
   throw usageError(`--allow-origin takes one origin such as https://chat.example.com, not "${origin}"`);
-}
-
-function jwtOptions(flags: ServeValues): JwtOptions | undefined {
-  const { "jwt-issuer": issuer, "jwt-audience": audience, "jwt-jwks": jwks } = flags;
-  if (!issuer && !audience && !jwks) return undefined;
-  if (!issuer || !audience || !jwks) {
-    throw usageError("--jwt-issuer, --jwt-audience and --jwt-jwks go together");
-  }
-  const url = URL.parse(jwks);
-  if (url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url.hostname))) {
-    return { issuer, audience, jwks };
-  }
-  throw usageError("--jwt-jwks must be an https:// URL: whoever can change the keys can be any user");
 }
 
 function keptToken(): string {

@@ -1,0 +1,29 @@
+// Who may sign in: the rules of `--oidc-allow`.
+
+export const GOOGLE = "https://accounts.google.com";
+
+export type Claims = Record<string, unknown>;
+
+/** `*`, `@domain`, an address, or `claim=value`. An `email=` rule would skip the check that the address is verified. */
+export const isRule = (text: string): boolean => /^(\*|[^\s@=*]*@[^\s@=*]+|(?!email=)[^\s=]+=.+)$/.test(text);
+
+export const isAdmitted = (rules: string[], claims: Claims): boolean =>
+  rules.some((rule) => admits(rule, claims));
+
+/** Only ASCII: the Kelvin sign, for one, would become a `k`. */
+const lower = (text: string): string => text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+
+function admits(rule: string, claims: Claims): boolean {
+  if (rule === "*") return true;
+  const equals = rule.indexOf("=");
+  if (equals > 0) {
+    const values = [claims[rule.slice(0, equals)]].flat();
+    return values.some((value) => value !== undefined && `${value}` === rule.slice(equals + 1));
+  }
+  // At many providers anybody can type in any address. Some send the flag as text.
+  if (typeof claims.email !== "string" || `${claims.email_verified}` !== "true") return false;
+  const [email, wanted] = [lower(claims.email), lower(rule)];
+  if (!wanted.startsWith("@")) return email === wanted;
+  // A private Google account keeps a company's address after its owner has left. Only the company's own have `hd`.
+  return email.endsWith(wanted) && (claims.iss !== GOOGLE || typeof claims.hd === "string");
+}
