@@ -1,0 +1,96 @@
+// From what a mirror saw differ to what a checkpoint records.
+import { readBlobs } from "../../sandbox/git/blobs.ts";
+import { withLineEndings } from "./conversions.ts";
+import { type Found, foundFile, look } from "./disk.ts";
+import { type Difference, type Entry, MAX_COPIED_BYTES } from "./mirror.ts";
+import type { Spool } from "./spool.ts";
+
+const BATCH_FILES = 1000;
+const BATCH_BYTES = 16 * 1024 * 1024;
+/** The clock that stamps files lags behind the exact one. */
+const CLOCK_LAG_MS = 20;
+
+/** A path before and after a call. */
+export interface Comparison {
+  path: string;
+  before: Found;
+  after: Found;
+}
+
+interface Sources {
+  spool: Spool;
+  cache: string;
+}
+
+const identityOf = ({ inode, birthtimeMs }: Entry): string => `${inode}:${birthtimeMs}`;
+const isCovered = (entry?: Entry): entry is Entry => !entry?.skip && (entry?.state ?? entry?.copy) !== undefined;
+
+/**
+ * Tells what has been moved here from a place that is not covered, as by `mv .env old`. It is older than the call,
+ * and none of the files that can be put back. Deleting it would delete the only copy.
+ */
+function strangers(differences: Difference[], startedAt: number): (entry?: Entry) => boolean {
+  const known = new Set(differences.flatMap(({ before }) => (isCovered(before) ? identityOf(before) : [])));
+  return (entry) =>
+    entry !== undefined &&
+    entry.birthtimeMs > 0 &&
+    entry.birthtimeMs < startedAt - CLOCK_LAG_MS &&
+    !known.has(identityOf(entry));
+}
+
+function* batches(differences: Difference[]): Generator<Difference[]> {
+  let batch: Difference[] = [];
+  let bytes = 0;
+  for (const difference of differences) {
+    batch.push(difference);
+    bytes += isCovered(difference.before) ? difference.before.size : 0;
+    if (batch.length < BATCH_FILES && bytes < BATCH_BYTES) continue;
+    yield batch;
+    [batch, bytes] = [[], 0];
+  }
+  yield batch;
+}
+
+async function copiesOf(entries: Entry[], { spool, cache }: Sources): Promise<Map<Entry, Buffer | undefined>> {
+  const copies = new Map<Entry, Buffer | undefined>();
+  const files = entries.filter((entry): entry is Entry & { copy: number } => entry.copy !== undefined);
+  for (const [index, group] of Map.groupBy(files, (entry) => entry.index)) {
+    if (!index) {
+      for (const entry of group) copies.set(entry, spool.read(entry.copy, entry.size));
+      continue;
+    }
+    const ids = group.map(({ copy }) => index.blobOf(copy));
+    const blobs = await readBlobs(index.repository, ids, cache);
+    for (const entry of group) {
+      const blob = blobs.get(index.blobOf(entry.copy));
+      copies.set(entry, blob && withLineEndings(blob, entry.size));
+    }
+  }
+  return copies;
+}
+
+function asItWas(entry: Entry | undefined, copy: Buffer | undefined): Found {
+  if (!entry) return {};
+  if (entry.skip || entry.state) return entry;
+  return copy ? foundFile(entry.mode, copy) : { skip: "uncopied" };
+}
+
+/** Holds only a part of the files' content in memory at a time. */
+export async function* compare(
+  differences: Difference[],
+  startedAt: number,
+  sources: Sources,
+): AsyncGenerator<Comparison> {
+  const isStranger = strangers(differences, startedAt);
+  let bytes = 0;
+  for (const batch of batches(differences)) {
+    const entries = bytes > MAX_COPIED_BYTES ? [] : batch.flatMap(({ before }) => before ?? []);
+    const copies = await copiesOf(entries, sources);
+    for (const { path, before, after } of batch) {
+      const was = asItWas(before, before && copies.get(before));
+      const skip = was.skip ?? after?.skip ?? (isStranger(after) ? "moved" : undefined);
+      bytes += was.content?.length ?? 0;
+      yield { path, before: was, after: skip ? { skip } : look(path) };
+    }
+  }
+}

@@ -1,0 +1,141 @@
+// Which entries of a folder checkpoints cover, and for which of them git holds a copy.
+import type { Stats } from "node:fs";
+import { join, relative, sep } from "node:path";
+import { DEV_STATE } from "../../bundle/files.ts";
+import { type Ignores, isIgnored } from "../../bundle/read/ignores.ts";
+import { type Repository, repositoryOf } from "../../sandbox/git/folders.ts";
+import { GitIndex } from "../../sandbox/git/index-file.ts";
+import { HOST_SETTINGS, isEnvFile } from "../../sandbox/layout.ts";
+import { isDenied } from "../../sandbox/path-rules.ts";
+import { inspect } from "../../sandbox/paths.ts";
+import type { Layout } from "../../sandbox/types.ts";
+import type { Skip } from "../../store/sessions/checkpoints.ts";
+import type { Environment } from "../../system/environment.ts";
+import { readIgnores } from "../../tools/builtin/files/search/walk.ts";
+import { readConversions, repositoryConversions } from "./conversions.ts";
+
+/** When one of these changes, a scope is out of date. */
+export const RULE_FILES = new Set([".git", ".gitignore", ".gitattributes"]);
+
+/** What all folders of a workspace share. */
+interface Project {
+  layout: Layout;
+  env: Environment;
+  hidden: Set<string>;
+  protected: Set<string>;
+}
+
+/** What all folders of a repository share. It is read only if a command runs, or a file may be ignored. */
+interface Git {
+  repository: Repository;
+  index?: GitIndex;
+}
+
+export class Scope {
+  /** The folder's path, with a slash at its end. */
+  readonly prefix: string;
+  readonly #git?: Git;
+  readonly #ignores: Ignores[];
+  /** It is looked into only for the files that git tracks. */
+  readonly #isIgnored: boolean;
+  readonly #isProtected: boolean;
+  #conversions?: Ignores[];
+
+  private constructor(
+    private readonly project: Project,
+    folder: string,
+    private readonly parent?: Scope,
+  ) {
+    this.prefix = join(folder, sep);
+    const name = folder.slice(parent?.prefix.length);
+    const repository = inspect(`${this.prefix}.git`) && repositoryOf(folder);
+    const isOwn = repository?.top === folder;
+    this.#git = isOwn ? { repository } : parent && parent.#git;
+    const ignores = isOwn || !parent ? readIgnores(folder, ".git/info/exclude") : parent.#ignores;
+    const isIgnored = !isOwn && parent !== undefined && parent.#matches(name, true);
+    // A project that lies in an ignored folder is covered all the same.
+    const isAbove = folder.length <= project.layout.root.length;
+    this.#ignores = [...readIgnores(folder), ...(isIgnored && isAbove ? [] : ignores)];
+    this.#isIgnored = isIgnored && !isAbove;
+    this.#isProtected = !isAbove && parent !== undefined && parent.#protects(name);
+  }
+
+  static ofRoot(layout: Layout, env: Environment): Scope {
+    const project = { layout, env, hidden: new Set(layout.hidden), protected: new Set(layout.protected) };
+    const top = layout.repository?.top ?? layout.root;
+    const names = relative(top, layout.root).split(sep).filter(Boolean);
+    return names.reduce((scope, name) => scope.enter(name), new Scope(project, top));
+  }
+
+  /** Why a file below the root is not covered, if it is not. */
+  static skipAt(layout: Layout, env: Environment, path: string): Skip | undefined {
+    const names = relative(layout.root, path).split(sep);
+    const file = names.pop() ?? "";
+    let scope = Scope.ofRoot(layout, env);
+    for (const name of names) {
+      const skip = scope.skipOf(name, true);
+      if (skip) return skip;
+      scope = scope.enter(name);
+    }
+    return scope.skipOf(file, false);
+  }
+
+  get index(): GitIndex | undefined {
+    if (this.#git) this.#git.index ??= new GitIndex(this.#git.repository);
+    return this.#git?.index;
+  }
+
+  enter(name: string): Scope {
+    return new Scope(this.project, this.prefix + name, this);
+  }
+
+  skipOf(name: string, isFolder: boolean): Skip | undefined {
+    const { layout, hidden } = this.project;
+    const path = this.prefix + name;
+    if (name.toLowerCase() === ".git" || name === DEV_STATE || hidden.has(path)) return "hidden";
+    if (layout.denied && isDenied(layout, path, isFolder) === "unreadable") return "hidden";
+    if (!isFolder && isEnvFile(name)) return "secret";
+    // Ignore rules are slow to apply, and so is an index to read.
+    const isCovered = this.#git?.index
+      ? this.#tracks(name, isFolder) || !this.#matches(name, isFolder)
+      : !this.#matches(name, isFolder) || this.#tracks(name, isFolder);
+    return isCovered ? undefined : "ignored";
+  }
+
+  /** The file's entry in `index`, if its blob is a copy of it. A command can forge an index, so not for a protected file. */
+  entryOf(name: string, stats: Stats): number | undefined {
+    const entry = this.#tracked("")?.get(name);
+    if (entry === undefined || !this.index?.isUnchanged(entry, stats) || this.#protects(name)) return undefined;
+    return isIgnored(this.#converted(), this.prefix + name) ? undefined : entry;
+  }
+
+  #tracked(subfolder: string): ReadonlyMap<string, number> | undefined {
+    const { index } = this;
+    return index?.entriesIn(this.prefix.slice(index.repository.top.length + 1) + subfolder);
+  }
+
+  #tracks(name: string, isFolder: boolean): boolean {
+    return this.#tracked("")?.has(name) || (isFolder && this.#tracked(`${name}/`) !== undefined);
+  }
+
+  #matches(name: string, isFolder: boolean): boolean {
+    if (this.#isIgnored || name === "node_modules") return true;
+    return isIgnored(this.#ignores, this.prefix + name + (isFolder ? "/" : ""));
+  }
+
+  #protects(name: string): boolean {
+    return this.#isProtected || HOST_SETTINGS.includes(name) || this.project.protected.has(this.prefix + name);
+  }
+
+  #converted(): Ignores[] {
+    const { parent, project, prefix } = this;
+    if (!this.#git) return [];
+    this.#conversions ??= [
+      ...readConversions(`${prefix}.gitattributes`, prefix),
+      ...(parent && parent.#git === this.#git
+        ? parent.#converted()
+        : repositoryConversions(this.#git.repository, project.env)),
+    ];
+    return this.#conversions;
+  }
+}
