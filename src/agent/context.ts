@@ -6,6 +6,7 @@ import type { Agent } from "./agent.ts";
 import type { Budget } from "./budget.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Span } from "./observer.ts";
+import type { Writes } from "./pipeline/writes.ts";
 
 export type NewQuestion = Omit<Question, "questionId" | "binding">;
 
@@ -31,6 +32,8 @@ export interface TurnContext {
   emit(event: AgentEvent): void;
   /** If it fails, the turn has already been ended. */
   flush(): Promise<void>;
+  /** Absent where files get no checkpoints. Gives what to call when the call has ended. */
+  checkpoint?(writes: Writes): Promise<() => Promise<void>>;
   /** Absent when nobody can be asked. Gives undefined when nobody answers. */
   ask?(question: NewQuestion, signal: AbortSignal): Promise<Answer | undefined>;
 }

@@ -41,3 +41,24 @@ export async function canRewindTo(log: Log, sessionId: string, before: number): 
   const [event] = await Array.fromAsync(log.read(sessionId, range, ({ type }) => ({ type })));
   return event?.type === "turn.started" || event?.type === "session.rewound";
 }
+
+/** A prompt, or a rewind that took prompts back. */
+export interface RewindPoint {
+  sequence: number;
+  prompt?: string;
+}
+
+/** Where the conversation can go back to, the latest first. */
+export async function rewindPoints(log: Log, sessionId: string): Promise<RewindPoint[]> {
+  const counts = backwardSieve();
+  const rewinds = new Set<number>();
+  const points = log.read<RewindPoint & { before?: number }>(sessionId, { newestFirst: true }, (event) => {
+    const { sequence } = event;
+    if (event.type === "session.rewound") rewinds.add(sequence);
+    if (!counts(event)) return undefined;
+    if (event.type === "session.rewound") return { sequence, before: event.before };
+    if (event.type !== "turn.started") return undefined;
+    return { sequence, prompt: event.content.find((part) => part.type === "text")?.text ?? "" };
+  });
+  return (await Array.fromAsync(points)).filter(({ before = 0 }) => !rewinds.has(before));
+}

@@ -9,6 +9,7 @@ import { newId } from "../system/ids.ts";
 import { type KeptMessage, type Prompt, textOf } from "../wire/content.ts";
 import type { RequestId, SessionRecord } from "../wire/events.ts";
 import { Failure, noSession } from "../wire/failure.ts";
+import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { type History, type HistoryRequest, readHistory } from "./history.ts";
 import { Lapses } from "./lapses.ts";
 import type { Reply } from "./questions.ts";
@@ -30,6 +31,8 @@ export interface SessionLimits {
   /** Turns that one user may run at once in this process. */
   maxUserTurns?: number;
   questionTimeoutMs?: number;
+  /** Without it, what turns do to files cannot be undone. */
+  checkpoints?: Checkpoints;
 }
 
 export type RunningTurn = Pick<Turn, "ended" | "interrupt" | "subscribe">;
@@ -42,10 +45,10 @@ interface Shared {
   lapses: Lapses;
 }
 
-function share(store: Store, { maxUserTurns, questionTimeoutMs }: SessionLimits): Shared {
+function share(store: Store, { maxUserTurns, questionTimeoutMs, checkpoints }: SessionLimits): Shared {
   const subscribers = new Subscribers(store.sessions, store.bus);
   const lapses = new Lapses(store.tokens);
-  const supervisor = new Supervisor(store, subscribers, lapses, questionTimeoutMs);
+  const supervisor = new Supervisor(store, subscribers, lapses, questionTimeoutMs, checkpoints);
   return { supervisor, subscribers, lapses, quota: turnQuota(maxUserTurns) };
 }
 
@@ -77,6 +80,10 @@ export class Sessions {
   /** A view of one agent alone: the one with this id, or else the default. Throws if it is out of reach. */
   only(id?: string): Sessions {
     return this.within([idOf(this.reach.named(id).bundle)]);
+  }
+
+  get checkpoints(): Checkpoints | undefined {
+    return this.limits.checkpoints;
   }
 
   get runningTurns(): number {

@@ -10,6 +10,7 @@ import { isTurnEnd, type RequestId, type StoredEvent } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import { clip } from "../wire/text.ts";
 import type { Lapses } from "./lapses.ts";
+import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { broadcast, expose } from "./replicas.ts";
 import { SessionState } from "./state.ts";
 import { StateCache } from "./state-cache.ts";
@@ -36,6 +37,7 @@ export class Supervisor {
     private readonly subscribers: Subscribers,
     private readonly lapses: Lapses,
     private readonly questionTimeoutMs?: number,
+    private readonly checkpoints?: Checkpoints,
   ) {}
 
   async start(agent: Agent, owner: Owner, work: Work, request: TurnRequest): Promise<Turn> {
@@ -201,6 +203,7 @@ export class Supervisor {
       owner,
       lapses: this.lapses,
       questionTimeoutMs: this.questionTimeoutMs,
+      checkpoints: this.checkpoints,
       workspace: agent.workspaces.open(owner),
       save: async (events, audit) => {
         const release = events.some(isTurnEnd);

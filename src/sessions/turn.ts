@@ -26,6 +26,7 @@ import { ReplayBuffer } from "../wire/replay.ts";
 import type { TraceContext } from "../wire/trace.ts";
 import type { Credential } from "../wire/users.ts";
 import { auditTrail, endDecision } from "./audit-trail.ts";
+import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { Journal, type JournalOptions } from "./journal.ts";
 import type { Lapses } from "./lapses.ts";
 import { Pacer } from "./pacer.ts";
@@ -57,6 +58,7 @@ export interface TurnSetup extends KnownRequest, JournalOptions {
   state: SessionState;
   lapses: Lapses;
   questionTimeoutMs?: number;
+  checkpoints?: Checkpoints;
   isUnstored?: boolean;
   /** Gives the session up with the turn unfinished. */
   abandon(): Promise<void>;
@@ -86,7 +88,7 @@ export class Turn {
   #isOver = false;
 
   constructor(readonly setup: TurnSetup) {
-    const { agent, owner, workspace, state, requestId, protocol, trace } = setup;
+    const { agent, owner, workspace, state, requestId, protocol, trace, checkpoints } = setup;
     const options = agent.options(setup.options);
     this.#journal = new Journal({ ...setup, announce: (event) => this.#announce(event) });
     const trail = auditTrail((event) => this.#note(event));
@@ -111,6 +113,9 @@ export class Turn {
         if (!this.#isOver) this.#pacer.push(event);
       },
       flush: () => this.#flush(),
+      checkpoint:
+        checkpoints &&
+        ((writes) => checkpoints.begin(owner.sessionId, this.#journal.sequence, workspace, writes)),
       ask: setup.attended ? (question, signal) => this.questions.ask(question, signal) : undefined,
     };
     this.questions = new Questions(this.#context, setup.questionTimeoutMs);

@@ -9,6 +9,7 @@ import { fileStore } from "./files.ts";
 import { memoryStore } from "./memories/memories.ts";
 import { migrate } from "./schema.ts";
 import { createSealer, type KeySource } from "./sealing.ts";
+import { checkpointStore } from "./sessions/checkpoints.ts";
 import { Claims } from "./sessions/claims.ts";
 import { sessionStore } from "./sessions/sessions.ts";
 import { sql } from "./sql.ts";
@@ -68,6 +69,7 @@ async function storeOn(driver: Driver, keys: KeySource, secrets: string[] = []):
   return {
     location: driver.location,
     sessions: sessionStore(driver, claims, mask),
+    checkpoints: checkpointStore(driver),
     memories: memoryStore(driver),
     tokens: tokenStore(driver),
     audit: auditStore(driver, mask),

@@ -117,11 +117,25 @@ const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
       PRIMARY KEY (owner, bundle, kind, name)
     ) ${keyOnly}`,
   ],
-  ({ keyOnly }) => [
+  ({ serial, keyOnly, bytes }) => [
     sql`ALTER TABLE ab_audit ADD COLUMN protocol text`,
     sql`ALTER TABLE ab_audit ADD COLUMN call text`,
     sql`CREATE INDEX ab_audit_by_time ON ab_audit (occurred_at)`,
     sql`ALTER TABLE ab_sessions RENAME COLUMN checkpoint TO bookmark`,
+    sql`CREATE TABLE ab_checkpoints (
+      serial ${serial},
+      session text NOT NULL,
+      sequence bigint NOT NULL,
+      folder text NOT NULL,
+      changes text NOT NULL
+    )`,
+    sql`CREATE INDEX ab_checkpoints_by_session ON ab_checkpoints (session, sequence)`,
+    sql`CREATE TABLE ab_checkpoint_contents (
+      session text NOT NULL,
+      digest text NOT NULL,
+      data ${bytes} NOT NULL,
+      PRIMARY KEY (session, digest)
+    )`,
     sql`ALTER TABLE ab_files RENAME COLUMN digest TO file`,
     // `created_at` is set once all of a file's parts are in ab_files.
     sql`CREATE TABLE ab_file_entries (

@@ -1,4 +1,5 @@
 import type { AuditSubject, TimedEvent } from "../wire/audit.ts";
+import type { Checkpoint } from "../wire/checkpoints.ts";
 import type { SessionRecord, StoredEvent } from "../wire/events.ts";
 import type { AuditStore } from "./accounts/audit.ts";
 import type { UsageStore } from "./accounts/usage.ts";
@@ -79,6 +80,15 @@ export interface SessionStore {
   skip(id: string, sequence: number): Promise<boolean>;
   /** Gives a claim up as dying would, so that whoever comes next recovers the turn. Never rejects. */
   abandon(id: string): Promise<void>;
+}
+
+export interface CheckpointStore {
+  /** By default it is on the disk once any later write is. Nothing is stored for a session that is gone. */
+  add(sessionId: string, checkpoint: Checkpoint, options?: WriteOptions): Promise<void>;
+  keep(sessionId: string, digest: string, content: Uint8Array): Promise<void>;
+  content(sessionId: string, digest: string): Promise<Buffer>;
+  /** The oldest first. */
+  since(sessionId: string, sequence: number): Promise<Checkpoint[]>;
 }
 
 /**
@@ -220,6 +230,7 @@ export interface Store {
   /** The file, or the URL without its password. */
   location: string;
   sessions: SessionStore;
+  checkpoints: CheckpointStore;
   memories: MemoryStore;
   tokens: TokenStore;
   files: FileStore;

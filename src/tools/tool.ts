@@ -36,6 +36,8 @@ export interface Assessment {
   /** The tool's name as a rule's author would write it, if it had to be changed for the model. */
   fullName?: string;
   change?: FileChange;
+  /** The real paths of all the files that it may change, if they are known. */
+  writes?: string[];
   /** Whether this call changes nothing, for a tool whose calls differ in that. */
   readOnly?: boolean;
   /** Throws if the call is bound to fail, so that nobody is asked about it in vain. */

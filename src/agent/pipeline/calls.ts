@@ -9,6 +9,7 @@ import type { NewQuestion, TurnContext } from "../context.ts";
 import { subagentContext } from "../subagent.ts";
 import type { Toolbox } from "../toolbox/toolbox.ts";
 import { callTool, type Gate, type Outcome } from "./pipeline.ts";
+import { writesOf } from "./writes.ts";
 
 const MAX_PARALLEL_CALLS = 16;
 
@@ -89,6 +90,7 @@ function dispatch(
     delegate: (subagent, prompt) => loop(subagentContext(turn, callId, subagent, prompt)),
     conversation: () => (turn.agent.models.choose().isBlind ? undefined : turn.conversation.messages),
   };
+  let endCheckpoint: (() => Promise<void>) | undefined;
   const gate: Gate = {
     policy: turn.agent.policy,
     hooks: turn.agent.hooks,
@@ -96,17 +98,22 @@ function dispatch(
     readOnly: turn.options.readOnly,
     span: turn.span,
     approve: (approval, { precheck }) => approve(turn, approval, precheck),
-    async admit({ change, args, subjects, by }) {
+    async admit({ change, args, subjects, by, writes: files }) {
       // A "no" to an approval from before a restart holds, even if today's policy would not have asked.
       if (turn.conversation.openCalls.get(callId)?.refused) return "user";
       withdrawQuestion(turn, call);
       turn.span.start("admission", { args, subjects, by }).end();
       turn.emit({ type: "tool.call.admitted", callId, change });
       await turn.flush();
+      const writes = writesOf(tool, files, turn.agent.hooks);
+      endCheckpoint = writes && (await turn.checkpoint?.(writes));
       admitted();
     },
   };
-  return callTool(tool, call.args, context, gate).finally(() => ended.abort());
+  return callTool(tool, call.args, context, gate).finally(() => {
+    ended.abort();
+    return endCheckpoint?.();
+  });
 }
 
 /** An approval from before a restart may no longer be needed. Left open, it would say that the call has not run. */

@@ -31,7 +31,7 @@ export function describeQuestion({ question, approval, agent }: Question): Block
 }
 
 /** The bar keeps the text from passing for the chat's own, and tells a new line from a folded one. */
-function quoted([text, style]: Line): Block {
+export function quoted([text, style]: Line): Block {
   return (width) =>
     fold(revealed(text), width - 4).map(
       (row, at) => paint("dim", at === 0 ? "  │ " : "  ┆ ") + (style ? paint(style, row) : row),
@@ -50,7 +50,7 @@ function details({ tool, args, change }: Approval): Line[] {
   });
 }
 
-function diffLines({ path, before, after }: FileChange): Line[] {
+export function diffLines({ path, before, after }: FileChange): Line[] {
   const patch = structuredPatch("", "", before ?? "", after, "", "", {
     context: 3,
     timeout: DIFF_TIMEOUT_MS,

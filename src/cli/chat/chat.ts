@@ -50,7 +50,7 @@ export class Chat {
   constructor(
     readonly agent: Agent,
     readonly runtime: Runtime,
-    private readonly sessions: Sessions,
+    readonly sessions: Sessions,
   ) {
     this.#workspace = agent.workspaces.open(UNSAVED);
     this.#history = historyPath(runtime.home, agent.bundle.key);

@@ -1,3 +1,4 @@
+import { Checkpoints } from "../../sessions/checkpoints/checkpoints.ts";
 import { Registry } from "../../sessions/registry.ts";
 import { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR, type Store } from "../../store/types.ts";
@@ -78,7 +79,8 @@ export default command({
     });
     const agents = new Registry(runtime);
     const agent = agents.activate(agents.load(resolved));
-    const sessions = new Sessions(agents);
+    const checkpoints = values.acp ? undefined : new Checkpoints(runtime);
+    const sessions = new Sessions(agents, { checkpoints });
     try {
       agent.model();
       for (const notice of agent.policy.notices) log("warn", notice);
@@ -100,6 +102,7 @@ export default command({
       process.exitCode = await runOnce(sessions, { user: OPERATOR, sessionId }, prompt, values);
     } finally {
       await agents.close();
+      await checkpoints?.close();
       await closeRuntime(runtime);
     }
   },

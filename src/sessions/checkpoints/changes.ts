@@ -23,7 +23,8 @@ interface Sources {
 }
 
 const identityOf = ({ inode, birthtimeMs }: Entry): string => `${inode}:${birthtimeMs}`;
-const isCovered = (entry?: Entry): entry is Entry => !entry?.skip && (entry?.state ?? entry?.copy) !== undefined;
+const isCovered = (entry?: Entry): entry is Entry =>
+  !entry?.skip && (entry?.state ?? entry?.copy) !== undefined;
 
 /**
  * Tells what has been moved here from a place that is not covered, as by `mv .env old`. It is older than the call,
@@ -51,7 +52,10 @@ function* batches(differences: Difference[]): Generator<Difference[]> {
   yield batch;
 }
 
-async function copiesOf(entries: Entry[], { spool, cache }: Sources): Promise<Map<Entry, Buffer | undefined>> {
+async function copiesOf(
+  entries: Entry[],
+  { spool, cache }: Sources,
+): Promise<Map<Entry, Buffer | undefined>> {
   const copies = new Map<Entry, Buffer | undefined>();
   const files = entries.filter((entry): entry is Entry & { copy: number } => entry.copy !== undefined);
   for (const [index, group] of Map.groupBy(files, (entry) => entry.index)) {

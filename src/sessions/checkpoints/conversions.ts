@@ -27,13 +27,21 @@ export function readConversions(file: string, prefix: string): Ignores[] {
 export function repositoryConversions({ top, common }: Repository, env: Environment): Ignores[] {
   const home = env.HOME ?? "/";
   const settings = join(env.XDG_CONFIG_HOME || join(home, ".config"), "git");
-  const configs = [join(common, "config"), join(home, ".gitconfig"), join(settings, "config"), "/etc/gitconfig"];
+  const configs = [
+    join(common, "config"),
+    join(home, ".gitconfig"),
+    join(settings, "config"),
+    "/etc/gitconfig",
+  ];
   const named = configs
     .flatMap((config) => [...textOf(config).matchAll(/^\s*attributesfile\s*=\s*"?([^"\r\n]+)/gim)])
     .map(([, path = ""]) => resolve(top, path.trim().replace(/^~/, home)));
-  return [join(common, "info/attributes"), join(settings, "attributes"), "/etc/gitattributes", ...named].flatMap(
-    (file) => readConversions(file, join(top, "/")),
-  );
+  return [
+    join(common, "info/attributes"),
+    join(settings, "attributes"),
+    "/etc/gitattributes",
+    ...named,
+  ].flatMap((file) => readConversions(file, join(top, "/")));
 }
 
 /**

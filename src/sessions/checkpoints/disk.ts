@@ -2,8 +2,8 @@
 import { readlinkSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import { inspect, readSmallFile, realPath } from "../../sandbox/paths.ts";
-import type { FileState, Skip } from "../../store/sessions/checkpoints.ts";
 import { sha256 } from "../../system/ids.ts";
+import type { FileState, Skip } from "../../wire/checkpoints.ts";
 
 export const MAX_FILE_BYTES = 8 * 1024 * 1024;
 

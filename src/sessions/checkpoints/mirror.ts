@@ -6,7 +6,7 @@ import type { GitIndex } from "../../sandbox/git/index-file.ts";
 import { inFolder, inspect, readSmallFile } from "../../sandbox/paths.ts";
 import { openWatcher } from "../../sandbox/tree/inotify.ts";
 import { type Listed, Tree } from "../../sandbox/tree/tree.ts";
-import type { FileState, Skip } from "../../store/sessions/checkpoints.ts";
+import type { FileState, Skip } from "../../wire/checkpoints.ts";
 import { lookAtLink, MAX_FILE_BYTES, modeOf } from "./disk.ts";
 import { RULE_FILES, type Scope } from "./scope.ts";
 import { Spool } from "./spool.ts";
@@ -180,7 +180,8 @@ export class Mirror {
   }
 }
 
-const isSameCopy = (a: Entry, b: Entry): boolean => a.copy === b.copy && a.size === b.size && a.mode === b.mode;
+const isSameCopy = (a: Entry, b: Entry): boolean =>
+  a.copy === b.copy && a.size === b.size && a.mode === b.mode;
 
 function statsIn(folder: string): Map<string, Stats> | undefined {
   try {

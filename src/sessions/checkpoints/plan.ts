@@ -3,7 +3,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { inspect } from "../../sandbox/paths.ts";
-import type { Checkpoint, FileState, PathChange, Skip } from "../../store/sessions/checkpoints.ts";
+import type { Checkpoint, FileState, PathChange, Skip } from "../../wire/checkpoints.ts";
 import { isSameState, look } from "./disk.ts";
 
 export type Reason = Skip | "edited" | "editedBetween" | "occupied" | "blocked" | "elsewhere";

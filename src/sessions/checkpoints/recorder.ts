@@ -1,24 +1,17 @@
 // Looks at a project before and after each call that may change it. What changes between calls is the user's doing.
 import { dirname, relative } from "node:path";
+import type { Writes } from "../../agent/pipeline/writes.ts";
 import { inspect } from "../../sandbox/paths.ts";
 import type { Workspace } from "../../sandbox/types.ts";
-import type { PathChange } from "../../store/sessions/checkpoints.ts";
 import type { Environment } from "../../system/environment.ts";
+import type { PathChange } from "../../wire/checkpoints.ts";
 import { type Comparison, compare } from "./changes.ts";
 import { type Found, isSameState, look } from "./disk.ts";
 import { type Difference, Mirror } from "./mirror.ts";
 import { Scope } from "./scope.ts";
 
-/** What a call may change. */
-export interface Reach {
-  /** Real paths that it names. */
-  files: string[];
-  /** Whether it may change any other. */
-  isOpen: boolean;
-}
-
 /** Ends the recording of a call. `keep` is given the content that each file had before. */
-export type Finish = (keep: (content: Buffer) => Promise<unknown>) => Promise<PathChange[]>;
+export type Finish = (keep: (digest: string, content: Buffer) => Promise<unknown>) => Promise<PathChange[]>;
 
 /** One method at a time, and that includes a `Finish`. The calls between them may overlap. */
 export class Recorder {
@@ -33,7 +26,7 @@ export class Recorder {
     private readonly env: Environment,
   ) {}
 
-  async begin({ files, isOpen }: Reach): Promise<Finish> {
+  async begin({ files, isOpen }: Writes): Promise<Finish> {
     const named = new Map(files.flatMap((file) => this.#lookAhead(file)));
     if (isOpen) await this.#open();
     return async (keep) => {
@@ -43,7 +36,7 @@ export class Recorder {
         const shown = relative(this.workspace.root, path);
         if (skip) changes.push({ path: shown, skip });
         if (skip || isSameState(before.state, after.state)) return;
-        if (before.content) await keep(before.content);
+        if (before.state?.kind === "file" && before.content) await keep(before.state.digest, before.content);
         changes.push({ path: shown, before: before.state, after: after.state });
       };
       for await (const found of isOpen ? this.#close() : []) if (!named.has(found.path)) await add(found);
@@ -58,6 +51,7 @@ export class Recorder {
   async close(): Promise<void> {
     const mirror = this.#mirror;
     this.#mirror = undefined;
+    this.#unclaimed = [];
     await mirror?.close();
   }
 
@@ -65,7 +59,8 @@ export class Recorder {
   #lookAhead(file: string): [string, { before: Found; ctimeMs?: number }][] {
     const skip = Scope.skipAt(this.workspace.layout(), this.env, file);
     const missing: string[] = [];
-    for (let folder = dirname(file); !skip && !inspect(folder); folder = dirname(folder)) missing.push(folder);
+    for (let folder = dirname(file); !skip && !inspect(folder); folder = dirname(folder))
+      missing.push(folder);
     return [file, ...missing].map((path) => [
       path,
       { before: skip ? { skip } : look(path), ctimeMs: inspect(path)?.ctimeMs },

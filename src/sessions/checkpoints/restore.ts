@@ -16,7 +16,8 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { inFolder, inspect, makeFolders } from "../../sandbox/paths.ts";
-import type { FileState } from "../../store/sessions/checkpoints.ts";
+import type { CheckpointStore } from "../../store/types.ts";
+import type { FileState } from "../../wire/checkpoints.ts";
 import { describeError } from "../../wire/failure.ts";
 import { isReachable, isSameState, look } from "./disk.ts";
 import type { Plan, Step } from "./plan.ts";
@@ -24,7 +25,7 @@ import type { Plan, Step } from "./plan.ts";
 /** A folder's mode is set last, since it may forbid the rest. */
 const OPEN_TO_OWNER = 0o700;
 
-export type ReadContent = (digest: string) => Promise<Buffer>;
+type ReadContent = (digest: string) => Promise<Buffer>;
 
 function check(path: string, expected?: FileState): void {
   const { state, skip } = look(path);
@@ -73,7 +74,7 @@ const needsRoom = ({ before, after }: Step): boolean =>
   before !== undefined && (!after || (before.kind === "folder") !== (after.kind === "folder"));
 
 /** Gives the paths that failed, with the reasons. The others are restored all the same. */
-export async function carryOut({ root, steps }: Plan, read: ReadContent): Promise<Map<string, string>> {
+async function carryOut({ root, steps }: Plan, read: ReadContent): Promise<Map<string, string>> {
   const failures = new Map<string, string>();
   async function pass(order: Step[], act: (path: string, step: Step) => unknown): Promise<void> {
     for (const step of order) {
@@ -103,4 +104,22 @@ export async function carryOut({ root, steps }: Plan, read: ReadContent): Promis
   });
   await pass(steps.toReversed(), (path, { after }) => after?.kind === "folder" && setMode(path, after.mode));
   return failures;
+}
+
+/** Stores what a plan is about to replace, and then the plan itself, so that the restore can be undone like any call. */
+export async function restore(
+  store: CheckpointStore,
+  sessionId: string,
+  plan: Plan,
+  rewind: () => Promise<number>,
+): Promise<Map<string, string>> {
+  for (const { path } of plan.steps) {
+    const { state, content } = look(join(plan.root, path));
+    if (state?.kind === "file" && content) await store.keep(sessionId, state.digest, content);
+  }
+  const sequence = await rewind();
+  if (plan.steps.length > 0) {
+    await store.add(sessionId, { sequence, folder: plan.root, changes: plan.steps }, { durable: true });
+  }
+  return carryOut(plan, (digest) => store.content(sessionId, digest));
 }

@@ -9,9 +9,9 @@ import { HOST_SETTINGS, isEnvFile } from "../../sandbox/layout.ts";
 import { isDenied } from "../../sandbox/path-rules.ts";
 import { inspect } from "../../sandbox/paths.ts";
 import type { Layout } from "../../sandbox/types.ts";
-import type { Skip } from "../../store/sessions/checkpoints.ts";
 import type { Environment } from "../../system/environment.ts";
 import { readIgnores } from "../../tools/builtin/files/search/walk.ts";
+import type { Skip } from "../../wire/checkpoints.ts";
 import { readConversions, repositoryConversions } from "./conversions.ts";
 
 /** When one of these changes, a scope is out of date. */
@@ -50,7 +50,8 @@ export class Scope {
     const name = folder.slice(parent?.prefix.length);
     const repository = inspect(`${this.prefix}.git`) && repositoryOf(folder);
     const isOwn = repository?.top === folder;
-    this.#git = isOwn ? { repository } : parent && parent.#git;
+    if (isOwn) this.#git = { repository };
+    else if (parent) this.#git = parent.#git;
     const ignores = isOwn || !parent ? readIgnores(folder, ".git/info/exclude") : parent.#ignores;
     const isIgnored = !isOwn && parent !== undefined && parent.#matches(name, true);
     // A project that lies in an ignored folder is covered all the same.
@@ -105,7 +106,8 @@ export class Scope {
   /** The file's entry in `index`, if its blob is a copy of it. A command can forge an index, so not for a protected file. */
   entryOf(name: string, stats: Stats): number | undefined {
     const entry = this.#tracked("")?.get(name);
-    if (entry === undefined || !this.index?.isUnchanged(entry, stats) || this.#protects(name)) return undefined;
+    if (entry === undefined || !this.index?.isUnchanged(entry, stats) || this.#protects(name))
+      return undefined;
     return isIgnored(this.#converted(), this.prefix + name) ? undefined : entry;
   }
 
@@ -124,7 +126,9 @@ export class Scope {
   }
 
   #protects(name: string): boolean {
-    return this.#isProtected || HOST_SETTINGS.includes(name) || this.project.protected.has(this.prefix + name);
+    return (
+      this.#isProtected || HOST_SETTINGS.includes(name) || this.project.protected.has(this.prefix + name)
+    );
   }
 
   #converted(): Ignores[] {

@@ -19,7 +19,9 @@ export class Spool {
 
   read(start: number, length: number): Buffer | undefined {
     const content = Buffer.allocUnsafe(length);
-    return this.#fd !== undefined && readSync(this.#fd, content, 0, length, start) === length ? content : undefined;
+    return this.#fd !== undefined && readSync(this.#fd, content, 0, length, start) === length
+      ? content
+      : undefined;
   }
 
   close(): void {

@@ -1,46 +1,33 @@
-// What a session's calls have changed in a project's files. The content that they replaced is among its stored files.
+// The content that calls have replaced is stored once for each session.
+import type { Checkpoint } from "../../wire/checkpoints.ts";
+import { Failure } from "../../wire/failure.ts";
 import type { Driver } from "../driver.ts";
 import { sql } from "../sql.ts";
 
-/** What a path holds. */
-export type FileState =
-  | { kind: "file"; mode: number; digest: string }
-  | { kind: "link"; target: string }
-  | { kind: "folder"; mode: number };
-
-/** Why a change cannot be undone. */
-export type Skip = "secret" | "hidden" | "ignored" | "large" | "special" | "uncopied" | "moved";
-
-/** `path` is relative to the project. A state is absent where there was nothing, and both are if it is skipped. */
-export interface PathChange {
-  path: string;
-  before?: FileState;
-  after?: FileState;
-  skip?: Skip;
-}
-
-/** The changes of one tool call, or of one restore. */
-export interface Checkpoint {
-  /** A number of the call's turn, or that of the rewind. */
-  sequence: number;
-  folder: string;
-  changes: PathChange[];
-}
-
-export interface CheckpointStore {
-  /** It is on the disk once any later write is. Nothing is stored for a session that is gone. */
-  add(sessionId: string, checkpoint: Checkpoint): Promise<void>;
-  /** The oldest first. */
-  since(sessionId: string, sequence: number): Promise<Checkpoint[]>;
-}
+import type { CheckpointStore } from "../types.ts";
 
 export function checkpointStore(driver: Driver): CheckpointStore {
   return {
-    async add(sessionId, { sequence, folder, changes }) {
+    async add(sessionId, { sequence, folder, changes }, options = { durable: false }) {
       const insert = sql`
         INSERT INTO ab_checkpoints (session, sequence, folder, changes)
         SELECT id, ${sequence}, ${folder}, ${JSON.stringify(changes)} FROM ab_sessions WHERE id = ${sessionId}`;
+      await driver.query(insert, options);
+    },
+
+    async keep(sessionId, digest, content) {
+      const insert = sql`
+        INSERT INTO ab_checkpoint_contents (session, digest, data)
+        SELECT id, ${digest}, ${content} FROM ab_sessions WHERE id = ${sessionId} ON CONFLICT DO NOTHING`;
       await driver.query(insert, { durable: false });
+    },
+
+    async content(sessionId, digest) {
+      const [row] = await driver.query<{ data: Uint8Array }>(
+        sql`SELECT data FROM ab_checkpoint_contents WHERE session = ${sessionId} AND digest = ${digest}`,
+      );
+      if (!row) throw new Failure("STORE_ERROR", "the store has no copy of what the file held");
+      return Buffer.from(row.data);
     },
 
     async since(sessionId, sequence) {

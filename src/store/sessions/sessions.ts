@@ -85,6 +85,8 @@ export function sessionStore(driver: Driver, claims: Claims, mask: Mask): Sessio
         sql`DELETE FROM ab_sessions WHERE id = ${id}`,
         sql`DELETE FROM ab_log WHERE session = ${id}`,
         sql`DELETE FROM ab_contents WHERE session = ${id}`,
+        sql`DELETE FROM ab_checkpoints WHERE session = ${id}`,
+        sql`DELETE FROM ab_checkpoint_contents WHERE session = ${id}`,
         ...eraseFiles(sql`session = ${id}`),
         ...(await eraseSessionMemories(driver, { ...row, sessionId: id })),
       ]);

@@ -4,6 +4,7 @@ import { didYouMean } from "../../../wire/text.ts";
 import { paragraph, table } from "../lines.ts";
 import type { ChatControls, Command } from "./command.ts";
 import { skillCommands } from "./templates.ts";
+import { UNDO_COMMANDS } from "./undo.ts";
 
 const MAX_LISTED = 200;
 
@@ -85,6 +86,7 @@ export const BUILT_IN: Command[] = [
     description: "Summarise the conversation, to free the model's context",
     run: (chat) => chat.compact(),
   },
+  ...UNDO_COMMANDS,
   { name: "new", description: "Start a new conversation", run: (chat) => chat.startAfresh() },
   { name: "exit", description: "Leave the chat", run: (chat) => chat.exit() },
 ];

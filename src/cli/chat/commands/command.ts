@@ -1,6 +1,7 @@
 import type { Agent, Runtime } from "../../../agent/agent.ts";
 import type { Toolbox } from "../../../agent/toolbox/toolbox.ts";
 import type { Owner } from "../../../sandbox/types.ts";
+import type { Sessions } from "../../../sessions/sessions.ts";
 import type { Content } from "../../../wire/content.ts";
 import type { Screen } from "../screen.ts";
 
@@ -8,6 +9,7 @@ import type { Screen } from "../screen.ts";
 export interface ChatControls {
   readonly agent: Agent;
   readonly runtime: Runtime;
+  readonly sessions: Sessions;
   readonly screen: Screen;
   readonly owner: Owner;
   readonly serverPrompts: Command[];

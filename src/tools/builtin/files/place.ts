@@ -91,5 +91,6 @@ export function reach(workspace: Workspace, input: object, path: string, intent:
     throw new Failure("PATH_CHANGED", `${path} no longer leads to the file that was approved.`);
   }
   assessed.set(input, place.real);
-  return { ...place, layout, assessment: assessPlace(layout, place, intent) };
+  const writes = intent === "write" ? [place.real] : undefined;
+  return { ...place, layout, assessment: { ...assessPlace(layout, place, intent), writes } };
 }

@@ -5,6 +5,7 @@ import { readSmallFile, realPath } from "../../../sandbox/paths.ts";
 import type { Layout, Needs } from "../../../sandbox/types.ts";
 import type { Assessment } from "../../tool.ts";
 import { assessCommand, readLine } from "./line.ts";
+import { onlyReads } from "./programs.ts";
 
 const MAX_SCRIPT_BYTES = 64 * 1024;
 
@@ -28,6 +29,7 @@ export function needsOf(command: string, layout: Layout): Needs {
 
 export function assessInWorkspace(command: string, layout: Layout, isSandboxed: boolean): Assessment {
   const assessment = assessCommand(command, isSandboxed);
+  if (!assessment.opaque && assessment.subjects?.every(onlyReads)) assessment.writes = [];
   const git = isSubfolder(layout) && readLine(command).needs.git;
   if (assessment.risk === "high" || (git !== "rewrites" && git !== "switches")) return assessment;
   return {

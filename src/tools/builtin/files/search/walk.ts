@@ -11,7 +11,7 @@ import type { Layout } from "../../../../sandbox/types.ts";
 
 const SKIPPED = new Set([".git", "node_modules", DEV_STATE]);
 
-function readIgnores(folder: string, name = ".gitignore"): Ignores[] {
+export function readIgnores(folder: string, name = ".gitignore"): Ignores[] {
   const path = join(folder, name);
   // Git, too, goes on without a file that it cannot read.
   const bytes = inspect(path) && readSmallFile(path, Number.POSITIVE_INFINITY);
