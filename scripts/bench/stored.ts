@@ -1,9 +1,9 @@
 // Fills a store directly, which is much quicker than talking it full.
 import { join } from "node:path";
-import { openStore } from "../../src/store/open.ts";
+import { openStore, type StoreOptions } from "../../src/store/open.ts";
 import { OPERATOR } from "../../src/store/types.ts";
 import { NO_USAGE, textContent } from "../../src/wire/content.ts";
-import type { DurableEvent } from "../../src/wire/events.ts";
+import type { DurableEvent, StoredEvent } from "../../src/wire/events.ts";
 
 const TENANT = { bundle: "bench", user: OPERATOR };
 const TOPICS = ["deploys", "invoices", "reviews", "发票", "holidays", "backups", "hiring"];
@@ -39,5 +39,59 @@ export async function storeMemories(home: string, count: number): Promise<void> 
     content: `Project p${index % 5000} handles ${TOPICS[index % TOPICS.length]} with tool t${index % 997}.`,
   }));
   await store.memories.import(TENANT, memories);
+  await store.close();
+}
+
+const USERS = 200;
+const DAYS = 365;
+
+/** A year in which each of 200 users calls two models every day, as far as `calls` reaches. */
+export async function storeAccounts(
+  options: StoreOptions,
+  size: { calls: number; records: number },
+): Promise<void> {
+  const store = await openStore(options);
+  const usage = { ...NO_USAGE, inputTokens: 9000, outputTokens: 300, costUsd: 0.03 };
+  const call = {
+    type: "model.called",
+    purpose: "turn",
+    bundleVersion: "1",
+    outcome: "answered",
+    usage,
+  } as const;
+  const tool = { kind: "tool", name: "grep", decision: "allowed", decidedBy: "policy" } as const;
+  const writes = Math.min(size.calls, USERS * DAYS);
+  const shareOf = (total: number, write: number): number =>
+    Math.floor((total * (write + 1)) / writes) - Math.floor((total * write) / writes);
+
+  function write(index: number): Promise<void> {
+    const time = Date.now() - Math.round((1 - index / writes) * DAYS * 86_400_000);
+    const calls = Array.from(
+      { length: shareOf(size.calls, index) },
+      (_, sequence): StoredEvent => ({
+        ...call,
+        model: `anthropic/model-${sequence % 2}`,
+        sequence,
+        requestId: "r",
+        timestamp: time,
+      }),
+    );
+    const records = Array(shareOf(size.records, index)).fill({
+      ...tool,
+      time,
+      details: { args: { pattern: "invoice" } },
+    });
+    return store.sessions.account(
+      { ...TENANT, user: `user-${index % USERS}`, session: `ses_${index}` },
+      calls,
+      records,
+    );
+  }
+
+  for (let first = 0; first < writes; first += USERS) {
+    await Promise.all(
+      Array.from({ length: Math.min(USERS, writes - first) }, (_, index) => write(first + index)),
+    );
+  }
   await store.close();
 }

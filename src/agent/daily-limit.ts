@@ -1,5 +1,5 @@
 // Holds each user to a cost for the day, which all replicas add to in the store.
-import type { UsageStore } from "../store/accounts/usage.ts";
+import type { UsageStore } from "../store/accounts/types.ts";
 import { unlessAborted } from "../system/waiting.ts";
 import { Failure } from "../wire/failure.ts";
 import { dollars } from "../wire/text.ts";

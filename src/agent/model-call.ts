@@ -7,6 +7,7 @@ import { estimateTokens } from "../wire/text.ts";
 import { requirePrice } from "./budget.ts";
 import type { TurnContext } from "./context.ts";
 import { messageTokens } from "./conversation.ts";
+import type { Facts } from "./observer.ts";
 
 type Caller = Pick<TurnContext, "agent" | "span" | "signal" | "emit" | "budget"> & Partial<TurnContext>;
 
@@ -50,8 +51,7 @@ async function admitAndCall(
   show?.({ type: "model.started", model: model.id });
 
   const priced = (usage: Usage): Usage => ({ ...usage, costUsd: model.costOf?.(usage) });
-  const facts = { model: model.id, request, usage: NO_USAGE };
-  let outcome: ModelCall["outcome"] = "stopped";
+  const facts: Facts<"model"> = { model: model.id, request, usage: NO_USAGE };
   let streamed = "";
 
   /** Some providers count only at the end, and stopping a reply just before it must not make it free. */
@@ -66,6 +66,8 @@ async function admitAndCall(
 
   const span = turn.span.start("model", facts, (reply) => {
     const estimate = estimateOf(reply);
+    const unanswered = facts.failure ? "failed" : "stopped";
+    const outcome: ModelCall["outcome"] = reply ? "answered" : unanswered;
     const { version: bundleVersion } = turn.agent.bundle.manifest;
     const { purpose } = request;
     const call = { model: model.id, purpose, bundleVersion, outcome, usage: facts.usage, estimate };
@@ -84,10 +86,9 @@ async function admitAndCall(
     try {
       const reply = await model.generate(request, turn.signal, listen);
       if (facts.usage === NO_USAGE) facts.usage = priced(reply.usage);
-      outcome = "answered";
       return reply;
     } catch (error) {
-      if (!turn.signal.aborted) outcome = "failed";
+      if (!turn.signal.aborted) facts.failure = error;
       throw error;
     }
   });

@@ -20,8 +20,11 @@ interface TurnFacts {
 /** What is known of each kind of span as it starts, and what it ends with. */
 interface Kinds {
   turn: [facts: TurnFacts, outcome: TurnEnd];
-  /** `usage` grows while the call runs, so that it is known however the call ends. */
-  model: [facts: { model: string; request: ModelRequest; usage: Usage }, outcome: ModelReply];
+  /** `usage` grows while the call runs, so that it is known however the call ends. `failure` is set as it fails. */
+  model: [
+    facts: { model: string; request: ModelRequest; usage: Usage; failure?: unknown },
+    outcome: ModelReply,
+  ];
   retry: [facts: { reason: string; delayMs: number }, outcome: never];
   compaction: [facts: { kept: number }, outcome: { summary: string }];
   /** `origin` is absent if there is no such tool. */
@@ -37,12 +40,15 @@ interface Kinds {
   question: [facts: Pick<Question, "questionType" | "question" | "approval">, outcome: { answer?: Answer }];
 }
 
+export type Facts<Kind extends keyof Kinds> = Kinds[Kind][0];
+export type OutcomeOf<Kind extends keyof Kinds> = Kinds[Kind][1];
+
 /** Gets no outcome if the work failed, or was cut off by the end of its parent. */
-type OnEnd<Kind extends keyof Kinds> = (outcome?: Kinds[Kind][1]) => void;
+type OnEnd<Kind extends keyof Kinds> = (outcome?: OutcomeOf<Kind>) => void;
 
 /** Hears of each span as it starts, and may give a function to hear of its end. Neither may throw. */
 export type Observer = {
-  [Kind in keyof Kinds]?: (facts: Kinds[Kind][0], span: Span) => OnEnd<Kind> | undefined;
+  [Kind in keyof Kinds]?: (facts: Facts<Kind>, span: Span) => OnEnd<Kind> | undefined;
 };
 
 export class Span<Outcome = never> {
@@ -61,10 +67,10 @@ export class Span<Outcome = never> {
 
   start<Kind extends keyof Kinds>(
     kind: Kind,
-    facts: Kinds[Kind][0],
+    facts: Facts<Kind>,
     onEnd?: OnEnd<Kind>,
-  ): Span<Kinds[Kind][1]> {
-    const span = new Span<Kinds[Kind][1]>(this.observers, this.owner, this);
+  ): Span<OutcomeOf<Kind>> {
+    const span = new Span<OutcomeOf<Kind>>(this.observers, this.owner, this);
     // Work that is slow to notice the end of its turn is no part of it.
     span.#isOver = this.#isOver;
     if (this.#isOver) return span;

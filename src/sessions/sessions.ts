@@ -170,7 +170,7 @@ export class Sessions {
     return this.#supervisor.rewind(this.agent(session), owner, before, requestId);
   }
 
-  /** A turn outside any session, for a client that keeps the history itself. No text of it is stored. */
+  /** A turn outside any session, for a client that keeps the history itself. Its messages are not stored. */
   async sendOnce(
     user: string,
     history: KeptMessage[],

@@ -1,8 +1,7 @@
 import { join, resolve } from "node:path";
 import { newToken } from "../system/ids.ts";
-import { REDACTED, secretMasker } from "../system/secrets.ts";
 import { Failure } from "../wire/failure.ts";
-import { auditStore } from "./accounts/audit.ts";
+import { auditRedactor, auditStore } from "./accounts/audit.ts";
 import { usageStore } from "./accounts/usage.ts";
 import type { Driver } from "./driver.ts";
 import { fileStore } from "./files.ts";
@@ -63,16 +62,16 @@ async function storeOn(driver: Driver, keys: KeySource, secrets: string[] = []):
     await driver.close();
     throw error;
   }
-  const mask = secretMasker(secrets, REDACTED);
+  const redact = auditRedactor(secrets);
   const claims = new Claims(driver);
   const sealer = createSealer(keys);
   return {
     location: driver.location,
-    sessions: sessionStore(driver, claims, mask),
+    sessions: sessionStore(driver, claims, redact),
     checkpoints: checkpointStore(driver),
     memories: memoryStore(driver),
     tokens: tokenStore(driver),
-    audit: auditStore(driver, mask),
+    audit: auditStore(driver, redact),
     usage: usageStore(driver),
     values: valueStore(driver),
     sealed: valueStore(driver, sealer),

@@ -1,8 +1,7 @@
 import type { AuditSubject, TimedEvent } from "../wire/audit.ts";
 import type { Checkpoint } from "../wire/checkpoints.ts";
 import type { SessionRecord, StoredEvent } from "../wire/events.ts";
-import type { AuditStore } from "./accounts/audit.ts";
-import type { UsageStore } from "./accounts/usage.ts";
+import type { AuditStore, UsageStore } from "./accounts/types.ts";
 import type { FileStore } from "./files.ts";
 import type { Sealer } from "./sealing.ts";
 

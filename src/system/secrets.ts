@@ -1,4 +1,5 @@
 // Keeps the operator's secrets out of text that is shown to others.
+import { clip } from "../wire/text.ts";
 import type { Environment } from "./environment.ts";
 
 /** A pattern for the words that mark a name as a secret's. */
@@ -50,4 +51,19 @@ const SECRET_FIELD = new RegExp(`(?:(?:api|access|private|secret)[_-]?key|${SECR
 export function maskSecretShapes(text: string, field = ""): string {
   if (SECRET_FIELD.test(field)) return REDACTED;
   return SHAPES.reduce((rest, [shape, mask]) => rest.replace(shape, mask), text);
+}
+
+/** Gives text as text and any other value as JSON. */
+export type Redact = (value: unknown) => string;
+
+/** For content that is kept or sent on: masks these secrets and what looks like one, and cuts each text to size. */
+export function redactor(secrets: string[], maxLength: number): Redact {
+  const mask = secretMasker(secrets, REDACTED);
+  // The first cut is generous, so that neither a huge text is searched nor half a secret left.
+  const safe = (text: string, field?: string): string =>
+    clip(maskSecretShapes(mask(clip(text, maxLength * 4)), field), maxLength);
+  return (value) =>
+    typeof value === "string"
+      ? safe(value)
+      : JSON.stringify(value, (field, item) => (typeof item === "string" ? safe(item, field) : item));
 }

@@ -24,6 +24,7 @@ const TOOLS = {
     if (args.text) notes.push(args.text);
     return text(JSON.stringify(notes));
   },
+  meta: (_, meta) => text(JSON.stringify(meta)),
   give: (args) => args.result,
   big: ({ size }) => text("字".repeat(size)),
   fail: ({ message }) => Promise.reject(new Error(message)),

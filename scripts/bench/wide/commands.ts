@@ -38,6 +38,13 @@ const onStore = (words: string, by: Quantity, rest: (inputs: Inputs) => string[]
     expect,
   }));
 
+const onAccounts = (words: string, by: Quantity, expect: string): Case =>
+  command(`\`${words}\``, by, async ({ accounted }) => ({
+    args: words.split(" "),
+    HOME: await accounted(),
+    expect,
+  }));
+
 const prompt = (bundle: string, ...more: string[]): Invocation => ({
   args: ["agent", "--bundle", bundle, ...more, "-p", "Hello"],
   expect: ANSWER,
@@ -130,6 +137,10 @@ export const COMMANDS: Case[] = [
   onStore("sessions show", "messages", ({ size }) => [`ses_${size.messages}`], "item 4"),
   onStore("token create", "tokens", () => ["ann"], ""),
   onStore("token list", "tokens", () => [], "user-9"),
+  onAccounts("audit --csv", "records", "grep"),
+  onAccounts("audit --user user-7", "records", "grep"),
+  onAccounts("usage", "calls", "user-7"),
+  onAccounts("usage --by day --since 52w", "calls", "(all)"),
   command("`token revoke`", "tokens", async ({ stored }, round) => ({
     args: ["token", "revoke", `user-${round}`],
     HOME: (await stored()).HOME,

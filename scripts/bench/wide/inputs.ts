@@ -7,7 +7,7 @@ import { AB, ROOT, scratch, writeFiles } from "../../../test/support/ab.ts";
 import { benchBundle } from "../bundles.ts";
 import { runCommand } from "../measure.ts";
 import type { Mock } from "../mock.ts";
-import { storeMemories, storeSession } from "../stored.ts";
+import { storeAccounts, storeMemories, storeSession } from "../stored.ts";
 
 /** What is counted, with its small and its large number. */
 export const SIZES = {
@@ -17,6 +17,8 @@ export const SIZES = {
   sessions: [10, 10_000],
   tokens: [10, 10_000],
   memories: [100, 100_000],
+  calls: [100, 1_000_000],
+  records: [100, 100_000],
   documents: [20, 20_000],
   files: [100, 100_000],
   lines: [100, 100_000],
@@ -116,6 +118,8 @@ export interface Inputs {
   workspace(): string;
   /** A home whose store has a long session, and many sessions, memories and tokens. */
   stored(): Promise<{ HOME: string; session: string }>;
+  /** A home whose store has many model calls and audit records. */
+  accounted(): Promise<string>;
 }
 
 export function inputsOf(column: 0 | 1, mock: Mock, stack: AsyncDisposableStack): Inputs {
@@ -141,5 +145,10 @@ export function inputsOf(column: 0 | 1, mock: Mock, stack: AsyncDisposableStack)
     }),
     workspace: once(() => workspace(size.files, size.lines)),
     stored: once(() => fillStore(size)),
+    accounted: once(async () => {
+      const HOME = scratch();
+      await storeAccounts({ home: join(HOME, ".ab") }, size);
+      return HOME;
+    }),
   };
 }

@@ -2,6 +2,7 @@ import { Checkpoints } from "../../sessions/checkpoints/checkpoints.ts";
 import { Registry } from "../../sessions/registry.ts";
 import { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR, type Store } from "../../store/types.ts";
+import { startTelemetry } from "../../telemetry/telemetry.ts";
 import { Failure } from "../../wire/failure.ts";
 import { HOST_NAMES } from "../../wire/hooks.ts";
 import { requireBundle } from "../bundle.ts";
@@ -77,7 +78,8 @@ export default command({
     const runtime = await openRuntime({ ...values, project: values.project ?? "." }, log, {
       projectInstructions,
     });
-    const agents = new Registry(runtime);
+    await using telemetry = await startTelemetry(runtime.env, log);
+    const agents = new Registry({ ...runtime, observers: telemetry?.observers });
     const agent = agents.activate(agents.load(resolved));
     const checkpoints = values.acp ? undefined : new Checkpoints(runtime);
     const sessions = new Sessions(agents, { checkpoints });

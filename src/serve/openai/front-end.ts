@@ -1,4 +1,4 @@
-// The agent as a model of OpenAI's Chat Completions API. The client keeps the history, and nothing is stored.
+// The agent as a model of OpenAI's Chat Completions API. The client keeps the history, and no session is stored.
 import type { Agent } from "../../agent/agent.ts";
 import { readJson } from "../../http/body.ts";
 import { HttpError } from "../../http/error.ts";

@@ -1,50 +1,32 @@
 // The audit log. Its rows are only ever added, and outlive their sessions.
-import { maskSecretShapes } from "../../system/secrets.ts";
+import { type Redact, redactor } from "../../system/secrets.ts";
 import type { AuditEvent, AuditRecord, AuditSubject, TimedEvent } from "../../wire/audit.ts";
 import { clip } from "../../wire/text.ts";
 import type { Driver } from "../driver.ts";
 import { joinSql, limitTo, type Sql, sql } from "../sql.ts";
-
-export interface AccountFilter {
-  user?: string;
-  /** Unix milliseconds. */
-  since?: number;
-}
-
-export interface AuditStore {
-  /** For what happens outside a turn, such as a login. A turn's own records are stored with its events. */
-  record(subject: AuditSubject, event: AuditEvent): Promise<void>;
-  /** Oldest first, a page at a time. */
-  read(filter: AccountFilter): AsyncGenerator<AuditRecord[]>;
-}
+import type { AuditStore } from "./types.ts";
 
 const PAGE_ROWS = 1000;
 const MAX_NAME = 200;
 const MAX_TEXT = 2000;
 const MAX_DETAILS = 8000;
 
-/** Takes the operator's secrets out of a text. */
-export type Mask = (text: string) => string;
+export const auditRedactor = (secrets: string[]): Redact => redactor(secrets, MAX_TEXT);
 
-function serialize(details: AuditEvent["details"], mask: Mask): string | undefined {
-  // The first cut is generous, so that neither a huge text is searched nor half a secret left.
-  const safe = (text: string, field: string): string =>
-    clip(maskSecretShapes(mask(clip(text, MAX_TEXT * 4)), field), MAX_TEXT);
-  const json = JSON.stringify(details, (field, value) =>
-    typeof value === "string" ? safe(value, field) : value,
-  );
-  if (!details || json === "{}") return undefined;
+function serialize(details: AuditEvent["details"], redact: Redact): string | undefined {
+  const json = details && redact(details);
+  if (!json || json === "{}") return undefined;
   // Quoting can double its length.
   return json.length <= MAX_DETAILS ? json : JSON.stringify({ clipped: clip(json, MAX_DETAILS / 2 - 10) });
 }
 
 /** `session` is a query that gives the `owner`, `bundle` and `id` of the session that the events are of. */
-export function insertAudit(session: Sql, events: TimedEvent[], mask: Mask): Sql[] {
+export function insertAudit(session: Sql, events: TimedEvent[], redact: Redact): Sql[] {
   if (events.length === 0) return [];
   const rows = events.map(
     ({ time, protocol, kind, name, call, decision, decidedBy, details }) => sql`
       (CAST(${time} AS bigint), ${protocol}, ${kind}, ${name && clip(name, MAX_NAME)},
-        ${call && clip(call, MAX_NAME)}, ${decision}, ${decidedBy}, ${serialize(details, mask)})`,
+        ${call && clip(call, MAX_NAME)}, ${decision}, ${decidedBy}, ${serialize(details, redact)})`,
   );
   // One statement, since PostgreSQL would run several in any order.
   return [
@@ -65,10 +47,10 @@ function recordOf({ serial: _, details, ...row }: Row): AuditRecord {
   return Object.fromEntries(columns.filter(([, value]) => value !== null)) as unknown as AuditRecord;
 }
 
-export function auditStore(driver: Driver, mask: Mask): AuditStore {
+export function auditStore(driver: Driver, redact: Redact): AuditStore {
   return {
     async record(subject, event) {
-      await driver.transaction(insertAudit(knownSession(subject), [{ ...event, time: Date.now() }], mask));
+      await driver.transaction(insertAudit(knownSession(subject), [{ ...event, time: Date.now() }], redact));
     },
 
     async *read({ user, since = 0 }) {

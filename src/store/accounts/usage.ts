@@ -1,28 +1,10 @@
 // What the model calls add up to.
-import type { Usage } from "../../wire/content.ts";
 import type { Driver } from "../driver.ts";
 import { Sql, sql } from "../sql.ts";
-import type { AccountFilter } from "./audit.ts";
 import { DAY_MS, dayOf } from "./calls.ts";
+import type { AccountFilter, Grouping, UsageStore, UsageTotal } from "./types.ts";
 
-const GROUPS = { user: "owner", bundle: "bundle", model: "model", day: "day" };
-
-export type Grouping = keyof typeof GROUPS;
-
-export interface UsageTotal extends Usage {
-  /** The user, bundle or model, or the day as `2030-01-31`. */
-  key: string;
-  calls: number;
-  /** Calls that used tokens at no known price. `costUsd` leaves them out. */
-  unpricedCalls: number;
-}
-
-export interface UsageStore {
-  /** In the order of their keys. */
-  totals(by: Grouping, filter: AccountFilter): Promise<UsageTotal[]>;
-  /** US dollars on the day of `time`, with the estimates for what a provider left uncounted. */
-  spent(user: string, time: number): Promise<number>;
-}
+const GROUPS: Record<Grouping, string> = { user: "owner", bundle: "bundle", model: "model", day: "day" };
 
 /** Whole days come from their sums, and only a day that `since` cuts from its calls. */
 function rowsFor({ user, since = 0 }: AccountFilter): Sql {

@@ -1,7 +1,8 @@
+import type { Redact } from "../../system/secrets.ts";
 import type { TimedEvent } from "../../wire/audit.ts";
 import type { StoredEvent } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
-import { insertAudit, knownSession, type Mask } from "../accounts/audit.ts";
+import { insertAudit, knownSession } from "../accounts/audit.ts";
 import { insertCalls } from "../accounts/calls.ts";
 import type { Driver } from "../driver.ts";
 import { eraseFiles } from "../files.ts";
@@ -17,9 +18,9 @@ type Row = Omit<StoredSession, "state"> & { claim: string | null };
 const COLUMNS = sql`id, bundle, owner AS "user", title, created_at AS "createdAt", updated_at AS "updatedAt",
   sequence, claim`;
 
-export function sessionStore(driver: Driver, claims: Claims, mask: Mask): SessionStore {
+export function sessionStore(driver: Driver, claims: Claims, redact: Redact): SessionStore {
   function accountFor(session: Sql, events: StoredEvent[], audit: TimedEvent[]): Sql[] {
-    return [...insertCalls(session, events), ...insertAudit(session, audit, mask)];
+    return [...insertCalls(session, events), ...insertAudit(session, audit, redact)];
   }
 
   async function read(id: string): Promise<Row | undefined> {

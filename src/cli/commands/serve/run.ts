@@ -6,6 +6,7 @@ import { announce } from "../../../serve/bundles.ts";
 import { type Listening, listen, type ServerOptions } from "../../../serve/server.ts";
 import { createService, type Service } from "../../../serve/service.ts";
 import { LONGEST_TIMER_MS } from "../../../system/waiting.ts";
+import { startTelemetry } from "../../../telemetry/telemetry.ts";
 import { describeError, Failure, isFailure } from "../../../wire/failure.ts";
 import type { Log } from "../../../wire/log.ts";
 import { requireBundle } from "../../bundle.ts";
@@ -53,6 +54,8 @@ export async function runServe(flags: ServeValues): Promise<void> {
   });
   const dailyCost = flags["max-user-cost"];
   if (dailyCost) runtime.dailyLimit = new DailyLimit(dailyCost, runtime.store.usage);
+  await using telemetry = await startTelemetry(runtime.env, log);
+  runtime.observers = telemetry?.observers;
   const service = createService(runtime, {
     mode: flags.mode,
     maxUserTurns: flags["max-user-turns"],
