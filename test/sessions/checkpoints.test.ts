@@ -164,6 +164,16 @@ test("what is not covered is named, is never stored, and is not deleted under an
   expect(states.map(({ path }) => path)).toEqual([".gitignore", ".gitignore"]);
 });
 
+test("a covered file or folder under a new name is not taken for a stranger", async () => {
+  await using p = await project({ a: "a", b: "b", "x/c": "c" });
+  const tree = contentsOf(p.root);
+  await p.call("rm -r x; mkdir x");
+  await Bun.sleep(30);
+  await p.call("mv a a.bak; cp a.bak a; ln b b.link; mv x y");
+  expect(await p.undo()).toEqual({});
+  expect(contentsOf(p.root)).toEqual(tree);
+});
+
 test("no link is followed out of the workspace", async () => {
   const outside = scratch({ a: "outside" });
   await using p = await project({ "one/a": "1", "two/a": "2", "three/a": "3" });

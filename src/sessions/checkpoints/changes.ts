@@ -2,7 +2,7 @@
 import { readBlobs } from "../../sandbox/git/blobs.ts";
 import { withLineEndings } from "./conversions.ts";
 import { type Found, foundFile, look } from "./disk.ts";
-import { type Difference, type Entry, MAX_COPIED_BYTES } from "./mirror.ts";
+import { type Difference, type Entry, isFolder, MAX_COPIED_BYTES } from "./mirror.ts";
 import type { Spool } from "./spool.ts";
 
 const BATCH_FILES = 1000;
@@ -30,13 +30,14 @@ const isCovered = (entry?: Entry): entry is Entry =>
  * Tells what has been moved here from a place that is not covered, as by `mv .env old`. It is older than the call,
  * and none of the files that can be put back. Deleting it would delete the only copy.
  */
-function strangers(differences: Difference[], startedAt: number): (entry?: Entry) => boolean {
+function strangers(differences: Difference[], startedAt: number): (difference: Difference) => boolean {
   const known = new Set(differences.flatMap(({ before }) => (isCovered(before) ? identityOf(before) : [])));
-  return (entry) =>
-    entry !== undefined &&
-    entry.birthtimeMs > 0 &&
-    entry.birthtimeMs < startedAt - CLOCK_LAG_MS &&
-    !known.has(identityOf(entry));
+  return ({ before, after }) =>
+    after !== undefined &&
+    !(isFolder(before) && isFolder(after)) &&
+    after.birthtimeMs > 0 &&
+    after.birthtimeMs < startedAt - CLOCK_LAG_MS &&
+    !known.has(identityOf(after));
 }
 
 function* batches(differences: Difference[]): Generator<Difference[]> {
@@ -90,9 +91,10 @@ export async function* compare(
   for (const batch of batches(differences)) {
     const entries = bytes > MAX_COPIED_BYTES ? [] : batch.flatMap(({ before }) => before ?? []);
     const copies = await copiesOf(entries, sources);
-    for (const { path, before, after } of batch) {
+    for (const difference of batch) {
+      const { path, before, after } = difference;
       const was = asItWas(before, before && copies.get(before));
-      const skip = was.skip ?? after?.skip ?? (isStranger(after) ? "moved" : undefined);
+      const skip = was.skip ?? after?.skip ?? (isStranger(difference) ? "moved" : undefined);
       bytes += was.content?.length ?? 0;
       yield { path, before: was, after: skip ? { skip } : look(path) };
     }

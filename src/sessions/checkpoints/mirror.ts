@@ -45,12 +45,13 @@ interface Folder {
   entries: Map<string, Entry>;
 }
 
-const isFolder = (entry?: Entry): boolean => entry?.state?.kind === "folder";
+export const isFolder = (entry?: Entry): boolean => entry?.state?.kind === "folder";
 const isSpooled = (entry?: Entry): entry is Entry => entry?.copy !== undefined && !entry.index;
 
 /** A folder's time stamp moves with what it holds, which is compared by itself. */
 function isCurrent(entry: Entry, stats: Stats): boolean {
-  if (entry.inode !== stats.ino || entry.mode !== modeOf(stats)) return false;
+  if (entry.inode !== stats.ino || entry.birthtimeMs !== stats.birthtimeMs) return false;
+  if (entry.mode !== modeOf(stats)) return false;
   if (isFolder(entry)) return stats.isDirectory();
   return entry.ctimeMs === stats.ctimeMs && entry.size === stats.size && !entry.isRecent;
 }
@@ -166,8 +167,7 @@ export class Mirror {
       this.#folders.set(path, { scope: scope.enter(name), entries: new Map() });
     }
 
-    const isSame = isSpooled(before) && isSpooled(after) && isSameCopy(before, after);
-    if (!this.#differences || isSame) return;
+    if (!this.#differences || (before?.isRecent && after && isUntouched(before, after))) return;
     this.#differences.push({ path, before, after });
     this.#hasNewRules ||= RULE_FILES.has(name);
   }
@@ -180,8 +180,8 @@ export class Mirror {
   }
 }
 
-const isSameCopy = (a: Entry, b: Entry): boolean =>
-  a.copy === b.copy && a.size === b.size && a.mode === b.mode;
+const isUntouched = (before: Entry, after: Entry): boolean =>
+  Bun.deepEquals(before, { ...after, isRecent: before.isRecent });
 
 function statsIn(folder: string): Map<string, Stats> | undefined {
   try {
