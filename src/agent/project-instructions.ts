@@ -5,15 +5,11 @@ import type { ResolvedBundle } from "../bundle/types.ts";
 import { inspect, realPath } from "../sandbox/paths.ts";
 import type { Layout } from "../sandbox/types.ts";
 import { decode, readIfPresent } from "../tools/builtin/files/files.ts";
-import {
-  assessPlace,
-  keptFromReading,
-  locate,
-  mayHoldSecrets,
-  type Place,
-} from "../tools/builtin/files/place.ts";
+import { locate, type Place } from "../tools/builtin/files/place.ts";
 import { describeError } from "../wire/failure.ts";
+import { mentionedFiles, withoutMentions } from "../wire/mentions.ts";
 import { headOf } from "../wire/text.ts";
+import { whyUnreadable } from "./files/unasked.ts";
 import type { Policy } from "./pipeline/policy.ts";
 
 const NAMES = [BUNDLE_FILES.AGENTS_MD, "CLAUDE.md"];
@@ -23,9 +19,6 @@ const MAX_LENGTH = 64_000;
 /** As in Claude Code. */
 const MAX_IMPORT_DEPTH = 5;
 
-const IMPORT = /(?<=^|\s)@(\S*[^\s.,;:!?)])/g;
-const CODE = /^ *(```|~~~).*?(?:^ *\1|(?!.))|`[^`\n]*`/gms;
-
 export interface ProjectInstructions {
   text: string;
   /** Relative to the workspace. */
@@ -34,20 +27,19 @@ export interface ProjectInstructions {
   problems: string[];
 }
 
-function refusalOf(place: Place, layout: Layout, policy: Policy): string | undefined {
-  const top = layout.repository?.top ?? layout.root;
-  // Above the workspace, where `read` does not go, nothing but Markdown is taken.
-  const isAbove = place.zone === "outside" && isWithin(top, place.real) && /\.md$/i.test(place.real);
-  if (place.zone !== "workspace" && !isAbove) return "it is not part of the workspace";
-  if (mayHoldSecrets(place)) return "it may hold secrets";
-  // As no action, it meets only the deny rules. Nobody is asked, so an ask rule keeps it out too.
-  const { decision } = policy.decide("read", { ...assessPlace(layout, place, "read"), risk: "none" }, []);
-  const { deny, ask } = policy.effective;
-  const isKept = [layout.root, top].some((root) =>
-    [place.written, place.real].some(keptFromReading(root, [...deny, ...ask])),
-  );
-  return decision === "deny" || isKept ? "a rule keeps it from being read" : undefined;
+function refusalOf(path: string, layout: Layout, policy: Policy): string | undefined {
+  if (policy.forbids("read")) return "a rule forbids read";
+  const place = locate(layout, path);
+  // Above the workspace, where `read` does not go, the repository's Markdown is taken and nothing else.
+  if (place.zone !== "outside" || !layout.repository || !/\.md$/i.test(place.real)) {
+    return whyUnreadable(place, layout, policy);
+  }
+  const whole = { ...layout, root: layout.repository.top };
+  const byOwnRules = whyUnreadable({ ...place, zone: "workspace" }, layout, policy);
+  return whyUnreadable(locate(whole, path), whole, policy) ?? byOwnRules;
 }
+
+const isFile = (path: string): boolean => Boolean(inspect(realPath(path))?.isFile());
 
 function* foldersUp({ root, repository }: Layout): Generator<string> {
   for (let folder = root; isWithin(repository?.top ?? root, folder); folder = dirname(folder)) {
@@ -67,7 +59,7 @@ export function readProjectInstructions(
   let room = MAX_LENGTH;
 
   function textAt(place: Place): string {
-    const refusal = refusalOf(place, layout, policy);
+    const refusal = refusalOf(place.written, layout, policy);
     if (refusal) throw new Error(refusal);
     const text = decode(place, readIfPresent(place, MAX_FILE_BYTES) ?? Buffer.alloc(0)).trim();
     return text === bundle.systemPrompt.trim() ? "" : text;
@@ -78,18 +70,17 @@ export function readProjectInstructions(
     const name = relative(layout.root, path);
     try {
       const place = locate(layout, path);
-      if (seen.has(place.real) || !inspect(place.real)?.isFile()) return [];
+      if (seen.has(place.real) || !isFile(path)) return [];
       seen.add(place.real);
       const whole = textAt(place);
       const text = headOf(whole, room);
       room -= text.length;
       if (text !== whole)
         problems.push(`${name} is cut short: a project's instructions may have ${MAX_LENGTH} characters`);
-      const named = depth < MAX_IMPORT_DEPTH ? [...text.replace(CODE, "").matchAll(IMPORT)] : [];
-      const imported = named.flatMap(([, target = ""]) =>
-        load(resolve(dirname(place.real), target), depth + 1),
-      );
-      if (!text.replace(IMPORT, "").trim()) return imported;
+      const beside = (target: string): string => resolve(dirname(place.real), target);
+      const named = depth < MAX_IMPORT_DEPTH ? mentionedFiles(text, (target) => isFile(beside(target))) : [];
+      const imported = named.flatMap((target) => load(beside(target), depth + 1));
+      if (!withoutMentions(text).trim()) return imported;
       return [{ name, text: text === whole ? text : `${text}\n[Cut short here.]` }, ...imported];
     } catch (error) {
       problems.push(`${name} is left out of the project's instructions: ${describeError(error)}`);

@@ -112,7 +112,7 @@ test("first-run consent comes before the chat, once", async () => {
   expect(later.text()).not.toContain("Run it?");
 });
 
-test("a paste is one message, tabs and all, and one sent during a turn waits", async () => {
+test("a paste is one message, tabs and all, and one sent during a turn follows it", async () => {
   const { promise: hold, resolve } = Promise.withResolvers();
   const { open, model } = setUpChat([{ text: "First.", hold }, echo]);
   const chat = open();

@@ -1,6 +1,6 @@
 // The compiled chat in a real PTY, read through a terminal emulator as a person would see it.
 import xterm from "@xterm/xterm";
-import { makeBundle, scratch, spawnAb, until } from "../support/ab.ts";
+import { AB, makeBundle, scratch, spawnAb, until } from "../support/ab.ts";
 import { MODELS, startMockModel } from "../support/mock-model.ts";
 
 export const CTRL_C = "\x03";
@@ -12,19 +12,27 @@ export const paste = (text) => `\x1b[200~${text}\x1b[201~`;
 export function setUpChat(replies, files = {}) {
   const model = startMockModel(replies);
   const place = { model, bundle: makeBundle(files), project: scratch(), home: scratch() };
-  return { ...place, open: (args = ["--trust"], env = {}) => openChat(place, args, env) };
+  return {
+    ...place,
+    open: (args = ["--trust"], env = {}) => openChat(place, args, env),
+    shell: () => openChat(place, [], {}, "/bin/bash"),
+  };
 }
 
-function openChat({ model, bundle, project, home }, args, env) {
+/** With a shell, the test starts `$CHAT` itself. */
+function openChat({ model, bundle, project, home }, args, env, shell) {
   const screen = new xterm.Terminal({ cols: 80, rows: 24, scrollback: 20_000 });
   const chunks = [];
   const data = (_, bytes) => {
     chunks.push(Buffer.from(bytes));
     screen.write(chunks.at(-1));
   };
-  const child = spawnAb(["agent", "--bundle", bundle, "--model", MODELS.anthropic, ...args], {
+  const command = ["agent", "--bundle", bundle, "--model", MODELS.anthropic, ...args];
+  const inShell = shell && { CHAT: [AB, ...command].join(" "), PS1: "shell> " };
+  const child = spawnAb(shell ? ["--norc", "-i"] : command, {
+    binary: shell,
     cwd: project,
-    env: { ...model.env, HOME: home, TERM: "xterm-256color", ...env },
+    env: { ...model.env, HOME: home, TERM: "xterm-256color", ...inShell, ...env },
     terminal: { cols: 80, rows: 24, data },
   });
 

@@ -2,47 +2,43 @@
 
 import type { Agent, Runtime } from "../../agent/agent.ts";
 import type { Toolbox } from "../../agent/toolbox/toolbox.ts";
-import { riskWarning } from "../../sandbox/probe.ts";
 import type { Owner, Workspace } from "../../sandbox/types.ts";
-import type { RunningTurn, Sessions } from "../../sessions/sessions.ts";
-import type { TurnRequest } from "../../sessions/turn.ts";
-import { OPERATOR } from "../../store/types.ts";
-import { newId } from "../../system/ids.ts";
-import { nextTask, unlessAborted, whenAborted } from "../../system/waiting.ts";
-import { PROMPTS_TOOL } from "../../tools/mcp/library.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
+import { unlessAborted } from "../../system/waiting.ts";
 import { type Content, textContent } from "../../wire/content.ts";
-import { isTurnEnd, type SessionEvent, type TurnEnd } from "../../wire/events.ts";
-import { describeError } from "../../wire/failure.ts";
+import type { SessionEvent, TurnEnd } from "../../wire/events.ts";
+import { clip } from "../../wire/text.ts";
+import { usageError } from "../flags.ts";
 import { divertLog, log, tell } from "../output.ts";
 import { stopRequested } from "../signals.ts";
-import { BUILT_IN, parseCommand, unknownCommand } from "./commands/built-in.ts";
+import { progressText } from "./calls.ts";
+import { BUILT_IN, isShellLine, parseCommand, unknownCommand } from "./commands/built-in.ts";
 import type { Command } from "./commands/command.ts";
-import { promptCommands, skillCommands } from "./commands/templates.ts";
+import { skillCommands } from "./commands/templates.ts";
 import { completion } from "./completion.ts";
-import { paint } from "./lines.ts";
+import { paint, paragraph, verbatim } from "./lines.ts";
+import { Mentions } from "./mentions.ts";
+import { Outbox } from "./outbox.ts";
 import { historyPath, readPrompts, savePrompt } from "./prompt-history.ts";
 import { Screen } from "./screen.ts";
+import { ChatSession, report, type StartTurn, UNSAVED } from "./session.ts";
+import { checkSandbox, serverPrompts } from "./startup.ts";
 import { banner, footer } from "./status.ts";
-
-/** A session is stored with its first message, so that opening the chat leaves nothing behind. */
-const UNSAVED: Owner = { user: OPERATOR, sessionId: "unsaved" };
 
 /** The exit status when a signal or the loss of its terminal ends the chat. */
 const STOPPED = 130;
 
-const HISTORY_SHOWN = 100;
-
-const report = (error: unknown): void => log("error", describeError(error));
-
 export class Chat {
   readonly screen: Screen;
-  owner = UNSAVED;
   serverPrompts: Command[] = [];
+  isPlanning = false;
+  readonly #session: ChatSession;
   readonly #workspace: Workspace;
+  readonly #mentions: Mentions;
+  readonly #outbox = new Outbox((line) => !parseCommand(line) && !isShellLine(line));
   readonly #history: string;
   readonly #exited = Promise.withResolvers<number>();
   #commands: Command[] = [];
-  #queue: string[] = [];
   #isLeaving = false;
   #starting?: Promise<void>;
   #work?: { abort: AbortController; done: Promise<void> };
@@ -53,6 +49,7 @@ export class Chat {
     readonly sessions: Sessions,
   ) {
     this.#workspace = agent.workspaces.open(UNSAVED);
+    this.#mentions = new Mentions(this.#workspace, agent.policy);
     this.#history = historyPath(runtime.home, agent.bundle.key);
     const hasServers = agent.bundle.mcpServers.length > 0;
     this.screen = new Screen({
@@ -60,9 +57,14 @@ export class Chat {
       interrupt: () => this.#interrupt(),
       exit: () => this.exit(),
       hangUp: () => this.exit(STOPPED),
-      queued: () => this.#queue,
-      footer: () => footer(agent, this.screen.view, hasServers && this.#starting !== undefined),
+      queued: () => this.#outbox.lines,
+      footer: () => footer(this, hasServers && this.#starting !== undefined),
     });
+    this.#session = new ChatSession(sessions, this.screen);
+  }
+
+  get owner(): Owner {
+    return this.#session.owner;
   }
 
   /** Aborts when the user stops what is running. */
@@ -73,7 +75,6 @@ export class Chat {
   /** Gives the exit status. */
   async run(earlier: string | undefined): Promise<number> {
     const { screen, agent } = this;
-    screen.view.transcript.add(banner(agent, this.#workspace.root));
     for (const { text } of readPrompts(this.#history)) screen.editor.addToHistory(text);
     this.#offerCommands();
     void stopRequested().then(() => this.exit(STOPPED));
@@ -81,8 +82,11 @@ export class Chat {
       screen.view.note(level, message);
       screen.redraw();
     });
+    screen.view.transcript.add(banner(agent, this.#workspace.root));
+    const { files } = await agent.projectInstructions(this.#workspace);
+    if (files.length > 0) screen.view.transcript.add(paragraph(`Follows ${files.join(", ")}`, "dim"));
     screen.open();
-    if (earlier) this.#perform("Loading", () => this.#resume(earlier));
+    if (earlier) this.#perform("Loading", () => this.resume(earlier));
     this.#starting = this.#start()
       .catch(report)
       .finally(() => {
@@ -101,7 +105,7 @@ export class Chat {
       // The window was closed, so writing to it fails, and there is nobody to tell.
       divertLog(() => {});
     }
-    await this.#endSession();
+    await this.#session.end();
     return status;
   }
 
@@ -115,14 +119,13 @@ export class Chat {
   }
 
   async send(line: string, more: Content = []): Promise<void> {
-    const content = [...textContent(line), ...more];
+    const prompt = [...textContent(line), ...more, ...this.#mentions.attachments(line)];
     await this.#runTurn(
-      (request) => this.sessions.send(this.owner, content, request),
+      (request) => this.sessions.send(this.owner, prompt, request),
       (event) => {
-        // Not before, as a prompt that a hook refuses may hold a secret.
         if (event.type !== "turn.started") return;
-        const prompt = { text: line, sessionId: this.owner.sessionId };
-        void Promise.try(savePrompt, this.#history, prompt).catch(report);
+        this.#remember(line);
+        this.#outbox.open((text) => this.#steer(text));
       },
     );
   }
@@ -141,51 +144,46 @@ export class Chat {
 
   async startAfresh(): Promise<void> {
     const former = this.owner === UNSAVED ? "" : ` The last one was ${this.owner.sessionId}.`;
-    await this.#endSession();
-    this.screen.view.contextTokens = 0;
+    await this.#session.end();
     log("info", `This is a new conversation.${former}`);
   }
 
-  async #start(): Promise<void> {
-    const loading = this.agent.toolbox(UNSAVED, this.#workspace);
-    const [{ tools, problems }] = await Promise.all([loading, this.#checkSandbox()]);
-    // Leaving stops the servers that are still starting, which is no failure.
-    if (this.#isLeaving) return;
-    for (const problem of problems) log("warn", problem);
-    const scope = { user: OPERATOR, workspace: this.#workspace };
-    const offers = [...tools.values()].filter(({ origin }) => origin.name === PROMPTS_TOOL.name);
-    const lists = offers.map(({ origin: { server } }) =>
-      promptCommands(this.agent.servers, server, scope).catch((error) => {
-        log("warn", `the prompts of "${server}" cannot be listed: ${describeError(error)}`);
-        return [];
-      }),
-    );
-    this.serverPrompts = (await Promise.all(lists)).flat();
-    if (this.serverPrompts.length > 0) this.#offerCommands();
+  resume(sessionId: string): Promise<void> {
+    return this.#session.resume(sessionId, this.signal);
   }
 
-  async #checkSandbox(): Promise<void> {
-    const hasShell = this.agent.bundle.manifest.tools?.includes("bash") ?? true;
-    if (!hasShell || (await this.#workspace.isSandboxed())) return;
-    const byChoice = "Commands have no sandbox, so each is high-risk: --no-sandbox is set.";
-    log("warn", this.runtime.noSandbox ? byChoice : await riskWarning());
+  async #start(): Promise<void> {
+    const { agent, runtime } = this;
+    const workspace = this.#workspace;
+    const [toolbox] = await Promise.all([
+      agent.toolbox(UNSAVED, workspace),
+      checkSandbox(agent, runtime, workspace),
+    ]);
+    // Leaving stops the servers that are still starting, which is no failure.
+    if (this.#isLeaving) return;
+    for (const problem of toolbox.problems) log("warn", problem);
+    this.serverPrompts = await serverPrompts(agent, workspace, toolbox);
+    if (this.serverPrompts.length > 0) this.#offerCommands();
   }
 
   #offerCommands(): void {
     this.#commands = [...BUILT_IN, ...skillCommands(this.agent.bundle, BUILT_IN), ...this.serverPrompts];
-    this.screen.editor.setAutocompleteProvider(completion(this.#commands, this.#workspace.root));
+    this.screen.editor.setAutocompleteProvider(
+      completion(this.#commands, this.#workspace.root, this.#mentions),
+    );
   }
 
   #submit(text: string): void {
     if (this.#isLeaving) return;
     this.screen.editor.addToHistory(text);
     if (text === "/exit") this.exit();
-    else if (this.#work) this.#queue.push(text);
+    else if (this.#work) this.#outbox.add(text);
     else this.#perform("Working", () => this.#dispatch(text));
   }
 
   async #dispatch(line: string): Promise<void> {
     this.screen.view.showPrompt(line);
+    if (isShellLine(line)) return this.#runCommand(line);
     const typed = parseCommand(line);
     if (!typed) return this.send(line);
     const find = (): Command | undefined => this.#commands.find(({ name }) => name === typed.name);
@@ -195,16 +193,51 @@ export class Chat {
     await command.run(this, typed.args, line);
   }
 
+  /** Only once it is accepted, as a prompt that a hook refuses may hold a secret. */
+  #remember(text: string): void {
+    void Promise.try(savePrompt, this.#history, { text, sessionId: this.owner.sessionId }).catch(report);
+  }
+
+  async #steer(text: string): Promise<boolean> {
+    try {
+      const prompt = [...textContent(text), ...this.#mentions.attachments(text)];
+      if (!(await this.sessions.steer(this.owner, prompt))) return false;
+      this.#remember(text);
+    } catch (error) {
+      report(error);
+    }
+    return true;
+  }
+
+  async #runCommand(line: string): Promise<void> {
+    const command = line.slice(1).trim();
+    if (!command) throw usageError("there is no command after !", "For example: !git status");
+    const { view } = this.screen;
+    view.activity = "Running";
+    const end = await this.#runTurn(
+      (request) => this.sessions.runCommand(this.owner, command, request),
+      (event) => {
+        if (event.type === "turn.started") this.#remember(line);
+        if (event.type === "tool.call.progress") view.activity = `Running: ${clip(progressText(event), 40)}`;
+      },
+    );
+    if (end.type === "assistant.final") view.transcript.add(verbatim(end.content));
+  }
+
   #perform(activity: string, work: () => Promise<void>): void {
     const abort = new AbortController();
     this.screen.setActivity(activity);
     const done = Promise.resolve()
       .then(work)
       .catch((error) => (abort.signal.aborted ? log("info", "Stopped.") : report(error)))
+      .then(() => this.#outbox.close())
       .then(() => {
         this.#work = undefined;
         this.screen.setActivity(undefined);
-        const next = this.#queue.shift();
+        this.#mentions.index.expire();
+        const { lines } = this.#outbox;
+        if (abort.signal.aborted && lines.length > 0) this.screen.editor.restore(lines.splice(0).join("\n"));
+        const next = lines.shift();
         if (next) this.#submit(next);
       });
     this.#work = { abort, done };
@@ -213,7 +246,6 @@ export class Chat {
   #interrupt(): boolean {
     if (!this.#work) return false;
     this.screen.closeQuestion();
-    if (this.#queue.length > 0) this.screen.editor.restore(this.#queue.splice(0).join("\n"));
     this.#work.abort.abort();
     return true;
   }
@@ -222,59 +254,8 @@ export class Chat {
     return unlessAborted(Promise.resolve(work), this.signal);
   }
 
-  async #runTurn(
-    start: (request: TurnRequest) => Promise<RunningTurn>,
-    observe: (event: SessionEvent) => void,
-  ): Promise<TurnEnd> {
-    if (this.owner === UNSAVED) {
-      this.owner = { user: OPERATOR, sessionId: (await this.sessions.create(OPERATOR)).id };
-    }
-    const turn = await start({ requestId: newId("req"), attended: true, protocol: "terminal" });
-    if (this.signal) whenAborted(this.signal, () => turn.interrupt());
-    for await (const event of turn.subscribe()) {
-      observe(event);
-      this.#show(event);
-    }
-    return turn.ended;
-  }
-
-  /** Shows the session so far, then follows a turn that was left open, such as one that waits for an approval. */
-  async #resume(sessionId: string): Promise<void> {
-    const { sessions } = this;
-    const owner = { user: OPERATOR, sessionId };
-    this.owner = owner;
-    const { running, settled, events } = await sessions.subscribe(owner, "prompt");
-    using _ = events;
-    this.screen.view.showHistory(
-      await sessions.history(owner, { before: settled + 1, limit: HISTORY_SHOWN }),
-      sessionId,
-    );
-    if (!running) return;
-    const following = (async () => {
-      for await (const event of events) {
-        this.#show(event);
-        if (isTurnEnd(event)) return;
-      }
-    })();
-    await this.#unlessStopped(following).catch(async () => {
-      await sessions.interrupt(owner).catch(report);
-      // The turn's last events are shown.
-      await nextTask();
-    });
-  }
-
-  #show(event: SessionEvent): void {
-    const { screen, sessions, owner } = this;
-    screen.view.show(event);
-    if (event.type === "question.closed" || isTurnEnd(event)) screen.closeQuestion();
-    if (event.type === "question") {
-      screen.ask(event, (answer) => void sessions.answer(owner, { ...event, answer }).catch(report));
-    }
-    screen.redraw();
-  }
-
-  async #endSession(): Promise<void> {
-    if (this.owner !== UNSAVED) await this.sessions.end(this.owner).catch(report);
-    this.owner = UNSAVED;
+  #runTurn(start: StartTurn, observe: (event: SessionEvent) => void): Promise<TurnEnd> {
+    const options = this.isPlanning ? { readOnly: true } : undefined;
+    return this.#session.run((request) => start({ ...request, options }), observe, this.signal);
   }
 }

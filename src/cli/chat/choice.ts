@@ -41,7 +41,7 @@ export class Choice {
     else if (this.#typed && matchesKey(data, "backspace")) this.#typed = this.#typed.slice(0, -1);
     else if (!matchesKey(data, "enter")) this.#passOn(data);
     else if (word && !isRushed) this.options.answer(ANSWERS[word] ?? false);
-    else if (!this.#isArmed) this.#disarm();
+    else if (!this.#isArmed) this.disarm();
   }
 
   render(): string {
@@ -54,24 +54,25 @@ export class Choice {
     return `${paint("bold", "Allow?")} ${words.join(" / ")}, then Enter: ${this.#typed}${CURSOR_MARKER}`;
   }
 
+  /** Starts the wait for a quiet keyboard again. */
+  disarm(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#isArmed = false;
+    this.#typed = "";
+  }
+
   #word(start: string): string | undefined {
     return start ? this.#words.find((word) => word.startsWith(start.toLowerCase())) : undefined;
   }
 
   #passOn(data: string): void {
     for (const key of [...this.#typed, data]) this.options.pass(key);
-    this.#disarm();
+    this.disarm();
   }
 
   #arm(): void {
     this.#isArmed = true;
     this.options.redraw();
-  }
-
-  #disarm(): void {
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
-    this.#isArmed = false;
-    this.#typed = "";
   }
 }

@@ -10,17 +10,18 @@ const cyan = (text: string): string => paint("cyan", text);
 const toDraft = (text: string): string => printable(text).replaceAll("\t", TAB);
 const fromDraft = (draft: string): string => draft.replaceAll(TAB, "\t");
 
+export const LIST_THEME = {
+  selectedPrefix: cyan,
+  selectedText: cyan,
+  description: dim,
+  scrollInfo: dim,
+  noMatch: dim,
+};
+
 /** Where the next message is written. */
 export class PromptEditor extends Editor {
   constructor(tui: TUI, submit: (text: string) => void) {
-    const selectList = {
-      selectedPrefix: cyan,
-      selectedText: cyan,
-      description: dim,
-      scrollInfo: dim,
-      noMatch: dim,
-    };
-    super(tui, { borderColor: dim, selectList }, { paddingX: 2, autocompleteMaxVisible: 7 });
+    super(tui, { borderColor: dim, selectList: LIST_THEME }, { paddingX: 2, autocompleteMaxVisible: 7 });
     this.onSubmit = (text) => submit(fromDraft(text));
   }
 

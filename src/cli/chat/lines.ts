@@ -28,6 +28,11 @@ export function paragraph(text: string, style?: Style, mark = ""): Block {
     );
 }
 
+/** Every space is kept, as in a command's output. */
+export function verbatim(text: string): Block {
+  return (width) => text.split("\n").flatMap((line) => fold(plain(line), width - 2).map((row) => `  ${row}`));
+}
+
 /** Names beside their descriptions, one row each. */
 export function table(rows: [name: string, description: string][]): Block {
   const cells = rows.map(([name, description]) => [oneLine(name), oneLine(description)] as const);

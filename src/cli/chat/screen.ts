@@ -5,17 +5,22 @@ import {
   isKeyRelease,
   matchesKey,
   ProcessTerminal,
+  type SelectItem,
+  SelectList,
   TuiMainScreen,
 } from "@earendil-works/pi-tui";
 import type { Answer, Question } from "../../wire/events.ts";
 import { describeQuestion } from "./approval.ts";
 import { Choice } from "./choice.ts";
-import { PromptEditor } from "./editor.ts";
+import { LIST_THEME, PromptEditor } from "./editor.ts";
 import { fit, oneLine, paint, paragraph } from "./lines.ts";
+import { suspend } from "./suspend.ts";
 import { View } from "./view.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 100;
+const PICKER_ROWS = 10;
+const CAN_SUSPEND = process.platform !== "win32";
 
 export interface Controls {
   submit(text: string): void;
@@ -24,7 +29,7 @@ export interface Controls {
   exit(): void;
   /** The terminal is gone. */
   hangUp(): void;
-  /** Messages that wait for the turn to end. */
+  /** What was typed and has not been sent yet. */
   queued(): string[];
   footer(): string;
 }
@@ -42,9 +47,10 @@ export class Screen {
   readonly editor: PromptEditor;
   readonly #tui = new TuiMainScreen(new ProcessTerminal(), true);
   #asking?: Asking;
+  #picker?: SelectList;
   #work?: { startedAt: number; ticker: Timer };
   #isExitOffered = false;
-  #isClosing = false;
+  #isAway = false;
 
   constructor(private readonly controls: Controls) {
     this.editor = new PromptEditor(this.#tui, (text) => {
@@ -64,15 +70,13 @@ export class Screen {
   open(): void {
     for (const stream of [process.stdin, process.stdout]) stream.on("error", this.controls.hangUp);
     process.stdin.on("end", this.controls.hangUp);
+    if (CAN_SUSPEND) this.#tui.setSuspendSignalHandler(() => void this.#suspend());
     this.#tui.start();
   }
 
   async close(): Promise<void> {
-    this.#isClosing = true;
     this.setActivity(undefined);
-    // A key's release, or the terminal's answer to a query, would otherwise reach the shell.
-    await this.#tui.terminal.drainInput(300, 30);
-    this.#tui.renderNow();
+    await this.#stepAside();
     this.#tui.stop({ preserveScreen: true });
   }
 
@@ -119,17 +123,54 @@ export class Screen {
     this.editor.disableSubmit = true;
   }
 
+  /** Gives the chosen item's value, or undefined if the user backs out. */
+  async pick(items: SelectItem[]): Promise<string | undefined> {
+    const { promise, resolve } = Promise.withResolvers<string | undefined>();
+    const layout = {
+      minPrimaryColumnWidth: 20,
+      maxPrimaryColumnWidth: Math.max(20, this.#tui.terminal.columns - 24),
+    };
+    this.#picker = new SelectList(items, PICKER_ROWS, LIST_THEME, layout);
+    this.#picker.onSelect = ({ value }) => resolve(value);
+    this.#picker.onCancel = () => resolve(undefined);
+    this.redraw();
+    return promise.finally(() => {
+      this.#picker = undefined;
+    });
+  }
+
   closeQuestion(): void {
+    this.#picker?.onCancel?.();
     if (this.#asking?.draft) this.editor.restore(this.#asking.draft);
     this.#asking = undefined;
     this.editor.focused = true;
     this.editor.disableSubmit = false;
   }
 
+  /** Leaves only the transcript, for the shell to go on below. */
+  async #stepAside(): Promise<void> {
+    this.#isAway = true;
+    // A key's release, or the terminal's answer to a query, would otherwise reach the shell.
+    await this.#tui.terminal.drainInput(300, 30);
+    this.#tui.renderNow();
+  }
+
+  async #suspend(): Promise<void> {
+    if (this.#isAway) return;
+    await this.#stepAside();
+    suspend(this.#tui);
+    this.#isAway = false;
+    this.#asking?.choice?.disarm();
+  }
+
   /** False leaves the key to the editor. */
   #handleKey(data: string): boolean {
     const wasExitOffered = this.#isExitOffered;
     this.#isExitOffered = false;
+    if (CAN_SUSPEND && matchesKey(data, "ctrl+z")) {
+      void this.#suspend();
+      return true;
+    }
     if (matchesKey(data, "ctrl+c")) {
       if (this.controls.interrupt()) return true;
       if (this.editor.getText()) this.editor.setText("");
@@ -141,21 +182,31 @@ export class Screen {
       this.controls.exit();
       return true;
     }
-    if (this.#asking?.choice) {
-      this.#asking.choice.handleInput(data);
+    const modal = this.#asking?.choice ?? this.#picker;
+    if (modal) {
+      modal.handleInput(data);
       return true;
     }
     return matchesKey(data, "escape") && !this.editor.isShowingAutocomplete() && this.controls.interrupt();
   }
 
   #live(width: number): string[] {
-    if (this.#isClosing) return ["", CURSOR_MARKER];
+    if (this.#isAway) return ["", CURSOR_MARKER];
+    if (this.#picker)
+      return [
+        "",
+        ...this.#picker.render(width),
+        "",
+        paint("dim", "  Up and Down choose, Enter takes, Esc cancels"),
+      ];
     const { rows } = this.#tui.terminal;
     const spinner = paint("cyan", SPINNER.charAt(Math.floor(Date.now() / FRAME_MS) % SPINNER.length));
     const footer = this.#isExitOffered ? "Press Ctrl-C again to exit" : this.controls.footer();
     const choice = this.#asking?.choice;
     const editor = choice && !this.editor.getText() ? [""] : this.editor.render(width);
-    const queued = this.controls.queued().map((text) => paint("dim", `  queued: ${oneLine(text)}`));
+    const queued = [...this.view.steers.values(), ...this.controls.queued()].map((text) =>
+      paint("dim", `  queued: ${oneLine(text)}`),
+    );
     const status = choice ? [choice.render()] : this.#status(spinner);
     const controls = ["", ...status, ...queued.slice(-3), ...editor, paint("dim", `  ${footer}`)];
 

@@ -5,8 +5,8 @@ import { basename } from "node:path";
 import type { Agent } from "../../agent/agent.ts";
 import { isWithin } from "../../bundle/files.ts";
 import { counted } from "../../wire/text.ts";
+import type { ChatControls } from "./commands/command.ts";
 import { type Block, oneLine, paragraph } from "./lines.ts";
-import type { View } from "./view.ts";
 
 export function banner({ bundle, policy }: Agent, folder: string): Block {
   const { manifest, skills, mcpServers, source } = bundle;
@@ -26,14 +26,16 @@ export function banner({ bundle, policy }: Agent, folder: string): Block {
   return (width) => blocks.flatMap((block) => block(width));
 }
 
-function short(count: number): string {
+export function short(count: number): string {
   if (count < 1000) return String(count);
   return count < 999_950 ? `${(count / 1000).toFixed(1)}k` : `${(count / 1_000_000).toFixed(1)}M`;
 }
 
-export function footer(agent: Agent, { usage, contextTokens }: View, isStarting: boolean): string {
+export function footer({ agent, screen, isPlanning }: ChatControls, isStarting: boolean): string {
+  const { usage, contextTokens } = screen.view;
   const { id, contextWindow } = agent.model();
   const facts = [
+    isPlanning && "plan mode",
     oneLine(basename(id)),
     usage.inputTokens > 0 && `${short(usage.inputTokens)} in, ${short(usage.outputTokens)} out`,
     contextTokens > 0 && `${Math.ceil((100 * contextTokens) / contextWindow())}% of context`,

@@ -1,11 +1,18 @@
 // The event stream as text: what has settled goes to the transcript, and the rest is drawn below it.
 
 import { describeShortfall, type History } from "../../sessions/history.ts";
-import { addUsage, NO_USAGE, textOf, type Usage } from "../../wire/content.ts";
+import {
+  addUsage,
+  attachmentsOf,
+  NO_USAGE,
+  textOf,
+  type Usage,
+  type UserContent,
+} from "../../wire/content.ts";
 import { type AgentEvent, describeStop, isTurnEnd } from "../../wire/events.ts";
 import type { LogLevel } from "../../wire/log.ts";
 import { clip, counted } from "../../wire/text.ts";
-import { callTitle, finishedCall, progressText } from "./calls.ts";
+import { CallView, progressText } from "./calls.ts";
 import { type Block, blank, oneLine, paint, paragraph } from "./lines.ts";
 import { MarkdownStream } from "./markdown.ts";
 import { Transcript } from "./transcript.ts";
@@ -20,13 +27,21 @@ export class View {
   activity?: string;
   /** The size of the last prompt and its reply. */
   contextTokens = 0;
+  /** Messages that are stored and wait for the next step, by id. */
+  readonly steers = new Map<string, string>();
   #spent = NO_USAGE;
   #turnUsage = NO_USAGE;
   #reply?: { stream: MarkdownStream; blocks: Set<Block> };
   #thought = "";
-  readonly #calls = new Map<string, { title: string; progress?: string }>();
+  readonly #calls = new Map<string, CallView>();
 
   readonly #handlers: Handlers = {
+    "turn.started": ({ content }) => this.#showFiles(content),
+    "steer.queued": ({ steerId, content }) => this.steers.set(steerId, textOf(content)),
+    "turn.steered": ({ steerId, content }) => {
+      this.steers.delete(steerId);
+      this.#showMessage(content);
+    },
     "model.started": () => this.#think(""),
     "reasoning.delta": ({ token }) => this.#think(this.#thought + token),
     "assistant.delta": ({ token }) => this.#write(token),
@@ -42,16 +57,17 @@ export class View {
     },
     "tool.call.started": ({ callId, tool, args }) => {
       this.activity = "Working";
-      this.#calls.set(callId, { title: callTitle(tool, args) });
+      this.#calls.set(callId, new CallView(tool, args));
     },
     "tool.call.progress": (event) => {
       const call = this.#calls.get(event.callId);
       if (call) call.progress = progressText(event);
     },
+    "subagent.step": ({ callId, step }) => this.#calls.get(callId)?.addStep(step),
     "tool.call.completed": ({ callId, tool, result, denial }) => {
-      const title = this.#calls.get(callId)?.title ?? callTitle(tool, {});
+      const call = this.#calls.get(callId) ?? new CallView(tool, {});
       this.#calls.delete(callId);
-      this.transcript.section(finishedCall(tool, title, result, denial));
+      this.transcript.section(call.finished(result, denial));
     },
     "context.compacted": () => {
       this.contextTokens = 0;
@@ -77,6 +93,7 @@ export class View {
     this.#spent = addUsage(this.#spent, event.usage);
     this.#turnUsage = NO_USAGE;
     this.#calls.clear();
+    this.steers.clear();
   }
 
   showPrompt(text: string): void {
@@ -90,8 +107,7 @@ export class View {
   showHistory({ messages, before }: History, sessionId: string): void {
     if (before) this.note("info", `Earlier messages: ab sessions show ${sessionId}`);
     for (const message of messages) {
-      // After a command's own line comes what it stands for.
-      if (message.role === "user") this.showPrompt(textOf(message.content.slice(0, 1)));
+      if (message.role === "user") this.#showMessage(message.content);
       else if (message.role === "tool") {
         this.show({ ...message, type: "tool.call.completed", result: message });
       } else {
@@ -100,7 +116,7 @@ export class View {
         if (shortfall) this.note(message.stop ? "error" : "info", shortfall);
         for (const part of message.content) {
           if (part.type === "tool-call") {
-            this.#calls.set(part.callId, { title: callTitle(part.tool, part.args) });
+            this.#calls.set(part.callId, new CallView(part.tool, part.args));
           }
         }
       }
@@ -114,11 +130,19 @@ export class View {
 
   /** The end of the reply and the running calls. */
   pending(width: number, spinner: string): string[] {
-    const calls = [...this.#calls.values()].flatMap(({ title, progress }) => [
-      `${spinner} ${title}`,
-      ...(progress ? [`  ${paint("dim", progress)}`] : []),
-    ]);
+    const calls = [...this.#calls.values()].flatMap((call) => call.running(spinner));
     return [...(this.#reply?.stream.pending(width) ?? []), ...(calls.length > 0 ? ["", ...calls] : [])];
+  }
+
+  #showMessage(content: UserContent): void {
+    // After a command's own line comes what it stands for.
+    this.showPrompt(textOf(content.slice(0, 1)));
+    this.#showFiles(content);
+  }
+
+  #showFiles(content: UserContent): void {
+    for (const { path } of attachmentsOf(content))
+      this.transcript.add(paragraph(`attached ${path}`, "dim", "  "));
   }
 
   #think(thought: string): void {

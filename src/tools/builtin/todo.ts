@@ -5,6 +5,13 @@ import { defineBuiltin } from "./define.ts";
 
 const ITEM = /^\s*(?:[-*+]|\d+[.)])?\s*\[(.?)\]/;
 
+export function todoItems(list: string): { line: string; text: string; isDone: boolean }[] {
+  return list.split(/\r?\n/).flatMap((line) => {
+    const [start, mark = ""] = ITEM.exec(line) ?? [];
+    return start ? { line, text: line.slice(start.length).trim(), isDone: mark.toLowerCase() === "x" } : [];
+  });
+}
+
 /** It stores nothing: the list is in the conversation, and a compaction carries it over. */
 export const todoTool = defineBuiltin({
   name: "todo",
@@ -12,9 +19,9 @@ export const todoTool = defineBuiltin({
   input: closed({ list: Type.String({ maxLength: 4000, description: "Lines of - [ ] open or - [x] done" }) }),
   parallel: true,
   async run({ list }) {
-    const items = list.split(/\r?\n/).filter((line) => ITEM.test(line));
+    const items = todoItems(list);
     if (items.length === 0 && list.trim()) return errorResult("Start each item's line with - [ ] or - [x].");
-    const open = items.filter((line) => ITEM.exec(line)?.[1]?.toLowerCase() !== "x");
+    const open = items.flatMap(({ line, isDone }) => (isDone ? [] : line));
     return textResult([`${items.length - open.length} of ${items.length} done.`, ...open].join("\n"));
   },
 });

@@ -3,17 +3,23 @@ import { Failure } from "../../../wire/failure.ts";
 import { didYouMean } from "../../../wire/text.ts";
 import { paragraph, table } from "../lines.ts";
 import type { ChatControls, Command } from "./command.ts";
+import { cost } from "./cost.ts";
+import { model, plan } from "./modes.ts";
+import { resume } from "./resume.ts";
 import { skillCommands } from "./templates.ts";
 import { UNDO_COMMANDS } from "./undo.ts";
 
 const MAX_LISTED = 200;
 
 const KEYS: [string, string][] = [
-  ["Enter", "Send; during a turn, send when it ends"],
+  ["Enter", "Send; during a turn, steer it at its next step"],
+  ["@path", "Attach a file or an image"],
+  ["!command", "Run a command, and let the agent see its output"],
   ["Ctrl-J, Shift-Enter", "Start a new line"],
   ["Up, Down", "Go through earlier messages"],
   ["Tab", "Complete a command or a path"],
   ["Ctrl-C, Esc", "Stop the turn"],
+  ["Ctrl-Z", "Suspend; fg comes back"],
   ["Ctrl-D", "Exit"],
 ];
 
@@ -87,6 +93,10 @@ export const BUILT_IN: Command[] = [
     run: (chat) => chat.compact(),
   },
   ...UNDO_COMMANDS,
+  plan,
+  model,
+  cost,
+  resume,
   { name: "new", description: "Start a new conversation", run: (chat) => chat.startAfresh() },
   { name: "exit", description: "Leave the chat", run: (chat) => chat.exit() },
 ];
@@ -96,6 +106,9 @@ export function parseCommand(line: string): { name: string; args: string } | und
   const [, name, args = ""] = /^\/([^\s/]+)(?:\s+(.*))?$/s.exec(line) ?? [];
   return name ? { name, args } : undefined;
 }
+
+/** One that starts with a Markdown image is a message. */
+export const isShellLine = (line: string): boolean => /^!(?!\[\S)/.test(line);
 
 export function unknownCommand(name: string, known: Command[]): Failure {
   const names = known.map((command) => `/${command.name}`);

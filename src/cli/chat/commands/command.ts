@@ -14,10 +14,13 @@ export interface ChatControls {
   readonly owner: Owner;
   readonly serverPrompts: Command[];
   readonly signal: AbortSignal | undefined;
+  /** Whether turns may only read. */
+  isPlanning: boolean;
   toolbox(): Promise<Toolbox>;
   send(line: string, more?: Content): Promise<void>;
   compact(): Promise<void>;
   startAfresh(): Promise<void>;
+  resume(sessionId: string): Promise<void>;
   exit(): void;
 }
 

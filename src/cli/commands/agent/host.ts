@@ -24,6 +24,7 @@ type HostFlags = RunValues & {
   prompt?: string;
   "host-args": string[];
   "output-format": string;
+  "project-instructions": boolean;
   continue: boolean;
   resume?: string;
 };
@@ -50,6 +51,7 @@ function checkFlags(host: HostName, flags: HostFlags): void {
   const given = {
     "--continue": flags.continue,
     "--resume": flags.resume,
+    "--project-instructions": flags["project-instructions"],
     "--output-format": flags["output-format"] !== "text",
   };
   const [flag] = Object.entries(given).find(([, value]) => value) ?? [];
