@@ -77,7 +77,7 @@ test("plan mode refuses every change, a subagent's too, and keeps the request's 
   await chat.sees("Hello.");
   await chat.send("/plan think");
   await chat.sees("Ended.");
-  await chat.sees("✓ task scout\n  │ ✗ write new.txt");
+  await chat.sees("✓ task scout: look\n  │ ✗ write new.txt");
   await chat.sees("  plan mode · ");
   const results = model.requests.at(-1).messages.flatMap(({ role, text }) => (role === "tool" ? text : []));
   const denied = expect.stringContaining("plan mode is on");

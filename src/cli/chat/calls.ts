@@ -4,6 +4,7 @@ import { todoItems } from "../../tools/builtin/todo.ts";
 import { builtinOf, subjectOf } from "../../wire/builtin-tools.ts";
 import { type ToolResult, textOf } from "../../wire/content.ts";
 import type { Denial, Progress, SubagentStep } from "../../wire/events.ts";
+import { isRecord } from "../../wire/json.ts";
 import { clip, counted } from "../../wire/text.ts";
 import { type Block, oneLine, paint, paragraph, plain } from "./lines.ts";
 
@@ -16,7 +17,9 @@ const KEPT_STEPS = 20;
 const DENIALS: Partial<Record<Denial, string>> = { user: "Not approved.", plan: "Not run: plan mode is on." };
 
 function callTitle(tool: string, args: unknown): string {
-  const text = subjectOf(tool, args)?.text ?? JSON.stringify(args) ?? "";
+  const subject = subjectOf(tool, args)?.text ?? JSON.stringify(args) ?? "";
+  // Several tasks may run at once in the same subagent.
+  const text = tool === "task" && isRecord(args) ? `${subject}: ${args.prompt}` : subject;
   return `${paint("bold", oneLine(tool))} ${text === "{}" ? "" : oneLine(text.trim().replaceAll("\n", " ⏎ "))}`;
 }
 

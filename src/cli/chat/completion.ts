@@ -12,10 +12,17 @@ const OPEN_MENTION = /(?<=^|[\s(])@(?:"([^"]*)|([^\s"]*))$/;
 /** The agent can name a file, and a name can hold an escape sequence. */
 const isSafe = ({ value }: AutocompleteItem): boolean => printable(value) === value && !/[\n\t]/.test(value);
 
-const itemOf = (path: string): AutocompleteItem => ({
-  value: /\s/.test(path) ? `@"${path}"` : `@${path}`,
-  label: path,
-});
+/** What the list takes of a row for its margins. */
+const MARGIN = 10;
+
+/** A long path loses its start, since its end says most. */
+function itemOf(path: string): AutocompleteItem {
+  const room = Math.max(MARGIN, process.stdout.columns - MARGIN);
+  return {
+    value: /\s/.test(path) ? `@"${path}"` : `@${path}`,
+    label: path.length > room ? `…${path.slice(-room)}` : path,
+  };
+}
 
 /** Completes commands, `@` with any file, and other paths from `folder`. */
 export function completion(commands: Command[], folder: string, mentions: Mentions): AutocompleteProvider {

@@ -89,7 +89,7 @@ export const BUILT_IN: Command[] = [
   },
   {
     name: "compact",
-    description: "Summarise the conversation, to free the model's context",
+    description: "Summarise the conversation, to free context",
     run: (chat) => chat.compact(),
   },
   ...UNDO_COMMANDS,

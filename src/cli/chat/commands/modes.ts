@@ -5,7 +5,7 @@ import type { Command } from "./command.ts";
 export const plan: Command = {
   name: "plan",
   argumentHint: "[task]",
-  description: "Enter or leave plan mode, where the agent can only read",
+  description: "Enter or leave the read-only plan mode",
   async run(chat, task) {
     const wasPlanning = chat.isPlanning;
     chat.isPlanning = Boolean(task) || !wasPlanning;

@@ -10,15 +10,15 @@ export const UNDO_COMMANDS: Command[] = [
   {
     name: "diff",
     argumentHint: "[N]",
-    description: "Show what the agent has changed, or its last N turns have",
+    description: "Show the agent's changes, or its last N turns'",
     run: run("diff"),
   },
-  { name: "undo", description: "Take back the last turn, and what it did to the files", run: run("undo") },
+  { name: "undo", description: "Take back the last turn and its changes to files", run: run("undo") },
   { name: "redo", description: "Take back the last /undo or /rewind", run: run("redo") },
   {
     name: "rewind",
     argumentHint: "[N]",
-    description: "Go back to before an earlier message, with the files",
+    description: "Go back to before a message, with the files",
     run: run("rewind"),
   },
 ];
