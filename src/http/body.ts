@@ -3,7 +3,7 @@ import { HttpError } from "./error.ts";
 
 /** Stops reading as soon as the limit is passed. Fails with `TOO_LARGE` (413) or `INVALID_JSON` (400). */
 export async function readJson(request: Request, maxBytes: number): Promise<unknown> {
-  const text = await readText(request, maxBytes);
+  const text = new TextDecoder().decode(await readBody(request, maxBytes));
   try {
     return JSON.parse(text);
   } catch {
@@ -11,14 +11,14 @@ export async function readJson(request: Request, maxBytes: number): Promise<unkn
   }
 }
 
-async function readText(request: Request, maxBytes: number): Promise<string> {
+export async function readBody(request: Request, maxBytes: number): Promise<Uint8Array<ArrayBuffer>> {
   const tooLarge = (): HttpError =>
     new HttpError(413, "TOO_LARGE", `The body is larger than ${maxBytes} bytes.`);
   const declared = request.headers.get("content-length");
   if (Number(declared) > maxBytes) throw tooLarge();
-  if (declared !== null) return request.text();
+  if (declared !== null) return request.bytes();
 
   const { bytes, isWhole } = await readAtMost(request.body, maxBytes);
   if (!isWhole) throw tooLarge();
-  return bytes.toString();
+  return bytes;
 }

@@ -3,6 +3,15 @@ import type { Subscription } from "../sessions/subscription.ts";
 import type { SessionEvent } from "../wire/events.ts";
 import type { Caller } from "./auth/callers.ts";
 
+const lapsed = (): HttpError => new HttpError(401, "AUTH_REQUIRED", "The token was revoked or has expired.");
+
+/** For a long transfer. `check` throws once the caller's token has lapsed. */
+export function watchLapse({ onLapse }: Caller): Disposable & { check(): void } {
+  const watch = new AbortController();
+  onLapse?.(watch.signal, () => watch.abort(lapsed()));
+  return { check: () => watch.signal.throwIfAborted(), [Symbol.dispose]: () => watch.abort() };
+}
+
 /** The events, until `signal` aborts. Throws if the caller's token lapses first. */
 export async function* readAs(
   { onLapse }: Caller,
@@ -22,7 +31,7 @@ export async function* readAs(
   }
   try {
     yield* events;
-    if (hasLapsed) throw new HttpError(401, "AUTH_REQUIRED", "The token was revoked or has expired.");
+    if (hasLapsed) throw lapsed();
   } finally {
     signal.removeEventListener("abort", stop);
     reading?.abort();

@@ -21,7 +21,7 @@ export interface RouteParts extends AuthParts {
 
 type Routes = RouteGroup<Caller>["routes"];
 
-const NOT_IN_V1 = "Of OpenAI's API, this server has only /v1/chat/completions and /v1/models.";
+const NOT_IN_V1 = "Of OpenAI's API, this server has only /v1/chat/completions, /v1/models and /v1/files.";
 const NOWHERE = "There is nothing at this path. The protocols are at /v1/, /mcp and /a2a.";
 
 const errorBody = ({ code, message }: HttpError): unknown => ({ error: { code, message } });
@@ -40,9 +40,10 @@ export function serveRoutes(
     const base = new URL(`agents/${encodeURIComponent(agent)}/`, root);
     return { ...incoming, sessions: sessions.only(agent), base };
   }
-  const openAi = lazy(admit, async () => (await import("./openai/front-end.ts")).openAiFrontEnd());
+  const openAi = lazy(admit, async () => (await import("./openai/front-end.ts")).openAiFrontEnd(service));
   const mcp = lazy(admit, async () => (await import("./mcp/front-end.ts")).mcpFrontEnd(service));
   const a2a = lazy(admit, async () => (await import("./a2a/front-end.ts")).a2aFrontEnd(service));
+  const files = lazy(admit, async () => (await import("./files/front-end.ts")).filesFrontEnd(service));
   async function page({ request, path }: Incoming): Promise<Response> {
     // The page's links are relative, so its address must end with a slash.
     if (`${path}/` === publicUrl?.pathname) return Response.redirect(publicUrl.pathname, 308);
@@ -57,6 +58,9 @@ export function serveRoutes(
       routes: {
         "/v1/chat/completions": { POST: openAi("complete") },
         "/v1/models/:id{.*}?": { GET: openAi("models") },
+        "/v1/files": { POST: openAi("createFile") },
+        "/v1/files/:id": { GET: openAi("file"), DELETE: openAi("deleteFile") },
+        "/v1/files/:id/content": { GET: openAi("fileContent") },
         "/v1/*": { ALL: () => notFound(NOT_IN_V1) },
       },
     },
@@ -73,6 +77,15 @@ export function serveRoutes(
       routes: forEachAgent({
         "/a2a": { POST: a2a("receive") },
         "/.well-known/agent-card.json": { GET: a2a("describe") },
+      }),
+    },
+    {
+      guard,
+      authenticate: requireUser,
+      errorBody,
+      routes: forEachAgent({
+        "/sessions/:id/files": { GET: files("list") },
+        "/sessions/:id/files/:path{[^]+}": { GET: files("get"), PUT: files("put") },
       }),
     },
     {

@@ -2,7 +2,7 @@
 import type { Pages } from "../http/pages.ts";
 import { createRouter } from "../http/router.ts";
 import { within } from "../system/waiting.ts";
-import { MAX_MESSAGE_BYTES } from "../wire/socket.ts";
+import { MAX_FILE_BYTES } from "../wire/files.ts";
 import { type BrowserOptions, Browsers } from "./auth/browsers.ts";
 import { type CallerOptions, Callers } from "./auth/callers.ts";
 import { createGuard, type GuardOptions } from "./auth/guard.ts";
@@ -44,8 +44,8 @@ export function listen(service: Service, options: ServerOptions): Listening {
   const server = Bun.serve({
     hostname: options.host,
     port: options.port,
-    // Above the limit, so that a front end can refuse in its own words.
-    maxRequestBodySize: 2 * MAX_MESSAGE_BYTES,
+    // Each route that reads a body has a limit of its own. This is above them all, so that they refuse in their own words.
+    maxRequestBodySize: 2 * MAX_FILE_BYTES,
     development: false,
     reusePort: false,
     fetch: createRouter(routes, log, options.publicUrl?.pathname.slice(0, -1)),

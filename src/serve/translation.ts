@@ -3,8 +3,9 @@ import type { ResolvedBundle } from "../bundle/types.ts";
 import { idOf } from "../sessions/registry.ts";
 import { vetImage } from "../tools/images.ts";
 
-import type { ImagePart } from "../wire/content.ts";
+import type { Attachment, ImagePart } from "../wire/content.ts";
 import { Failure } from "../wire/failure.ts";
+import type { Source } from "../wire/files.ts";
 
 export interface Identity {
   id: string;
@@ -25,6 +26,23 @@ export function imagePart(data: string): ImagePart {
   const image = vetImage({ type: "image", mimeType: "", data: Buffer.from(data, "base64").toBase64() });
   if ("problem" in image) throw new Failure("INVALID_IMAGE", `The image cannot be used: ${image.problem}.`);
   return image;
+}
+
+/** Undefined for anything else, of which `Buffer` would make other bytes without a word. */
+export function decodeBase64(text: string): Uint8Array | undefined {
+  try {
+    return Uint8Array.fromBase64(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A client's folders mean nothing here. */
+export const fileName = (given = ""): string => given.split(/[/\\]/).at(-1) || "file";
+
+/** A file that a client has sent within its message. */
+export function attachmentOf(name: string | undefined, source: Source): Attachment {
+  return { type: "attachment", path: fileName(name), source };
 }
 
 /** Added to an answer, because the model cannot be relied on to say it. */

@@ -1,5 +1,6 @@
 // Copies of files, in parts, so that no file is ever held whole.
 import { newId } from "../system/ids.ts";
+import { collecting } from "../system/streams.ts";
 import { Failure } from "../wire/failure.ts";
 import type { SentFile, Source } from "../wire/files.ts";
 import type { Driver } from "./driver.ts";
@@ -13,15 +14,15 @@ const LOOSE_MS = 24 * 60 * 60 * 1000;
 
 export interface StoredFile extends SentFile {
   sessionId: string;
+  bundle: string;
   kind: "upload" | "sent";
   createdAt: number;
   /** Null if it stays as long as its session. */
   expiresAt: number | null;
 }
 
-export type NewFile = Pick<StoredFile, "sessionId" | "kind" | "path" | "size" | "mimeType"> & {
+export type NewFile = Pick<StoredFile, "sessionId" | "bundle" | "kind" | "path" | "size" | "mimeType"> & {
   user: string;
-  bundle: string;
 };
 
 export interface FileStore {
@@ -31,14 +32,14 @@ export interface FileStore {
   get(user: string, id: string): Promise<StoredFile | undefined>;
   /** The oldest first. */
   list(sessionId: string, kind: StoredFile["kind"]): Promise<StoredFile[]>;
-  /** Fails if the file is deleted meanwhile. */
-  read(file: StoredFile): AsyncGenerator<Uint8Array>;
+  /** Reading fails if the file is deleted meanwhile. */
+  open(file: StoredFile): Source;
   delete(id: string): Promise<void>;
   /** Deletes expired copies every hour, and not only when a file is added. For a process that stays. */
   keepSwept(): void;
 }
 
-const COLUMNS = sql`id, session AS "sessionId", kind, path, size, mime_type AS "mimeType",
+const COLUMNS = sql`id, session AS "sessionId", bundle, kind, path, size, mime_type AS "mimeType",
   created_at AS "createdAt", expires_at AS "expiresAt"`;
 
 /** The statements that delete the files whose entries meet a condition. */
@@ -75,6 +76,16 @@ export function fileStore(driver: Driver): FileStore {
           FROM ab_file_entries WHERE id = ${id}`;
         await driver.query(insert, { durable: false });
       }
+    }
+  }
+
+  async function* readParts(file: StoredFile): AsyncGenerator<Uint8Array> {
+    for (let part = 0, bytes = 0; bytes < file.size; part++) {
+      const [row] = await driver.query<{ data: Uint8Array }>(sql`
+        SELECT data FROM ab_files WHERE session = ${file.sessionId} AND file = ${file.id} AND part = ${part}`);
+      if (!row) throw gone(file);
+      bytes += row.data.length;
+      yield row.data;
     }
   }
 
@@ -116,15 +127,7 @@ export function fileStore(driver: Driver): FileStore {
         SELECT ${COLUMNS} FROM ab_file_entries
         WHERE session = ${sessionId} AND kind = ${kind} AND created_at IS NOT NULL ORDER BY created_at, id`),
 
-    async *read(file) {
-      for (let part = 0, bytes = 0; bytes < file.size; part++) {
-        const [row] = await driver.query<{ data: Uint8Array }>(sql`
-          SELECT data FROM ab_files WHERE session = ${file.sessionId} AND file = ${file.id} AND part = ${part}`);
-        if (!row) throw gone(file);
-        bytes += row.data.length;
-        yield row.data;
-      }
-    },
+    open: (file) => ({ size: file.size, chunks: () => collecting(readParts(file)) }),
 
     delete: (id) => erase(sql`id = ${id}`),
 

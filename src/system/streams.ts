@@ -1,6 +1,7 @@
 // Reads streams whose size is not ours to choose.
 
 const NEWLINE = 10;
+const COLLECT_BYTES = 8 * 1024 * 1024;
 
 export interface Line {
   /** Without its line feed. */
@@ -13,7 +14,7 @@ export interface Line {
 export async function readAtMost(
   stream: AsyncIterable<Uint8Array> | null,
   maxBytes: number,
-): Promise<{ bytes: Buffer; isWhole: boolean }> {
+): Promise<{ bytes: Buffer<ArrayBuffer>; isWhole: boolean }> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of stream ?? []) {
@@ -22,6 +23,20 @@ export async function readAtMost(
     if (size > maxBytes) break;
   }
   return { bytes: Buffer.concat(chunks, Math.min(size, maxBytes)), isWhole: size <= maxBytes };
+}
+
+/** For a long stream of new buffers. Left to itself, the runtime lets tens of megabytes of them pile up. */
+export async function* collecting(
+  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
+): AsyncGenerator<Uint8Array> {
+  let uncollected = 0;
+  for await (const chunk of chunks) {
+    yield chunk;
+    uncollected += chunk.length;
+    if (uncollected < COLLECT_BYTES) continue;
+    uncollected = 0;
+    Bun.gc(false);
+  }
 }
 
 /** The lines that are not empty. One over the limit is given as soon as it is, and its rest is never held. */

@@ -32,6 +32,8 @@ export interface Attachment {
   type: "attachment";
   path: string;
   source?: Source;
+  /** The client may have sent it before, so a file that is already there stays. */
+  isRepeated?: boolean;
 }
 
 /** Parts that were left out of a request. The new images are those since the reply before. */

@@ -31,7 +31,19 @@ export const sourceOf = (bytes: Uint8Array): Source => ({ size: bytes.length, ch
 
 export const nameOf = ({ path }: Pick<FileInfo, "path">): string => path.slice(path.lastIndexOf("/") + 1);
 
-/** Where a sent file can be downloaded, relative to the server's address. */
-export function downloadPath(sessionId: string, { path, id }: SentFile): string {
-  return `sessions/${sessionId}/files/${path.split("/").map(encodeURIComponent).join("/")}?id=${id}`;
+/** Where a file can be downloaded, relative to the server's address. */
+export function downloadPath(sessionId: string, { path, id }: FileInfo & { id?: string }): string {
+  return `sessions/${sessionId}/files/${path.split("/").map(encodeURIComponent).join("/")}${id ? `?id=${id}` : ""}`;
 }
+
+/** `url` is relative to the server's address, and needs the token. */
+export type Download = SentFile & { url: string };
+
+export function downloadOf(sessionId: string, file: SentFile): Download {
+  const { id, path, size, mimeType } = file;
+  return { id, path, size, mimeType, url: downloadPath(sessionId, file) };
+}
+
+/** For a user who can see the agent's folders. */
+export const describeSent = ({ file, location }: { file: FileInfo; location: string }): string =>
+  `The agent sent you a file: ${location} (${file.size} bytes)`;

@@ -2,7 +2,7 @@
 import { type Static, Type } from "@sinclair/typebox";
 import type { ImagePart, Usage } from "./content.ts";
 import type { Approval, Denial, Final, Progress, SessionRecord, Shortfall } from "./events.ts";
-import type { FileInfo, SentFile } from "./files.ts";
+import type { Download, FileInfo } from "./files.ts";
 
 export const MAX_MESSAGE_BYTES = 8 * 1024 * 1024;
 
@@ -54,9 +54,6 @@ export type ClientType = keyof typeof CLIENT_MESSAGES;
 export type ClientMessage<T extends ClientType = ClientType> = {
   [Type in T]: { id: string | number; type: Type } & Static<(typeof CLIENT_MESSAGES)[Type]>;
 }[T];
-
-/** `url` is relative to the server's address, and needs the token. */
-export type Download = SentFile & { url: string };
 
 export interface HistoryPage {
   history: ({

@@ -5,7 +5,18 @@ import { TaskNotCancelableError, TaskNotFoundError } from "@a2a-js/sdk/errors";
 import { failureOf, until } from "../support/ab.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { describeWith } from "../support/programs.ts";
-import { call, hanging, PNG, post, SKILL, team, WRITE, WRITE_TWICE } from "./front-ends-support.ts";
+import {
+  BYTES,
+  call,
+  hanging,
+  PNG,
+  post,
+  SKILL,
+  send,
+  team,
+  WRITE,
+  WRITE_TWICE,
+} from "./front-ends-support.ts";
 
 let app: Awaited<ReturnType<typeof team>>;
 beforeAll(async () => {
@@ -161,7 +172,6 @@ test("a wrong token is refused, and another user's task and context do not exist
 
 test.each([
   ["url", [[{ url: "https://files.invalid/a.png" }]]],
-  ["application/pdf", [[{ raw: "AAAA", mediaType: "application/pdf" }]]],
   ["no parts", [[]]],
   ["Push", ["Hi", {}, { taskPushNotificationConfig: { url: "https://hooks.invalid" } }]],
   ["acceptedOutputModes", ["Hi", {}, { acceptedOutputModes: ["image/png"] }]],
@@ -272,4 +282,38 @@ test.each([
     expect([stateOf(task), task.artifacts]).toEqual([state, undefined]);
     expect(task.status.message.parts[0].text).toContain(words);
   }
+});
+
+test("a file comes as a raw part or as the context's own address, and goes back as an artifact", async () => {
+  const client = await connect();
+  const fetchAs = (token, url, init) =>
+    fetch(url, { ...init, headers: { authorization: `Bearer ${token}` } });
+  const raw = {
+    raw: BYTES.toBase64(),
+    filename: "C:\\data\\表 1.bin",
+    mediaType: "application/octet-stream",
+  };
+  const events = await Array.fromAsync(client.stream([raw, raw, { text: send("表 1-2.bin") }]));
+  const { id, contextId } = events[0].task;
+  const task = await client.get(id);
+  expect(task.history[0].parts.map(({ filename }) => filename)).toEqual([
+    "表 1.bin",
+    "表 1-2.bin",
+    undefined,
+  ]);
+  const artifact = task.artifacts[1];
+  const streamed = events.flatMap(
+    ({ task, artifactUpdate }) => task?.artifacts ?? artifactUpdate?.artifact ?? [],
+  );
+  expect(streamed.filter(({ name }) => name !== "answer")).toEqual([artifact]);
+  const [{ url, filename }] = artifact.parts;
+  expect(filename).toBe("表 1-2.bin");
+  expect(Buffer.from(await (await fetchAs(app.alice, url)).bytes())).toEqual(BYTES);
+  expect((await fetchAs(app.bob, url)).status).toBe(404);
+
+  const address = `${app.url}/sessions/${contextId}/files/large%20one.txt`;
+  await fetchAs(app.alice, address, { method: "PUT", body: "Put first" });
+  expect(answerOf(await client.send([{ url: address }], { contextId }))).toContain("1\tPut first");
+  expect((await failureOf(client.send([{ url: address }]))).message).toContain("fetches no `url`");
+  expect(stateOf(await client.send([{ ...raw, filename: ".env" }]))).toBe("REJECTED");
 });

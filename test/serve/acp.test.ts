@@ -1,12 +1,13 @@
 import { afterAll, expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { client, ndJsonStream, PROTOCOL_VERSION } from "@agentclientprotocol/sdk";
 import { failureOf, makeBundle, runAb, scratch, spawnAb, until } from "../support/ab.ts";
 import { FOREVER, MODELS, startMockModel } from "../support/mock-model.ts";
 import { PROGRAMS_BIN } from "../support/programs.ts";
 import { connect, deployment } from "../support/socket.ts";
-import { call, FILES, hanging, PNG, reply, WRITE } from "./front-ends-support.ts";
+import { BYTES, call, FILES, hanging, PNG, reply, send, WRITE } from "./front-ends-support.ts";
 
 const model = startMockModel(reply);
 const bundle = makeBundle({ ...FILES, "subagents/helper.md": "---\ndescription: Helps.\n---\nHelp.\n" });
@@ -251,4 +252,20 @@ test("closing the input stops a running turn", async () => {
     await until(request);
   }
   expect(await until(() => request().signal.aborted)).toBe(true);
+});
+
+test("an embedded file stays out of the project, and a sent one comes back as a link", async () => {
+  await using editor = await startEditor();
+  const cwd = scratch();
+  const sessionId = await editor.open(cwd);
+  const resource = { uri: "file:///elsewhere/my%20data.bin", blob: BYTES.toBase64() };
+  await editor.prompt(sessionId, [{ type: "resource", resource }]);
+  const path = /<attachment path="(.*?my data.bin)"/.exec(editor.said())[1];
+  expect(path).not.toStartWith(cwd);
+  await editor.prompt(sessionId, send(path));
+  const { content } = editor
+    .all("agent_message_chunk")
+    .find(({ content }) => content.type === "resource_link");
+  expect(content).toMatchObject({ name: "my data.bin", size: BYTES.length });
+  expect(readFileSync(fileURLToPath(content.uri))).toEqual(BYTES);
 });

@@ -11,13 +11,15 @@ export const FILES = {
   "USER.md": "## Team\n\nWe ship on Fridays.\n",
   "policies/approval.json": {
     policy: "strict",
-    allow: ["read", "edit", "glob", "remember", "mcp__all__echo"],
+    allow: ["read", "edit", "glob", "send_file", "remember", "mcp__all__echo"],
   },
   "skills/review/SKILL.md":
     "---\nname: review\ndescription: Reviews a change.\n---\nReview $ARGUMENTS closely.\n",
 };
 
 export const call = (tool, args) => `call ${JSON.stringify([{ tool, args }])}`;
+export const send = (path) => call("send_file", { path });
+export const BYTES = Buffer.from([0, 255, 1, 254, 13, 10]);
 export const WRITE = call("write", { path: "note.txt", content: "hello" });
 export const WRITE_TWICE = `call ${JSON.stringify(["a", "b"].map((path) => ({ tool: "write", args: { path, content: "x" } })))}`;
 export const SKILL = call("skill", { name: "review" });

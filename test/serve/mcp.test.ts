@@ -3,7 +3,7 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { failureOf, until } from "../support/ab.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { describeWith } from "../support/programs.ts";
-import { call, hanging, post, SKILL, team, WRITE, WRITE_TWICE } from "./front-ends-support.ts";
+import { BYTES, call, hanging, post, SKILL, send, team, WRITE, WRITE_TWICE } from "./front-ends-support.ts";
 
 const [LEGACY, MODERN] = ["2025-11-25", "2026-07-28"];
 const APPROVE = { action: "accept", content: { approve: true } };
@@ -294,4 +294,32 @@ test("with an output schema, the result has the value", async () => {
   await using typed = await team({ files: { "chainless-agent.toml": 'outputSchema = { type = "array" }' } });
   const client = await connect(MODERN, { url: typed.url, token: typed.alice });
   expect((await client.chat("say [1]")).structuredContent.output).toEqual([1]);
+});
+
+test.each([LEGACY, MODERN])("files come as arguments, and go back as resources, in %s", async (version) => {
+  const [alice, bob] = [await connect(version), await connect(version, { token: app.bob })];
+  const chat = (args) => alice.callTool({ name: "chat", arguments: args });
+  const files = [
+    { name: "表.csv", text: "a,b\n" },
+    { name: "raw.bin", blob: BYTES.toBase64() },
+  ];
+  const first = await chat({ message: "Look", files });
+  expect(textOf(first)).toContain('<attachment path="表.csv" bytes="4">\n1\ta,b');
+  const { sessionId } = first.structuredContent;
+
+  for (const { name, ...body } of files) {
+    const result = await chat({ message: send(name), sessionId });
+    const link = result.content.at(-1);
+    expect(link).toMatchObject({ type: "resource_link", name });
+    expect(result.structuredContent.files).toEqual([link.uri]);
+    const { contents } = await alice.readResource({ uri: link.uri });
+    expect(contents).toEqual([{ uri: link.uri, mimeType: link.mimeType, ...body }]);
+    expect((await failureOf(bob.readResource({ uri: link.uri }))).message).toContain("not found");
+  }
+  expect(textOf(await chat({ message: "Again", sessionId, files: [{ name: "表.csv" }] }))).toContain(
+    "1\ta,b",
+  );
+  expect(textOf(await chat({ message: "Hi", files: [{ name: "x", blob: "not base64!" }] }))).toContain(
+    "base64",
+  );
 });

@@ -1,9 +1,9 @@
 // Turns the files that come with a prompt into its content. The model is given what `read` would give it.
-import { join, parse } from "node:path";
+import { extname, join } from "node:path";
 import { inspect } from "../../sandbox/paths.ts";
 import { pageCountOf } from "../../tools/builtin/files/documents.ts";
 import { readIfPresent } from "../../tools/builtin/files/files.ts";
-import { mayHoldSecrets, type Reached, reach } from "../../tools/builtin/files/place.ts";
+import { mayHoldSecrets, type Reached, reach, showPath } from "../../tools/builtin/files/place.ts";
 import { read } from "../../tools/builtin/files/read.ts";
 import { describeFile, refused } from "../../tools/builtin/files/transfer.ts";
 import type { Tool, ToolContext } from "../../tools/tool.ts";
@@ -42,22 +42,29 @@ export async function attachFiles(turn: AttachingTurn, prompt: Prompt): Promise<
 }
 
 /** Gives the path for `read`. An upload is meant before a project's file of the same name. */
-async function land(turn: AttachingTurn, { path, source }: Attachment, taken: Set<string>): Promise<string> {
+async function land(turn: AttachingTurn, attachment: Attachment, taken: Set<string>): Promise<string> {
+  const { path, source, isRepeated } = attachment;
   const { root, uploads } = turn.workspace;
+  const uploaded = join(uploads.folder, path);
+  if (!source) return uploads.folder !== root && inspect(uploaded) ? uploaded : path;
+  if (isRepeated && inspect(uploaded)) return uploaded;
+  const name = freeName(path, taken);
+  taken.add(name);
+  await upload(turn, name, source, { isPassing: turn.isUnstored });
+  return join(uploads.folder, name);
+}
+
+/** A second `a.csv` in one message is `a-2.csv`. */
+function freeName(path: string, taken: Set<string>): string {
+  const extension = extname(path);
+  const stem = path.slice(0, path.length - extension.length);
   let name = path;
-  if (source) {
-    const { ext } = parse(path);
-    for (let copy = 2; taken.has(name); copy++)
-      name = `${path.slice(0, path.length - ext.length)}-${copy}${ext}`;
-    taken.add(name);
-    await upload(turn, name, source, { isPassing: turn.isUnstored });
-  }
-  const uploaded = join(uploads.folder, name);
-  return source || (uploads.folder !== root && inspect(uploaded)) ? uploaded : name;
+  for (let copy = 2; taken.has(name); copy++) name = `${stem}-${copy}${extension}`;
+  return name;
 }
 
 function reachToAttach(turn: AttachingTurn, input: { path: string }): Reached {
-  const path = clip(input.path, 200);
+  const path = clip(showPath(turn.workspace.root, input.path), 200);
   try {
     const place = reach(turn.workspace, input, input.path, "read");
     if (mayHoldSecrets(place)) throw refused(path, "may hold secrets");
@@ -104,7 +111,7 @@ async function contentOf(
     file.text = text || undefined;
   }
   // A `tool/after` hook has seen only text, so the pages themselves would get past it.
-  const pages = info.mimeType === "application/pdf" && !hooks.has("tool/after") && pageCountOf(text);
+  const pages = !hooks.has("tool/after") && pageCountOf(text);
   const bytes = pages && info.size <= room.pdfBytes && readIfPresent(place, room.pdfBytes);
   if (pages && bytes) {
     room.pdfBytes -= bytes.length;

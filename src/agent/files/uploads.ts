@@ -136,8 +136,7 @@ export async function bringUploads(scope: FileScope, copies: StoredFile[]): Prom
 
 async function bring(scope: FileScope, copy: StoredFile): Promise<void> {
   const target = admit(scope, copy.path, "write");
-  const chunks = (): AsyncIterable<Uint8Array> => scope.agent.store.files.read(copy);
-  using draft = await writeDraft(scope, target, { size: copy.size, chunks });
+  using draft = await writeDraft(scope, target, scope.agent.store.files.open(copy));
   // Another request has been quicker, and the agent may have changed the file since.
   if (inspect(markOf(scope, copy))) return;
   putInPlace(scope, draft, target);

@@ -10,6 +10,7 @@ import {
   type UserContent,
 } from "../../wire/content.ts";
 import { type AgentEvent, describeStop, isTurnEnd } from "../../wire/events.ts";
+import { describeSent } from "../../wire/files.ts";
 import type { LogLevel } from "../../wire/log.ts";
 import { clip, counted } from "../../wire/text.ts";
 import { CallView, progressText } from "./calls.ts";
@@ -73,6 +74,7 @@ export class View {
       this.contextTokens = 0;
       this.note("info", "The earlier conversation is now a summary.");
     },
+    "file.sent": (event) => this.note("info", describeSent(event)),
     notice: ({ level, message }) => this.note(level, message),
     "assistant.final": (final) => {
       if (final.stop) this.note("error", describeStop(final));

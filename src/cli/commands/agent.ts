@@ -3,6 +3,7 @@ import { Registry } from "../../sessions/registry.ts";
 import { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR, type Store } from "../../store/types.ts";
 import { startTelemetry } from "../../telemetry/telemetry.ts";
+import { textContent } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";
 import { HOST_NAMES } from "../../wire/hooks.ts";
 import { requireBundle } from "../bundle.ts";
@@ -25,6 +26,7 @@ const flags = {
     valueHint: "text",
     description: "Run one turn, with piped input appended",
   },
+  attach: { type: "list", valueHint: "file", description: "A file that comes with the prompt" },
   "output-format": {
     type: "string",
     options: ["text", "json", "stream-json"],
@@ -61,6 +63,14 @@ export default command({
     if (values.continue && values.resume) throw usageError("--continue and --resume cannot be used together");
     const clash = values.acp && NOT_FOR_EDITORS.find((name) => values[name]);
     if (clash) throw usageError(`--${clash} cannot be used with --acp`);
+    const isChat =
+      values.prompt === undefined && isTerminal(0) && isTerminal(1) && process.env.TERM !== "dumb";
+    if (values.attach.length > 0 && (isChat || values.acp || values.host)) {
+      throw usageError(
+        "--attach is for one prompt, given with -p or through a pipe",
+        "In the chat, name a file as @path.",
+      );
+    }
     const { resolved } = await requireBundle(values.bundle, { mode: values.mode });
     // Each remote server holds a stream open, and the model needs one too.
     if (resolved.mcpServers.length > 100) liftStreamLimit();
@@ -70,8 +80,6 @@ export default command({
       return;
     }
 
-    const isChat =
-      values.prompt === undefined && isTerminal(0) && isTerminal(1) && process.env.TERM !== "dumb";
     // A pull request must not instruct its reviewer, and some CI services give a job a terminal.
     const isAttended = isTerminal(0) && isTerminal(2) && !process.env.CI;
     const projectInstructions = values["project-instructions"] || isChat || isAttended;
@@ -100,8 +108,18 @@ export default command({
       const starting = agent.problems();
       const [prompt, problems] = await Promise.all([readPrompt(values.prompt), starting]);
       if (problems.length > 0) throw new Failure("NOT_READY", problems.join("\n"));
+      const workspace = agent.workspaces.open({ user: OPERATOR, sessionId: earlier ?? "" });
+      const files =
+        values.attach[0] === undefined
+          ? []
+          : (await import("./agent/attach.ts")).attachmentsFrom(values.attach, workspace);
       const sessionId = earlier ?? (await sessions.create(OPERATOR, { durable: false })).id;
-      process.exitCode = await runOnce(sessions, { user: OPERATOR, sessionId }, prompt, values);
+      process.exitCode = await runOnce(
+        sessions,
+        { user: OPERATOR, sessionId },
+        [...textContent(prompt), ...files],
+        values,
+      );
     } finally {
       await agents.close();
       await checkpoints?.close();

@@ -3,7 +3,16 @@ import { identityOf } from "../translation.ts";
 
 export const VERSIONS = ["1.0", "0.3"];
 
-const INPUT_MODES = ["text/plain", "application/json", "image/png", "image/jpeg", "image/gif", "image/webp"];
+const INPUT_MODES = [
+  "text/plain",
+  "application/json",
+  "image/png",
+  "image/jpeg",
+  "image/gif",
+  "image/webp",
+  "application/pdf",
+  "*/*",
+];
 
 /** In the JSON of the version that the client asks for. A request that names none is one of 0.3. */
 export function agentCard(bundle: ResolvedBundle, request: Request, base: URL): object {
@@ -23,7 +32,7 @@ export function agentCard(bundle: ResolvedBundle, request: Request, base: URL): 
     })),
     capabilities: { streaming: true, pushNotifications: false },
     defaultInputModes: INPUT_MODES,
-    defaultOutputModes: ["text/plain"],
+    defaultOutputModes: ["text/plain", "*/*"],
     skills: offered.map(({ name, description }) => ({ id: name, name, description, tags: [name] })),
   };
   if ((request.headers.get("a2a-version") || "0.3").startsWith("0.")) {

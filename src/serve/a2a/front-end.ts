@@ -20,7 +20,7 @@ export function a2aFrontEnd(services: FrontEndServices): { describe: Handler; re
     Response.json(card(incoming), { headers: { "cache-control": "private, no-cache", vary: "a2a-version" } });
 
   const receive: Handler = async (incoming) => {
-    const { request, caller, server } = incoming;
+    const { request, caller, server, base } = incoming;
     const sessions = incoming.sessions.only();
     const body = await readJson(request, MAX_MESSAGE_BYTES);
     if (!isRecord(body)) {
@@ -32,7 +32,7 @@ export function a2aFrontEnd(services: FrontEndServices): { describe: Handler; re
       error: toJsonRpcError(error),
     });
 
-    const handler = new TaskHandler({ ...services, sessions }, caller, request, async () =>
+    const handler = new TaskHandler({ ...services, sessions, base }, caller, request, async () =>
       AgentCard.fromJSON(card(incoming)),
     );
     let isStreaming = false;

@@ -64,7 +64,7 @@ export class TaskHandler implements A2ARequestHandler {
   deleteTaskPushNotificationConfig = noPush;
 
   constructor(
-    private readonly services: FrontEndServices,
+    private readonly services: FrontEndServices & { base: URL },
     private readonly caller: Caller,
     private readonly request: Request,
     readonly getAgentCard: () => Promise<AgentCard>,
@@ -132,7 +132,7 @@ export class TaskHandler implements A2ARequestHandler {
     const session = message.contextId
       ? await sessions.get({ user, sessionId: message.contextId })
       : { ...(await sessions.create(user)), sequence: 0 };
-    const task = new TaskView(newTaskId(session.id, session.sequence), session.id);
+    const task = new TaskView(newTaskId(session.id, session.sequence), session.id, this.services.base);
     const turn = await sessions.send(this.#owner(task), content, {
       requestId: task.id,
       attended: true,
@@ -176,7 +176,7 @@ export class TaskHandler implements A2ARequestHandler {
 
   /** The task as it stands. If it has not ended, `#events` has what follows. */
   async #open(id: string): Promise<TaskView> {
-    const { sessions, store } = this.services;
+    const { sessions, store, base } = this.services;
     const missing = (): Error => new TaskNotFoundError(`There is no task ${clip(id, 100)}.`);
     const place = locateTask(id);
     if (!place) throw missing();
@@ -184,7 +184,7 @@ export class TaskHandler implements A2ARequestHandler {
     await sessions.get(owner).catch((error) => {
       throw isFailure(error, "SESSION_NOT_FOUND") ? missing() : error;
     });
-    const stored = new TaskView(id, place.sessionId);
+    const stored = new TaskView(id, place.sessionId, base);
     const own = (event: StoredEvent): StoredEvent | undefined =>
       event.requestId === id ? tellsOfTask(event) : undefined;
     for await (const event of store.sessions.read(place.sessionId, place, own)) {
@@ -193,7 +193,7 @@ export class TaskHandler implements A2ARequestHandler {
     }
     if (!stored.exists) throw missing();
 
-    const live = new TaskView(id, place.sessionId);
+    const live = new TaskView(id, place.sessionId, base);
     this.close();
     const { events, partial } = await sessions.subscribe(owner, place.after);
     this.#events = events;

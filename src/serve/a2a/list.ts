@@ -15,7 +15,7 @@ const newestFirst = (a: Task, b: Task): number => (placeOf(a) < placeOf(b) ? 1 :
 
 /** `reopen` gives the true state of a task whose server has died. */
 export async function listTasks(
-  { sessions, store }: FrontEndServices,
+  { sessions, store, base }: FrontEndServices & { base: URL },
   user: string,
   request: ListTasksRequest,
   reopen: (id: string) => Promise<TaskView>,
@@ -31,7 +31,7 @@ export async function listTasks(
   let kept: Task[] = [];
   for (const session of await sessions.list(user)) {
     if (contextId && session.id !== contextId) continue;
-    for await (const stored of tasksIn(store, session.id)) {
+    for await (const stored of tasksIn(store, session.id, base)) {
       const view = session.state === "abandoned" && !stored.isAtRest ? await reopen(stored.id) : stored;
       const task = view.snapshot(historyLength);
       if (!isWanted(task)) continue;
@@ -57,14 +57,14 @@ function problemOf({ pageSize = 1, pageToken, status }: ListTasksRequest, since:
 }
 
 /** Turns that came through another protocol are no tasks. */
-async function* tasksIn({ sessions }: Store, sessionId: string): AsyncGenerator<TaskView> {
+async function* tasksIn({ sessions }: Store, sessionId: string, base: URL): AsyncGenerator<TaskView> {
   const ofTasks = (event: StoredEvent): StoredEvent | undefined =>
     locateTask(`${event.requestId}`)?.sessionId === sessionId ? tellsOfTask(event) : undefined;
   let task: TaskView | undefined;
   for await (const event of sessions.read(sessionId, {}, ofTasks)) {
     if (task?.id !== event.requestId) {
       if (task) yield task;
-      task = new TaskView(`${event.requestId}`, sessionId);
+      task = new TaskView(`${event.requestId}`, sessionId, base);
     }
     task.apply(event);
   }

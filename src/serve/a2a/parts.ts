@@ -1,12 +1,13 @@
 // Between A2A's parts and our content.
 
+import { unescape as unescapeUri } from "node:querystring";
 import type { Message, Part } from "@a2a-js/sdk";
 import { ContentTypeNotSupportedError, RequestMalformedError } from "@a2a-js/sdk/errors";
-import { type Content, textContent, type UserContent } from "../../wire/content.ts";
+import { type Attachment, type Prompt, textContent, type UserContent } from "../../wire/content.ts";
 import type { Answer, Question } from "../../wire/events.ts";
-import { clip } from "../../wire/text.ts";
+import { downloadPath, type FileInfo, nameOf, sourceOf } from "../../wire/files.ts";
 import { questionText } from "../questions.ts";
-import { imagePart } from "../translation.ts";
+import { attachmentOf, imagePart } from "../translation.ts";
 
 const WORDS = new Map<string, Answer>([
   ...["yes", "y", "approve", "allow", "true"].map((word) => [word, true] as const),
@@ -20,30 +21,46 @@ function part(content: Part["content"], mediaType = ""): Part {
 
 export const textPart = (value: string): Part => part({ $case: "text", value });
 
-export function partsOf(content: UserContent): Part[] {
+/** Where a context's files are. */
+export interface Origin {
+  contextId: string;
+  base: URL;
+}
+
+export function filePart({ contextId, base }: Origin, file: FileInfo): Part {
+  const value = new URL(downloadPath(contextId, file), base).href;
+  return { ...part({ $case: "url", value }, file.mimeType), filename: nameOf(file) };
+}
+
+export function partsOf(origin: Origin, content: UserContent): Part[] {
   return content.map((item) => {
-    if (item.type === "file") return textPart(item.path);
+    if (item.type === "file") return filePart(origin, item);
     return item.type === "text"
       ? textPart(item.text)
       : part({ $case: "raw", value: Buffer.from(item.data, "base64") }, item.mimeType);
   });
 }
 
-export function contentOf({ parts }: Message): Content {
-  return parts.flatMap(({ content, mediaType }): Content => {
+/** The server fetches nothing. It only knows the addresses of the context's own files. */
+function attachmentAt(address: string, contextId: string): Attachment {
+  const url = URL.parse(address);
+  const [, sessionId, path = ""] = /\/sessions\/(\w+)\/files\/(.+)/.exec(url?.pathname ?? "") ?? [];
+  if (contextId && sessionId === contextId) return { type: "attachment", path: unescapeUri(path) };
+  throw new ContentTypeNotSupportedError(
+    "The server fetches no `url` part. Send the file's bytes as `raw`, or PUT them to /sessions/<contextId>/files/<name> and send that address.",
+  );
+}
+
+export function contentOf({ parts, contextId }: Message): Prompt {
+  return parts.flatMap(({ content, mediaType, filename }): Prompt => {
     if (content?.$case === "text") return textContent(String(content.value));
     if (content?.$case === "data") return textContent(JSON.stringify(content.value));
-    if (content?.$case === "url") {
-      throw new ContentTypeNotSupportedError(
-        "The server fetches no `url` part. Send the file's bytes as `raw`.",
-      );
-    }
+    if (content?.$case === "url") return [attachmentAt(content.value, contextId)];
     if (!content) throw new RequestMalformedError("A part has no text, data or raw bytes.");
-    if (/^(text\/|application\/json)/.test(mediaType)) return textContent(content.value.toString());
-    if (/^image\/|^$/.test(mediaType)) return [imagePart(content.value.toBase64())];
-    throw new ContentTypeNotSupportedError(
-      `A file may be text or an image, and not ${clip(mediaType, 100)}.`,
-    );
+    if (!filename && /^(text\/|application\/json)/.test(mediaType))
+      return textContent(content.value.toString());
+    if (!filename && /^image\/|^$/.test(mediaType)) return [imagePart(content.value.toBase64())];
+    return [attachmentOf(filename, sourceOf(content.value))];
   });
 }
 

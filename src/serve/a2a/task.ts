@@ -19,7 +19,8 @@ import {
   type Stamp,
   type StoredEvent,
 } from "../../wire/events.ts";
-import { partsOf, questionParts, textPart } from "./parts.ts";
+import { nameOf } from "../../wire/files.ts";
+import { filePart, partsOf, questionParts, textPart } from "./parts.ts";
 
 /** The id says where in which session the turn's events begin, so that nothing else has to be stored. */
 export function newTaskId(sessionId: string, after: number): string {
@@ -43,6 +44,9 @@ export class TaskView {
   isOver = false;
   #status: TaskStatus = { state: TaskState.TASK_STATE_SUBMITTED, message: undefined, timestamp: undefined };
   readonly #history: Message[] = [];
+  readonly #files: Artifact[] = [];
+  /** How many of them the client has been told of. */
+  #filesTold = 0;
   /** The model's latest reply. */
   #text = "";
   #isReplyOver = false;
@@ -52,6 +56,7 @@ export class TaskView {
   constructor(
     readonly id: string,
     readonly contextId: string,
+    readonly base: URL,
   ) {}
 
   /** Nothing more will happen unless the client acts. */
@@ -65,7 +70,7 @@ export class TaskView {
     this.isOver ||= isTurnEnd(event);
     switch (event.type) {
       case "turn.started":
-        this.#history.push(this.#message(event, Role.ROLE_USER, partsOf(event.content)));
+        this.#history.push(this.#message(event, Role.ROLE_USER, partsOf(this, event.content)));
         this.#become(TaskState.TASK_STATE_WORKING, event);
         break;
       case "assistant.delta":
@@ -79,6 +84,9 @@ export class TaskView {
         if (!this.question) {
           this.#become(TaskState.TASK_STATE_WORKING, event, [textPart(`Calling ${event.tool}`)]);
         }
+        break;
+      case "file.sent":
+        this.#files.push(artifact(event.file.id, nameOf(event.file), filePart(this, event.file)));
         break;
       case "question":
         this.#become(TaskState.TASK_STATE_INPUT_REQUIRED, event, questionParts(event));
@@ -94,7 +102,7 @@ export class TaskView {
         this.#become(TaskState.TASK_STATE_CANCELED, event);
         break;
       case "error": {
-        const isRejected = event.code === "PROMPT_DENIED";
+        const isRejected = ["PROMPT_DENIED", "FILE_REFUSED"].includes(event.code);
         const state = isRejected ? TaskState.TASK_STATE_REJECTED : TaskState.TASK_STATE_FAILED;
         this.#become(state, event, [textPart(event.message)]);
       }
@@ -111,9 +119,11 @@ export class TaskView {
   /** The whole task. `updates` goes on from here. */
   snapshot(historyLength = Number.POSITIVE_INFINITY): Task {
     const { id, contextId } = this;
-    const artifacts = this.#hasAnswer ? [artifactOf(this.#text)] : [];
+    const answer = this.#hasAnswer ? [answerOf(this.#text)] : [];
     const history = historyLength > 0 ? this.#history.slice(-historyLength) : [];
-    this.#news = { status: false, text: "", continues: artifacts.length > 0 };
+    this.#news = { status: false, text: "", continues: answer.length > 0 };
+    this.#filesTold = this.#files.length;
+    const artifacts = [...answer, ...this.#files];
     return { id, contextId, status: this.#status, artifacts, history, metadata: undefined };
   }
 
@@ -122,9 +132,13 @@ export class TaskView {
     const { status, text, continues } = this.#news;
     const about = { taskId: this.id, contextId: this.contextId, metadata: undefined };
     const lastChunk = this.#status.state === TaskState.TASK_STATE_COMPLETED;
-    const updates: StreamResponse[] = [];
+    const updates = this.#files.slice(this.#filesTold).map((file): StreamResponse => {
+      const value = { ...about, artifact: file, append: false, lastChunk: true };
+      return { payload: { $case: "artifactUpdate", value } };
+    });
+    this.#filesTold = this.#files.length;
     if (text || lastChunk) {
-      const value = { ...about, artifact: artifactOf(text), append: continues, lastChunk };
+      const value = { ...about, artifact: answerOf(text), append: continues, lastChunk };
       updates.push({ payload: { $case: "artifactUpdate", value } });
     }
     if (status) {
@@ -162,14 +176,8 @@ export class TaskView {
   }
 }
 
-function artifactOf(text: string): Artifact {
-  const parts = [textPart(text)];
-  return {
-    artifactId: "answer",
-    name: "answer",
-    description: "",
-    parts,
-    metadata: undefined,
-    extensions: [],
-  };
+function artifact(artifactId: string, name: string, part: Part): Artifact {
+  return { artifactId, name, description: "", parts: [part], metadata: undefined, extensions: [] };
 }
+
+const answerOf = (text: string): Artifact => artifact("answer", "answer", textPart(text));

@@ -1,13 +1,15 @@
 // What an editor sends, in our terms.
-import type { ContentBlock, McpServer as EditorServer } from "@agentclientprotocol/sdk";
+import { unescape as unescapeUri } from "node:querystring";
+import type { BlobResourceContents, ContentBlock, McpServer as EditorServer } from "@agentclientprotocol/sdk";
 import type { McpServer, ResolvedBundle } from "../../bundle/types.ts";
 import { invokeSkill } from "../../tools/builtin/skill.ts";
-import { type Content, textContent } from "../../wire/content.ts";
+import { type Prompt, textContent } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";
-import { imagePart } from "../translation.ts";
+import { sourceOf } from "../../wire/files.ts";
+import { attachmentOf, decodeBase64, imagePart } from "../translation.ts";
 
-export function promptOf(blocks: ContentBlock[], bundle: ResolvedBundle): Content {
-  return blocks.flatMap((block, index): Content => {
+export function promptOf(blocks: ContentBlock[], bundle: ResolvedBundle): Prompt {
+  return blocks.flatMap((block, index): Prompt => {
     switch (block.type) {
       case "text":
         return textContent(index === 0 ? withSkill(block.text, bundle) : block.text);
@@ -17,13 +19,20 @@ export function promptOf(blocks: ContentBlock[], bundle: ResolvedBundle): Conten
         return textContent(`[${block.name}](${block.uri})`);
       case "resource": {
         const { resource } = block;
-        if (!("text" in resource)) return [imagePart(resource.blob)];
+        if (!("text" in resource)) return [blobOf(resource)];
         return textContent(`<file uri=${JSON.stringify(resource.uri)}>\n${resource.text}\n</file>`);
       }
       default:
         throw new Failure("UNSUPPORTED_CONTENT", `A prompt cannot hold ${block.type}.`);
     }
   });
+}
+
+function blobOf({ uri, blob, mimeType }: BlobResourceContents): Prompt[number] {
+  if (mimeType?.startsWith("image/") && mimeType !== "image/svg+xml") return imagePart(blob);
+  const bytes = decodeBase64(blob);
+  if (!bytes) throw new Failure("UNSUPPORTED_CONTENT", "A resource's blob must be base64.");
+  return attachmentOf(unescapeUri(URL.parse(uri)?.pathname ?? uri), sourceOf(bytes));
 }
 
 /** `/name arguments` starts a skill. */

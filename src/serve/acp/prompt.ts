@@ -11,7 +11,7 @@ import type { Owner } from "../../sandbox/types.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { newId } from "../../system/ids.ts";
 import { whenAborted } from "../../system/waiting.ts";
-import type { Content } from "../../wire/content.ts";
+import type { Prompt as PromptContent } from "../../wire/content.ts";
 import { type Answer, describeStop, type Question, type Stop } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
 import { printable } from "../../wire/text.ts";
@@ -32,7 +32,7 @@ export interface Prompt {
   trace?: TraceContext;
 }
 
-export async function runPrompt(content: Content, prompt: Prompt): Promise<StopReason> {
+export async function runPrompt(content: PromptContent, prompt: Prompt): Promise<StopReason> {
   const { sessions, owner, client, cancelled } = prompt;
   const updates = new Updates(prompt.cwd);
   const turn = await sessions.send(owner, content, {

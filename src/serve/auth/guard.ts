@@ -50,14 +50,17 @@ export function createGuard({ host, publicUrl, allowHosts, allowOrigins }: Guard
 
 function withCors(response: Response, origin: string): Response {
   response.headers.set("access-control-allow-origin", origin);
-  response.headers.set("access-control-expose-headers", "mcp-session-id, www-authenticate, retry-after");
+  response.headers.set(
+    "access-control-expose-headers",
+    "mcp-session-id, www-authenticate, retry-after, content-disposition",
+  );
   response.headers.append("vary", "origin");
   return response;
 }
 
 function preflight(request: Request): Response {
   const headers = {
-    "access-control-allow-methods": "GET, POST, DELETE",
+    "access-control-allow-methods": "GET, POST, PUT, DELETE",
     "access-control-allow-headers": request.headers.get("access-control-request-headers") ?? "",
     "access-control-max-age": "600",
   };

@@ -6,13 +6,14 @@ import type { Reply } from "../../sessions/questions.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { Subscription } from "../../sessions/subscription.ts";
 import { newId } from "../../system/ids.ts";
-import { textContent } from "../../wire/content.ts";
+import { type Prompt, textContent } from "../../wire/content.ts";
 import { describeStop, isTurnEnd, type Question, type TurnEnd } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
 import { traceContextOf } from "../../wire/trace.ts";
 import type { Caller } from "../auth/callers.ts";
 import { readAs } from "../reading.ts";
 import { denialNote, type Identity } from "../translation.ts";
+import { attachmentIn, FILES_INPUT, type FileInput, linksTo, uriOf } from "./files.ts";
 import { reportProgress } from "./progress.ts";
 
 export const CHAT = "chat";
@@ -25,12 +26,18 @@ export const CHAT_INPUT = {
   properties: {
     message: { type: "string", pattern: "\\S", description: "What to ask or tell the agent" },
     sessionId: { type: "string", description: "From an earlier result, to go on with that conversation" },
+    files: FILES_INPUT,
   },
   required: ["message"],
   additionalProperties: false,
 };
 
-export type ChatInput = { message: string; sessionId?: string };
+export type ChatInput = { message: string; sessionId?: string; files?: FileInput[] };
+
+export const promptOf = ({ message, files = [] }: ChatInput): Prompt => [
+  ...textContent(message),
+  ...files.map(attachmentIn),
+];
 
 export function chatTool({ name, description }: Identity): Tool {
   return {
@@ -44,6 +51,7 @@ export function chatTool({ name, description }: Identity): Tool {
         answer: { type: "string" },
         sessionId: { type: "string" },
         output: { description: "The answer as a value, if the agent has an output schema" },
+        files: { type: "array", items: { type: "string" }, description: "The resources that the agent sent" },
       },
       required: ["answer", "sessionId"],
     },
@@ -79,7 +87,7 @@ export class ChatCall {
     this.#owner = { user: caller.user, sessionId };
   }
 
-  async start(message: string, attended: boolean): Promise<Subscription> {
+  async start(prompt: Prompt, attended: boolean): Promise<Subscription> {
     const { mcpReq, http } = this.context;
     const trace = traceContextOf(mcpReq._meta, http?.req?.headers);
     const request = {
@@ -89,7 +97,7 @@ export class ChatCall {
       trace,
       credential: this.caller.credential,
     };
-    return (await this.sessions.send(this.#owner, textContent(message), request)).subscribe();
+    return (await this.sessions.send(this.#owner, prompt, request)).subscribe();
   }
 
   /** A client that drops a question sends no word of it, so its next message is what stops the waiting turn. */
@@ -133,7 +141,13 @@ export class ChatCall {
         progress?.note(event);
         if (event.type === "approval.unavailable") this.#denied.add(event.tool);
         if (event.type === "question") result = await ask(event);
-        if (isTurnEnd(event)) result = this.#ending(event);
+        if (isTurnEnd(event)) {
+          const ending = this.#ending(event);
+          result = {
+            ...ending,
+            content: [...ending.content, ...linksTo(event.files ?? [], this.context.http?.req)],
+          };
+        }
         if (result) return result;
       }
       return errorResult("The call was cancelled.");
@@ -149,7 +163,7 @@ export class ChatCall {
     if (end.type === "session.interrupted") return errorResult(`The turn was interrupted.\n\n${pointer}`);
     const answer = end.content + denialNote(this.#denied);
     if (end.stop) return errorResult([describeStop(end), answer, pointer].filter(Boolean).join("\n\n"));
-    const structuredContent = { answer, sessionId, output: end.output };
+    const structuredContent = { answer, sessionId, output: end.output, files: end.files?.map(uriOf) };
     return { content: [answer, pointer].flatMap(textContent), structuredContent };
   }
 }

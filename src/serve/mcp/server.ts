@@ -27,9 +27,11 @@ import {
   type ChatInput,
   chatTool,
   errorResult,
+  promptOf,
   readTicket,
   ticketOf,
 } from "./chat.ts";
+import { readResource } from "./files.ts";
 import { type Capabilities, callKey, canBeAsked, type LegacyMessages, showsForms } from "./legacy.ts";
 import { getPrompt, listPrompts } from "./prompts.ts";
 
@@ -42,7 +44,7 @@ export interface Exchange {
 }
 
 const OPTIONS = {
-  capabilities: { tools: {}, prompts: {} },
+  capabilities: { tools: {}, prompts: {}, resources: {} },
   // The default is a new Ajv for each request.
   jsonSchemaValidator: new CfWorkerJsonSchemaValidator(),
 };
@@ -54,6 +56,12 @@ export function createServer(exchange: Exchange): Server {
   server.setRequestHandler("prompts/list", ({ params }) => listPrompts(bundle, params?.cursor));
   server.setRequestHandler("prompts/get", ({ params }) =>
     getPrompt(bundle, params.name, params.arguments?.arguments),
+  );
+  // A sent file is known only by its link, which the protocol allows.
+  server.setRequestHandler("resources/list", () => ({ resources: [] }));
+  server.setRequestHandler("resources/templates/list", () => ({ resourceTemplates: [] }));
+  server.setRequestHandler("resources/read", ({ params }) =>
+    readResource(exchange.sessions, exchange.caller.user, params.uri),
   );
   server.setRequestHandler("tools/list", () => ({ tools: [chatTool(identity)] }));
   server.setRequestHandler("tools/call", async ({ params }, context) => {
@@ -82,13 +90,15 @@ export function createServer(exchange: Exchange): Server {
 
 async function startCall(
   { sessions, caller }: Exchange,
-  { message, sessionId }: ChatInput,
+  input: ChatInput,
   context: ServerContext,
   attended: boolean,
 ): Promise<[ChatCall, Subscription]> {
+  const { sessionId } = input;
+  const prompt = promptOf(input);
   const call = new ChatCall(sessions, caller, context, sessionId || (await sessions.create(caller.user)).id);
   if (sessionId) await call.dropQuestion();
-  return [call, await call.start(message, attended)];
+  return [call, await call.start(prompt, attended)];
 }
 
 /** A question ends the request, and the client makes the call again with the answer. The turn waits meanwhile. */

@@ -3,6 +3,7 @@ import { sseFrame } from "../../http/stream.ts";
 import { newId } from "../../system/ids.ts";
 import type { Usage } from "../../wire/content.ts";
 import { describeStop, isTurnEnd, type SessionEvent, type Stop, type TurnEnd } from "../../wire/events.ts";
+import { nameOf, type SentFile } from "../../wire/files.ts";
 import { denialNote } from "../translation.ts";
 import type { ChatRequest } from "./request.ts";
 
@@ -23,12 +24,16 @@ export class Completion {
   readonly #denied = new Set<string>();
   /** Then the client parses all the text, so it gets the checked answer and nothing else. */
   #isJson = false;
+  #files: SentFile[] = [];
   #hasBegun = false;
   /** Whether the current model call has streamed text, and what sets the next one's text apart from it. */
   #isWriting = false;
   #gap = "";
 
-  constructor(private readonly request: ChatRequest) {}
+  constructor(
+    private readonly request: ChatRequest,
+    private readonly base: URL,
+  ) {}
 
   /** Undefined until the turn's last event. */
   whole(event: SessionEvent): object | undefined {
@@ -36,7 +41,7 @@ export class Completion {
     if (!final) return undefined;
     const message = {
       role: "assistant",
-      content: final.content + this.#denialNote,
+      content: final.content + this.#notes,
       refusal: refusalOf(final) ?? null,
     };
     const choice = { index: 0, message, logprobs: null, finish_reason: finishOf(final) };
@@ -72,6 +77,7 @@ export class Completion {
     if (event.type === "approval.unavailable") this.#denied.add(event.tool);
     if (event.type === "turn.started") this.#isJson = event.options?.outputSchema !== undefined;
     if (!isTurnEnd(event)) return undefined;
+    this.#files = event.files ?? [];
     if (event.type === "assistant.final") {
       if (finishOf(event)) return event;
       throw new HttpError(statusOf("INCOMPLETE"), "INCOMPLETE", describeStop(event));
@@ -86,12 +92,17 @@ export class Completion {
     return "";
   }
 
-  get #denialNote(): string {
-    return this.#isJson ? "" : denialNote(this.#denied);
+  /** The API has no place for a file in an answer, so a person gets a link, and a program the field `files`. */
+  get #notes(): string {
+    const links = this.#files.map((file) => {
+      const label = nameOf(file).replace(/[\\[\]<>`*_~&$|]/g, "\\$&");
+      return `\n\n[${label.replace(/\s+/g, " ")}](${new URL(`v1/files/${file.id}/content`, this.base)})`;
+    });
+    return this.#isJson ? "" : links.join("") + denialNote(this.#denied);
   }
 
   #ending(final: Final): string {
-    const content = this.#isJson ? final.content : this.#denialNote;
+    const content = this.#isJson ? final.content : this.#notes;
     const refusal = refusalOf(final);
     const totals = this.#object("chat.completion.chunk", [], usageOf(final.usage));
     return [
@@ -114,7 +125,17 @@ export class Completion {
 
   #object(object: string, choices: object[], usage?: object | null): object {
     const denied = this.#isJson && this.#denied.size > 0 ? [...this.#denied] : undefined;
-    return { id: this.id, object, created: this.#created, model: this.request.model, choices, usage, denied };
+    const files = this.#files[0] && this.#files;
+    return {
+      id: this.id,
+      object,
+      created: this.#created,
+      model: this.request.model,
+      choices,
+      usage,
+      denied,
+      files,
+    };
   }
 }
 

@@ -4,17 +4,16 @@ import { readJson } from "../../http/body.ts";
 import { HttpError } from "../../http/error.ts";
 import { sseFrame, sseResponse } from "../../http/stream.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
-import { OPERATOR } from "../../store/types.ts";
 import type { SessionEvent } from "../../wire/events.ts";
 import { isFailure } from "../../wire/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
 import { traceContextOf } from "../../wire/trace.ts";
-import { gatewayUser } from "../auth/callers.ts";
-import type { Handler } from "../front-ends.ts";
+import type { FrontEndServices, Handler } from "../front-ends.ts";
 import { readAs } from "../reading.ts";
 import { identityOf } from "../translation.ts";
 import { Completion } from "./completion.ts";
 import { openAiError, ParameterError } from "./errors.ts";
+import { type FileHandlers, fileHandlers, fileReader, userOf } from "./files.ts";
 import { readChatRequest } from "./request.ts";
 
 /** A view of the one agent that is this model. */
@@ -27,7 +26,9 @@ function modelNamed(sessions: Sessions, id: string): Sessions {
   }
 }
 
-export function openAiFrontEnd(): { models: Handler; complete: Handler } {
+export function openAiFrontEnd({
+  store,
+}: FrontEndServices): FileHandlers & { models: Handler; complete: Handler } {
   const created = Math.floor(performance.timeOrigin / 1000);
 
   function modelOf({ bundle }: Agent): object {
@@ -42,14 +43,19 @@ export function openAiFrontEnd(): { models: Handler; complete: Handler } {
         : { object: "list", data: sessions.reach.served.map(modelOf) },
     );
 
-  const complete: Handler = async ({ request, caller, server, sessions: reached }) => {
+  const complete: Handler = async (incoming) => {
+    const { request, caller, server, sessions: reached } = incoming;
     const body = await readJson(request, MAX_MESSAGE_BYTES);
-    const chat = readChatRequest(body, request.headers, (id) => modelNamed(reached, id).agent().settings);
+    const chat = await readChatRequest(
+      body,
+      request.headers,
+      (id) => modelNamed(reached, id).agent().settings,
+      fileReader(store.files, incoming),
+    );
     const sessions = modelNamed(reached, chat.model);
 
-    // The operator's token is what a chat front end is most often given, and then many people use it.
-    const user = caller.user === OPERATOR ? gatewayUser(OPERATOR, request.headers) : caller.user;
-    const completion = new Completion(chat);
+    const user = userOf(incoming);
+    const completion = new Completion(chat, incoming.base);
     const { history, prompt, options } = chat;
     const turn = await sessions.sendOnce(user, history, prompt, {
       requestId: completion.id,
@@ -83,7 +89,7 @@ export function openAiFrontEnd(): { models: Handler; complete: Handler } {
       });
     }
   };
-  return { models, complete };
+  return { models, complete, ...fileHandlers(store.files) };
 }
 
 async function whole(completion: Completion, events: AsyncIterable<SessionEvent>): Promise<object | null> {

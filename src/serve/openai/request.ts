@@ -2,7 +2,14 @@
 import { type Static, type TNull, type TOptional, type TSchema, type TUnion, Type } from "@sinclair/typebox";
 import { TypeCompiler } from "@sinclair/typebox/compiler";
 import type { ValueError } from "@sinclair/typebox/errors";
-import { type Content, type JsonSchema, type KeptMessage, textContent, textOf } from "../../wire/content.ts";
+import {
+  type Content,
+  type JsonSchema,
+  type KeptMessage,
+  type Prompt,
+  textContent,
+  textOf,
+} from "../../wire/content.ts";
 import type { TurnOptions } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
 import { schemaFaults } from "../../wire/json-schema.ts";
@@ -10,6 +17,7 @@ import type { Effort, TurnSettings } from "../../wire/settings.ts";
 import { clip } from "../../wire/text.ts";
 import { imagePart } from "../translation.ts";
 import { ParameterError } from "./errors.ts";
+import type { FileReader } from "./files.ts";
 
 const unset = <T extends TSchema>(schema: T): TOptional<TUnion<[T, TNull]>> =>
   Type.Optional(Type.Union([schema, Type.Null()]));
@@ -19,6 +27,9 @@ const Part = Type.Object({
   text: Type.Optional(Type.String()),
   refusal: Type.Optional(Type.String()),
   image_url: Type.Optional(Type.Object({ url: Type.String() })),
+  file: Type.Optional(
+    Type.Partial(Type.Object({ file_id: Type.String(), file_data: Type.String(), filename: Type.String() })),
+  ),
 });
 
 const ChatMessage = Type.Object({
@@ -75,7 +86,7 @@ const DEFAULTS = new Map<string, unknown[]>(
 export interface ChatRequest {
   model: string;
   history: KeptMessage[];
-  prompt: Content;
+  prompt: Prompt;
   /** `instructions` are the client's system messages. */
   options: TurnOptions;
   stream: boolean;
@@ -83,11 +94,12 @@ export interface ChatRequest {
 }
 
 /** `settingsOf` gives what an agent does unless the request says otherwise. */
-export function readChatRequest(
+export async function readChatRequest(
   body: unknown,
   headers: Headers,
   settingsOf: (model: string) => TurnSettings,
-): ChatRequest {
+  readFile: FileReader,
+): Promise<ChatRequest> {
   if (!checker.Check(body)) {
     const fault = causeOf(checker.Errors(body).First() as ValueError);
     const param = fault.path
@@ -105,7 +117,7 @@ export function readChatRequest(
       "this cannot be honoured, because the agent has its own model settings and tools. Leave it out.",
     );
   }
-  const { instructions, history, prompt } = readMessages(body.messages);
+  const { instructions, history, prompt } = await readMessages(body.messages, readFile);
   const own = settingsOf(body.model);
   // A 1 has to be sent if it stands against the bundle's own temperature.
   const temperature = own.sampling ? (body.temperature ?? undefined) : unlessOne(body.temperature);
@@ -178,13 +190,14 @@ function isFromOpenWebUi(tools: unknown, headers: Headers): boolean {
   return headers.has("x-openwebui-user-id") || (Array.isArray(tools) && tools.some(isItsClock));
 }
 
-function readMessages(
+async function readMessages(
   messages: Static<typeof ChatMessage>[],
-): Pick<ChatRequest, "history" | "prompt"> & { instructions: string } {
+  readFile: FileReader,
+): Promise<Pick<ChatRequest, "history" | "prompt"> & { instructions: string }> {
   const instructions: string[] = [];
   const history: KeptMessage[] = [];
   // All that has had no answer is the prompt, so what a hook has refused cannot come back as history.
-  let prompt: Content = [];
+  let prompt: Prompt = [];
   for (const [index, { role, content, tool_calls }] of messages.entries()) {
     const param = `messages[${index}]`;
     if (tool_calls?.length || !["system", "developer", "user", "assistant"].includes(role)) {
@@ -193,7 +206,7 @@ function readMessages(
         "only system, developer, user and assistant text is taken, and no tool calls.",
       );
     }
-    const parts = readContent(content ?? "", role, `${param}.content`);
+    const parts = await readContent(content ?? "", role, `${param}.content`, readFile);
     if (role === "user") for (const part of parts) prompt.push(part);
     else if (role !== "assistant") instructions.push(textOf(parts));
     else if (parts.length > 0) {
@@ -212,18 +225,24 @@ function readMessages(
   return { instructions: instructions.join("\n\n").trim(), history, prompt };
 }
 
-function readContent(content: string | Static<typeof Part>[], role: string, param: string): Content {
+async function readContent(
+  content: string | Static<typeof Part>[],
+  role: string,
+  param: string,
+  readFile: FileReader,
+): Promise<Prompt> {
   const nonBlank = (text: string): Content => (text.trim() ? textContent(text) : []);
   if (typeof content === "string") return nonBlank(content);
-  return content.flatMap(({ type, text, refusal, image_url }, index) => {
+  const parts: Prompt = [];
+  for (const [index, { type, text, refusal, image_url, file }] of content.entries()) {
     const words = type === "refusal" ? refusal : text;
-    if (words !== undefined) return nonBlank(words);
-    if (image_url && role === "user") return readImage(image_url.url, `${param}[${index}].image_url`);
-    throw new ParameterError(
-      `${param}[${index}]`,
-      `this "${clip(type, 40)}" part is not text or a user's image.`,
-    );
-  });
+    const at = `${param}[${index}]`;
+    if (words !== undefined) parts.push(...nonBlank(words));
+    else if (image_url && role === "user") parts.push(...readImage(image_url.url, `${at}.image_url`));
+    else if (file && role === "user") parts.push(...(await readFile(file, `${at}.file`)));
+    else throw new ParameterError(at, `this "${clip(type, 40)}" part is not text or a user's image or file.`);
+  }
+  return parts;
 }
 
 function readImage(url: string, param: string): Content {

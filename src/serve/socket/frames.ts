@@ -2,8 +2,8 @@
 import type { History } from "../../sessions/history.ts";
 import { attachmentsOf, type Message, textOf, type Usage } from "../../wire/content.ts";
 import type { AgentEvent, SessionEvent, SessionRecord, Stamp } from "../../wire/events.ts";
-import { downloadPath, type FileInfo, type SentFile } from "../../wire/files.ts";
-import type { Body, Download, Envelope, HistoryPage, ServerFrame } from "../../wire/socket.ts";
+import { downloadOf, type FileInfo } from "../../wire/files.ts";
+import type { Body, Envelope, HistoryPage, ServerFrame } from "../../wire/socket.ts";
 
 /**
  * Events are numbered this far apart on the wire. Replies to commands take the numbers between, so that they
@@ -58,11 +58,6 @@ export function frameOf(sessionId: string, event: SessionEvent): ServerFrame | u
 
 const ifAny = (usage: Usage): Usage | undefined =>
   usage.inputTokens + usage.outputTokens > 0 ? usage : undefined;
-
-const downloadOf = (sessionId: string, file: SentFile): Download => ({
-  ...file,
-  url: downloadPath(sessionId, file),
-});
 
 function said(content: Message["content"]): { content: string; attachments?: FileInfo[] } {
   const attachments = attachmentsOf(content);

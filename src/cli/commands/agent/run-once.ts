@@ -4,9 +4,10 @@ import { allowFlags } from "../../../agent/pipeline/policy.ts";
 import type { Owner } from "../../../sandbox/types.ts";
 import type { Sessions } from "../../../sessions/sessions.ts";
 import { newId } from "../../../system/ids.ts";
-import { textContent } from "../../../wire/content.ts";
+import type { Prompt } from "../../../wire/content.ts";
 import { describeStop, type SessionEvent, type TurnEnd } from "../../../wire/events.ts";
 import { describeError } from "../../../wire/failure.ts";
+import { describeSent } from "../../../wire/files.ts";
 import { unwrapCalls } from "../../../wire/found-tools.ts";
 import { clip, printable } from "../../../wire/text.ts";
 import { traceContextOf } from "../../../wire/trace.ts";
@@ -20,7 +21,7 @@ type Denied = { tool: string; rules: string[] };
 export async function runOnce(
   sessions: Sessions,
   owner: Owner,
-  prompt: string,
+  prompt: Prompt,
   flags: { "output-format": string },
 ): Promise<number> {
   const format = flags["output-format"];
@@ -34,6 +35,7 @@ export async function runOnce(
       print(JSON.stringify({ ...event, ...unwrapped, sessionId }));
     }
     if (event.type === "notice") log(event.level, event.message);
+    if (event.type === "file.sent") tell(printable(describeSent(event)));
     if (event.type === "model.retrying") log("warn", `${event.reason}; trying again`);
     if (event.type === "approval.unavailable") {
       denied.push({ tool: event.tool, rules: event.rules });
@@ -53,7 +55,7 @@ export async function runOnce(
   const attended = isWatched && isTerminal(0);
   const trace = traceContextOf({ traceparent: process.env.TRACEPARENT, tracestate: process.env.TRACESTATE });
   const request = { requestId: newId("req"), attended, protocol: "terminal" as const, trace };
-  const turn = await sessions.send(owner, textContent(prompt), request);
+  const turn = await sessions.send(owner, prompt, request);
   void stopRequested().then(() => turn.interrupt());
   for await (const event of turn.subscribe()) show(event);
   const end = await turn.ended;
@@ -70,7 +72,7 @@ export async function runOnce(
   }
   if (format === "json") {
     const { type: _type, ...outcome } = end;
-    print(JSON.stringify({ sessionId, status, ...outcome, denied }));
+    print(JSON.stringify({ sessionId, status, ...outcome, files: end.files ?? [], denied }));
   }
   return EXIT[status];
 }
