@@ -5,7 +5,7 @@ import { randomBytes } from "node:crypto";
 import { appendFileSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { connect as connectTcp } from "node:net";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { dispositionOf } from "../../src/serve/files/download.ts";
 import { runAb, scratch, until } from "../support/ab.ts";
 import { startPostgres } from "../support/postgres.ts";
