@@ -103,7 +103,12 @@ test("--attach brings a file from elsewhere, and what is sent is told and listed
   const elsewhere = scratch({ "data.csv": "a,b\n", ".env": "KEY=1" });
   const sendBack = ({ last }) => calling("send_file", { path: /path="(.*?)"/.exec(last.text)[1] });
   using s = oneShot([sendBack, "Done"]);
-  const { files, stderr } = await resultOf(s, ["--attach", join(elsewhere, "data.csv"), "--approval", "trusted"]);
+  const { files, stderr } = await resultOf(s, [
+    "--attach",
+    join(elsewhere, "data.csv"),
+    "--approval",
+    "trusted",
+  ]);
   expect(s.model.requests[0].last.text).toContain("1\ta,b");
   expect(files).toMatchObject([{ path: "data.csv", size: 4, mimeType: "text/csv" }]);
   expect(stderr).toMatch(/The agent sent you a file: \/.*\/data.csv \(4 bytes\)/);

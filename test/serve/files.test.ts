@@ -68,7 +68,9 @@ const streamOf = (...chunks) => ReadableStream.from(chunks);
 
 let app: Awaited<ReturnType<typeof serve>>;
 beforeAll(async () => {
-  app = await serve({ args: ["--allow-origin", "https://app.example"] });
+  // A bundle's code may run git in the workspace, so there is something to protect.
+  const files = { "hooks/session/end.ts": "export default () => {};" };
+  app = await serve({ args: ["--allow-origin", "https://app.example"], files });
 });
 afterAll(() => app[Symbol.asyncDispose]());
 
@@ -155,10 +157,10 @@ test("a download is never a page, and its name stays text", async () => {
   expect(preflight.headers.get("access-control-allow-methods")).toContain("PUT");
 });
 
-test("secret and rule-covered paths are refused in both directions, and are not listed", async () => {
+test("secret, protected and rule-covered paths are refused in both directions, and are not listed", async () => {
   const s = await sessionOn(app.server);
   const root = await rootOf(s);
-  for (const path of [".env", "private/a.txt", "asked.txt"]) {
+  for (const path of [".env", ".git/config", ".mcp.json", "private/a.txt", "asked.txt"]) {
     expect([path, (await s.put(path, "x")).status]).toEqual([path, 403]);
     await Bun.write(join(root, path), "secret");
     expect([path, (await s.get(path)).status]).toEqual([path, 403]);

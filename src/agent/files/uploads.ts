@@ -2,8 +2,9 @@
 //
 //   incoming/<id>   a file on its way in. No command reaches it, and it gets its name in one step.
 //   placed/<id>     an empty file for each copy in the store that has been put on this disk
-import { closeSync, openSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, fsync, openSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { inFolder, inspect, makeFolders } from "../../sandbox/paths.ts";
 import type { StoredFile } from "../../store/files.ts";
 import { newId } from "../../system/ids.ts";
@@ -59,6 +60,8 @@ async function writeDraft(scope: FileScope, target: Place, source: Source): Prom
       await workspace.uploads.reserve(chunk.length);
       explaining(target, () => writeFileSync(fd, chunk));
     }
+    // An upload that has been acknowledged must outlast a power loss.
+    await promisify(fsync)(fd);
     return draft;
   } catch (error) {
     draft[Symbol.dispose]();

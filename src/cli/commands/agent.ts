@@ -3,7 +3,7 @@ import { Registry } from "../../sessions/registry.ts";
 import { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR, type Store } from "../../store/types.ts";
 import { startTelemetry } from "../../telemetry/telemetry.ts";
-import { textContent } from "../../wire/content.ts";
+import { type Prompt, textContent } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";
 import { HOST_NAMES } from "../../wire/hooks.ts";
 import { requireBundle } from "../bundle.ts";
@@ -108,18 +108,13 @@ export default command({
       const starting = agent.problems();
       const [prompt, problems] = await Promise.all([readPrompt(values.prompt), starting]);
       if (problems.length > 0) throw new Failure("NOT_READY", problems.join("\n"));
-      const workspace = agent.workspaces.open({ user: OPERATOR, sessionId: earlier ?? "" });
-      const files =
-        values.attach[0] === undefined
-          ? []
-          : (await import("./agent/attach.ts")).attachmentsFrom(values.attach, workspace);
+      const content: Prompt = textContent(prompt);
+      if (values.attach.length > 0) {
+        const { attachmentsFrom } = await import("./agent/attach.ts");
+        content.push(...attachmentsFrom(values.attach, agent, earlier));
+      }
       const sessionId = earlier ?? (await sessions.create(OPERATOR, { durable: false })).id;
-      process.exitCode = await runOnce(
-        sessions,
-        { user: OPERATOR, sessionId },
-        [...textContent(prompt), ...files],
-        values,
-      );
+      process.exitCode = await runOnce(sessions, { user: OPERATOR, sessionId }, content, values);
     } finally {
       await agents.close();
       await checkpoints?.close();

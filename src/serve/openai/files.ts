@@ -14,7 +14,10 @@ import type { Admitted, Handler } from "../front-ends.ts";
 import { attachmentOf, decodeBase64, fileName } from "../translation.ts";
 import { ParameterError } from "./errors.ts";
 
-export interface FilePart {
+/** Each is read anew for every request. */
+const MAX_FILES = 100;
+
+interface FileField {
   file_id?: string;
   file_data?: string;
   filename?: string;
@@ -39,10 +42,13 @@ function lasting(key: string, name: string | undefined, source: Source): Attachm
   return { ...attachment, path: `uploads/${key.slice(-8)}/${attachment.path}`, isRepeated: true };
 }
 
-export type FileReader = (part: FilePart, param: string) => Promise<Prompt>;
+export type FileReader = (part: FileField, param: string) => Promise<Prompt>;
 
 export function fileReader(files: FileStore, incoming: Admitted): FileReader {
+  let count = 0;
   return async ({ file_id, file_data, filename }, param) => {
+    if (++count > MAX_FILES)
+      throw new ParameterError(param, `a request may hold ${MAX_FILES} files.`, "TOO_LARGE", 413);
     if (file_id) {
       const file = await find(files, incoming, file_id, `${param}.file_id`);
       return [lasting(file.id, file.path, files.open(file))];

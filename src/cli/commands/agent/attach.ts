@@ -1,13 +1,14 @@
 import { basename, resolve } from "node:path";
+import type { Agent } from "../../../agent/agent.ts";
 import { inspect } from "../../../sandbox/paths.ts";
-import type { Workspace } from "../../../sandbox/types.ts";
 import { locate, mayHoldSecrets } from "../../../tools/builtin/files/place.ts";
 import type { Attachment } from "../../../wire/content.ts";
+import { OPERATOR } from "../../../wire/users.ts";
 import { usageError } from "../../flags.ts";
 
 /** A file in the workspace is named where it is. Any other is copied to the session's uploads. */
-export function attachmentsFrom(paths: string[], workspace: Workspace): Attachment[] {
-  const layout = workspace.layout();
+export function attachmentsFrom(paths: string[], agent: Agent, sessionId = ""): Attachment[] {
+  const layout = agent.workspaces.open({ user: OPERATOR, sessionId }).layout();
   return paths.map((path) => {
     const place = locate(layout, resolve(path));
     const stats = inspect(place.real);
