@@ -13,8 +13,12 @@ const HAS_MORE_FLAGS = 0x4000;
 const SAME_MS = 0.001;
 
 export class GitIndex {
-  /** Where each entry starts, by its folder and name. Every folder on the way has a key, which ends in a slash. */
-  readonly #folders = new Map<string, Map<string, number>>();
+  /** Where the entries start, by their folder. Every folder on the way has a key, which ends in a slash. */
+  readonly #folders = new Map<string, number[]>();
+  /** By entry, for version 4, whose entries do not spell them out. */
+  readonly #paths = new Map<number, string>();
+  /** Names would take more memory than the index does, so only one folder's are held. */
+  #latest?: { folder: string; entries: Map<string, number> };
   readonly #bytes: Buffer;
   readonly #writtenMs: number;
   readonly #idBytes: number;
@@ -33,9 +37,18 @@ export class GitIndex {
     }
   }
 
-  /** The entries of a folder, such as `src/`, or of the top for an empty string. Undefined if none is tracked below it. */
-  entriesIn(folder: string): ReadonlyMap<string, number> | undefined {
-    return this.#folders.get(folder);
+  /** Whether any file is tracked below a folder, such as `src/`. */
+  hasFolder(folder: string): boolean {
+    return this.#folders.has(folder);
+  }
+
+  /** `folder` is empty for the top. It is quickest to ask about one folder after another. */
+  entryOf(folder: string, name: string): number | undefined {
+    if (this.#latest?.folder !== folder) {
+      const named = (entry: number): [string, number] => [this.#pathOf(entry).slice(folder.length), entry];
+      this.#latest = { folder, entries: new Map(this.#folders.get(folder)?.map(named)) };
+    }
+    return this.#latest.entries.get(name);
   }
 
   /**
@@ -55,6 +68,12 @@ export class GitIndex {
     );
   }
 
+  /** Only the lower 32 bits of each. */
+  fileOf(entry: number): { inode: number; size: number } {
+    const bytes = this.#bytes;
+    return { inode: bytes.readUInt32BE(entry + FIELD.inode), size: bytes.readUInt32BE(entry + FIELD.size) };
+  }
+
   blobOf(entry: number): string {
     return this.#bytes.toString("hex", entry + FIELD.id, entry + FIELD.id + this.#idBytes);
   }
@@ -67,8 +86,7 @@ export class GitIndex {
     let at = HEADER_BYTES;
     for (let left = bytes.readUInt32BE(8); left > 0; left--) {
       const entry = at;
-      at += FIELD.id + this.#idBytes;
-      at += bytes.readUInt16BE(at) & HAS_MORE_FLAGS ? 4 : 2;
+      at = this.#startOfName(entry);
       if (version < 4) {
         const end = this.#endOfName(at);
         this.#add(bytes.toString("utf8", at, end), entry);
@@ -81,9 +99,19 @@ export class GitIndex {
       while (bytes.readUInt8(at++) & 128);
       const end = this.#endOfName(at);
       path = Buffer.concat([path.subarray(0, path.length - dropped), bytes.subarray(at, end)]);
-      this.#add(path.toString(), entry);
+      this.#add(this.#paths.getOrInsert(entry, path.toString()), entry);
       at = end + 1;
     }
+  }
+
+  #pathOf(entry: number): string {
+    const start = this.#startOfName(entry);
+    return this.#paths.get(entry) ?? this.#bytes.toString("utf8", start, this.#endOfName(start));
+  }
+
+  #startOfName(entry: number): number {
+    const flags = entry + FIELD.id + this.#idBytes;
+    return flags + (this.#bytes.readUInt16BE(flags) & HAS_MORE_FLAGS ? 4 : 2);
   }
 
   #endOfName(start: number): number {
@@ -93,14 +121,13 @@ export class GitIndex {
   }
 
   #add(path: string, entry: number): void {
-    const cut = path.lastIndexOf("/") + 1;
-    this.#folder(path.slice(0, cut)).set(path.slice(cut), entry);
+    this.#folder(path.slice(0, path.lastIndexOf("/") + 1)).push(entry);
   }
 
-  #folder(path: string): Map<string, number> {
+  #folder(path: string): number[] {
     const known = this.#folders.get(path);
     if (known) return known;
     if (path.length > 1) this.#folder(path.slice(0, path.lastIndexOf("/", path.length - 2) + 1));
-    return this.#folders.getOrInsert(path, new Map());
+    return this.#folders.getOrInsert(path, []);
   }
 }

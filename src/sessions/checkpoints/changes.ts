@@ -2,7 +2,8 @@
 import { readBlobs } from "../../sandbox/git/blobs.ts";
 import { withLineEndings } from "./conversions.ts";
 import { type Found, foundFile, look } from "./disk.ts";
-import { type Difference, type Entry, isFolder, MAX_COPIED_BYTES } from "./mirror.ts";
+import { type Difference, type Entry, isFolder } from "./entry.ts";
+import { MAX_COPIED_BYTES } from "./mirror.ts";
 import type { Spool } from "./spool.ts";
 
 const BATCH_FILES = 1000;
@@ -22,7 +23,8 @@ interface Sources {
   cache: string;
 }
 
-const identityOf = ({ inode, birthtimeMs }: Entry): string => `${inode}:${birthtimeMs}`;
+/** As git's index has it. */
+const identityOf = ({ inode }: Entry): number => inode % 2 ** 32;
 const isCovered = (entry?: Entry): entry is Entry =>
   !entry?.skip && (entry?.state ?? entry?.copy) !== undefined;
 

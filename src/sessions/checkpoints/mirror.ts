@@ -2,12 +2,21 @@
 // objects are the copy of a file that is untouched since git read it. Only the others are read.
 import { readdirSync, type Stats } from "node:fs";
 import { join, sep } from "node:path";
-import type { GitIndex } from "../../sandbox/git/index-file.ts";
 import { inFolder, inspect, readSmallFile } from "../../sandbox/paths.ts";
 import { openWatcher } from "../../sandbox/tree/inotify.ts";
 import { type Listed, Tree } from "../../sandbox/tree/tree.ts";
-import type { FileState, Skip } from "../../wire/checkpoints.ts";
 import { lookAtLink, MAX_FILE_BYTES, modeOf } from "./disk.ts";
+import {
+  type Difference,
+  type Entry,
+  isCurrent,
+  isFolder,
+  isSpooled,
+  isUntouched,
+  type Packed,
+  pack,
+  unpack,
+} from "./entry.ts";
 import { RULE_FILES, type Scope } from "./scope.ts";
 import { Spool } from "./spool.ts";
 
@@ -17,43 +26,9 @@ export const MAX_COPIED_BYTES = 256 * 1024 * 1024;
 /** A file that changed this recently may change again without its time stamp moving. */
 const SETTLE_MS = 2000;
 
-export interface Entry {
-  inode: number;
-  ctimeMs: number;
-  birthtimeMs: number;
-  size: number;
-  mode: number;
-  /** Its content must be compared, since its time stamp cannot tell. */
-  isRecent: boolean;
-  /** A file's copy is at this place in `index`, or else in the spool. */
-  copy?: number;
-  index?: GitIndex;
-  /** Of a link or a folder. */
-  state?: FileState;
-  skip?: Skip;
-}
-
-/** A path whose entry is not the same. Its content may be. */
-export interface Difference {
-  path: string;
-  before?: Entry;
-  after?: Entry;
-}
-
 interface Folder {
   scope: Scope;
-  entries: Map<string, Entry>;
-}
-
-export const isFolder = (entry?: Entry): boolean => entry?.state?.kind === "folder";
-const isSpooled = (entry?: Entry): entry is Entry => entry?.copy !== undefined && !entry.index;
-
-/** A folder's time stamp moves with what it holds, which is compared by itself. */
-function isCurrent(entry: Entry, stats: Stats): boolean {
-  if (entry.inode !== stats.ino || entry.birthtimeMs !== stats.birthtimeMs) return false;
-  if (entry.mode !== modeOf(stats)) return false;
-  if (isFolder(entry)) return stats.isDirectory();
-  return entry.ctimeMs === stats.ctimeMs && entry.size === stats.size && !entry.isRecent;
+  entries: Map<string, Packed>;
 }
 
 export class Mirror {
@@ -108,11 +83,10 @@ export class Mirror {
     const found = statsIn(path);
     // What cannot be seen is not known to be gone.
     if (!found) return;
-    // Reading the index first spares tracked files the ignore rules.
-    void folder.scope.index;
+    const { index } = folder.scope;
     for (const name of folder.entries.keys()) if (!found.has(name)) this.#set(folder, name);
     for (const [name, stats] of found) {
-      const known = folder.entries.get(name);
+      const known = unpack(folder.entries.get(name), index);
       if (known && isCurrent(known, stats)) continue;
       this.#set(folder, name, this.#read(folder.scope, name, stats, known));
     }
@@ -120,12 +94,12 @@ export class Mirror {
 
   #read(scope: Scope, name: string, stats: Stats, known?: Entry): Entry {
     const { ino: inode, ctimeMs, birthtimeMs, size } = stats;
-    const entry: Entry = { inode, ctimeMs, birthtimeMs, size, mode: modeOf(stats), isRecent: false };
+    const entry: Entry = { inode, ctimeMs, birthtimeMs, size, mode: modeOf(stats) };
     entry.skip = scope.skipOf(name, stats.isDirectory());
     if (stats.isDirectory()) {
       entry.state = { kind: "folder", mode: entry.mode };
       // What it holds has been looked at either always or never.
-      if (isFolder(known)) entry.skip = known?.skip;
+      if (isFolder(known)) entry.skip = known.skip;
       else if (this.#entries > MAX_ENTRIES) entry.skip ??= "uncopied";
     } else if (entry.skip) return entry;
     else if (stats.isSymbolicLink()) Object.assign(entry, lookAtLink(scope.prefix + name));
@@ -146,15 +120,15 @@ export class Mirror {
     if (!content) return;
     entry.size = content.length;
     entry.isRecent = Date.now() - entry.ctimeMs < SETTLE_MS;
-    const isSame = isSpooled(known) && this.spool.read(known.copy as number, known.size)?.equals(content);
+    const isSame = isSpooled(known) && this.spool.read(known.copy, known.size)?.equals(content);
     entry.copy = isSame ? known.copy : this.spool.add(content);
   }
 
   /** Without `after`, the entry is gone. */
   #set({ scope, entries }: Folder, name: string, after?: Entry): void {
     const path = scope.prefix + name;
-    const before = entries.get(name);
-    if (after) entries.set(name, after);
+    const before = unpack(entries.get(name), scope.index);
+    if (after) entries.set(name, pack(after));
     else entries.delete(name);
     this.#count(before, -1);
     this.#count(after, 1);
@@ -163,7 +137,7 @@ export class Mirror {
     if (inner) {
       for (const child of inner.entries.keys()) this.#set(inner, child);
       this.#folders.delete(path);
-    } else if (isFolder(after) && !after?.skip && !isFolder(before)) {
+    } else if (isFolder(after) && !after.skip && !isFolder(before)) {
       this.#folders.set(path, { scope: scope.enter(name), entries: new Map() });
     }
 
@@ -179,9 +153,6 @@ export class Mirror {
     this.#copiedBytes += sign * entry.size;
   }
 }
-
-const isUntouched = (before: Entry, after: Entry): boolean =>
-  Bun.deepEquals(before, { ...after, isRecent: before.isRecent });
 
 function statsIn(folder: string): Map<string, Stats> | undefined {
   try {

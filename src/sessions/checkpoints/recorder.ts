@@ -7,7 +7,8 @@ import type { Environment } from "../../system/environment.ts";
 import type { PathChange } from "../../wire/checkpoints.ts";
 import { type Comparison, compare } from "./changes.ts";
 import { type Found, isSameState, look } from "./disk.ts";
-import { type Difference, Mirror } from "./mirror.ts";
+import type { Difference } from "./entry.ts";
+import { Mirror } from "./mirror.ts";
 import { Scope } from "./scope.ts";
 
 /** Ends the recording of a call. `keep` is given the content that each file had before. */

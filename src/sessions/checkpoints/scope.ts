@@ -7,7 +7,7 @@ import { type Repository, repositoryOf } from "../../sandbox/git/folders.ts";
 import { GitIndex } from "../../sandbox/git/index-file.ts";
 import { HOST_SETTINGS, isEnvFile } from "../../sandbox/layout.ts";
 import { isDenied } from "../../sandbox/path-rules.ts";
-import { inspect } from "../../sandbox/paths.ts";
+import { inspect, stampOf } from "../../sandbox/paths.ts";
 import type { Layout } from "../../sandbox/types.ts";
 import type { Environment } from "../../system/environment.ts";
 import { readIgnores } from "../../tools/builtin/files/search/walk.ts";
@@ -31,10 +31,26 @@ interface Git {
   index?: GitIndex;
 }
 
+/** Compiling the rules would cost each edit more than the edit does. */
+const compiled = new Map<string, { stamp: string; rules: Ignores[] }>();
+
+function rulesIn(folder: string, name: string): Ignores[] {
+  const file = join(folder, name);
+  const stats = inspect(file);
+  if (!stats) return [];
+  const known = compiled.get(file);
+  if (known?.stamp === stampOf(stats)) return known.rules;
+  const rules = readIgnores(folder, name);
+  compiled.set(file, { stamp: stampOf(stats), rules });
+  return rules;
+}
+
 export class Scope {
   /** The folder's path, with a slash at its end. */
   readonly prefix: string;
   readonly #git?: Git;
+  /** The folder as the index spells it. */
+  readonly #inGit: string;
   readonly #ignores: Ignores[];
   /** It is looked into only for the files that git tracks. */
   readonly #isIgnored: boolean;
@@ -52,11 +68,12 @@ export class Scope {
     const isOwn = repository?.top === folder;
     if (isOwn) this.#git = { repository };
     else if (parent) this.#git = parent.#git;
-    const ignores = isOwn || !parent ? readIgnores(folder, ".git/info/exclude") : parent.#ignores;
+    this.#inGit = this.prefix.slice(join(this.#git?.repository.top ?? folder, sep).length);
+    const ignores = isOwn || !parent ? rulesIn(folder, ".git/info/exclude") : parent.#ignores;
     const isIgnored = !isOwn && parent !== undefined && parent.#matches(name, true);
     // A project that lies in an ignored folder is covered all the same.
     const isAbove = folder.length <= project.layout.root.length;
-    this.#ignores = [...readIgnores(folder), ...(isIgnored && isAbove ? [] : ignores)];
+    this.#ignores = [...rulesIn(folder, ".gitignore"), ...(isIgnored && isAbove ? [] : ignores)];
     this.#isIgnored = isIgnored && !isAbove;
     this.#isProtected = !isAbove && parent !== undefined && parent.#protects(name);
   }
@@ -105,19 +122,16 @@ export class Scope {
 
   /** The file's entry in `index`, if its blob is a copy of it. A command can forge an index, so not for a protected file. */
   entryOf(name: string, stats: Stats): number | undefined {
-    const entry = this.#tracked("")?.get(name);
+    const entry = this.index?.entryOf(this.#inGit, name);
     if (entry === undefined || !this.index?.isUnchanged(entry, stats) || this.#protects(name))
       return undefined;
     return isIgnored(this.#converted(), this.prefix + name) ? undefined : entry;
   }
 
-  #tracked(subfolder: string): ReadonlyMap<string, number> | undefined {
-    const { index } = this;
-    return index?.entriesIn(this.prefix.slice(index.repository.top.length + 1) + subfolder);
-  }
-
   #tracks(name: string, isFolder: boolean): boolean {
-    return this.#tracked("")?.has(name) || (isFolder && this.#tracked(`${name}/`) !== undefined);
+    const { index } = this;
+    if (index?.entryOf(this.#inGit, name) !== undefined) return true;
+    return isFolder && index?.hasFolder(`${this.#inGit}${name}/`) === true;
   }
 
   #matches(name: string, isFolder: boolean): boolean {
