@@ -35,6 +35,8 @@ export interface ConsentOptions {
   trust?: boolean;
   /** For an author at work, whose every saved change runs anyway: only new capabilities are asked about. */
   isEditing?: boolean;
+  /** For a server that is running, which a question would hold up: what would be asked about is refused. */
+  mustNotWait?: boolean;
 }
 
 const recordPath = ({ key }: ResolvedBundle): string =>
@@ -84,7 +86,7 @@ export const capabilityLine = ({ verb, text }: Capability): string =>
  */
 export async function askConsent(
   resolved: ResolvedBundle,
-  { trust, isEditing }: ConsentOptions = {},
+  { trust, isEditing, mustNotWait }: ConsentOptions = {},
 ): Promise<void> {
   if (trust) return;
   const places = readAgreements(resolved);
@@ -112,6 +114,10 @@ export async function askConsent(
     tell([paint("bold", heading), ...fresh.map(capabilityLine)].join("\n"));
   }
   if (!canAsk) return;
+  if (mustNotWait) {
+    const hint = "Start the server again to be asked. With --trust, a reload needs no consent.";
+    throw new Failure("CONSENT_REFUSED", "it needs your consent", { hint });
+  }
   if (!confirm("Run it? [y/N]")) {
     const hint = "`ab inspect` shows a bundle without running it.";
     throw new Failure("CONSENT_REFUSED", "the bundle was not run", { hint });

@@ -46,7 +46,8 @@ export const usageError = (message: string, hint?: string): Failure =>
 export const isPositional = (flag: Flag): boolean => flag.type === "positional" || flag.type === "rest";
 
 export function readFlags<F extends Flags>(flags: F, args: string[], settings: SettingSource): Values<F> {
-  const { values, positionals } = tokenize(flags, args);
+  const { values, positionals, tokens } = tokenize(flags, args);
+  refuseRepeats(flags, tokens);
   const entries = Object.entries(flags).map(([name, flag]) => {
     const origin = isPositional(flag) ? name.toUpperCase() : `--${name}`;
     let value: unknown = values[name];
@@ -68,7 +69,24 @@ function strayHint(flags: Flags, stray: string): string {
   return "prompt" in flags ? 'To give a prompt, write -p "the prompt".' : "--help shows the usage.";
 }
 
-function tokenize(flags: Flags, args: string[]): { values: Record<string, unknown>; positionals: string[] } {
+interface Tokenized {
+  values: Record<string, unknown>;
+  positionals: string[];
+  tokens: { kind: string; name?: string; value?: string }[];
+}
+
+/** A later setting overrides an earlier one, as it does a variable. Of any other flag, one value would be lost. */
+function refuseRepeats(flags: Flags, tokens: Tokenized["tokens"]): void {
+  for (const [name, given] of Map.groupBy(tokens, (token) => token.name ?? "")) {
+    const flag = flags[name];
+    const isRepeated = new Set(given.map(({ value }) => value)).size > 1;
+    if (isRepeated && flag && flag.type !== "list" && !flag.setting) {
+      throw usageError(`--${name} takes one value, and was given ${given.length}`);
+    }
+  }
+}
+
+function tokenize(flags: Flags, args: string[]): Tokenized {
   const named = Object.entries(flags).filter(([, flag]) => !isPositional(flag));
   const options = Object.fromEntries(
     named.map(([name, { type, alias }]) => [
@@ -81,7 +99,7 @@ function tokenize(flags: Flags, args: string[]): { values: Record<string, unknow
     ]),
   );
   try {
-    return parseArgs({ args, options, allowPositionals: true });
+    return parseArgs({ args, options, allowPositionals: true, tokens: true });
   } catch (error) {
     const unknown = /^Unknown option '(.+?)'/.exec(describeError(error))?.[1];
     if (!unknown) throw usageError(describeError(error));

@@ -103,6 +103,8 @@ export interface Workspaces {
   prepare(): Promise<void>;
   /** Stops a conversation's processes and deletes its private folder. A named or shared folder stays. */
   discard(owner: Owner): Promise<void>;
+  /** For a bundle's new version, before its first command: keeps what runs, if it is confined as it now would be. */
+  inherit(earlier: Workspaces): void;
   /** Whether a change to a protected file has been undone, or a host refused, with nobody to ask about it. */
   hasRefusedUnasked(): boolean;
   close(): Promise<void>;

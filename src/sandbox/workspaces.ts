@@ -6,10 +6,8 @@ import { BUNDLE_FILES } from "../bundle/files.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Environment } from "../system/environment.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
-import { describeError, Failure } from "../wire/failure.ts";
+import { Failure } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
-import { Conversations } from "./conversations.ts";
-import type { Guards } from "./guard/leases.ts";
 import { planLayouts } from "./layout.ts";
 import type { Terms } from "./limits/account.ts";
 import { type Ceilings, limitsOf, MIB } from "./limits/values.ts";
@@ -19,6 +17,7 @@ import { defaultFolder, PrivateFolders } from "./private-folders.ts";
 import { hasSeatbelt, riskWarning, sandboxProblem } from "./probe.ts";
 import { distrustFolder } from "./programs.ts";
 import type { RunnerOptions } from "./runner.ts";
+import { Sandboxes } from "./sandboxes.ts";
 import type { Layout, Owner, Workspace, Workspaces } from "./types.ts";
 
 const SWEEP_MS = 60_000;
@@ -45,6 +44,9 @@ export interface WorkspacesOptions {
   log: Log;
 }
 
+/** For `inherit` alone. */
+const sandboxesOf = new WeakMap<Workspaces, () => Sandboxes>();
+
 export function findProject(path: string): string {
   const real = realPath(resolve(path));
   if (inspect(real)?.isDirectory()) return real;
@@ -61,15 +63,13 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
   distrustFolder(project ?? folder);
   const folders = new PrivateFolders(folder, bundle.key, policy.ttl);
   const userHome = realPath(resolve(env.HOME || homedir()));
-  const active = new Conversations(policy.idleTimeout, inBackground);
-  const chores = new Set<Promise<void>>();
   const mayConfine = !options.noSandbox || bundle.mode === "hosted";
-  const guards: Guards = new Map();
   let hasRefusedUnasked = false;
   let hasSandbox: Promise<boolean> | undefined;
   let layoutOf: ReturnType<typeof planLayouts> | undefined;
 
   const warn = (message: string): void => log("warn", message, { source: "sandbox" });
+  let sandboxes = new Sandboxes(policy.idleTimeout, warn);
 
   async function findSandbox(): Promise<boolean> {
     if (!mayConfine) return false;
@@ -83,18 +83,29 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
     return hasSandbox;
   }
 
-  /** Work that nobody waits for but `close`. */
-  function inBackground(work: Promise<unknown>): void {
-    const chore = work
-      .then(undefined, (error) => warn(describeError(error)))
-      .then(() => void chores.delete(chore));
-    chores.add(chore);
+  const inBackground = (work: Promise<unknown>): void => sandboxes.inBackground(work);
+
+  function plan(): ReturnType<typeof planLayouts> {
+    layoutOf ??= planLayouts({ bundle, source, userHome, hide: [home, folder, ...(options.hide ?? [])] });
+    return layoutOf;
+  }
+
+  /** All that a running sandbox keeps of the bundle. A mount stays with its folder, even if another takes the name. */
+  function confinement(): string {
+    const { skills, denied: _, ...layout } = plan()(project ?? folder, folder, project === undefined);
+    const mounts = skills.filter(inspect).map((path) => [path, inspect(path)?.ino]);
+    return JSON.stringify([bundle.key, bundle.mode, policy, bundle.policies.approval.deny, layout, mounts]);
+  }
+
+  function confined(): Sandboxes {
+    sandboxes.confinement ??= confinement();
+    return sandboxes;
   }
 
   function expire(root: string): void {
     folders.retire(root);
-    guards.delete(root);
-    const stopped = active.release((conversation) => conversation.root === root, EXPIRED);
+    sandboxes.guards.delete(root);
+    const stopped = sandboxes.active.release((conversation) => conversation.root === root, EXPIRED);
     inBackground(stopped.then(() => folders.emptyTrash()));
   }
 
@@ -115,7 +126,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
     const uploads = isPrivate ? root : join(conversation, "output", "uploads");
 
     function enter(): string {
-      active.touch(conversation);
+      sandboxes.active.touch(conversation);
       if (!isPrivate) return root;
       if (folders.isExpired(root)) expire(root);
       folders.create(root, conversation);
@@ -124,8 +135,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
     }
 
     function layout(): Layout {
-      layoutOf ??= planLayouts({ bundle, source, userHome, hide: [home, folder, ...(options.hide ?? [])] });
-      return layoutOf(root, join(conversation, "output"), isPrivate);
+      return plan()(root, join(conversation, "output"), isPrivate);
     }
 
     function terms(isOwn = isPrivate): Terms | undefined {
@@ -147,7 +157,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
       return {
         root,
         layout,
-        guards,
+        guards: sandboxes.guards,
         policy,
         bundle,
         grants: options.network,
@@ -182,7 +192,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
       layout,
       isSandboxed,
       takeNotice() {
-        const loss = active.takeLoss(conversation);
+        const loss = sandboxes.active.takeLoss(conversation);
         return isPrivate && folders.takeLoss(root, conversation) ? EXPIRED : loss;
       },
       async run(command, commandOptions) {
@@ -192,20 +202,29 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
         // A sandbox can hide only what exists.
         for (const path of [home, folder]) makePrivateFolder(path);
         const create = () => createRunner(runnerOptions(hasFullSandbox, isConfined));
-        return active.run({ folder: conversation, sessionId, root }, create, command, commandOptions);
+        return confined().active.run(
+          { folder: conversation, sessionId, root },
+          create,
+          command,
+          commandOptions,
+        );
       },
       async reserve(bytes) {
         if (isPrivate) await reserve(bytes);
       },
-      stopCommands: (reason) => active.stop((each) => each.root === root, reason),
+      stopCommands: (reason) => sandboxes.active.stop((each) => each.root === root, reason),
     };
   }
 
-  return {
+  const workspaces: Workspaces = {
     open,
+    inherit(earlier) {
+      const running = sandboxesOf.get(earlier)?.();
+      if (running?.confinement === confinement()) sandboxes = running.share();
+    },
     hasRefusedUnasked: () => hasRefusedUnasked,
     leave: (sessionId) =>
-      active.release((each) => each.sessionId === sessionId, "The conversation was closed."),
+      sandboxes.active.release((each) => each.sessionId === sessionId, "The conversation was closed."),
     async prepare() {
       const { keepSwept } = await import("./backends/temporary.ts");
       inBackground(Promise.all([folders.temporary("").folder, tmpdir()].map(keepSwept)));
@@ -215,13 +234,14 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
     },
     async discard(owner) {
       const conversation = folders.conversation(owner.user, owner.sessionId);
-      await active.release((each) => each.folder === conversation, "The conversation was deleted.");
+      await sandboxes.active.release((each) => each.folder === conversation, "The conversation was deleted.");
       await folders.discard(owner);
     },
     async close() {
       clearInterval(sweeper);
-      inBackground(active.release(() => true, "`ab` is stopping."));
-      await Promise.all(chores);
+      await sandboxes.release();
     },
   };
+  sandboxesOf.set(workspaces, confined);
+  return workspaces;
 }

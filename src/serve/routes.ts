@@ -147,8 +147,9 @@ function lazy<Name extends string>(
 const probe = (isUp: boolean): Response =>
   new Response(isUp ? "ok\n" : "not ready\n", { status: isUp ? 200 : 503 });
 
-function metrics({ metrics, sessions }: Service, connections: number): Response {
+function metrics({ metrics, sessions, bundles }: Service, connections: number): Response {
   const text = metrics.render({
+    ab_bundles_stale: ["Bundles whose last reload failed.", bundles.staleCount],
     ab_connections: ["Open WebSockets.", connections],
     ab_turns_running: ["Turns that this process is running.", sessions.runningTurns],
     process_resident_memory_bytes: ["Resident memory.", process.memoryUsage.rss()],

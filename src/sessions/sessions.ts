@@ -8,8 +8,9 @@ import type { Store, StoredSession, WriteOptions } from "../store/types.ts";
 import { newId } from "../system/ids.ts";
 import { type KeptMessage, type Prompt, textOf } from "../wire/content.ts";
 import type { RequestId, SessionRecord } from "../wire/events.ts";
-import { Failure, noSession } from "../wire/failure.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
+import { describeError, Failure, noSession } from "../wire/failure.ts";
+import { deleteSession, onDeletion } from "./deletion.ts";
 import { type History, type HistoryRequest, readHistory } from "./history.ts";
 import { Lapses } from "./lapses.ts";
 import type { Reply } from "./questions.ts";
@@ -45,10 +46,17 @@ interface Shared {
   lapses: Lapses;
 }
 
-function share(store: Store, { maxUserTurns, questionTimeoutMs, checkpoints }: SessionLimits): Shared {
+function share(agents: Registry, { maxUserTurns, questionTimeoutMs, checkpoints }: SessionLimits): Shared {
+  const { store, log } = agents.runtime;
   const subscribers = new Subscribers(store.sessions, store.bus);
   const lapses = new Lapses(store.tokens);
   const supervisor = new Supervisor(store, subscribers, lapses, questionTimeoutMs, checkpoints);
+  onDeletion(store.bus, (session) => {
+    supervisor.forget(session.id);
+    const leaving = agents.find(session)?.leave(session.id);
+    leaving?.catch((error) => log("warn", describeError(error)));
+    agents.bind(session.id);
+  });
   return { supervisor, subscribers, lapses, quota: turnQuota(maxUserTurns) };
 }
 
@@ -63,7 +71,7 @@ export class Sessions {
     readonly agents: Registry,
     private readonly limits: SessionLimits = {},
     readonly reach = new Reach(agents),
-    private readonly shared = share(agents.runtime.store, limits),
+    private readonly shared = share(agents, limits),
   ) {
     this.#store = agents.runtime.store;
     this.lapses = shared.lapses;
@@ -208,6 +216,25 @@ export class Sessions {
       "session/end",
     );
     await agent.leave(owner.sessionId);
+  }
+
+  async rename(owner: Owner, title: string): Promise<void> {
+    await this.get(owner);
+    await this.#store.sessions.rename(owner.sessionId, title.trim().replace(/\s+/g, " "));
+  }
+
+  /** With its memories and its private workspace. A running turn is stopped, and subscriptions end, on every replica. */
+  async delete(owner: Owner): Promise<void> {
+    const session = await this.get(owner);
+    const agent = this.agent(session);
+    using _held = agent.hold();
+    await deleteSession(session, {
+      ...this.agents.runtime,
+      interrupt: () => this.interrupt(owner),
+      discard: () => agent.leave(session.id).then(() => agent.workspaces.discard(owner)),
+    });
+    this.#supervisor.forget(session.id);
+    this.agents.bind(session.id);
   }
 
   /** Gives the session as it stands, and then its events, whichever process runs its turns. Dispose of `events`. */

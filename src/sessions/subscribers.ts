@@ -41,7 +41,8 @@ export class Subscribers {
     private readonly bus?: Bus,
   ) {}
 
-  announce(sessionId: string, event: SessionEvent): void {
+  /** Without an event, it makes them look the session up. */
+  announce(sessionId: string, event?: SessionEvent): void {
     for (const subscription of this.#bySession.get(sessionId) ?? []) subscription.push(event);
   }
 

@@ -117,6 +117,12 @@ export class Supervisor {
     return this.#recoveries.get(sessionId);
   }
 
+  /** For a session that has been deleted: drops what is kept of it, and ends its subscriptions. */
+  forget(sessionId: string): void {
+    this.#cache.take(sessionId);
+    this.subscribers.announce(sessionId);
+  }
+
   /** Lets turns finish within the deadline. One that waits for an approval is left for the next process. */
   async drain(deadlineMs: number): Promise<void> {
     this.#isDraining = true;

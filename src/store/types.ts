@@ -57,6 +57,7 @@ export interface SessionStore {
   get(id: string): Promise<StoredSession | undefined>;
   /** Most recently used first. */
   list(filter: Partial<Tenant> & { folder?: string }, limit: number): Promise<StoredSession[]>;
+  rename(id: string, title: string): Promise<void>;
   /** With its events, its files and its session-scoped memories. */
   delete(id: string): Promise<boolean>;
   read(id: string, range?: LogRange): AsyncGenerator<StoredEvent>;

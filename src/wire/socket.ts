@@ -18,7 +18,10 @@ const prompt = Type.Object({
 export const CLIENT_MESSAGES = {
   auth: Type.Object({ token: Type.String() }),
   ping: Type.Object({}),
-  "session-create": Type.Object({ agent: Type.Optional(Type.String()) }),
+  "session-create": Type.Object({
+    agent: Type.Optional(Type.String()),
+    sessionType: Type.Optional(Type.Literal("agent")),
+  }),
   "session-message": prompt,
   "session-steer": prompt,
   "session-answer": Type.Object({
@@ -41,11 +44,13 @@ export const CLIENT_MESSAGES = {
   "session-list": Type.Object({}),
   "session-close": Type.Object({ sessionId }),
   usage: Type.Object({}),
+  "session-rename": Type.Object({ sessionId, title: Type.String({ pattern: "\\S", maxLength: 200 }) }),
+  "session-delete": Type.Object({ sessionId }),
   "bundle:load": Type.Object({
     bundlePath: Type.Optional(Type.String()),
     sessionId: Type.Optional(sessionId),
   }),
-  "bundle:info": Type.Object({}),
+  "bundle:info": Type.Object({ sessionId: Type.Optional(sessionId) }),
   "bundle:unload": Type.Object({}),
 };
 
@@ -93,6 +98,8 @@ export interface Payloads {
     agents: AgentListing[];
   };
   /** `steerId` is there if a running turn has taken a `session-steer`. */
+  /** Nothing more comes about the session. */
+  "session.deleted": Record<string, never>;
   "command.response": { success: boolean; steerId?: string };
   /** The caller's own, today and over all bundles. `resetsAt` is in Unix milliseconds. */
   usage: { spentUsd: number; limitUsd?: number; resetsAt: number };

@@ -18,6 +18,8 @@ export interface Hooks {
   has(name: HookName): boolean;
   /** Never rejects. An event with no hook continues. */
   run(name: HookName, event: HookEvent, within?: Within): Promise<HookResult>;
+  /** Imports each hook, and gives what is broken. */
+  problems(): Promise<string[]>;
 }
 
 /** Hooks whose failure must not let anything through. */
@@ -56,6 +58,15 @@ export function createHooks(
   const files = new Map(bundle.hooks.map(({ event, file }) => [event, file]));
   return {
     has: (name) => files.has(name),
+    async problems() {
+      const found: string[] = [];
+      for (const file of files.values()) {
+        await runner
+          .call({ kind: "describe", file, isHook: true })
+          .catch((error) => found.push(describeError(error)));
+      }
+      return found;
+    },
     async run(name, event, { owner: { user } = { user: OPERATOR }, signal, span = root } = {}) {
       const file = files.get(name);
       if (!file) return { outcome: "continue" };

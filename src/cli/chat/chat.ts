@@ -3,6 +3,7 @@
 import type { Agent, Runtime } from "../../agent/agent.ts";
 import type { Toolbox } from "../../agent/toolbox/toolbox.ts";
 import type { Owner, Workspace } from "../../sandbox/types.ts";
+import { historyPath, readPrompts, savePrompt } from "../../sessions/prompt-history.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { unlessAborted } from "../../system/waiting.ts";
 import { type Content, textContent } from "../../wire/content.ts";
@@ -19,7 +20,6 @@ import { completion } from "./completion.ts";
 import { paint, paragraph, verbatim } from "./lines.ts";
 import { Mentions } from "./mentions.ts";
 import { Outbox } from "./outbox.ts";
-import { historyPath, readPrompts, savePrompt } from "./prompt-history.ts";
 import { Screen } from "./screen.ts";
 import { ChatSession, report, type StartTurn, UNSAVED } from "./session.ts";
 import { checkSandbox, serverPrompts } from "./startup.ts";

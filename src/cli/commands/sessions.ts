@@ -1,14 +1,11 @@
 import { defaultFolder, discardWorkspace } from "../../sandbox/private-folders.ts";
+import { deleteSession } from "../../sessions/deletion.ts";
 import { allMessages, describeShortfall } from "../../sessions/history.ts";
 import { currentEvents } from "../../sessions/rewinds.ts";
-import { ABANDON_RETRY_MS } from "../../store/sessions/claims.ts";
-import type { Store } from "../../store/types.ts";
 import { abHome } from "../../system/environment.ts";
 import type { Message } from "../../wire/content.ts";
-import { Failure } from "../../wire/failure.ts";
 import { printable } from "../../wire/text.ts";
 import { BUNDLE_FLAG, requireBundle } from "../bundle.ts";
-import { forgetPrompts, historyPath } from "../chat/prompt-history.ts";
 import { type Command, command } from "../command.ts";
 import type { Flags } from "../flags.ts";
 import { painter, print, printJson } from "../output.ts";
@@ -97,17 +94,6 @@ const show = command({
     }),
 });
 
-/** A server whose turn failed on a full disk can give up its claim only now that there is room, so this waits. */
-async function claim(store: Store, id: string): Promise<void> {
-  const deadline = Date.now() + 4 * ABANDON_RETRY_MS;
-  while (!(await store.sessions.claim(id))) {
-    if (Date.now() > deadline) {
-      throw new Failure("BUSY", `session ${id} is running a turn`, { hint: "Interrupt it, or let it end." });
-    }
-    await Bun.sleep(50);
-  }
-}
-
 const remove = command({
   name: "delete",
   description: "Delete a session, with its memories and its private workspace",
@@ -115,12 +101,10 @@ const remove = command({
   run: ({ id, bundle, user, store: url, json, workspaces = defaultFolder(abHome(process.env)) }) =>
     withStore(url, async (store) => {
       const session = await requireSession(store, id, { user, bundle: bundle && (await keyOf(bundle)) });
-      await store.freeRoom(async () => {
-        // Under the claim, no turn can start in the workspace while it goes.
-        await claim(store, id);
-        await discardWorkspace(workspaces, session.bundle, { user: session.user, sessionId: id });
-        forgetPrompts(historyPath(abHome(process.env), session.bundle), id);
-        await store.sessions.delete(id);
+      await deleteSession(session, {
+        store,
+        home: abHome(process.env),
+        discard: () => discardWorkspace(workspaces, session.bundle, { user: session.user, sessionId: id }),
       });
       if (json) printJson({ deleted: id });
       else print(printable(`Deleted ${id}.`));

@@ -124,7 +124,11 @@ export class Client {
       if (drained) await drained;
     }
     // It ends by itself if the session is not found, which one whose bundle is unloaded is only for a time.
-    if (followed.events === events) followed.events = undefined;
+    if (followed.events !== events) return;
+    followed.events = undefined;
+    const stored = await this.sessions.agents.runtime.store.sessions.get(sessionId).catch(() => "unknown");
+    if (!stored && !followed.isMuted)
+      this.#answer("", sessionId, followed, { type: "session.deleted", payload: {} });
   }
 
   #answer(

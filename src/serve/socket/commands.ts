@@ -5,7 +5,7 @@ import type { Sessions } from "../../sessions/sessions.ts";
 import { DAY_MS, dayOf } from "../../store/accounts/calls.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { type Prompt, textContent } from "../../wire/content.ts";
-import { describeError, Failure, isFailure } from "../../wire/failure.ts";
+import { describeError, isFailure } from "../../wire/failure.ts";
 import type { AgentListing, ClientMessage, ClientType } from "../../wire/socket.ts";
 import { traceContextOf } from "../../wire/trace.ts";
 import type { Credential } from "../../wire/users.ts";
@@ -28,9 +28,6 @@ type Commands = {
 };
 
 const MUTED = true;
-
-/** A client that could set these could spend the operator's key, or read the operator's files. */
-const OPERATOR_FIELDS = ["apiKey", "baseUrl", "provider", "projectRoot"];
 
 function listingOf({ bundle }: Agent): AgentListing {
   const { id, name, description } = bundle.manifest;
@@ -61,10 +58,6 @@ export const COMMANDS: Commands = {
   },
 
   async "session-create"(message, { client, user, sessions }) {
-    const refused = OPERATOR_FIELDS.filter((field) => Reflect.get(message, field) != null);
-    if (refused.length > 0) {
-      throw new Failure("FORBIDDEN_FIELD", `Only the server's operator sets ${refused.join(", ")}.`);
-    }
     const record = await sessions.only(message.agent).create(user);
     const payload = { sessionId: record.id, sessionType: "agent" as const, record };
     client.begin(record.id);
@@ -162,11 +155,26 @@ export const COMMANDS: Commands = {
     client.unfollow(sessionId);
   },
 
+  async "session-rename"({ id, sessionId, title }, { client, user, sessions }) {
+    const owner = { user, sessionId };
+    await client.follow(owner, MUTED);
+    await sessions.rename(owner, title);
+    await client.reply(id, owner, { type: "command.response", payload: { success: true } });
+  },
+
+  async "session-delete"({ id, sessionId }, { client, user, sessions }) {
+    const owner = { user, sessionId };
+    await client.follow(owner, MUTED);
+    await sessions.delete(owner);
+    await client.reply(id, owner, { type: "command.response", payload: { success: true } });
+  },
+
   "bundle:load": (message, context) =>
     bundleCommand(message, context, (bundles) => {
       if (!message.bundlePath) throw new Error('Name the bundle in "bundlePath".');
       return bundles.load(message.bundlePath, message.sessionId);
     }),
-  "bundle:info": (message, context) => bundleCommand(message, context, (bundles) => bundles.info()),
+  "bundle:info": (message, context) =>
+    bundleCommand(message, context, (bundles) => bundles.info(message.sessionId)),
   "bundle:unload": (message, context) => bundleCommand(message, context, (bundles) => bundles.unload()),
 };

@@ -78,6 +78,10 @@ export function sessionStore(driver: Driver, claims: Claims, redact: Redact): Se
       return Promise.all(rows.map(withState));
     },
 
+    async rename(id, title) {
+      await driver.query(sql`UPDATE ab_sessions SET title = ${title} WHERE id = ${id}`);
+    },
+
     async delete(id) {
       const row = await read(id);
       if (!row) return false;

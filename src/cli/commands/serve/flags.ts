@@ -5,9 +5,9 @@ import { SERVE_FLAGS } from "../../settings.ts";
 export const flags = {
   ...RUN_FLAGS,
   bundle: {
-    type: "string",
+    type: "list",
     valueHint: "path",
-    description: "The bundle's folder or archive (., or none with --stdio)",
+    description: "A bundle's folder or archive; the first is the default (., or none with --stdio)",
   },
   ...SERVE_FLAGS,
   json: { type: "boolean", description: "Print {url, token} as one line once listening" },

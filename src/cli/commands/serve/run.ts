@@ -2,9 +2,10 @@ import { resolve } from "node:path";
 import type { Agent } from "../../../agent/agent.ts";
 import { DailyLimit } from "../../../agent/daily-limit.ts";
 import { sandboxProblem } from "../../../sandbox/probe.ts";
-import { announce } from "../../../serve/bundles.ts";
+import { announce, type Source } from "../../../serve/bundles.ts";
 import { type Listening, listen, type ServerOptions } from "../../../serve/server.ts";
 import { createService, type Service } from "../../../serve/service.ts";
+import type { Registry } from "../../../sessions/registry.ts";
 import { LONGEST_TIMER_MS } from "../../../system/waiting.ts";
 import { startTelemetry } from "../../../telemetry/telemetry.ts";
 import { describeError, Failure, isFailure } from "../../../wire/failure.ts";
@@ -35,10 +36,11 @@ const timerMs = (seconds: number): number => Math.min(seconds * 1000, LONGEST_TI
 export async function runServe(flags: ServeValues): Promise<void> {
   const log = isTerminal(2) ? plainLog : jsonLog;
 
-  const path = flags.bundle ?? (flags.stdio ? undefined : ".");
+  const paths = flags.bundle.length > 0 || flags.stdio ? flags.bundle : ["."];
   const options = flags.stdio ? undefined : serverOptions(flags);
-  const opened = path === undefined ? undefined : await requireBundle(path, { mode: flags.mode });
-  if (opened) await askConsent(opened.resolved, { trust: flags.trust });
+  const sources: Source[] = [];
+  for (const path of paths) sources.push({ path, opened: await requireBundle(path, { mode: flags.mode }) });
+  for (const { opened } of sources) await askConsent(opened.resolved, { trust: flags.trust });
 
   const workspacesFolder = flags.workspaces && resolve(flags.workspaces);
   const served = { maxProcesses: flags["max-processes"] || Number.MAX_SAFE_INTEGER };
@@ -47,7 +49,7 @@ export async function runServe(flags: ServeValues): Promise<void> {
     maxDiskMb: flags["max-user-disk-mb"],
     maxProcessCount: flags["max-user-processes"],
   };
-  const runtime = await openRuntime({ ...flags, bundle: path ?? "" }, log, {
+  const runtime = await openRuntime({ ...flags, bundle: "" }, log, {
     workspacesFolder,
     served,
     ceilings,
@@ -63,22 +65,28 @@ export async function runServe(flags: ServeValues): Promise<void> {
   });
   // One session's fault must not end everybody's.
   process.on("unhandledRejection", (error) => log("error", describeError(error)));
-  const stopping = stopRequested();
+  const {
+    bundles,
+    sessions: { agents },
+  } = service;
+  const stopping = stopRequested(() =>
+    bundles.reload((bundle) => askConsent(bundle, { trust: flags.trust, mustNotWait: true })),
+  );
 
   try {
-    const agent = opened && service.bundles.activate(opened);
-    if (agent) requirePrices(agent);
+    bundles.serve(sources);
+    for (const agent of agents.served) requirePrices(agent);
     const server = options && start(service, options, flags);
     const parentLeft =
       flags.stdio && import("../../../serve/socket/stdio.ts").then(({ serveStdio }) => serveStdio(service));
-    if (agent) void announce(agent, log);
-    setTimeout(reportSandbox, SETTLE_MS, flags, agent, log);
+    agents.whileServed((agent) => void announce(agent, agents));
+    setTimeout(reportSandbox, SETTLE_MS, flags, agents, log);
 
     await Promise.race(parentLeft ? [stopping, parentLeft] : [stopping]);
     log("info", "stopping", { runningTurns: service.sessions.runningTurns });
     await service.drain(timerMs(flags["drain-timeout"]));
     await server?.stop();
-    await service.sessions.agents.close();
+    await agents.close();
   } finally {
     await closeRuntime(runtime);
   }
@@ -93,12 +101,12 @@ function requirePrices(agent: Agent): void {
   }
 }
 
-async function reportSandbox(flags: ServeValues, agent: Agent | undefined, log: Log): Promise<void> {
+async function reportSandbox(flags: ServeValues, agents: Registry, log: Log): Promise<void> {
   const problem = !flags["no-sandbox"] && (await sandboxProblem());
   if (problem) log("warn", `the bash tool is off: ${problem}`);
   if (/^postgres(ql)?:/i.test(flags.store ?? "") && !flags.workspaces && !flags.project)
     log("warn", UNSHARED);
-  await agent?.workspaces.prepare();
+  for (const { workspaces } of agents.served) await workspaces.prepare();
 }
 
 function start(service: Service, options: ServerOptions, flags: ServeValues): Listening {

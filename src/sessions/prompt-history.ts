@@ -1,8 +1,8 @@
 // What the user has typed to a bundle, for the Up key in later runs.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { sha256 } from "../../system/ids.ts";
-import { writePrivateFile } from "../../system/private-files.ts";
+import { sha256 } from "../system/ids.ts";
+import { writePrivateFile } from "../system/private-files.ts";
 
 const VERSION = 2;
 const MAX_PROMPTS = 100;
