@@ -1,0 +1,136 @@
+// SIGHUP.
+import { afterAll, beforeAll, expect, test } from "bun:test";
+import { renameSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { makeBundle, scratch, spawnAb, startAb, until, writeFiles } from "../support/ab.ts";
+import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { describeWith } from "../support/programs.ts";
+import { connect } from "../support/socket.ts";
+import { call, reply, WRITE } from "./front-ends-support.ts";
+
+const model = startMockModel((request) =>
+  request.last.text === "Which?" ? /Version (\w+)/.exec(request.system)[1] : reply(request),
+);
+const tool = (text) =>
+  `export default { description: "Says", input: { type: "object" }, risk: "low", run: () => "${text}" }`;
+const release = (name, files) =>
+  makeBundle({
+    "AGENTS.md": `Version ${name}`,
+    "policies/approval.json": { policy: "strict", allow: ["bash", "read", "say"] },
+    "tools/say.ts": tool(name),
+    ...files,
+  });
+const current = join(scratch(), "current");
+const other = makeBundle({ "chainless-agent.toml": 'id = "other"', "AGENTS.md": "Version first" });
+
+function deploy(folder) {
+  symlinkSync(folder, `${current}.new`);
+  renameSync(`${current}.new`, current);
+  return folder;
+}
+
+let server;
+let client;
+beforeAll(async () => {
+  deploy(release("one"));
+  const args = ["serve", "--bundle", current, "--bundle", other, "--model", MODELS.anthropic];
+  server = await startAb(args, { env: model.env });
+  client = await connect(server);
+});
+afterAll(() => Promise.all([server.stop("SIGKILL"), model.stop()]));
+
+const answer = async (sessionId, prompt) => (await client.say(sessionId, prompt)).payload.content;
+
+/** Gives what was logged of the first bundle, once both have been dealt with. */
+async function reload() {
+  const from = server.stderr().length;
+  const reports = () => server.stderr().slice(from).match(/^\{.*reloaded.*\}$/gm) ?? [];
+  server.child.kill("SIGHUP");
+  await until(() => reports().length === 2);
+  return reports()
+    .map((line) => JSON.parse(line))
+    .find(({ agent }) => agent === "test-agent");
+}
+
+test("a turn that waits for approval finishes on the old version, and the next has the new", async () => {
+  const sessionId = await client.create();
+  const calls = [...JSON.parse(WRITE.slice(5)), { tool: "say", args: {} }];
+  const turn = answer(sessionId, `call ${JSON.stringify(calls)}`);
+  const question = await client.next("question");
+  deploy(release("two"));
+  expect((await reload()).level).toBe("info");
+  expect(await answer(await client.create(), "Which?")).toBe("two");
+
+  await client.answer(question, true);
+  expect(await turn).toBe("Result: one");
+  expect(await answer(sessionId, call("say", {}))).toBe("Result: two");
+  expect(await answer(sessionId, call("read", { path: "note.txt" }))).toContain("hello");
+});
+
+test.each([
+  ["does not validate", { "mcp.json": "{" }, "mcp.json"],
+  ["has a server that does not start", { "mcp.json": { mcpServers: { down: { command: "false" } } } }, '"down"'],
+  ["has a tool that throws", { "tools/say.ts": `throw new Error("no tool");${tool("x")}` }, "no tool"],
+  ["has a hook that throws", { "hooks/stop.ts": 'throw new Error("no hook");export default () => {}' }, "no hook"],
+  ["has another id", { "chainless-agent.toml": 'id = "other"' }, 'belong to "test-agent"'],
+])("a version that %s leaves the old one serving, and holds up no other bundle", async (title, files, cause) => {
+  deploy(release("bad", files));
+  const word = title.replaceAll(" ", "_");
+  writeFiles(other, { "AGENTS.md": `Version ${word}` });
+  expect(await reload()).toMatchObject({ level: "error", message: expect.stringContaining(cause) });
+  expect(await answer(await client.create(), call("say", {}))).toBe("Result: two");
+  expect(await answer((await client.request("session-create", { agent: "other" })).sessionId, "Which?")).toBe(word);
+  expect((await fetch(`${server.url}/readyz`)).status).toBe(200);
+});
+
+test("the metrics count a failed reload until one succeeds", async () => {
+  const headers = { authorization: `Bearer ${server.token}` };
+  const metrics = async () => (await fetch(`${server.url}/metrics`, { headers })).text();
+  rmSync(current);
+  await reload();
+  expect(await metrics()).toContain("\nab_bundles_stale 1");
+  deploy(release("three"));
+  await reload();
+  expect(await metrics()).toContain("\nab_bundles_stale 0");
+});
+
+describeWith("bwrap", "background processes", () => {
+  test("go on through a reload, unless the sandbox's policy has changed", async () => {
+    const folder = deploy(release("four"));
+    await reload();
+    const sessionId = await client.create();
+    const bash = (command) => answer(sessionId, call("bash", { command }));
+    await bash("sleep 600 >/dev/null 2>&1 & echo $! > /tmp/pid");
+    const check = "kill -0 $(cat /tmp/pid) && echo ALIVE";
+
+    writeFiles(folder, { "AGENTS.md": "Version five" });
+    await reload();
+    deploy(release("six"));
+    await reload();
+    expect(await answer(sessionId, "Which?")).toBe("six");
+    expect(await bash(check)).toContain("ALIVE");
+
+    deploy(release("seven", { "policies/sandbox.json": { maxFileBytes: 1000 } }));
+    await reload();
+    expect(await bash(check)).not.toContain("ALIVE");
+    expect(JSON.stringify(model.requests.at(-1).messages)).toContain("have been stopped");
+  });
+});
+
+test("on a terminal, it reloads only what has consent, and stops when the terminal closes", async () => {
+  let screen = "";
+  const terminal = new Bun.Terminal({ data: (_, bytes) => (screen += Buffer.from(bytes)) });
+  const bundle = makeBundle();
+  const args = ["serve", "--bundle", bundle, "--port", "0", "--model", MODELS.anthropic];
+  const child = spawnAb(args, { env: model.env, terminal });
+  await until(() => screen.includes("listening"));
+  child.kill("SIGHUP");
+  await until(() => screen.includes('reloaded "test-agent"'));
+  writeFiles(bundle, { "tools/say.ts": tool("new") });
+  child.kill("SIGHUP");
+  await until(() => screen.includes("it needs your consent"));
+
+  terminal.close();
+  child.kill("SIGHUP");
+  expect(await child.exited).toBe(0);
+});
