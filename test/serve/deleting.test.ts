@@ -8,7 +8,8 @@ import { call, hanging, reply, WRITE } from "./front-ends-support.ts";
 
 const files = { "policies/approval.json": { policy: "trusted" } };
 const notes = ({ HOME }) => [...new Bun.Glob("**/note.txt").scanSync({ cwd: HOME, dot: true })];
-const titles = async (client) => (await client.request("session-list")).payload.sessions.map(({ title }) => title);
+const titles = async (client) =>
+  (await client.request("session-list")).payload.sessions.map(({ title }) => title);
 
 test("only its user renames or deletes a session, and followers hear of the delete", async () => {
   await using s = await served(reply, { files });
@@ -31,7 +32,7 @@ test("only its user renames or deletes a session, and followers hear of the dele
   const deleter = await connect(s.server);
   expect((await deleter.request("session-delete", { sessionId })).payload).toEqual({ success: true });
   expect((await client.next("session.deleted")).sessionId).toBe(sessionId);
-  await until(() => request().aborted);
+  await until(() => request().signal.aborted);
   expect([await titles(client), notes(s.env)]).toEqual([[], []]);
   expect((await deleter.request("session-delete", { sessionId })).payload.code).toBe("SESSION_NOT_FOUND");
 });
@@ -55,7 +56,9 @@ describeWith("initdb", "on replicas", () => {
     for (const client of [one, two]) expect((await client.next("session.deleted")).sessionId).toBe(sessionId);
     expect([await titles(one), notes(setup.env)]).toEqual([[], []]);
     const headers = { authorization: `Bearer ${servers[0].token}` };
-    expect(await (await fetch(`${servers[0].url}/metrics`, { headers })).text()).toContain("\nab_turns_running 0");
+    expect(await (await fetch(`${servers[0].url}/metrics`, { headers })).text()).toContain(
+      "\nab_turns_running 0",
+    );
 
     const idle = await one.create();
     await one.say(idle, "Hi");

@@ -46,6 +46,30 @@ test("answers with the client's history and system messages, whole or streamed",
   }
 });
 
+test("takes a history that ends with a reply, or holds another model's tool calls", async () => {
+  const call = { id: "c1", type: "function", function: { name: "weather", arguments: '{"in":"Oslo"}' } };
+  const messages = [
+    { role: "user", content: "Is it cold?" },
+    { role: "assistant", content: null, tool_calls: [call] },
+    { role: "tool", tool_call_id: "c1", content: "-3 degrees" },
+    { role: "assistant", content: "It is" },
+    { role: "user", content: "Thanks" },
+  ];
+  for (const [count, last] of [
+    [3, "-3 degrees"],
+    [4, "Continue"],
+    [5, "Thanks"],
+  ]) {
+    const { choices } = await ask("", { messages: messages.slice(0, count) });
+    expect(choices[0].message.content).toContain(last);
+    const seen = app.model.requests.at(-1).messages.map(({ text }) => text);
+    expect(seen.slice(1, 3)).toEqual([
+      expect.stringContaining("Oslo"),
+      expect.stringContaining("-3 degrees"),
+    ]);
+  }
+});
+
 test("runs tools on the server, and sets the model's replies apart in a stream", async () => {
   expect(textOf(await ask(SKILL))).toMatch(/^Result: .*Review/s);
   expect(textOf(await streamed(SKILL))).toStartWith("Let me see.\n\nResult: ");
@@ -131,8 +155,8 @@ test.each([
   ["constructor", { constructor: 1 }],
   ["max_tokens", { max_tokens: "many" }],
   ["messages", { messages: [] }],
-  ["messages", { messages: [{ role: "assistant", content: "Go on" }] }],
-  ["messages[0]", { messages: [{ role: "tool", content: "42" }] }],
+  ["messages", { messages: [{ role: "system", content: "Go on" }] }],
+  ["messages[0]", { messages: [{ role: "narrator", content: "42" }] }],
   ["messages[0].content[0]", { messages: [{ role: "user", content: [{ type: "input_audio" }] }] }],
   ["messages[0].content[0].image_url", image("https://images.invalid/a.png")],
   ["messages[0].content[0].image_url", image("data:image/png;base64,AAAA")],

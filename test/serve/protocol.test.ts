@@ -50,6 +50,8 @@ test("malformed messages get named errors, and the connection goes on", async ()
   for (const [type, fields, expected] of [
     ["constructor", {}, "UNKNOWN_TYPE"],
     ["session-message", { sessionId }, "INVALID_MESSAGE"],
+    ["session-message", { sessionId, content: "Hi", model: "other" }, "INVALID_MESSAGE"],
+    ["session-create", { sessionType: "chat" }, "INVALID_MESSAGE"],
     ["session-message", { sessionId, content: " \n" }, "EMPTY_MESSAGE"],
     ["session-message", { sessionId: "ses_none\0", content: "Hi" }, "SESSION_NOT_FOUND"],
     ...["apiKey", "baseUrl", "provider", "projectRoot"].map((key) => [
@@ -60,6 +62,11 @@ test("malformed messages get named errors, and the connection goes on", async ()
   ]) {
     expect(code(await client.request(type, fields))).toBe(expected);
   }
+  expect((await client.request("session-create", { agnet: "x" })).message).toMatch(
+    /no field "agnet".*"agent"/,
+  );
+  const usual = { sessionType: "agent", model: null, apiKey: null };
+  expect((await client.request("session-create", usual)).type).toBe("session.started");
   expect((await client.request("ping")).serverTime).toBeNumber();
 });
 
@@ -93,8 +100,10 @@ test("any message with an id gets an answer, and never an internal error", async
 
 test("a message over 8 MiB closes the socket, and one just under is answered", async () => {
   await using s = await served("Hi");
-  expect((await s.client.request("ping", { pad: "x".repeat(8 * 2 ** 20 - 200) })).type).toBe("pong");
-  s.client.send("ping", { pad: "x".repeat(8 * 2 ** 20) });
+  const ping = (bytes) => s.client.socket.send('{"id":1,"type":"ping"}'.padEnd(bytes));
+  ping(8 * 2 ** 20 - 200);
+  expect((await s.client.next("pong")).id).toBe(1);
+  ping(8 * 2 ** 20 + 1);
   expect([1006, 1009]).toContain(await s.client.closed);
 });
 

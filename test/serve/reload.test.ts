@@ -29,8 +29,8 @@ function deploy(folder) {
   return folder;
 }
 
-let server;
-let client;
+let server = null;
+let client = null;
 beforeAll(async () => {
   deploy(release("one"));
   const args = ["serve", "--bundle", current, "--bundle", other, "--model", MODELS.anthropic];
@@ -44,7 +44,11 @@ const answer = async (sessionId, prompt) => (await client.say(sessionId, prompt)
 /** Gives what was logged of the first bundle, once both have been dealt with. */
 async function reload() {
   const from = server.stderr().length;
-  const reports = () => server.stderr().slice(from).match(/^\{.*reloaded.*\}$/gm) ?? [];
+  const reports = () =>
+    server
+      .stderr()
+      .slice(from)
+      .match(/^\{.*reloaded.*\}$/gm) ?? [];
   server.child.kill("SIGHUP");
   await until(() => reports().length === 2);
   return reports()
@@ -69,19 +73,32 @@ test("a turn that waits for approval finishes on the old version, and the next h
 
 test.each([
   ["does not validate", { "mcp.json": "{" }, "mcp.json"],
-  ["has a server that does not start", { "mcp.json": { mcpServers: { down: { command: "false" } } } }, '"down"'],
+  [
+    "has a server that does not start",
+    { "mcp.json": { mcpServers: { down: { command: "false" } } } },
+    '"down"',
+  ],
   ["has a tool that throws", { "tools/say.ts": `throw new Error("no tool");${tool("x")}` }, "no tool"],
-  ["has a hook that throws", { "hooks/stop.ts": 'throw new Error("no hook");export default () => {}' }, "no hook"],
+  [
+    "has a hook that throws",
+    { "hooks/stop.ts": 'throw new Error("no hook");export default () => {}' },
+    "no hook",
+  ],
   ["has another id", { "chainless-agent.toml": 'id = "other"' }, 'belong to "test-agent"'],
-])("a version that %s leaves the old one serving, and holds up no other bundle", async (title, files, cause) => {
-  deploy(release("bad", files));
-  const word = title.replaceAll(" ", "_");
-  writeFiles(other, { "AGENTS.md": `Version ${word}` });
-  expect(await reload()).toMatchObject({ level: "error", message: expect.stringContaining(cause) });
-  expect(await answer(await client.create(), call("say", {}))).toBe("Result: two");
-  expect(await answer((await client.request("session-create", { agent: "other" })).sessionId, "Which?")).toBe(word);
-  expect((await fetch(`${server.url}/readyz`)).status).toBe(200);
-});
+])(
+  "a version that %s leaves the old one serving, and holds up no other bundle",
+  async (title, files, cause) => {
+    deploy(release("bad", files));
+    const word = title.replaceAll(" ", "_");
+    writeFiles(other, { "AGENTS.md": `Version ${word}` });
+    expect(await reload()).toMatchObject({ level: "error", message: expect.stringContaining(cause) });
+    expect(await answer(await client.create(), call("say", {}))).toBe("Result: two");
+    expect(
+      await answer((await client.request("session-create", { agent: "other" })).sessionId, "Which?"),
+    ).toBe(word);
+    expect((await fetch(`${server.url}/readyz`)).status).toBe(200);
+  },
+);
 
 test("the metrics count a failed reload until one succeeds", async () => {
   const headers = { authorization: `Bearer ${server.token}` };
@@ -101,19 +118,19 @@ describeWith("bwrap", "background processes", () => {
     const sessionId = await client.create();
     const bash = (command) => answer(sessionId, call("bash", { command }));
     await bash("sleep 600 >/dev/null 2>&1 & echo $! > /tmp/pid");
-    const check = "kill -0 $(cat /tmp/pid) && echo ALIVE";
+    const check = "kill -0 $(cat /tmp/pid) && echo $((6 * 7)) alive";
 
     writeFiles(folder, { "AGENTS.md": "Version five" });
     await reload();
     deploy(release("six"));
     await reload();
     expect(await answer(sessionId, "Which?")).toBe("six");
-    expect(await bash(check)).toContain("ALIVE");
+    expect(await bash(check)).toContain("42 alive");
 
     deploy(release("seven", { "policies/sandbox.json": { maxFileBytes: 1000 } }));
     await reload();
-    expect(await bash(check)).not.toContain("ALIVE");
-    expect(JSON.stringify(model.requests.at(-1).messages)).toContain("have been stopped");
+    expect(await answer(sessionId, "Hello")).toContain("have been stopped");
+    expect(await bash(check)).toContain("No such file");
   });
 });
 

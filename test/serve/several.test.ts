@@ -23,8 +23,8 @@ const serve = (bundles, ...more) => startAb(["serve", ...flagsOf(bundles), ...mo
 const open = async (client, agent) => (await client.request("session-create", { agent })).sessionId;
 const answer = async (client, sessionId, prompt) => (await client.say(sessionId, prompt)).payload.content;
 
-let server;
-let client;
+let server = null;
+let client = null;
 beforeAll(async () => {
   server = await serve([named("a"), named("b")]);
   client = await connect(server);
@@ -46,7 +46,9 @@ test("a session is with the agent that it names, or the first, and the list says
     code: "AGENT_NOT_FOUND",
     message: expect.stringContaining('"a", "b"'),
   });
-  const metrics = await fetch(`${server.url}/metrics`, { headers: { authorization: `Bearer ${server.token}` } });
+  const metrics = await fetch(`${server.url}/metrics`, {
+    headers: { authorization: `Bearer ${server.token}` },
+  });
   expect(await metrics.text()).toContain('ab_turns_total{outcome="answered"} 2');
 });
 
@@ -55,7 +57,9 @@ test("each is a model", async () => {
   expect((await openai.models.list()).data.map(({ id }) => id)).toEqual(["a", "b"]);
   for (const id of ["a", "b"]) {
     const messages = [{ role: "user", content: "Who?" }];
-    expect((await openai.chat.completions.create({ model: id, messages })).choices[0].message.content).toBe(id);
+    expect((await openai.chat.completions.create({ model: id, messages })).choices[0].message.content).toBe(
+      id,
+    );
   }
 });
 
@@ -63,8 +67,12 @@ test("each has MCP and A2A below its own path, where no other's session exists",
   const headers = { authorization: `Bearer ${server.token}` };
   async function chat(path, input) {
     const mcp = new Client({ name: "test", version: "1" });
-    await mcp.connect(new StreamableHTTPClientTransport(new URL(path, server.url), { requestInit: { headers } }));
-    return mcp.callTool({ name: "chat", arguments: { message: "Who?", ...input } }).finally(() => mcp.close());
+    await mcp.connect(
+      new StreamableHTTPClientTransport(new URL(path, server.url), { requestInit: { headers } }),
+    );
+    return mcp
+      .callTool({ name: "chat", arguments: { message: "Who?", ...input } })
+      .finally(() => mcp.close());
   }
   const { answer, sessionId } = (await chat("/agents/b/mcp")).structuredContent;
   expect([answer, (await chat("/mcp")).structuredContent.answer]).toEqual(["b", "a"]);

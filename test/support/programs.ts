@@ -13,6 +13,7 @@ export const PROGRAMS = {
   git: "git",
   curl: "curl",
   jq: "jq",
+  nginx: "nginx-light",
   openssl: "openssl",
   pgbouncer: "pgbouncer",
   python3: "python3-venv",

@@ -27,7 +27,7 @@ test("the page and its assets are compressed, cached and locked down", async () 
   const again = await fetch(url, { headers: { "if-none-match": page.headers.get("etag") } });
   expect(again.status).toBe(304);
 
-  const script = url + /src="([^"]+)"/.exec(await page.text())[1];
+  const script = new URL(/src="([^"]+)"/.exec(await page.text())[1], url);
   const zipped = await fetch(script);
   expect(zipped.headers.get("content-encoding")).toBe("gzip");
   expect(zipped.headers.get("cache-control")).toContain("immutable");

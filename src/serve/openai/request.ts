@@ -18,6 +18,7 @@ import { clip } from "../../wire/text.ts";
 import { imagePart } from "../translation.ts";
 import { ParameterError } from "./errors.ts";
 import type { FileReader } from "./files.ts";
+import { callText, LegacyCall, resultText, ToolCall } from "./foreign-calls.ts";
 
 const unset = <T extends TSchema>(schema: T): TOptional<TUnion<[T, TNull]>> =>
   Type.Optional(Type.Union([schema, Type.Null()]));
@@ -35,7 +36,10 @@ const Part = Type.Object({
 const ChatMessage = Type.Object({
   role: Type.String(),
   content: unset(Type.Union([Type.String(), Type.Array(Part)])),
-  tool_calls: unset(Type.Array(Type.Unknown())),
+  tool_calls: unset(Type.Array(ToolCall)),
+  function_call: unset(LegacyCall),
+  tool_call_id: unset(Type.String()),
+  name: unset(Type.String()),
 });
 
 const ResponseFormat = Type.Object({
@@ -190,6 +194,11 @@ function isFromOpenWebUi(tools: unknown, headers: Headers): boolean {
   return headers.has("x-openwebui-user-id") || (Array.isArray(tools) && tools.some(isItsClock));
 }
 
+const ROLES = ["system", "developer", "user", "assistant", "tool", "function"];
+
+/** Stands in for a prompt after the assistant's own reply. Not every model can be made to go on without one. */
+const CONTINUE = "Continue your last reply from where it ends, without repeating any of it.";
+
 async function readMessages(
   messages: Static<typeof ChatMessage>[],
   readFile: FileReader,
@@ -198,30 +207,29 @@ async function readMessages(
   const history: KeptMessage[] = [];
   // All that has had no answer is the prompt, so what a hook has refused cannot come back as history.
   let prompt: Prompt = [];
-  for (const [index, { role, content, tool_calls }] of messages.entries()) {
+  for (const [index, { role, content, ...message }] of messages.entries()) {
     const param = `messages[${index}]`;
-    if (tool_calls?.length || !["system", "developer", "user", "assistant"].includes(role)) {
-      throw new ParameterError(
-        param,
-        "only system, developer, user and assistant text is taken, and no tool calls.",
-      );
-    }
+    if (!ROLES.includes(role))
+      throw new ParameterError(param, `its role must be one of ${ROLES.join(", ")}.`);
     const parts = await readContent(content ?? "", role, `${param}.content`, readFile);
+    const calls = message.tool_calls ?? (message.function_call ? [{ function: message.function_call }] : []);
+    for (const call of calls) parts.push({ type: "text", text: callText(call) });
     if (role === "user") for (const part of parts) prompt.push(part);
-    else if (role !== "assistant") instructions.push(textOf(parts));
+    else if (role === "tool" || role === "function") {
+      prompt.push({
+        type: "text",
+        text: resultText(message.tool_call_id ?? message.name ?? "a call", textOf(parts)),
+      });
+    } else if (role !== "assistant") instructions.push(textOf(parts));
     else if (parts.length > 0) {
       if (prompt.length > 0) history.push({ role: "user", content: prompt });
       history.push({ role, content: [{ type: "text", text: textOf(parts) }] });
       prompt = [];
     }
   }
-  if (prompt.length === 0) {
-    throw new ParameterError(
-      "messages",
-      "they must end with a user's message that is not empty.",
-      "INVALID_VALUE",
-    );
-  }
+  if (prompt.length === 0 && history.length > 0) prompt = textContent(CONTINUE);
+  if (prompt.length === 0)
+    throw new ParameterError("messages", "they hold nothing to answer.", "INVALID_VALUE");
   return { instructions: instructions.join("\n\n").trim(), history, prompt };
 }
 

@@ -4,11 +4,12 @@ import { Check } from "@sinclair/typebox/value";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import { CLIENT_MESSAGES, type ClientMessage, MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
-import { clip, didYouMean } from "../../wire/text.ts";
+import { clip } from "../../wire/text.ts";
 import type { Caller } from "../auth/callers.ts";
 import type { Bundles } from "../bundles.ts";
 import { Client, type Transport } from "./client.ts";
 import { COMMANDS } from "./commands.ts";
+import { faultOf, strayField } from "./faults.ts";
 import { errorBody } from "./frames.ts";
 
 const AUTH_DEADLINE_MS = 15_000;
@@ -24,30 +25,6 @@ export interface Services {
   bundles?: Bundles;
   /** Absent where callers are known before they connect. */
   authenticate?(token: string): Promise<Caller | undefined>;
-}
-
-async function faultOf(message: ClientMessage): Promise<string> {
-  const { Errors } = await import("@sinclair/typebox/errors");
-  const fault = Errors(CLIENT_MESSAGES[message.type], message).First();
-  return `"${fault?.path.slice(1)}": ${fault?.message}.`;
-}
-
-/** A client that could set these could spend the operator's key, or read the operator's files. */
-const OPERATOR_FIELDS = ["apiKey", "baseUrl", "provider", "projectRoot"];
-
-/** What is wrong with a field that would otherwise be ignored. One that is null asks for nothing. */
-function strayField(message: ClientMessage): string | undefined {
-  const known = ["id", "type", ...Object.keys(CLIENT_MESSAGES[message.type].properties)];
-  const stray = Object.keys(message).filter(
-    (key) => !known.includes(key) && Reflect.get(message, key) !== null,
-  );
-  const refused = stray.filter((key) => OPERATOR_FIELDS.includes(key));
-  if (refused.length > 0 && message.type === "session-create") {
-    throw new Failure("FORBIDDEN_FIELD", `Only the server's operator sets ${refused.join(", ")}.`);
-  }
-  if (stray[0] === undefined) return undefined;
-  const name = clip(stray[0], 64);
-  return `${message.type} has no field "${name}". ${didYouMean(name, known) ?? ""}`.trim();
 }
 
 const sessionOf = (message: ClientMessage): string | null =>
