@@ -40,7 +40,7 @@ test("to anyone else, the operator included, a user's session does not exist", a
     expect(JSON.stringify(await other.request("session-list"))).not.toContain(sessionId);
   }
   for (const type of ["bundle:load", "bundle:info", "bundle:unload"]) {
-    expect(await bob.request(type, { bundlePath: s.bundle })).toMatchObject({
+    expect(await bob.request(type, type === "bundle:load" && { bundlePath: s.bundle })).toMatchObject({
       ok: false,
       error: expect.stringContaining("operator"),
     });
