@@ -269,3 +269,13 @@ test("an embedded file stays out of the project, and a sent one comes back as a 
   expect(content).toMatchObject({ name: "my data.bin", size: BYTES.length });
   expect(readFileSync(fileURLToPath(content.uri))).toEqual(BYTES);
 });
+
+test("an editor's approvals are in the audit log", async () => {
+  const HOME = scratch();
+  const editor = await startEditor({ HOME });
+  await editor.prompt(await editor.open(), WRITE);
+  const records = JSON.parse((await runAb(["audit", "--json"], { env: { HOME } })).stdout);
+  expect(records.filter(({ kind }) => kind === "approval")).toMatchObject([
+    { protocol: "acp", name: "write", decision: "allowed", decidedBy: "user" },
+  ]);
+});

@@ -145,6 +145,25 @@ describe("the audit log", () => {
     }
   });
 
+  test("follows an approval over a restart", async () => {
+    const [first, token] = await Promise.all([s.start(), s.token("patient")]);
+    const before = await connect({ url: first.url, token });
+    const sessionId = await before.create();
+    const id = before.send("session-message", { sessionId, content: WRITE });
+    const question = await before.next("question");
+    await first.stop();
+    const after = await connect({ url: server.url, token });
+    await after.answer(question, true);
+    await after.end(id);
+    const records = ofTurns(await s.records("patient"));
+    expect(records.map(lineOf)).toEqual([
+      ...["turn started", "tool write withdrawn", "turn.end suspended"],
+      ...["turn resumed", "tool write allowed user", "tool.end write succeeded", "turn.end answered"],
+    ]);
+    expect(new Set(records.map(({ protocol }) => protocol))).toEqual(new Set(["socket"]));
+    expect(await steps("patient")).toContain("approval write allowed user");
+  });
+
   test.each(["socket", "openai"])("has a call on %s that was running at a kill -9", async (protocol) => {
     const [doomed, token] = await Promise.all([s.start(), s.token(`killed-${protocol}`)]);
     await PROTOCOLS[protocol](doomed.url, token, call("crash", { pid: doomed.child.pid })).catch(() => {});
