@@ -14,11 +14,12 @@ const GROUPS: Record<string, () => Promise<Group>> = {
   long: () => import("./long.ts"),
   spec: () => import("./spec.ts"),
   wide: () => import("./wide/wide.ts"),
-  peers: () => import("./peers.ts"),
+  peers: () => import("./peers/peers.ts"),
+  coding: () => import("./peers/coding.ts"),
 };
 
 /** These take minutes, so they run only when named, or with `--all`. */
-const SLOW = ["team", "sandboxes", "long", "wide", "peers"];
+const SLOW = ["team", "sandboxes", "long", "wide", "peers", "coding"];
 
 const line = (cells: string[]): string => `| ${cells.join(" | ")} |`;
 

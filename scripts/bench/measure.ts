@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { AB, cleanEnv, scratch } from "../../test/support/ab.ts";
 
 export interface Row {
@@ -25,6 +25,8 @@ export function percentile(values: number[], share: number): number {
   return sorted[Math.min(sorted.length - 1, Math.floor(sorted.length * share))] ?? Number.NaN;
 }
 
+export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
+
 export const median = (values: number[]): number => percentile(values, 0.5);
 
 export async function timed(work: () => unknown): Promise<number> {
@@ -43,14 +45,28 @@ export async function repeat<T>(count: number, run: () => Promise<T>): Promise<T
 export const medianMs = async (count: number, work: () => unknown): Promise<number> =>
   median(await repeat(count, () => timed(work)));
 
-/** Of a running process and its descendants, in MiB. `VmHWM` is the peak. Linux only. */
+/** Undefined if the process or thread has just ended. */
+function whileAlive<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
+const readProc = (path: string): string => whileAlive(() => readFileSync(`/proc/${path}`, "utf8")) ?? "";
+
+/** A running process and its descendants. Linux only. */
+export function family(pid: number): number[] {
+  const tasks = whileAlive(() => readdirSync(`/proc/${pid}/task`)) ?? [];
+  const lists = tasks.map((task) => readProc(`${pid}/task/${task}/children`));
+  return [pid, ...lists.join("").split(" ").filter(Boolean).map(Number).flatMap(family)];
+}
+
+/** Of a running process and its descendants, in MiB. `VmHWM` is the peak. */
 export function memory(pid: number, field: "VmRSS" | "VmHWM" = "VmRSS"): number {
-  const own = Number(
-    new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0,
-  );
-  const lists = [...new Bun.Glob("*/children").scanSync({ cwd: `/proc/${pid}/task`, absolute: true })];
-  const children = lists.flatMap((list) => readFileSync(list, "utf8").split(" ").filter(Boolean));
-  return children.reduce((sum, child) => sum + memory(Number(child), field), own / 1024);
+  const size = new RegExp(`${field}:\\s*(\\d+)`);
+  return sum(family(pid).map((each) => Number(size.exec(readProc(`${each}/status`))?.[1] ?? 0))) / 1024;
 }
 
 export interface CommandOptions {
@@ -61,7 +77,13 @@ export interface CommandOptions {
   expect?: string;
 }
 
-function check(command: string[], code: number | null, stdout: string, stderr: string, expect = ""): void {
+export function check(
+  command: string[],
+  code: number | null,
+  stdout: string,
+  stderr: string,
+  expect = "",
+): void {
   if (code !== 0 || !stdout.includes(expect))
     throw new Error(`${command.join(" ")} failed:\n${stdout.slice(-2000)}${stderr.slice(-2000)}`);
 }
@@ -85,11 +107,7 @@ export async function peakMemory(command: string[], { env, cwd, expect }: Comman
   const output = Promise.all([child.stdout.text(), child.stderr.text()]);
   let peak = 0;
   while (child.exitCode === null && child.signalCode === null) {
-    try {
-      peak = Math.max(peak, memory(child.pid, "VmHWM"));
-    } catch {
-      // One of the processes has just ended.
-    }
+    peak = Math.max(peak, memory(child.pid, "VmHWM"));
     await new Promise(setImmediate);
   }
   check(command, child.exitCode, ...(await output), expect);
@@ -106,9 +124,9 @@ export async function timeCommand(
 }
 
 /** User and system time of all its threads. Linux counts it in hundredths of a second. */
-export function cpuMs(pid: number): number {
-  const fields = readFileSync(`/proc/${pid}/stat`, "utf8")
+export function cpuMs(pid: number, { withEndedChildren = false } = {}): number {
+  const fields = readProc(`${pid}/stat`)
     .replace(/^.*\) /, "")
     .split(" ");
-  return (Number(fields[11]) + Number(fields[12])) * 10;
+  return sum(fields.slice(11, withEndedChildren ? 15 : 13).map(Number)) * 10;
 }

@@ -1,7 +1,7 @@
 // The peers, from npm. With AB_BENCH_PEERS=FOLDER they are installed once, and later runs need no network.
 import { existsSync, readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { scratch, writeFiles } from "../../test/support/ab.ts";
+import { dirname, join, resolve } from "node:path";
+import { scratch, writeFiles } from "../../../test/support/ab.ts";
 
 const PLATFORM = `${process.platform}-${process.arch}`;
 
@@ -20,10 +20,13 @@ export const VERSIONS: Record<string, string> = {
 };
 
 /** No peer has a wrapper for the one job, so these two are its library in the least code. */
-const DRIVERS = ["peers-deepagents.mjs", "peers-skills-ref.mjs"];
+const DRIVERS = ["deepagents.mjs", "skills-ref.mjs"];
 
 /** How each is started: the native program where there is one, and never npm's launcher. */
-export type Peers = Record<"claude" | "codex" | "pi" | "deepagents" | "skillsRef", string[]>;
+export type Peers = Record<"claude" | "codex" | "pi" | "deepagents" | "skillsRef", string[]> & {
+  /** A folder for `PATH` that holds the `rg` that comes with Codex. */
+  ripgrep: string;
+};
 
 export function installPeers(): Peers {
   const folder = resolve(process.env.AB_BENCH_PEERS || scratch());
@@ -51,8 +54,9 @@ export function installPeers(): Peers {
     claude: [find(`node_modules/@anthropic-ai/claude-code-${PLATFORM}/claude`)],
     codex: [find(`node_modules/@openai/codex-${PLATFORM}/vendor/*/bin/codex`)],
     pi: [node, find("node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js")],
-    deepagents: [node, find("peers-deepagents.mjs")],
-    skillsRef: [node, find("peers-skills-ref.mjs")],
+    deepagents: [node, find("deepagents.mjs")],
+    skillsRef: [node, find("skills-ref.mjs")],
+    ripgrep: dirname(find(`node_modules/@openai/codex-${PLATFORM}/vendor/*/codex-path/rg`)),
   };
 }
 

@@ -1,63 +1,15 @@
 // `ab` beside the leading peers, on one mock. They take turns, so that a busy moment falls on all alike.
 // Only `ab` loads instructions, skills and memories for its prompts; the peers start with none.
 import { join } from "node:path";
-import { AB, scratch, writeFiles } from "../../test/support/ab.ts";
-import { hostEnv } from "../../test/support/hosts.ts";
-import { benchBundle, skillFiles } from "./bundles.ts";
-import { figure, median, peakMemory, runCommand } from "./measure.ts";
-import { ANSWER, type Mock, spawnMock } from "./mock.ts";
-import { installPeers, type Peers } from "./peers-install.ts";
-import { type Served, serve, servers } from "./peers-servers.ts";
+import { AB, scratch } from "../../../test/support/ab.ts";
+import { benchBundle, skillFiles } from "../bundles.ts";
+import { peakMemory, runCommand } from "../measure.ts";
+import { ANSWER, spawnMock } from "../mock.ts";
+import { compare, environment, inTurns } from "./contest.ts";
+import { installPeers, type Peers } from "./install.ts";
+import { type Served, serve, servers } from "./servers.ts";
 
-export const columns = ["`ab`", "Best peer", "Other peers", "Lead", "Goal", "Met"];
-
-/** Each product's results, one for each round. */
-type Results<T> = Record<string, T[]>;
-
-/** The first round warms the caches, and does not count. */
-async function inTurns<Entrant, T>(
-  rounds: number,
-  entrants: Record<string, Entrant>,
-  run: (entrant: Entrant, isWarmUp: boolean) => Promise<T>,
-): Promise<Results<T>> {
-  const results: Results<T> = {};
-  for (let round = 0; round <= rounds; round++) {
-    for (const [name, entrant] of Object.entries(entrants)) {
-      const result = await run(entrant, round === 0);
-      if (round > 0) results[name] = [...(results[name] ?? []), result];
-    }
-  }
-  return results;
-}
-
-/** `goal` is how many times better than the best peer `ab` should be. */
-function compare(title: string, unit: string, goal: number, results: Results<number>): string[] {
-  const isRate = unit.endsWith("/s");
-  const { ab = [], ...peers } = results;
-  const ranked = Object.entries(peers)
-    .map(([name, values]) => ({ name, value: median(values) }))
-    .sort((a, b) => (isRate ? b.value - a.value : a.value - b.value));
-  const [best = "", ...others] = ranked.map(({ name, value }) => `${figure(value, unit)} ${name}`);
-  const ratio = median(ab) / (ranked[0]?.value ?? Number.NaN);
-  const lead = isRate ? ratio : 1 / ratio;
-  const verdict = [`${lead.toFixed(2)}x`, `${goal}x`, lead >= goal ? "yes" : "no"];
-  return [title, figure(median(ab), unit), best, others.join(", "), ...verdict];
-}
-
-function environment(mock: Mock, project: string): Record<string, string> {
-  const { ANTHROPIC_AUTH_TOKEN: _, ...env } = hostEnv(mock, project);
-  writeFiles(env.HOME, {
-    ".pi/agent/models.json": { providers: { anthropic: { baseUrl: mock.url } } },
-  });
-  return {
-    ...env,
-    ANTHROPIC_API_KEY: "made-up-key",
-    PI_OFFLINE: "1",
-    LANGSMITH_TRACING: "false",
-    // Node keeps compiled code between runs only when it is asked to.
-    NODE_COMPILE_CACHE: join(env.HOME, "compiled"),
-  };
-}
+export { columns } from "./contest.ts";
 
 interface Setting {
   peers: Peers;

@@ -1,9 +1,9 @@
 // Starts each product's server in the same way, and talks to it in its own protocol.
-import { AB, scratch, spawnAb } from "../../test/support/ab.ts";
-import { runLoad, socketTalker, type Talker } from "./load.ts";
-import { memory } from "./measure.ts";
-import { ANSWER } from "./mock.ts";
-import type { Peers } from "./peers-install.ts";
+import { AB, scratch, spawnAb } from "../../../test/support/ab.ts";
+import { runLoad, socketTalker, type Talker } from "../load.ts";
+import { memory } from "../measure.ts";
+import { ANSWER } from "../mock.ts";
+import type { Peers } from "./install.ts";
 
 const SETTLE_MS = 500;
 const READY_DEADLINE_MS = 60_000;
