@@ -1,31 +1,47 @@
-// Ripgrep makes a search faster, and never changes what it finds.
+// Ripgrep and the sketches make a search faster, and never change what it finds.
 import { afterEach, expect, test } from "bun:test";
 import {
   existsSync,
+  linkSync,
   mkdirSync,
   readdirSync,
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   symlinkSync,
+  utimesSync,
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as fc from "fast-check";
+import { literalsOf } from "../../src/tools/builtin/files/search/literals.ts";
 import { loosePattern } from "../../src/tools/builtin/files/search/loose-pattern.ts";
+import { literalTest } from "../../src/tools/builtin/files/search/reading.ts";
 import {
   filesWithout,
   installRipgrep,
   untouchedSince,
 } from "../../src/tools/builtin/files/search/ripgrep.ts";
+import { narrowBySketch, sketchBacklog } from "../../src/tools/builtin/files/search/sketches.ts";
+import { CLOCK_TICK_MS } from "../../src/tools/builtin/files/search/stamps.ts";
+import { pathsOf, walkRuns } from "../../src/tools/builtin/files/search/walk.ts";
 import { makeBundle, scratch, writeFiles } from "../support/ab.ts";
 import { calling, oneShot, quoteResults } from "../support/agent.ts";
 import { closeWorkspaces, inProject } from "../support/workspace.ts";
 
-afterEach(closeWorkspaces);
+const START = process.cwd();
+
+afterEach(() => {
+  process.chdir(START);
+  return closeWorkspaces();
+});
+
+/** Nothing is remembered of a file until its time stamp can tell of the next change. */
+const settle = () => Bun.sleep(CLOCK_TICK_MS + 3);
 
 /** Enough files that the ones after them are left to ripgrep. */
-const PADDING = Object.fromEntries(Array.from({ length: 150 }, (_, index) => [`0/${index}`, "-"]));
+const PADDING = Object.fromEntries(Array.from({ length: 450 }, (_, index) => [`0/${index}`, "-"]));
 
 const linesOf = (bytes) =>
   new TextDecoder()
@@ -47,7 +63,7 @@ const PIECES = [
   "\u2028",
 ];
 const BYTES = [...PIECES.map((piece) => Buffer.from(piece)), Buffer.from([0xe9]), Buffer.from([0xff, 0xfe])];
-const ATOMS = String.raw`a b k K 1 é É 中 😀 . \. \w \W \d \s \S [^a] [a-k] [^] [é中] \ufffd \ud83d \r \n \0 \x61 \p{L} \1`;
+const ATOMS = String.raw`a b k K 1 é É 中 😀 . \. \w \W \d \s \S [^a] [a-k] [^] [é中] [\d\w] [\Da] \ufffd \ud83d \r \n \0 \x61 \p{L} \1`;
 
 const { pattern } = fc.letrec((tie) => ({
   atom: fc.oneof(
@@ -96,6 +112,84 @@ test("ripgrep rules out no file in which JavaScript finds a match", async () => 
   expect(useful).toBeGreaterThan(runs / 2);
 });
 
+/** Sketches a folder in this process, and gives a function that names the files which are then left to search. */
+async function sketched(root) {
+  const runs = () => walkRuns({ root, hidden: [] }, root, () => true, 1);
+  await settle();
+  Array.from(narrowBySketch(runs()));
+  await sketchBacklog();
+  return (literals, test) =>
+    [...pathsOf(narrowBySketch(runs(), literals), test)].map((path) => basename(path));
+}
+
+/** Sketches need Linux, and a file system on a disk. */
+const hasSketches = (await sketched(scratch({ a: "hay" })))([["needle"]]).length === 0;
+process.chdir(START);
+
+test("neither sketches nor literals rule out a file in which JavaScript finds a match", async () => {
+  const words = ["task", "TASK", "ta\u017f\u212a", "_list", "42", "é", " ", "(", "\n", "\r\n"];
+  const texts = await fc.sample(fc.array(fc.constantFrom(...words), { minLength: 1, maxLength: 6 }), {
+    seed: 16,
+    numRuns: 150,
+  });
+  // Some lie across the edge of the first piece that is read.
+  const files = texts.map((parts, index) => (index % 5 ? "" : "\n".repeat(65_530)) + parts.join(""));
+  const left = await sketched(scratch({ ...files }));
+  const part = fc.constantFrom(
+    ...String.raw`task Task _list sk_l 42 é \( \b . .* \w+ | ? * {0} (task|_list) (?:task|) (?!task) (?i:TASK) [t]ask`.split(
+      " ",
+    ),
+  );
+  let [runs, useful] = [0, 0];
+  await fc.assert(
+    fc.asyncProperty(
+      fc.array(part, { minLength: 1, maxLength: 4 }),
+      fc.constantFrom("", "i", "iu"),
+      async (parts, flags) => {
+        const regex = await Promise.try(() => new RegExp(parts.join(""), flags)).catch(() => fc.pre(false));
+        const literals = literalsOf([regex]);
+        fc.pre(literals !== undefined);
+        const kept = left(literals, literalTest(literals));
+        const hasMatch = (text) =>
+          text.trimStart() !== "" &&
+          text
+            .replace(/^\n+/, "")
+            .split(/\r?\n/)
+            .some((line) => regex.test(line));
+        expect(files.filter((text, index) => hasMatch(text) && !kept.includes(`${index}`))).toEqual([]);
+        runs++;
+        if (left(literals).length < files.length) useful++;
+      },
+    ),
+    { seed: 16, numRuns: 200 },
+  );
+  if (hasSketches) expect(useful).toBeGreaterThan(runs / 2);
+});
+
+test.if(hasSketches)(
+  "a sketch outlives no write, by a hard link or a mapping, whatever the file's times say",
+  async () => {
+    const hay = "haystack";
+    const root = scratch({ same: hay, linked: hay, mapped: hay, mappedBefore: hay, untouched: hay });
+    const link = join(scratch(), "link");
+    linkSync(join(root, "linked"), link);
+    // Later writes to this page, which is now dirty, move no time stamp.
+    const dirty = Bun.mmap(join(root, "mappedBefore"));
+    dirty.set(Buffer.from(hay));
+    const left = await sketched(root);
+    expect(left([["needle"]])).toEqual(["mappedBefore"]);
+
+    const needle = Buffer.from("a needle");
+    const { atime, mtime } = statSync(join(root, "same"));
+    writeFileSync(join(root, "same"), needle);
+    utimesSync(join(root, "same"), atime, mtime);
+    writeFileSync(link, needle);
+    const mapping = Bun.mmap(join(root, "mapped"));
+    for (const bytes of [mapping, dirty]) bytes.set(needle);
+    expect(left([["needle"]])).toEqual(["linked", "mapped", "mappedBefore", "same"]);
+  },
+);
+
 test("a search agrees with a plain reference right after any write, rename or deletion", async () => {
   const bundle = makeBundle({ "policies/approval.json": { deny: ["read(denied/*)"] } });
   const { call, root, workspace } = await inProject(
@@ -110,6 +204,7 @@ test("a search agrees with a plain reference right after any write, rename or de
     "needle\n",
     "hay\r\nneedle needle\r\n",
     "hay",
+    "noodle\n",
     "needle\0",
     `${"-\n".repeat(9000)}\0\nneedle`,
   );
@@ -147,6 +242,10 @@ test("a search agrees with a plain reference right after any write, rename or de
 
   await fc.assert(
     fc.asyncProperty(fc.array(change, { minLength: 2, maxLength: 5 }), source, async (changes, pattern) => {
+      // The search's process then knows the folders, and has sketched the files, as they are before the changes.
+      await settle();
+      await found("grep", { pattern });
+      await settle();
       changes.forEach(apply);
       const [lines, files] = await Promise.all([
         found("grep", { pattern }),

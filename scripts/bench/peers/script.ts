@@ -63,8 +63,8 @@ export async function scriptFor(root: string): Promise<Action[]> {
       { kind: other ? "other search" : "rare search", pattern, expected: /^\S+:\d+:/m },
       { kind: "read", read: path, expected: literal(line) },
       { kind: "edit", edit: path, line, replacement: line + MARK, expected: /./ },
-      // The new size shows that the edit was made.
-      { kind: "command", command: `wc -c ${path}`, expected: literal(`${size + MARK.length} ${path}`) },
+      // The new size shows that the edit was made. With `env`, `ab` must look for changes to record, as after a build.
+      { kind: "command", command: `env wc -c ${path}`, expected: literal(`${size + MARK.length} ${path}`) },
     ];
   });
   return [{ kind: "read", read: ".gitignore", expected: /./ }, ...rounds];

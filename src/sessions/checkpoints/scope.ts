@@ -10,7 +10,7 @@ import { isDenied } from "../../sandbox/path-rules.ts";
 import { inspect, stampOf } from "../../sandbox/paths.ts";
 import type { Layout } from "../../sandbox/types.ts";
 import type { Environment } from "../../system/environment.ts";
-import { readIgnores } from "../../tools/builtin/files/search/walk.ts";
+import { readIgnores } from "../../tools/builtin/files/search/ignore-files.ts";
 import type { Skip } from "../../wire/checkpoints.ts";
 import { readConversions, repositoryConversions } from "./conversions.ts";
 

@@ -19,9 +19,17 @@ function asciiOf(source: string, flags: string): string {
   return bytesOf(ASCII.filter((char) => atom.test(char)).join(""));
 }
 
-function anyOf(source: string, flags: string): string {
+function isAscii(node: AST.Node): boolean {
+  if (node.type === "Character") return node.value < 128;
+  if (node.type === "CharacterClassRange") return isAscii(node.max);
+  if (node.type === "CharacterClass") return !node.negate && node.elements.every(isAscii);
+  return node.raw === "\\d" || node.raw === "\\w";
+}
+
+function anyOf(source: string, flags: string, isOnlyAscii = false): string {
   const ascii = asciiOf(source, flags);
-  return ascii ? `(?:[${ascii}]|${NOT_ASCII})` : NOT_ASCII;
+  if (!ascii) return NOT_ASCII;
+  return isOnlyAscii ? `[${ascii}]` : `(?:[${ascii}]|${NOT_ASCII})`;
 }
 
 function character(code: number, flags: string): string {
@@ -42,7 +50,7 @@ function loosen(node: AST.Element | AST.Pattern, flags: string): string {
       return character(node.value, flags);
     case "CharacterClass":
     case "CharacterSet":
-      return anyOf(node.raw, flags);
+      return anyOf(node.raw, flags, isAscii(node) && !(flags.includes("i") && flags.includes("u")));
     case "Quantifier": {
       const max = node.max > MAX_COUNT ? "" : node.max;
       return `(?:${loosen(node.element, flags)}){${Math.min(node.min, MAX_COUNT)},${max}}`;

@@ -1,8 +1,8 @@
 // The lines of one file that a search shows.
 import { closeSync, fstatSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { inFolder, openEntry } from "../../../../sandbox/paths.ts";
 import { chunksOf, isBinary, peek, readLines } from "../lines.ts";
+import { tryToOpen } from "./reading.ts";
 
 export const MAX_LINE_LENGTH = 16 * 1024 * 1024;
 const EXCERPT_LENGTH = 300;
@@ -20,27 +20,9 @@ function excerpt(line: string, position: number): string {
   return `${from > 0 ? "…" : ""}${line.slice(from, to)}${to < line.length ? "…" : ""}`;
 }
 
-let currentFolder: string | undefined;
-
-/** The process moves into each folder, so that the way there is checked once and not for each file. */
-function tryToOpen(path: string): number | undefined {
-  const folder = dirname(path);
-  try {
-    if (folder !== currentFolder) {
-      currentFolder = undefined;
-      inFolder(folder, (held) => process.chdir(held));
-      currentFolder = folder;
-    }
-    return openEntry(basename(path));
-  } catch {
-    // A symlink, or a file that is unreadable or has just gone.
-    return undefined;
-  }
-}
-
 /** A file's lines, in batches. There are none for what is binary or not a regular file. */
 export function* linesOf(path: string, options?: { fatal: boolean }): Generator<string[]> {
-  const fd = tryToOpen(path);
+  const fd = tryToOpen(dirname(path), basename(path));
   if (fd === undefined) return;
   try {
     const stats = fstatSync(fd);

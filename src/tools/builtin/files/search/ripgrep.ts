@@ -16,9 +16,7 @@ import { dependencies } from "../../../../../package.json";
 import { inspect } from "../../../../sandbox/paths.ts";
 import { newId } from "../../../../system/ids.ts";
 import { MAX_LINE_LENGTH } from "./matches.ts";
-
-/** The kernel stamps files from a clock that lags by up to a tick. */
-const CLOCK_TICK_MS = 12;
+import { CLOCK_TICK_MS } from "./stamps.ts";
 
 const FLAGS = [
   "--no-config",

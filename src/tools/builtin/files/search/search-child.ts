@@ -1,4 +1,4 @@
-// Runs one search. It has a process of its own, because a pattern can take for ever and must be killable.
+// Runs searches, one at a time. They have a process of their own, because a pattern can take for ever and must be killable.
 import { closeSync } from "node:fs";
 import { basename } from "node:path";
 import { inspect } from "../../../../sandbox/paths.ts";
@@ -8,9 +8,12 @@ import { notText, openFile } from "../files.ts";
 import { isBinary, peek } from "../lines.ts";
 import { keptFromReading, locate, showPath } from "../place.ts";
 import { type Grep, grep, MAX_FILES, NOTHING, otherEncoding, tooMany } from "./grep.ts";
+import { literalsOf } from "./literals.ts";
 import { isUtf8File } from "./matches.ts";
 import { nearFiles, nearPaths } from "./near-paths.ts";
+import { leaveFor, literalTest } from "./reading.ts";
 import { sift } from "./sift.ts";
+import { narrowBySketch, sketchBacklog } from "./sketches.ts";
 import { pathsOf, type Run, walkRuns } from "./walk.ts";
 
 export interface Search {
@@ -61,18 +64,25 @@ function checkNamedFile({ layout, start }: Search): string[] {
   return isUtf8File(start) ? [] : [otherEncoding(place.shown)];
 }
 
+/** Three sieves, each slower and finer than the last, rule out files before JavaScript matches their lines. */
+async function* candidates(search: Search, patterns: () => RegExp[]): AsyncGenerator<string> {
+  const { layout, cache, files = "*" } = search;
+  const literals = literalsOf(patterns());
+  const runs = narrowBySketch(findRuns(search), literals);
+  const holdsLiterals = literals ? literalTest(literals) : () => true;
+  for await (const run of sift(runs, { root: layout.root, cache, names: basename(files), patterns })) {
+    yield* pathsOf([run], holdsLiterals);
+  }
+}
+
 async function findLines(search: Search, request: Grep): Promise<string[]> {
-  const { layout, start, cache, files = "*" } = search;
+  const { layout, start } = search;
   const scope = {
     show: (path: string): string => showPath(layout.root, path),
     isKept: keptFromReading(layout.root, search.stops),
   };
   if (inspect(start)?.isDirectory()) {
-    const sieve = { root: layout.root, cache, names: basename(files) };
-    const lines = await grep(request, {
-      ...scope,
-      paths: (patterns) => sift(findRuns(search), { ...sieve, patterns }),
-    });
+    const lines = await grep(request, { ...scope, paths: (patterns) => candidates(search, patterns) });
     return lines[0] === NOTHING && findFiles(search).next().done ? [NOTHING, ...nearGlob(search)] : lines;
   }
   if (scope.isKept(start)) return [NOTHING];
@@ -89,12 +99,25 @@ async function answer(search: Search): Promise<string[]> {
   return search.grep ? findLines(search, search.grep) : listFiles(search);
 }
 
-/** Reads a `Search` from standard input, and prints what it finds. */
-export async function serveSearch(): Promise<void> {
+export type Reply = { text: string } | { problem: string };
+
+async function replyTo(search: Search): Promise<Reply> {
   try {
-    await Bun.write(Bun.stdout, (await answer(await Bun.stdin.json())).join("\n"));
+    return { text: (await answer(search)).join("\n") };
   } catch (error) {
-    await Bun.write(Bun.stderr, describeError(error));
-    process.exitCode = 1;
+    return { problem: describeError(error) };
   }
+}
+
+/** Answers each `Search` that the parent sends. */
+export function serveSearches(): Promise<void> {
+  // The executable is slow to compile hot code, which suits everything but this.
+  Bun.unsafe.setJITPolicy(1);
+  process.on("message", async (search: Search) => {
+    // The folder that the process is in may have got another name.
+    leaveFor("/");
+    process.send?.(await replyTo(search));
+    void sketchBacklog();
+  });
+  return new Promise((resolve) => process.on("disconnect", resolve));
 }

@@ -1,12 +1,73 @@
-// Hands a search to a process of its own.
+// Hands searches to a process of their own, which stays for the next since it has then learned the tree.
 import { lstatSync } from "node:fs";
-import { runSelf } from "../../../../system/executable.ts";
+import { spawnSelf } from "../../../../system/executable.ts";
+import { unlessAborted, within } from "../../../../system/waiting.ts";
 import { Failure } from "../../../../wire/failure.ts";
 import type { ToolContext } from "../../../tool.ts";
 import type { Place } from "../place.ts";
-import type { Search } from "./search-child.ts";
+import type { Reply, Search } from "./search-child.ts";
 
 const DEADLINE_MS = 30_000;
+/** How long a search waits for those before it. Then it gets another process. */
+const PATIENCE_MS = 250;
+const IDLE_MS = 5 * 60_000;
+/** It does not forget folders that have gone, so a busy one is replaced now and then. */
+const LIFETIME_MS = 60 * 60_000;
+
+class Searcher {
+  /** Settles when it is free. */
+  running: Promise<unknown> | undefined;
+  hasEnded = false;
+  readonly #startedAt = Date.now();
+  readonly #idle = setTimeout(() => this.end(), IDLE_MS).unref();
+  #onReply = (_reply: Reply): void => {};
+  readonly #child = spawnSelf(["run-search"], {
+    cwd: "/",
+    // A search makes much short-lived garbage, which would otherwise double the process's size.
+    env: { BUN_JSC_gcMaxHeapSize: `${4 * 1024 * 1024}` },
+    stdio: ["ignore", "ignore", "ignore"],
+    ipc: (reply: Reply) => this.#onReply(reply),
+    serialization: "json",
+    onExit: () => {
+      this.hasEnded = true;
+      this.#onReply({ problem: "The search's process ended unexpectedly." });
+    },
+  });
+
+  async ask(search: Search, signal: AbortSignal): Promise<Reply> {
+    const { promise, resolve } = Promise.withResolvers<Reply>();
+    this.#onReply = resolve;
+    this.#idle.refresh();
+    this.#child.unref();
+    this.#child.send(search);
+    const asking = within(DEADLINE_MS, unlessAborted(promise, signal));
+    this.running = asking;
+    const reply = await asking;
+    this.running = undefined;
+    if (!reply || Date.now() - this.#startedAt > LIFETIME_MS) this.end();
+    signal.throwIfAborted();
+    return reply ?? { problem: `The search took over ${DEADLINE_MS} ms. Simplify or narrow it.` };
+  }
+
+  end(): void {
+    this.hasEnded = true;
+    clearTimeout(this.#idle);
+    this.#child.kill("SIGKILL");
+  }
+}
+
+/** One serves all workspaces. */
+let resident: Searcher | undefined;
+
+async function handOver(search: Search, signal: AbortSignal): Promise<Reply> {
+  const until = Date.now() + PATIENCE_MS;
+  while (resident?.running && Date.now() < until) await within(until - Date.now(), resident.running);
+  signal.throwIfAborted();
+  if (!resident || resident.hasEnded) resident = new Searcher();
+  if (!resident.running) return resident.ask(search, signal);
+  const extra = new Searcher();
+  return extra.ask(search, signal).finally(() => extra.end());
+}
 
 export async function runSearch(
   request: Omit<Search, "layout" | "stops" | "cache">,
@@ -19,11 +80,9 @@ export async function runSearch(
     stops: [...deny, ...ask],
     cache: workspace.cache,
   };
-  const input = Buffer.from(JSON.stringify(search));
-  const { exitCode, stdout, stderr } = await runSelf(["run-search"], input, { timeout: DEADLINE_MS, signal });
-  if (exitCode === 0) return stdout;
-  const problem = stderr.trim() || `The search took over ${DEADLINE_MS} ms. Simplify or narrow it.`;
-  throw new Failure("SEARCH", problem);
+  const reply = await handOver(search, signal);
+  if ("problem" in reply) throw new Failure("SEARCH", reply.problem);
+  return reply.text;
 }
 
 /** Fails, with the nearest paths, if there is nothing at the place. */

@@ -1,23 +1,23 @@
 // The files that a search looks at.
 
-import { type Dirent, readdirSync } from "node:fs";
 import { join, relative, sep } from "node:path";
-import ignore from "ignore";
+import type { Ignore } from "ignore";
 import { DEV_STATE, isWithin } from "../../../../bundle/files.ts";
 import { type Ignores, isIgnored } from "../../../../bundle/read/ignores.ts";
 import { isEnvFile } from "../../../../sandbox/layout.ts";
-import { inFolder, inspect, readSmallFile } from "../../../../sandbox/paths.ts";
 import type { Layout } from "../../../../sandbox/types.ts";
+import { compileIgnores, readIgnores } from "./ignore-files.ts";
+import { type Entry, list } from "./listings.ts";
 
 const SKIPPED = new Set([".git", "node_modules", DEV_STATE]);
 
-export function readIgnores(folder: string, name = ".gitignore"): Ignores[] {
-  const path = join(folder, name);
-  // Git, too, goes on without a file that it cannot read.
-  const bytes = inspect(path) && readSmallFile(path, Number.POSITIVE_INFINITY);
-  if (!bytes) return [];
-  const text = new TextDecoder().decode(bytes);
-  return [{ prefix: folder + sep, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }];
+/** Rules are slow to compile, and remember their verdicts, so they are kept by their text. */
+const compiled = new Map<string, Ignore>();
+const MAX_COMPILED = 1000;
+
+function compile(text: string): Ignore {
+  if (compiled.size > MAX_COMPILED) compiled.clear();
+  return compiled.getOrInsertComputed(text, compileIgnores);
 }
 
 /** The rules from above `start`. A folder that is asked for by name is searched even if they ignore it. */
@@ -33,32 +33,27 @@ function inheritedIgnores(root: string, start: string): Ignores[] {
   return ignores;
 }
 
-function list(folder: string): Dirent[] {
-  try {
-    const entries = inFolder(folder, (held) => readdirSync(held, { withFileTypes: true }));
-    return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
-  } catch {
-    // It is unreadable or has just gone, and the rest can still be searched.
-    return [];
-  }
-}
-
 /** Files that follow each other in one folder. Ignore rules are slow, so they are applied last, by `pathsOf`. */
 export interface Run {
   folder: string;
-  names: string[];
+  files: Entry[];
+  /** How many entries the folder has. */
+  folderSize: number;
   /** Whether the file with this name and path is kept from every search. */
   isLeftOut(name: string, path: string): boolean;
 }
 
-const within = (folder: string, name: string): string =>
+export const pathIn = (folder: string, name: string): string =>
   (folder.endsWith(sep) ? folder : folder + sep) + name;
 
-export function* pathsOf(runs: Iterable<Run>): Generator<string> {
-  for (const { folder, names, isLeftOut } of runs) {
-    for (const name of names) {
-      const path = within(folder, name);
-      if (!isLeftOut(name, path)) yield path;
+export function* pathsOf(
+  runs: Iterable<Run>,
+  isWanted = (_folder: string, _name: string) => true,
+): Generator<string> {
+  for (const { folder, files, isLeftOut } of runs) {
+    for (const { name } of files) {
+      const path = pathIn(folder, name);
+      if (isWanted(folder, name) && !isLeftOut(name, path)) yield path;
     }
   }
 }
@@ -75,24 +70,25 @@ export function walkRuns(
   function* visit(folder: string, prefix: string, inherited: Ignores[], depth: number): Generator<Run> {
     const entries = list(folder);
     const hasRules = entries.some(({ name }) => name.length === 10 && name.toLowerCase() === ".gitignore");
-    const ignores = hasRules ? [...readIgnores(folder), ...inherited] : inherited;
+    const ignores = hasRules ? [...readIgnores(folder, ".gitignore", compile), ...inherited] : inherited;
     const isLeftOut = (name: string, path: string): boolean =>
       hidden.has(path) || isEnvFile(name) || isIgnored(ignores, path);
-    let names: string[] = [];
+    const folderSize = entries.length;
+    let files: Entry[] = [];
     for (const entry of entries) {
       const { name } = entry;
       if (SKIPPED.has(name)) continue;
-      if (!entry.isDirectory()) {
-        if (wanted(prefix + name)) names.push(name);
+      if (!entry.isFolder) {
+        if (wanted(prefix + name)) files.push(entry);
         continue;
       }
-      const path = within(folder, name);
+      const path = pathIn(folder, name);
       if (depth >= maxDepth || hidden.has(path) || isIgnored(ignores, `${path}/`)) continue;
-      if (names.length > 0) yield { folder, names, isLeftOut };
-      names = [];
+      if (files.length > 0) yield { folder, files, folderSize, isLeftOut };
+      files = [];
       yield* visit(path, prefix + name + sep, ignores, depth + 1);
     }
-    if (names.length > 0) yield { folder, names, isLeftOut };
+    if (files.length > 0) yield { folder, files, folderSize, isLeftOut };
   }
   return visit(start, "", inheritedIgnores(layout.root, start), 1);
 }
