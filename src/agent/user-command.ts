@@ -9,8 +9,10 @@ const PREFACE = "The user runs this command themselves. Its output follows, unle
 
 /** Typing it is approving it. The sandbox, the hooks and the deny rules hold, since the model sees what it prints. */
 export function runCommand(command: string): Work {
-  return answerPrompt([...textContent(`!${command}`), ...textContent(PREFACE)], [], async (turn) => {
+  return answerPrompt(textContent(`!${command}`), [], async (turn) => {
     const { agent, owner, workspace, signal } = turn;
+    turn.emit({ type: "context.added", text: PREFACE });
+    await turn.flush();
     const call = { type: "tool-call", callId: "command", tool: bash.name, args: { command } } as const;
     const context: ToolContext = {
       ...owner,
