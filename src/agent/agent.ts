@@ -16,6 +16,7 @@ import type { Log } from "../wire/log.ts";
 import { overlay, type TurnSettings } from "../wire/settings.ts";
 import { OPERATOR } from "../wire/users.ts";
 import type { DailyLimit } from "./daily-limit.ts";
+import type { ProjectInstructions } from "./files/project-instructions.ts";
 import { type PromptMemories, promptMemories } from "./memories.ts";
 import {
   createModels,
@@ -28,7 +29,6 @@ import {
 import { type Observer, Span } from "./observer.ts";
 import { createHooks, type Hooks } from "./pipeline/hooks.ts";
 import { createPolicy, type OperatorPolicy, type Policy } from "./pipeline/policy.ts";
-import type { ProjectInstructions } from "./project-instructions.ts";
 import { createToolSource, type ToolOptions } from "./toolbox/source.ts";
 import type { Toolbox } from "./toolbox/toolbox.ts";
 
@@ -147,7 +147,7 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     async projectInstructions(workspace) {
       if (!runtime.projectInstructions || workspace.root !== runtime.project)
         return { text: "", files: [], problems: [] };
-      const { readProjectInstructions } = await import("./project-instructions.ts");
+      const { readProjectInstructions } = await import("./files/project-instructions.ts");
       const found = readProjectInstructions(workspace.layout(), bundle, policy);
       for (const problem of found.problems) {
         if (!warned.has(problem)) log("warn", problem);

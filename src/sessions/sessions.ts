@@ -19,14 +19,12 @@ import { Reach } from "./reach.ts";
 import { idOf, type Registry } from "./registry.ts";
 import { type CommandInput, type CommandName, type CommandResult, perform, request } from "./replicas.ts";
 import { canRewindTo } from "./rewinds.ts";
+import { deliver, unreachable } from "./steering.ts";
 import { type After, type Subscribed, Subscribers } from "./subscribers.ts";
 import { Supervisor } from "./supervisor.ts";
 import type { Turn, TurnRequest } from "./turn.ts";
 
 const MAX_LISTED = 1000;
-const STEER_TRIES = 20;
-/** For a turn that is just being claimed or released. */
-const STEER_PAUSE_MS = 50;
 
 export interface SessionLimits {
   /** Turns that one user may run at once in this process. */
@@ -138,21 +136,11 @@ export class Sessions {
    * first, nothing is stored and there is no id: `send` it instead.
    */
   async steer(owner: Owner, prompt: Prompt): Promise<string | undefined> {
-    const steer = { steerId: newId("steer"), prompt: nonEmpty(prompt) };
-    const { sequence: after } = await this.get(owner);
-    for (let tries = 0; tries < STEER_TRIES; tries++) {
-      const outcome = await this.#command(owner, "steer", steer);
-      if (outcome === "stored") return steer.steerId;
-      if (typeof outcome === "object") throw new Failure(outcome.code, outcome.message);
-      // An answer can be lost between replicas. The state is read first: once the turn is over, its log is whole.
-      const isOver = (await this.get(owner)).state !== "running";
-      for await (const event of this.#store.sessions.read(owner.sessionId, { after })) {
-        if (event.type === "steer.queued" && event.steerId === steer.steerId) return steer.steerId;
-      }
-      if (isOver) return undefined;
-      await Bun.sleep(STEER_PAUSE_MS);
-    }
-    throw unreachable();
+    return deliver(nonEmpty(prompt), {
+      offer: (steer) => this.#command(owner, "steer", steer),
+      record: () => this.get(owner),
+      log: (after) => this.#store.sessions.read(owner.sessionId, { after }),
+    });
   }
 
   /** Runs the user's own shell command as a turn, whose answer is its output. */
@@ -293,9 +281,6 @@ export class Sessions {
     return bus && (await isRunning()) ? request(bus, sessionId, { name, input }, isRunning) : undefined;
   }
 }
-
-const unreachable = (): Failure =>
-  new Failure("BUSY", "The turn runs in another process, which cannot be reached from here.");
 
 function nonEmpty(content: Prompt): Prompt {
   if (content.some(({ type }) => type !== "text") || textOf(content).trim()) return content;

@@ -1,11 +1,16 @@
 // Takes the messages that the user sends while a turn runs.
 import type { TurnContext } from "../agent/context.ts";
 import { contentOf, submitPrompt } from "../agent/work.ts";
+import type { StoredSession } from "../store/types.ts";
+import { newId } from "../system/ids.ts";
 import type { Prompt } from "../wire/content.ts";
-import type { Steer } from "../wire/events.ts";
+import type { Steer, StoredEvent } from "../wire/events.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 
 const MAX_WAITING = 32;
+const DELIVERY_TRIES = 20;
+/** For a turn that is just being claimed or released. */
+const RETRY_MS = 50;
 
 export interface SteerRequest {
   steerId: string;
@@ -14,6 +19,36 @@ export interface SteerRequest {
 
 /** Plain data, as it may come from another replica. `late` means that the turn ended without storing the message. */
 export type SteerOutcome = "stored" | "late" | { code: string; message: string };
+
+/** A session, wherever its turn runs. */
+interface Target {
+  /** Gives undefined if no turn answers. */
+  offer(steer: SteerRequest): Promise<SteerOutcome | undefined>;
+  record(): Promise<StoredSession>;
+  log(after: number): AsyncIterable<StoredEvent>;
+}
+
+export const unreachable = (): Failure =>
+  new Failure("BUSY", "The turn runs in another process, which cannot be reached from here.");
+
+/** Gives the message's id once a turn has stored it, or undefined once it is certain that none will. */
+export async function deliver(prompt: Prompt, session: Target): Promise<string | undefined> {
+  const steerId = newId("steer");
+  const { sequence } = await session.record();
+  for (let tries = 0; tries < DELIVERY_TRIES; tries++) {
+    const outcome = await session.offer({ steerId, prompt });
+    if (outcome === "stored") return steerId;
+    if (typeof outcome === "object") throw new Failure(outcome.code, outcome.message);
+    // An answer can be lost between replicas. The state is read first: once the turn is over, its log is whole.
+    const isOver = (await session.record()).state !== "running";
+    for await (const event of session.log(sequence)) {
+      if (event.type === "steer.queued" && event.steerId === steerId) return steerId;
+    }
+    if (isOver) return undefined;
+    await Bun.sleep(RETRY_MS);
+  }
+  throw unreachable();
+}
 
 export class Steering {
   /** A replica that has heard no answer asks again. */

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { until, writeFiles } from "../support/ab.ts";
 import { calling, quoteResults } from "../support/agent.ts";
 import { FOREVER } from "../support/mock-model.ts";
+import { PROGRAMS_BIN } from "../support/programs.ts";
 import { CTRL_C, setUpChat } from "./terminal.ts";
 
 const DOWN = "\x1b[B";
@@ -51,6 +52,8 @@ test("plan mode refuses every change, a subagent's too, and keeps the request's 
     { tool: "bash", args: { command: "echo x > new.txt" } },
     { tool: "remember", args: { content: "x" } },
     { tool: "change", args: {} },
+    { tool: "mcp__all__toggle-simulated-logging", args: {} },
+    { tool: "mcp__all__echo", args: { message: "hi" } },
     { tool: "look", args: {} },
     { tool: "bash", args: { command: "cat a.txt | wc -c" } },
     { tool: "task", args: { agent: "scout", prompt: "look" } },
@@ -67,6 +70,7 @@ test("plan mode refuses every change, a subagent's too, and keeps the request's 
     },
     {
       "tools/change.ts": tool("medium"),
+      "mcp.json": { mcpServers: { all: { command: join(PROGRAMS_BIN, "mcp-server-everything") } } },
       "tools/look.ts": tool("low"),
       "subagents/scout.md": "---\ndescription: Looks\n---\nYou scout.",
     },
@@ -79,9 +83,12 @@ test("plan mode refuses every change, a subagent's too, and keeps the request's 
   await chat.sees("Ended.");
   await chat.sees("✓ task scout: look\n  │ ✗ write new.txt");
   await chat.sees("  plan mode · ");
-  const results = model.requests.at(-1).messages.flatMap(({ role, text }) => (role === "tool" ? text : []));
+  const { messages } = model.requests.at(-1);
+  const results = messages
+    .flatMap(({ calls }) => calls)
+    .map(({ id }) => messages.find(({ callId }) => callId === id).text);
   const denied = expect.stringContaining("plan mode is on");
-  expect(results).toEqual([denied, denied, denied, denied, "ran low", "5", denied]);
+  expect(results).toEqual([denied, denied, denied, denied, denied, "Echo: hi", "ran low", "5", denied]);
   expect(existsSync(join(project, "new.txt"))).toBe(false);
 
   await chat.send("/plan ");

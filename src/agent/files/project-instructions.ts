@@ -1,16 +1,16 @@
 // The AGENTS.md or CLAUDE.md of the folder that the agent works in, and of those above it in its repository.
 import { dirname, join, relative, resolve } from "node:path";
-import { BUNDLE_FILES, isWithin } from "../bundle/files.ts";
-import type { ResolvedBundle } from "../bundle/types.ts";
-import { inspect, realPath } from "../sandbox/paths.ts";
-import type { Layout } from "../sandbox/types.ts";
-import { decode, readIfPresent } from "../tools/builtin/files/files.ts";
-import { locate, type Place } from "../tools/builtin/files/place.ts";
-import { describeError } from "../wire/failure.ts";
-import { mentionedFiles, withoutMentions } from "../wire/mentions.ts";
-import { headOf } from "../wire/text.ts";
-import { whyUnreadable } from "./files/unasked.ts";
-import type { Policy } from "./pipeline/policy.ts";
+import { BUNDLE_FILES, isWithin } from "../../bundle/files.ts";
+import type { ResolvedBundle } from "../../bundle/types.ts";
+import { inspect, realPath } from "../../sandbox/paths.ts";
+import type { Layout } from "../../sandbox/types.ts";
+import { decode, readIfPresent } from "../../tools/builtin/files/files.ts";
+import { locate, type Place } from "../../tools/builtin/files/place.ts";
+import { describeError } from "../../wire/failure.ts";
+import { mentionedFiles, withoutMentions } from "../../wire/mentions.ts";
+import { headOf } from "../../wire/text.ts";
+import type { Policy } from "../pipeline/policy.ts";
+import { whyUnreadable } from "./unasked.ts";
 
 const NAMES = [BUNDLE_FILES.AGENTS_MD, "CLAUDE.md"];
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
