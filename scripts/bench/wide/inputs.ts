@@ -24,6 +24,7 @@ export const SIZES = {
   lines: [100, 100_000],
   KB: [1, 100],
   MB: [1, 100],
+  "MB of a file": [1, 200],
   cases: [1, 200],
 } as const;
 
@@ -33,6 +34,8 @@ export interface Case {
   name: string;
   /** What differs between its two runs. */
   by?: Quantity;
+  /** Of what a run gives, if that is not its milliseconds. */
+  unit?: string;
   /** Prepares, and gives a run, which gives its own milliseconds. Nothing if the size does not apply. */
   prepare(inputs: Inputs): Promise<Run | undefined>;
 }
