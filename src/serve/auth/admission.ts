@@ -1,6 +1,16 @@
-// Who may sign in: the rules of `--oidc-allow`.
+// Where users sign in, and who may: the rules of `--oidc-allow`.
 
 export const GOOGLE = "https://accounts.google.com";
+
+export interface OidcOptions {
+  issuer: string;
+  clientId: string;
+  clientSecret?: string;
+  /** The rules that admit a user. */
+  allow: string[];
+  scopes: string[];
+  publicUrl: URL;
+}
 
 export type Claims = Record<string, unknown>;
 

@@ -3,9 +3,9 @@ import { HttpError } from "../../http/error.ts";
 import type { Store, Token, ValueKey } from "../../store/types.ts";
 import { newToken, sha256 } from "../../system/ids.ts";
 import type { PageSession } from "../../wire/sign-in.ts";
+import type { OidcOptions } from "./admission.ts";
 import type { Caller, Callers } from "./callers.ts";
 import { type Cookie, cookie, isFromOwnPage } from "./cookies.ts";
-import type { OidcOptions } from "./oidc.ts";
 
 const SIGN_IN_SECONDS = 12 * 3600;
 /** An open page renews its pass well within this. */

@@ -5,23 +5,13 @@ import { describeError } from "../../wire/failure.ts";
 import type { Log } from "../../wire/log.ts";
 import type { SignInFault } from "../../wire/sign-in.ts";
 import { clip } from "../../wire/text.ts";
-import { type Claims, GOOGLE, isAdmitted } from "./admission.ts";
+import { type Claims, GOOGLE, isAdmitted, type OidcOptions } from "./admission.ts";
 import type { Browsers } from "./browsers.ts";
 import { subjectUser } from "./callers.ts";
 import { type Cookie, cookie } from "./cookies.ts";
 
 const PENDING_SECONDS = 600;
 const TIMEOUT_SECONDS = 8;
-
-export interface OidcOptions {
-  issuer: string;
-  clientId: string;
-  clientSecret?: string;
-  /** The rules that admit a user. */
-  allow: string[];
-  scopes: string[];
-  publicUrl: URL;
-}
 
 /** Only the browser that holds the PKCE verifier can produce a sign-in's `state` and `nonce`. */
 const checksOf = (verifier: string): { state: string; nonce: string } => ({

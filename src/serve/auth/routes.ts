@@ -2,8 +2,9 @@
 import { HttpError } from "../../http/error.ts";
 import type { RouteGroup } from "../../http/router.ts";
 import type { Log } from "../../wire/log.ts";
+import type { OidcOptions } from "./admission.ts";
 import type { Browsers } from "./browsers.ts";
-import type { Oidc, OidcOptions } from "./oidc.ts";
+import type { Oidc } from "./oidc.ts";
 import { METADATA_PATH, type ProtectedResource } from "./resource.ts";
 
 export interface AuthParts {

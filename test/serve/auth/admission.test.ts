@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { GOOGLE, isAdmitted, isRule } from "../../../src/serve/auth/admission.ts";
 import { cookie } from "../../../src/serve/auth/cookies.ts";
 

@@ -1,8 +1,7 @@
 // Checks the flags that name an identity provider.
 import { isLoopback } from "../../../http/guards.ts";
-import { isRule } from "../../../serve/auth/admission.ts";
+import { isRule, type OidcOptions } from "../../../serve/auth/admission.ts";
 import type { JwtOptions } from "../../../serve/auth/jwt.ts";
-import type { OidcOptions } from "../../../serve/auth/oidc.ts";
 import { usageError } from "../../flags.ts";
 import { operatorEnvironment } from "../../settings.ts";
 import type { ServeValues } from "./flags.ts";
