@@ -81,7 +81,7 @@ export function serveRoutes(
     },
     {
       guard,
-      authenticate: requireUser,
+      authenticate: auth.browsers.requireUser,
       errorBody,
       routes: forEachAgent({
         "/sessions/:id/files": { GET: files("list") },

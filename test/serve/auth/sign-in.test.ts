@@ -118,6 +118,13 @@ describeWith("initdb", "an identity provider, for two replicas below a path", ()
       expect(await userOf(one, other)).toBeUndefined();
       expect((await fetch(`${one.url}/auth/sign-out`, { method: "POST", headers: other })).status).toBe(403);
     }
+    const sessionId = await (await connect({ url: one.url }, { headers })).create();
+    const list = async (site) =>
+      (await fetch(`${root}sessions/${sessionId}/files`, { headers: { cookie, "sec-fetch-site": site } }))
+        .status;
+    expect(await Promise.all(["same-origin", "none", "same-site", "cross-site"].map(list))).toEqual([
+      200, 200, 401, 401,
+    ]);
     expect((await fetch(`${root}v1/models`, { headers })).status).toBe(401);
     expect((await post(`${root}mcp`, cookie.split("=")[1], {})).status).toBe(401);
     expect(await userOf(one, headers)).toBe(provider.userOf("cat"));
@@ -196,11 +203,21 @@ describeWith("initdb", "an identity provider, for two replicas below a path", ()
       await page.reload();
       await page.getByTitle("Signed in as eve@example.com").waitFor();
 
+      const upload = { method: "PUT", body: "Notes" };
+      const fileOf = async (user) =>
+        `sessions/${(await until(async () => (await store.sessions.list({ user }, 1))[0])).id}/files/a.txt`;
+      const call = (tab, ...request) => tab.evaluate(async (args) => (await fetch(...args)).text(), request);
+      const hers = await fileOf(provider.userOf("eve"));
+      await call(page, hers, upload);
+      expect(await call(page, hers)).toBe("Notes");
+
       // A tab with a token is that token's user, and leaves the sign-in alone.
       const other = await page.context().newPage();
       await other.goto(`${root}#token=shared`);
       await say(other, "say Mine");
-      await until(async () => (await store.sessions.list({ user: "operator" }, 1)).length === 1);
+      const its = await fileOf("operator");
+      await call(other, its, { ...upload, headers: { authorization: "Bearer shared" } });
+      expect(await call(other, its)).toBe("Notes");
 
       await button(page, "Sign out").click();
       await signIn.click();

@@ -70,7 +70,14 @@ test("to a token with a reach, other agents and the user's own sessions with the
   }
   expect((await inside.say(sessionId, "Hi")).payload.code).toBe("SESSION_NOT_FOUND");
   expect((await (await get("v1/models", token)).json()).data).toMatchObject([{ id: "second" }]);
+  const body = new FormData();
+  body.set("file", new File(["a"], "a.txt"));
+  const file = await (
+    await fetch(`${url}/v1/files`, { method: "POST", body, headers: bearer(wide.token) })
+  ).json();
+  expect(await (await get(`v1/files/${file.id}/content`, wide.token)).text()).toBe("a");
   const refused = await Promise.all([
+    get(`v1/files/${file.id}/content`, token),
     get("v1/models/test-agent", token),
     post(`${url}/v1/chat/completions`, token, {
       model: "test-agent",
