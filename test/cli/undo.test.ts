@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { openStore } from "../../src/store/open.ts";
-import { runAb, until, writeFiles } from "../support/ab.ts";
+import { runAb, scratch, until, writeFiles } from "../support/ab.ts";
 import { MODELS } from "../support/mock-model.ts";
 import { COMMIT, contentsOf, shell } from "../support/trees.ts";
 import { CTRL_C, setUpChat } from "./terminal.ts";
@@ -140,4 +140,39 @@ test("a command that was stopped is undone too", async () => {
   await confirm(chat, "/undo");
   expect(readFileSync(join(project, "a.txt"), "utf8")).toBe("A");
   expect(chat.text()).toContain("restored 1 path.");
+});
+
+test("a bundle's tool and a hook that formats an edit get checkpoints", async () => {
+  const writing = (name) => `require("node:fs").appendFileSync(\`\${PROJECT}/${name}\`, "more")`;
+  const project = scratch({ "a.txt": "A", "b.txt": "B" });
+  const top = `const PROJECT = ${JSON.stringify(project)};\n`;
+  const { model, bundle, home } = setUpChat(
+    [call("stamp", {}), call("write", { path: "c.txt", content: "C" }), "Done."],
+    {
+      "tools/stamp.ts": `${top}export default { description: "Stamps", input: { type: "object" }, run() { ${writing("a.txt")}; return "ok"; } };`,
+      "hooks/tool/after.ts": `${top}export default ({ toolName }) => { if (toolName === "write") ${writing("b.txt")}; };`,
+    },
+  );
+  const args = [
+    "--bundle",
+    bundle,
+    "--model",
+    MODELS.anthropic,
+    ...ALLOWED,
+    "--allow",
+    "stamp",
+    "--output-format",
+    "json",
+  ];
+  const run = await runAb(["agent", ...args, "-p", "go"], {
+    env: { ...model.env, HOME: home },
+    cwd: project,
+  });
+  const store = await openStore({ home: join(home, ".ab") });
+  const checkpoints = await store.checkpoints.since(JSON.parse(run.stdout).sessionId, 0);
+  await store.close();
+  expect(checkpoints.map(({ changes }) => changes.map(({ path }) => path))).toEqual([
+    ["a.txt"],
+    ["b.txt", "c.txt"],
+  ]);
 });

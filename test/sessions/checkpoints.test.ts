@@ -187,6 +187,14 @@ test("no link is followed out of the workspace", async () => {
   expect([fs.readdirSync(outside), fs.readFileSync(join(outside, "a"), "utf8")]).toEqual([["a"], "outside"]);
 });
 
+test("folders that were made read-only are put back", async () => {
+  await using p = await project({ "old/a": "a" });
+  const tree = contentsOf(p.root);
+  await p.call("echo > old/a; mkdir new; echo > new/b; chmod -R a-w old new");
+  expect(await p.undo()).toEqual({});
+  expect(contentsOf(p.root)).toEqual(tree);
+});
+
 test("calls that overlap lose nothing", async () => {
   await using p = await project({ a: "a", b: "b" });
   const tree = contentsOf(p.root);
