@@ -110,6 +110,24 @@ export async function a2aTalker(server: BenchServer, sessionId?: string): Promis
   };
 }
 
+async function agUiTalker(server: BenchServer): Promise<Talker> {
+  const threadId = crypto.randomUUID();
+  const messages: { id: string; role: string; content: string }[] = [];
+  return {
+    async say(content) {
+      const answer = { id: crypto.randomUUID(), role: "assistant", content: "" };
+      messages.push({ id: crypto.randomUUID(), role: "user", content });
+      const input = { threadId, runId: crypto.randomUUID(), messages };
+      await post<{ type: string; delta?: string }>(server, "/ag-ui", input, ({ type, delta }) => {
+        if (type === "TEXT_MESSAGE_CONTENT") answer.content += delta;
+      });
+      messages.push(answer);
+      return answer.content;
+    },
+    close() {},
+  };
+}
+
 interface Target extends AsyncDisposable {
   pid: number;
   open(): Promise<Talker>;
@@ -156,6 +174,7 @@ const TARGETS: Record<string, (mock: Mock, bundle: string) => Promise<Target>> =
   "MCP 2025-11-25": served((server) => mcpTalker(server, "2025-11-25")),
   "MCP 2026-07-28": served((server) => mcpTalker(server, "2026-07-28")),
   A2A: served(a2aTalker),
+  "AG-UI": served(agUiTalker),
   ACP: startEditorAgent,
 };
 

@@ -22,7 +22,7 @@ export interface RouteParts extends AuthParts {
 type Routes = RouteGroup<Caller>["routes"];
 
 const NOT_IN_V1 = "Of OpenAI's API, this server has only /v1/chat/completions, /v1/models and /v1/files.";
-const NOWHERE = "There is nothing at this path. The protocols are at /v1/, /mcp and /a2a.";
+const NOWHERE = "There is nothing at this path. The protocols are at /v1/, /mcp, /a2a and /ag-ui.";
 
 const errorBody = ({ code, message }: HttpError): unknown => ({ error: { code, message } });
 
@@ -43,6 +43,7 @@ export function serveRoutes(
   const openAi = lazy(admit, async () => (await import("./openai/front-end.ts")).openAiFrontEnd(service));
   const mcp = lazy(admit, async () => (await import("./mcp/front-end.ts")).mcpFrontEnd(service));
   const a2a = lazy(admit, async () => (await import("./a2a/front-end.ts")).a2aFrontEnd(service));
+  const agUi = lazy(admit, async () => (await import("./ag-ui/front-end.ts")).agUiFrontEnd(service));
   const files = lazy(admit, async () => (await import("./files/front-end.ts")).filesFrontEnd(service));
   async function page({ request, path }: Incoming): Promise<Response> {
     // The page's links are relative, so its address must end with a slash.
@@ -84,6 +85,7 @@ export function serveRoutes(
       authenticate: auth.browsers.requireUser,
       errorBody,
       routes: forEachAgent({
+        "/ag-ui": { POST: agUi("run") },
         "/sessions/:id/files": { GET: files("list") },
         "/sessions/:id/files/:path{[^]+}": { GET: files("get"), PUT: files("put") },
       }),

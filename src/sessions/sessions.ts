@@ -97,10 +97,13 @@ export class Sessions {
   }
 
   /** Whoever names the session to nobody before its first prompt is stored has no need of a durable write. */
-  async create(user: string, options?: WriteOptions): Promise<SessionRecord> {
+  async create(
+    user: string,
+    { id = newId("ses"), ...options }: WriteOptions & { id?: string } = {},
+  ): Promise<SessionRecord> {
     const now = Date.now();
     const bundle = this.agent().bundle.key;
-    const record = { id: newId("ses"), bundle, user, title: "", createdAt: now, updatedAt: now };
+    const record = { id, bundle, user, title: "", createdAt: now, updatedAt: now };
     await this.#store.sessions.create(record, options);
     return record;
   }

@@ -20,6 +20,8 @@ export interface OpenTurn {
 }
 
 export class SessionState {
+  /** Of the session that it was loaded for. */
+  createdAt?: number;
   readonly conversation: Conversation;
   /** Of the last event applied. */
   sequence: number;

@@ -182,7 +182,11 @@ export class Supervisor {
     const session = await sessions.claim(sessionId);
     if (!session) return undefined;
     try {
-      const state = await SessionState.load(sessions, session, this.#cache.take(sessionId));
+      const known = this.#cache.take(sessionId);
+      // A session can be deleted, and made again under the same id.
+      const isSame = known?.createdAt === session.createdAt;
+      const state = await SessionState.load(sessions, session, isSame ? known : undefined);
+      state.createdAt = session.createdAt;
       // A drain that began meanwhile would not wait for this turn.
       this.#refuseIfDraining();
       // The leap grows with time, so that it also passes an earlier leap that could not be stored.

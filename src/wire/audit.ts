@@ -1,7 +1,8 @@
 // The audit log's records. docs/audit-and-cost.md describes them.
 
 /** How a request reached `ab`. */
-export type Protocol = "terminal" | "socket" | "openai" | "mcp" | "a2a" | "acp" | "http" | "dev" | "eval";
+export type Protocol =
+  "terminal" | "socket" | "openai" | "mcp" | "a2a" | "acp" | "ag-ui" | "http" | "dev" | "eval";
 
 export type Decider = "user" | "rule" | "hook" | "policy" | "timeout" | "operator";
 

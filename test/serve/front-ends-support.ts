@@ -49,6 +49,7 @@ export async function team({ files, args = [] } = {}) {
   const servers = [await setup.start()];
   return {
     model: setup.model,
+    env: setup.env,
     server: servers[0],
     url: servers[0].url,
     alice: await createToken("alice"),

@@ -1,0 +1,142 @@
+// A thread is a stored session, whose id follows from the agent, the user and the thread's own.
+import type { RunAgentInput } from "@ag-ui/core";
+import { HttpError } from "../../http/error.ts";
+import type { Owner } from "../../sandbox/types.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
+import type { Subscribed } from "../../sessions/subscribers.ts";
+import type { Subscription } from "../../sessions/subscription.ts";
+import type { TurnRequest } from "../../sessions/turn.ts";
+import type { SessionStore, StoredSession } from "../../store/types.ts";
+import { sha256 } from "../../system/ids.ts";
+import type { RequestId, SessionEvent } from "../../wire/events.ts";
+import { isFailure } from "../../wire/failure.ts";
+import { earlierTalk, instructionsOf, newMessages, promptOf, requestIdOf } from "./input.ts";
+import { type Asked, answerOf, findAsked } from "./interrupts.ts";
+
+/** What a run reads. */
+export interface Reading {
+  events: Subscription;
+  /** Leaves out what is no longer true. */
+  skips?(event: SessionEvent): boolean;
+  /** Absent if the run only looks back at a turn, and so must not stop one. */
+  stop?(): unknown;
+}
+
+type Origin = Pick<TurnRequest, "trace" | "credential">;
+
+export class Thread {
+  readonly owner: Owner;
+  /** What the client should know of its input. */
+  readonly warnings: string[] = [];
+  readonly #store: SessionStore;
+  readonly #warn = (message: string): void => void this.warnings.push(message);
+
+  /** `sessions` is a view of one agent. */
+  constructor(
+    private readonly sessions: Sessions,
+    user: string,
+    private readonly input: RunAgentInput,
+  ) {
+    const name = JSON.stringify([sessions.agent().bundle.key, user, input.threadId]);
+    this.owner = { user, sessionId: `ses_${sha256(name).slice(0, 32)}` };
+    this.#store = sessions.agents.runtime.store.sessions;
+  }
+
+  /** Answers the open question, or asks it again, or starts a turn. */
+  async begin(origin: Origin): Promise<Reading> {
+    const session = await this.#find();
+    for (const entry of this.input.resume ?? []) {
+      const asked = session && (await findAsked(this.#store, session.id, entry));
+      const reading = asked && (await this.#resume(asked, () => answerOf(entry, asked)));
+      if (reading) return reading;
+      if (!asked) this.#warn("An entry of `resume` names no interrupt of this thread, and was ignored.");
+    }
+    const asking = session && session.state !== "idle" && (await this.#askAgain());
+    return asking || this.#send(session, origin);
+  }
+
+  #find(): Promise<StoredSession | undefined> {
+    return this.sessions
+      .get(this.owner)
+      .catch((error) => (isFailure(error, "SESSION_NOT_FOUND") ? undefined : Promise.reject(error)));
+  }
+
+  /** For a question that has timed out or has had its answer, the run tells what came of it, unless there is more to say. */
+  async #resume(asked: Asked, answer: () => boolean | string): Promise<Reading | undefined> {
+    const { sessions, owner } = this;
+    const said = newMessages(this.input.messages, asked.requestId);
+    using opened = new DisposableStack();
+    const subscribed = await sessions.subscribe(owner, asked.sequence);
+    opened.use(subscribed.events);
+    const isOpen = subscribed.question?.questionId === asked.questionId;
+    if (isOpen) {
+      const reply = { questionId: asked.questionId, binding: asked.binding, answer: answer() };
+      if (said.length > 0) await sessions.steer(owner, promptOf(said, this.#warn));
+      await sessions.answer(owner, reply);
+    } else {
+      this.#warn("The interrupt had expired or been answered already, so this answer changes nothing.");
+      if (said.length > 0) return undefined;
+    }
+    opened.move();
+    return { ...readingOf(subscribed), stop: isOpen ? () => sessions.interrupt(owner) : undefined };
+  }
+
+  /** No answer is not a refusal, and a client that has lost the interrupt needs it again. */
+  async #askAgain(): Promise<Reading | undefined> {
+    const { question, events } = await this.sessions.subscribe(this.owner, "latest");
+    events[Symbol.dispose]();
+    if (!question) return undefined;
+    if (newMessages(this.input.messages, question.requestId).length > 0) {
+      this.#warn("The new message was not taken, because an interrupt is open. Send it with `resume`.");
+    }
+    return readingOf(await this.sessions.subscribe(this.owner, question.sequence - 1));
+  }
+
+  async #send(session: StoredSession | undefined, origin: Origin): Promise<Reading> {
+    const { sessions, owner, input } = this;
+    const waiting = newMessages(input.messages);
+    // A run that failed leaves its message unanswered. Sent alone, that is another try.
+    const unseen = session && waiting.length > 1 ? newMessages(input.messages, await this.#lastTaken()) : [];
+    const said = unseen.length > 0 ? unseen : waiting;
+    const [first, last] = [said[0], said.at(-1)];
+    if (!first || !last)
+      throw new HttpError(400, "EMPTY_MESSAGE", "`messages` must end with a user's message.");
+
+    const prompt = [...(session ? [] : earlierTalk(input.messages, first)), ...promptOf(said, this.#warn)];
+    if (!session) await this.#create();
+    const turn = await sessions.send(owner, prompt, {
+      ...origin,
+      requestId: requestIdOf(last),
+      protocol: "ag-ui",
+      attended: true,
+      options: { instructions: instructionsOf(input) },
+    });
+    return { events: turn.subscribe(), stop: () => turn.interrupt() };
+  }
+
+  async #create(): Promise<void> {
+    try {
+      await this.sessions.create(this.owner.user, { id: this.owner.sessionId, durable: false });
+    } catch (error) {
+      // Another request was quicker.
+      if (!(await this.#find())) throw error;
+    }
+  }
+
+  async #lastTaken(): Promise<RequestId | undefined> {
+    const events = this.#store.read(this.owner.sessionId, { newestFirst: true }, ({ requestId }) => ({
+      requestId,
+    }));
+    for await (const { requestId } of events) return requestId;
+    return undefined;
+  }
+}
+
+function readingOf({ events, latest, question, partial }: Subscribed): Reading {
+  function skips({ type, sequence }: SessionEvent): boolean {
+    if (type === "question") return sequence <= latest && sequence !== question?.sequence;
+    // The reply's first deltas are gone, so it is sent whole at its end.
+    return type === "assistant.delta" && partial !== undefined;
+  }
+  return { events, skips };
+}
