@@ -57,6 +57,7 @@ const RUNNERS = {
   Codex: runInShell,
   "The `@modelcontextprotocol/client` package": node,
   "The `@a2a-js/sdk` package": node,
+  "The `@ag-ui/client` package": node,
   async Zed(settings) {
     const keys = Object.entries(setup.model.env).map((pair) => pair.join("="));
     const cwd = scratch({ "keys.env": keys.join("\n") });
