@@ -12,6 +12,8 @@ const prompt = Type.Object({
   sessionId,
   content: Type.String(),
   attachments: Type.Optional(Type.Array(Type.String({ minLength: 1, maxLength: 4096 }))),
+  traceparent: Type.Optional(Type.String()),
+  tracestate: Type.Optional(Type.String()),
 });
 
 /** By `type`. Each also has an `id`. */
