@@ -17,6 +17,7 @@ const COMMANDS: CommandFiles = {
   usage: () => import("./cli/commands/accounts/usage.ts"),
   memory: () => import("./cli/commands/memory.ts"),
   mcp: () => import("./cli/commands/mcp.ts"),
+  credentials: () => import("./cli/commands/credentials.ts"),
   pack: () => import("./cli/commands/pack.ts"),
   build: () => import("./cli/commands/build.ts"),
   doctor: () => import("./cli/commands/doctor.ts"),

@@ -57,7 +57,7 @@ export interface Runtime extends ToolOptions {
   observers?: Observer[];
   dailyLimit?: DailyLimit;
   /** Present under `ab serve`, which has several users. */
-  served?: { maxProcesses: number };
+  served?: { maxProcesses: number; address?(): string | undefined };
 }
 
 export interface Agent {
@@ -71,6 +71,8 @@ export interface Agent {
   /** The connections that its MCP tools use. */
   servers: McpTools;
   memories: PromptMemories;
+  /** Opens a secret answer. */
+  sealer: Store["sealer"];
   /** The manifest's and the operator's, which each turn starts from. */
   settings: TurnSettings;
   /** What a turn runs with, given what its caller chose. */
@@ -113,8 +115,15 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
   const policy = createPolicy(bundle.policies.approval, runtime.policy);
   const runner = createCodeRunner({ root: bundle.root, env, log, ...runtime.served });
   const workspaces = createWorkspaces({ ...runtime, bundle, folder: runtime.workspacesFolder });
-  const servers = createMcpTools(runtime.pool, bundle);
-  const tools = createToolSource({ ...runtime, bundle, policy, runner, servers });
+  const servers = createMcpTools(runtime.pool, bundle, { offersLogin: true });
+  const tools = createToolSource({
+    ...runtime,
+    bundle,
+    policy,
+    runner,
+    servers,
+    credentials: runtime.pool.credentials,
+  });
   const settings = settingsOf(bundle, runtime.settings);
   let models =
     "generate" in runtime.models ? onlyModel(runtime.models) : createModels(bundle, runtime.models, env, log);
@@ -157,6 +166,7 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     },
     toolbox: (owner, workspace, subagent) => tools.load({ user: owner.user, workspace }, subagent),
     project: runtime.project,
+    sealer: store.sealer,
     servers,
     memories: promptMemories(bundle, store.memories, log),
     observe: (owner, listener) => new Span(listener ? [...observers, listener] : observers, owner),

@@ -41,6 +41,7 @@ export function subagentContext(
       effort: options.effort,
       limits: options.limits,
       readOnly: options.readOnly,
+      audience: options.audience,
     }),
     ask: ask && ((question, signal) => ask({ ...question, agent }, signal)),
     emit(event: AgentEvent) {

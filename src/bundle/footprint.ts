@@ -56,9 +56,11 @@ function describeServer(server: McpServer): string {
 }
 
 function variableCapabilities(server: McpServer): Capability[] {
-  const variables = serverVariables(server).filter(({ source }) => source === "environment");
-  const names = new Set(variables.map(({ name }) => name));
-  return [...names].map((name) => capability("reads", `$${name} (server ${quote(server.name)})`));
+  const variables = serverVariables(server).filter(({ source }) =>
+    ["environment", "secret"].includes(source),
+  );
+  const names = new Set(variables.map(({ source, name, text }) => (source === "secret" ? text : `$${name}`)));
+  return [...names].map((name) => capability("reads", `${name} (server ${quote(server.name)})`));
 }
 
 /** One word stays one word, on one line. */

@@ -126,6 +126,19 @@ export const ServerEntry = Type.Partial(
     httpUrl: Type.String({ description: "Another spelling of url" }),
     serverUrl: Type.String({ description: "Another spelling of url" }),
     headers: scalars("Sent with each request"),
+    oauth: Type.Union(
+      [
+        Type.Partial(
+          Type.Object({ clientId: Type.String(), clientSecret: Type.String(), scope: Type.String() }),
+        ),
+        // Other programs switch it on and off.
+        Type.Boolean(),
+      ],
+      {
+        description: "A registered OAuth client",
+        expected: "an object with clientId, clientSecret or scope",
+      },
+    ),
     timeout: count("Milliseconds that a call may go without an answer or progress"),
     optional: Type.Boolean({ default: false, description: "Whether the agent may run without it" }),
     shared: Type.Boolean({ default: false, description: "true gives all users one process or session" }),

@@ -50,6 +50,8 @@ export interface RemoteServer extends McpServerBase {
   transport: "sse" | "streamable-http";
   url: string;
   headers: Record<string, string>;
+  /** For a provider at which `ab` cannot register itself. */
+  oauth?: { clientId?: string; clientSecret?: string; scope?: string };
 }
 
 /** Variables stand as written; they expand only when the server connects. */

@@ -6,8 +6,8 @@ import type { McpServer } from "./types.ts";
 export interface Variable {
   /** As written, with its braces. */
   text: string;
-  /** `input` is VS Code's prompt for a value, which nothing here can answer. */
-  source: "environment" | "input" | "root" | "workspace" | "user";
+  /** `input` is VS Code's prompt for a value, which nothing here can answer. `secret` is `${user:NAME}`. */
+  source: "environment" | "input" | "root" | "workspace" | "user" | "secret";
   name: string;
   /** What follows `:-`. It may hold variables itself. */
   fallback?: string;
@@ -21,9 +21,12 @@ export interface Expansion {
   root: string;
   workspace?: string;
   user?: string;
+  /** The user's own secrets, by name. */
+  personal?: Map<string, string>;
 }
 
-const VARIABLE = /\$\{(?:input:([^${}]+)|(env:)?([A-Za-z_]\w*)(?::-((?:\$\{[^${}]*\}|\$(?!\{)|[^$}])*))?)\}/g;
+const VARIABLE =
+  /\$\{(?:input:([^${}]+)|user:([A-Za-z_]\w{0,127})|(env:)?([A-Za-z_]\w*)(?::-((?:\$\{[^${}]*\}|\$(?!\{)|[^$}])*))?)\}/g;
 
 const SCOPES = new Map<string, Variable["source"]>([
   ["BUNDLE_ROOT", "root"],
@@ -53,11 +56,15 @@ export const isGuarded = (name: string): boolean => GUARDED.test(name);
 
 /** One pass: what `replace` gives is never read for variables again. */
 export function replaceVariables(text: string, replace: (variable: Variable) => string): string {
-  return text.replace(VARIABLE, (whole, input?: string, prefix?: string, name = "", fallback?: string) => {
-    if (input) return replace({ text: whole, source: "input", name: input });
-    const source = (!prefix && SCOPES.get(name)) || "environment";
-    return replace({ text: whole, source, name, fallback });
-  });
+  return text.replace(
+    VARIABLE,
+    (whole, input?: string, secret?: string, prefix?: string, name = "", fallback?: string) => {
+      if (input) return replace({ text: whole, source: "input", name: input });
+      if (secret) return replace({ text: whole, source: "secret", name: secret });
+      const source = (!prefix && SCOPES.get(name)) || "environment";
+      return replace({ text: whole, source, name, fallback });
+    },
+  );
 }
 
 export function variablesIn(text: string): Variable[] {
@@ -74,7 +81,8 @@ function mapServerTexts<S extends McpServer>(server: S, change: (text: string) =
   const values = (table: Record<string, string>): Record<string, string> =>
     Object.fromEntries(Object.entries(table).map(([key, value]) => [key, change(value)]));
   if (server.transport !== "stdio") {
-    return { ...server, url: change(server.url), headers: values(server.headers) };
+    const oauth = server.oauth && { oauth: values(server.oauth) };
+    return { ...server, url: change(server.url), headers: values(server.headers), ...oauth };
   }
   return {
     ...server,
@@ -92,6 +100,13 @@ export function serverVariables(server: McpServer): Variable[] {
     return text;
   });
   return found.flat();
+}
+
+/** The names of its `${user:NAME}`, each once. */
+export function secretNames(server: McpServer): string[] {
+  return [
+    ...new Set(serverVariables(server).flatMap(({ source, name }) => (source === "secret" ? name : []))),
+  ];
 }
 
 /**
@@ -122,6 +137,7 @@ export function expandServer<S extends McpServer>(
     const { source, text } = variable;
     if (source === "environment") return fromEnvironment(variable);
     if (source === "input") return refuse(`${text}, which only VS Code can ask for`, INPUT_HINT);
+    if (source === "secret") return expansion.personal?.get(variable.name) ?? refuse(`the user's ${text}`);
     const value = expansion[source] ?? refuse(`${text}, which has a value only in a session`);
     return source === "user" ? inert(value) : value;
   };

@@ -6,6 +6,7 @@ import type { OperatorPolicy } from "../agent/pipeline/policy.ts";
 import { createMcpPool } from "../mcp/pool.ts";
 import { findProject } from "../sandbox/workspaces.ts";
 import { openStore } from "../store/open.ts";
+import type { OpenCredentials } from "../system/credentials.ts";
 import { abHome } from "../system/environment.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
 import { secretsIn } from "../system/secrets.ts";
@@ -19,14 +20,14 @@ import { operatorEnvironment } from "./settings.ts";
 export async function openRuntime(
   flags: RunValues,
   log: Log,
-  overrides: Partial<Runtime> = {},
+  overrides: Partial<Runtime> & { credentials?: OpenCredentials } = {},
 ): Promise<Runtime> {
   const env = operatorEnvironment(flags["env-file"]);
   const home = abHome(env);
   const project = flags.project === undefined ? undefined : findProject(flags.project);
   const served = overrides.served && { ...overrides.served, project };
   makePrivateFolder(home);
-  return {
+  const settled = {
     env,
     home,
     log,
@@ -37,18 +38,19 @@ export async function openRuntime(
     allowFetch: flags["allow-fetch"],
     network: networkGrants(flags),
     noSandbox: flags["no-sandbox"],
-    shell: "always",
+    shell: "always" as const,
     hide: operatorFiles(flags),
+  };
+  const secrets = secretsIn(env, flags["allow-env"]);
+  const store =
+    overrides.store ?? (await openStore({ url: flags.store, home, secretKey: env.AB_SECRET_KEY, secrets }));
+  const { credentials = async () => store.credentials } = overrides;
+  return {
+    ...settled,
     ...overrides,
-    store:
-      overrides.store ??
-      (await openStore({
-        url: flags.store,
-        home,
-        secretKey: env.AB_SECRET_KEY,
-        secrets: secretsIn(env, flags["allow-env"]),
-      })),
-    pool: overrides.pool ?? createMcpPool({ env, allowEnv: flags["allow-env"], home, log, served }),
+    store,
+    pool:
+      overrides.pool ?? createMcpPool({ env, allowEnv: flags["allow-env"], home, credentials, log, served }),
   };
 }
 

@@ -1,11 +1,13 @@
 // What the commands that look after stored data share.
-import { openStore } from "../store/open.ts";
+
+import { credentialsIn, openStore } from "../store/open.ts";
 import type { Store, StoredSession, Tenant } from "../store/types.ts";
+import type { OpenCredentials } from "../system/credentials.ts";
 import { abHome } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
 import type { Flags } from "./flags.ts";
 import { tell } from "./output.ts";
-import { STORE_FLAGS } from "./settings.ts";
+import { operatorEnvironment, STORE_FLAGS, settingSource } from "./settings.ts";
 
 export const STORED_FLAGS = {
   ...STORE_FLAGS,
@@ -23,6 +25,15 @@ export async function withStore<T>(url: string | undefined, work: (store: Store)
   } finally {
     await store.close();
   }
+}
+
+/** For a command whose own data is elsewhere, or that has none. Without `--store`, the setting holds. */
+export function operatorCredentials(flags: { store?: string; "env-file"?: string }): OpenCredentials {
+  const env = operatorEnvironment(flags["env-file"]);
+  const url =
+    flags.store ??
+    (settingSource(flags["env-file"])("store", STORE_FLAGS.store)?.value as string | undefined);
+  return credentialsIn({ url, home: abHome(env), secretKey: env.AB_SECRET_KEY });
 }
 
 /** Only a session that matches the filter exists. */

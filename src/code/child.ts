@@ -7,7 +7,7 @@ import { isWithin } from "../bundle/files.ts";
 import { LONGEST_TIMER_MS } from "../system/waiting.ts";
 import type { Progress } from "../wire/events.ts";
 import { describeError } from "../wire/failure.ts";
-import { type CodeReply, type CodeRequest, MAX_HOOK_MS } from "./messages.ts";
+import { type CodeReply, type CodeRequest, MAX_HOOK_MS, type SecretAnswer } from "./messages.ts";
 
 const MAX_RESULT_LENGTH = 32 * 1024 * 1024;
 
@@ -25,6 +25,23 @@ function progressOf(value: string | Progress): Progress {
     ...(Number.isFinite(total) && { total }),
     ...(message !== undefined && { message: String(message) }),
   };
+}
+
+const awaitedSecrets = new Map<number, PromiseWithResolvers<string>>();
+let lastSecret = 0;
+
+function secretOf(name: unknown, call: CodeCall): Promise<string> {
+  const awaited = Promise.withResolvers<string>();
+  awaitedSecrets.set(++lastSecret, awaited);
+  call.reply({ type: "secret", id: lastSecret, name: String(name) });
+  return awaited.promise;
+}
+
+function takeSecret(answer: SecretAnswer): void {
+  const awaited = awaitedSecrets.get(answer.id);
+  awaitedSecrets.delete(answer.id);
+  if ("value" in answer) awaited?.resolve(answer.value);
+  else awaited?.reject(new Error(answer.error));
 }
 
 const loaded = new Set<string>();
@@ -73,6 +90,7 @@ async function perform(root: string, request: CodeRequest, call: CodeCall): Prom
     progress: (value: string | Progress) => call.reply({ type: "progress", progress: progressOf(value) }),
     workspace: request.cwd,
     user: request.user,
+    secret: (name: unknown) => secretOf(name, call),
   });
 }
 
@@ -112,7 +130,8 @@ export function serveCode(toParent: NonNullable<typeof process.send>): Promise<n
   const origin = new AsyncLocalStorage<CodeCall>();
   let current: CodeCall | undefined;
 
-  process.on("message", (request: CodeRequest) => {
+  process.on("message", (request: CodeRequest | SecretAnswer) => {
+    if (request.kind === "secret") return takeSecret(request);
     const call: CodeCall = {
       stopping: new AbortController(),
       reply(reply) {

@@ -8,7 +8,11 @@ export type CodeRequest = { file: string; user?: string; sessionId?: string; cwd
   | { kind: "hook"; event: HookEvent; user: string }
 );
 
+/** What the parent answers to a `secret`. */
+export type SecretAnswer = { kind: "secret"; id: number } & ({ value: string } | { error: string });
+
 export type CodeReply =
+  | { type: "secret"; id: number; name: string }
   /** The file's own `export const timeout`, known once it is imported. */
   | { type: "timeout"; ms: number }
   | { type: "progress"; progress: Progress }

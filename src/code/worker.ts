@@ -1,12 +1,14 @@
 // One child that runs a bundle's code, seen from outside.
+
 import { signalGroup } from "../system/children.ts";
 import { bundleEnvironment, type Environment } from "../system/environment.ts";
 import { spawnSelf } from "../system/executable.ts";
+import { LearningMask, maskAll } from "../system/masking.ts";
 import type { Progress } from "../wire/events.ts";
-import { Failure } from "../wire/failure.ts";
+import { describeError, Failure } from "../wire/failure.ts";
 import type { Log, LogContext } from "../wire/log.ts";
 import { clip } from "../wire/text.ts";
-import type { CodeReply, CodeRequest } from "./messages.ts";
+import type { CodeReply, CodeRequest, SecretAnswer } from "./messages.ts";
 
 /** How long a call may go without an answer or progress, unless its file exports a `timeout`. */
 const TIMEOUT_MS = { describe: 30_000, hook: 30_000, tool: 120_000 };
@@ -24,6 +26,8 @@ export interface CodeOptions {
 export interface CallOptions {
   signal?: AbortSignal;
   onProgress?(progress: Progress): void;
+  /** Answers `ctx.secret`. */
+  secret?(name: string): Promise<string>;
 }
 
 export interface CodeWorker {
@@ -36,17 +40,24 @@ export interface CodeWorker {
 /** `hooks/tool/before.ts` speaks as `hook:tool/before`. */
 const sourceOf = (file: string): string => file.replace(/^(hook|tool)s\/(.*)\.\w+$/, "$1:$2");
 
+function masked(reply: CodeReply, mask: LearningMask): CodeReply {
+  if (mask.isEmpty || reply.type === "secret") return reply;
+  return maskAll(reply, mask.text);
+}
+
 export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
   let listener: { reply(reply: CodeReply): void; exit(): void } | undefined;
   let speaker: LogContext = {};
   let usable = true;
+  /** The child may keep a secret, so it stays masked in later calls too. */
+  const mask = new LearningMask();
 
   const child = spawnSelf(["run-code"], {
     cwd: root,
     env: bundleEnvironment(env),
     stdio: ["ignore", "pipe", "pipe"],
     serialization: "json",
-    ipc: (reply: CodeReply) => listener?.reply(reply),
+    ipc: (reply: CodeReply) => listener?.reply(masked(reply, mask)),
   });
   const exited = child.exited.then(() => {
     usable = false;
@@ -57,7 +68,7 @@ export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
     const decoder = new TextDecoder();
     for await (const bytes of output) {
       const text = decoder.decode(bytes, { stream: true }).trimEnd();
-      if (text) log("debug", clip(text, MAX_LOG_LENGTH), speaker);
+      if (text) log("debug", clip(mask.text(text), MAX_LOG_LENGTH), speaker);
     }
   }
   void logOutput(child.stdout);
@@ -71,12 +82,14 @@ export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
     return exited.finally(() => clearTimeout(deadline));
   }
 
-  function call(request: CodeRequest, { signal, onProgress }: CallOptions): Promise<unknown> {
+  function call(request: CodeRequest, { signal, onProgress, secret }: CallOptions): Promise<unknown> {
     const { promise, resolve, reject } = Promise.withResolvers<unknown>();
     const failure = (code: string, what: string): Failure => new Failure(code, `${request.file} ${what}`);
     let timeoutMs = TIMEOUT_MS[request.kind];
     let timer: Timer | undefined;
     let stoppedFor: unknown;
+    /** The time that a person takes to answer does not count. */
+    let questions = 0;
 
     function giveUp(reason: unknown): void {
       stoppedFor ??= reason;
@@ -84,7 +97,21 @@ export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
     }
     function restartTimer(): void {
       clearTimeout(timer);
+      if (questions > 0) return;
       timer = setTimeout(() => giveUp(failure("CODE_TIMEOUT", `timed out after ${timeoutMs} ms`)), timeoutMs);
+    }
+    async function giveSecret(id: number, name: string): Promise<void> {
+      const asker = listener;
+      questions++;
+      const outcome = await (secret?.(name) ?? Promise.reject("only a tool can ask for a secret")).then(
+        (value) => ({ value }),
+        (error) => ({ error: describeError(error) }),
+      );
+      questions--;
+      if (listener !== asker || !usable) return;
+      if ("value" in outcome) mask.learn(`user:${name}`, outcome.value);
+      child.send({ kind: "secret", id, ...outcome } satisfies SecretAnswer);
+      restartTimer();
     }
     const cancel = (): void => giveUp(signal?.reason);
 
@@ -95,6 +122,7 @@ export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
         if (reply.type === "result") return resolve(reply.value);
         if (reply.type === "error") return reject(failure("CODE_ERROR", `failed: ${reply.message}`));
         if (reply.type === "timeout") timeoutMs = reply.ms;
+        else if (reply.type === "secret") void giveSecret(reply.id, reply.name);
         else onProgress?.(reply.progress);
         restartTimer();
       },

@@ -8,6 +8,7 @@ import { anyone, createRouter, type Incoming } from "../http/router.ts";
 import { createMcpPool } from "../mcp/pool.ts";
 import { socketHandler } from "../serve/socket/websocket.ts";
 import { Sessions } from "../sessions/sessions.ts";
+import type { OpenCredentials } from "../system/credentials.ts";
 import { abHome, type Environment } from "../system/environment.ts";
 import { newToken } from "../system/ids.ts";
 import { secretsIn } from "../system/secrets.ts";
@@ -52,6 +53,8 @@ export interface DevOptions {
   /** The terminal's. It gets all that the raw logs do. */
   log: Log;
   /** Applies the operator's flags, with the dev server's own store, pool and log. */
+  /** The operator's logins, which are not in the dev server's own store. */
+  credentials: OpenCredentials;
   openRuntime(own: { store: string; log: Log; pool: Runtime["pool"] }): Promise<Runtime>;
   /** The Workbench. It holds no secret, so it needs no token. */
   pages: Pages;
@@ -111,6 +114,7 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
     allowEnv,
     log,
     home: abHome(env),
+    credentials: options.credentials,
     sourceRoot: source,
     observe: (server, event) => mcpSessions.observeShared(server, event, project.active?.id),
   });

@@ -8,6 +8,7 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
+import { maskAll } from "../system/masking.ts";
 import { VERSION } from "../system/self.ts";
 import { LONGEST_TIMER_MS, unlessAborted, within } from "../system/waiting.ts";
 import { describeError, Failure } from "../wire/failure.ts";
@@ -17,8 +18,7 @@ import { toFailure, wasNotDelivered } from "./errors.ts";
 import { type Greeting, remoteGreetings, stdioGreetings, wasMisunderstood } from "./handshake.ts";
 import { intercept } from "./interceptor.ts";
 import type { Launch } from "./launch.ts";
-import { maskAll } from "./masking.ts";
-import { type StoredLogin, storedLogin } from "./refresh.ts";
+import { type StoredLogin, storedLogin } from "./logins/refresh.ts";
 import { Roots } from "./roots.ts";
 import { type ServerProcess, startProcess } from "./stdio.ts";
 import type { Caller, Connection, ListName, Lists, Tap } from "./types.ts";
@@ -97,6 +97,10 @@ class LiveConnection implements Connection {
     void this.client.autoOpenedSubscription?.closed.then(() => this.#retire("its notifications stopped"));
     tap?.({ type: "opened" });
     void this.ended.then((reason) => tap?.({ type: "closed", reason }));
+  }
+
+  get accessId(): string {
+    return this.#launch.access.id;
   }
 
   get instructions(): string | undefined {
@@ -213,7 +217,7 @@ class LiveConnection implements Connection {
       if (failure.code === "MCP_TIMEOUT" && (await this.#stopIfStuck(STUCK_MS))) {
         throw new Failure(failure.code, `${failure.message}, so it is restarted`, { hint: failure.hint });
       }
-      this.#login?.noteRefusal(error);
+      await this.#login?.noteRefusal(error);
       const hadSession = this.#launch.transport === "sse" || Boolean(this.#transport?.sessionId);
       if (wasNotDelivered(error, hadSession)) {
         this.#retire(failure.message);

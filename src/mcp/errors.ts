@@ -2,8 +2,9 @@
 
 import { InsufficientScopeError, SdkHttpError, SseError } from "@modelcontextprotocol/client";
 import { describeError, Failure } from "../wire/failure.ts";
-import { clip, shellWord } from "../wire/text.ts";
-import { type Launch, usesLogin } from "./launch.ts";
+import { clip } from "../wire/text.ts";
+import type { Launch } from "./launch.ts";
+import { loginNeeded } from "./logins/access.ts";
 
 const MAX_REASON = 4000;
 
@@ -25,21 +26,15 @@ export function wasNotDelivered(error: unknown, hadSession: boolean): boolean {
   return hadSession && (status === 404 || (status === 400 && /session/i.test(describeError(error))));
 }
 
-export function loginNeeded(server: string, reason: string): Failure {
-  return new Failure("MCP_LOGIN", reason, {
-    hint: `Run \`ab mcp login ${shellWord(server)}\` in the bundle's folder.`,
-  });
-}
-
 function explain(launch: Launch, error: unknown): Failure {
   if (error instanceof Failure) return error;
   if (error instanceof InsufficientScopeError) {
     const reason = `its token lacks the permission "${error.requiredScope}"`;
-    return usesLogin(launch) ? loginNeeded(launch.name, reason) : new Failure("MCP_FAILED", reason);
+    return launch.takes ? loginNeeded(launch.name, reason) : new Failure("MCP_FAILED", reason);
   }
   const status = httpStatus(error);
   if (!status) return new Failure("MCP_FAILED", describeError(rootCause(error)));
-  if (status === 401 && usesLogin(launch)) return loginNeeded(launch.name, "it refuses the login (HTTP 401)");
+  if (status === 401 && launch.takes) return loginNeeded(launch.name, "it refuses the login (HTTP 401)");
   const text = error instanceof SdkHttpError ? error.data.text : undefined;
   const body = typeof text === "string" && !/^\s*</.test(text) ? text.trim() : "";
   const hint = [401, 403].includes(status) ? 'Check its "headers" in mcp.json.' : undefined;

@@ -11,7 +11,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { httpStatus } from "./errors.ts";
 import type { RemoteLaunch } from "./launch.ts";
-import { serverFetch } from "./refresh.ts";
+import { serverFetch } from "./logins/refresh.ts";
 import type { ServerProcess } from "./stdio.ts";
 
 export interface Greeting {

@@ -45,6 +45,7 @@ export class Instance {
   readonly #closed = new AbortController();
   #connection?: Connection;
   #starting?: Promise<void>;
+  #replaced?: Promise<void>;
   /** What a turn should wait for: the first start, or a changed list. */
   #unsettled?: Promise<void>;
   #hasStarted = false;
@@ -52,6 +53,7 @@ export class Instance {
   #isRefreshing = false;
   #failures = 0;
   #retryAt = 0;
+  #accessId?: string;
 
   constructor(options: InstanceOptions) {
     this.#options = options;
@@ -72,6 +74,15 @@ export class Instance {
     return this.#unsettled;
   }
 
+  /** What was opened with other credentials is closed, and a failure with them is no reason to wait. */
+  useAccess(accessId: string): void {
+    if (accessId !== (this.#accessId ?? "") || this.state.failure?.code === "MCP_LOGIN") this.#retryAt = 0;
+    this.#accessId = accessId;
+    if (!this.#connection || this.#connection.accessId === accessId) return;
+    this.#replaced = this.#connection.close();
+    this.#connection = undefined;
+  }
+
   /** Runs `work` on a live connection, and once more on a new one if its request provably never arrived. */
   async use<T>(work: (connection: Connection) => Promise<T>, signal?: AbortSignal): Promise<T> {
     return work(await this.#connected(signal)).catch(async (error) => {
@@ -80,12 +91,19 @@ export class Instance {
     });
   }
 
+  /** Unlike `settle`, it waits for a connection, and rejects if there is none. */
+  async lists(signal?: AbortSignal): Promise<ServerLists> {
+    await this.#connected(signal);
+    await this.settle();
+    return this.state.lists ?? Promise.reject(this.state.failure);
+  }
+
   async stop(): Promise<void> {
     const failure = new Failure("MCP_FAILED", "it was stopped");
     this.#closed.abort(failure);
     await this.#starting;
     this.state = { id: ++lastId, failure };
-    await this.#connection?.close();
+    await Promise.all([this.#replaced, this.#connection?.close()]);
   }
 
   async #connected(signal: AbortSignal | undefined): Promise<Connection> {
@@ -109,6 +127,8 @@ export class Instance {
     using deadline = startDeadline(this.#options.startTimeoutMs, this.#closed.signal);
     let connection: Connection | undefined;
     try {
+      // It may hold a port or a lock.
+      if (this.#replaced) await this.#replaced;
       connection = await this.#options.connect(deadline.signal, () => {
         this.#isStale = true;
       });
@@ -116,7 +136,7 @@ export class Instance {
       this.#publish(await readLists(connection, deadline.signal));
       this.#connection = connection;
       this.#failures = 0;
-      void connection.ended.then((reason) => this.#onEnded(reason));
+      void connection.ended.then((reason) => this.#onEnded(connection, reason));
     } catch (error) {
       await connection?.close();
       this.#retryAt = Date.now() + Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LAST_RETRY_MS);
@@ -128,8 +148,8 @@ export class Instance {
   }
 
   /** The next call or turn starts the server again. */
-  #onEnded(reason: string): void {
-    this.#connection = undefined;
+  #onEnded(connection: Connection | undefined, reason: string): void {
+    if (this.#connection === connection) this.#connection = undefined;
     this.#options.log("debug", `the connection ended: ${reason}`);
   }
 

@@ -4,10 +4,12 @@ import { FairPool } from "../system/fair-pool.ts";
 import { Failure } from "../wire/failure.ts";
 import type { Instance } from "./instance.ts";
 import { scopeOf } from "./launch.ts";
-import type { Connection, McpScope } from "./types.ts";
+import type { Access } from "./logins/access.ts";
+import type { McpScope } from "./types.ts";
 
 export interface InstancesOptions {
-  create(scope: McpScope): Instance;
+  /** With `isForAll` it may use nothing personal. */
+  create(scope: McpScope, isForAll?: boolean): Instance;
   /** Stands in for a user when the tools are listed. */
   neutral: McpScope;
   /** With several users, none may call the instance that lists the tools: a call could change what all are sent. */
@@ -35,22 +37,32 @@ export class Instances {
       const { create, neutral, isServed } = this.#options;
       const isApart = isServed && (this.#divides.user || this.#divides.workspace);
       this.#lister = isApart
-        ? { instance: create(neutral) }
-        : { instance: create(scope), key: this.#keyOf(scope) };
+        ? { instance: create(neutral, true) }
+        : { instance: create(scope, isServed), key: this.#keyOf(scope) };
       if (this.#isClosed) void this.#lister.instance.stop();
     }
     return this.#lister.instance;
   }
 
-  use<T>(scope: McpScope, work: (connection: Connection) => Promise<T>, signal?: AbortSignal): Promise<T> {
+  use<T>(
+    scope: McpScope,
+    access: Access,
+    work: (instance: Instance) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
     const lister = this.lister(scope);
-    const key = this.#keyOf(scope);
-    if (key === this.#lister?.key) return lister.use(work, signal);
+    // Even a shared server has an instance for each user who brings credentials of their own.
+    const key = this.#keyOf(scope, access.isPersonal && this.#options.isServed);
+    const run = (instance: Instance): Promise<T> => {
+      instance.useAccess(access.id);
+      return work(instance);
+    };
+    if (key === this.#lister?.key) return run(lister);
     return this.#own.use(
       { user: scope.user, sessionId: scope.sessionId, key, signal },
       // Not the caller's whole context, which would keep its turn in memory.
       () => this.#options.create({ user: scope.user, workspace: scope.workspace }),
-      (instance) => instance.use(work, signal),
+      run,
     );
   }
 
@@ -64,7 +76,10 @@ export class Instances {
     ]);
   }
 
-  #keyOf({ user, workspace }: McpScope): string {
-    return JSON.stringify([this.#divides.user && user, this.#divides.workspace && workspace.root]);
+  #keyOf({ user, workspace }: McpScope, isPersonal = false): string {
+    return JSON.stringify([
+      (this.#divides.user || isPersonal) && user,
+      this.#divides.workspace && workspace.root,
+    ]);
   }
 }

@@ -5,68 +5,52 @@ import { isWithin, statOf } from "../bundle/files.ts";
 import { maskSecrets } from "../bundle/secrets.ts";
 import type { McpServer, RemoteServer, StdioServer } from "../bundle/types.ts";
 import {
-  type Expansion,
   expandServer,
   replaceVariables,
+  secretNames,
   serverVariables,
   variablesIn,
 } from "../bundle/variables.ts";
 import { bundleEnvironment, type Environment } from "../system/environment.ts";
 import { sha256 } from "../system/ids.ts";
+import { createMask, LearningMask, type Mask } from "../system/masking.ts";
 import { Failure } from "../wire/failure.ts";
-import { shellWord } from "../wire/text.ts";
-import { OPERATOR } from "../wire/users.ts";
-import { type LoginFile, loginFile } from "./logins.ts";
-import { createMask, type Mask } from "./masking.ts";
+import {
+  type Access,
+  type LaunchContext,
+  loginNeeded,
+  NO_ACCESS,
+  urlOf,
+  usesOAuth,
+} from "./logins/access.ts";
 import type { McpScope } from "./types.ts";
-
-export interface LaunchContext extends Pick<Expansion, "env" | "allowEnv" | "root"> {
-  /** The bundle's key, to which logins belong. */
-  key: string;
-  home: string;
-}
 
 interface Masks {
   /** For logs and errors: hides the value of every variable. */
   mask: Mask;
   /** For results: hides only secrets, since a model must be able to use a folder's or a repository's name. */
   maskSecrets: Mask | undefined;
+  /** Part of both. It is told of a login's tokens as they come. */
+  credentialMask: LearningMask;
 }
 
-interface Rooted {
+interface Common extends Masks {
+  access: Access;
+  /** What the user must bring, if the server refuses them. */
+  takes?: "oauth" | "secrets";
   /** The folders that the server is told to work in. A shared server is told of none. */
   roots?: string[];
 }
 
-export type StdioLaunch = StdioServer & Masks & Rooted & { cwd: string };
-export type RemoteLaunch = Omit<RemoteServer, "url" | "headers"> &
-  Masks &
-  Rooted & { url: URL; headers: Headers; login: LoginFile };
+export type StdioLaunch = StdioServer & Common & { cwd: string };
+export type RemoteLaunch = Omit<RemoteServer, "url" | "headers"> & Common & { url: URL; headers: Headers };
 export type Launch = StdioLaunch | RemoteLaunch;
-
-/** An entry that brings its own `Authorization` header needs no login. */
-export const usesLogin = (launch: Launch): boolean =>
-  launch.transport !== "stdio" && !launch.headers.has("authorization");
 
 /** What the server has an instance for each of. A shared one is divided only by the variables that it uses. */
 export function scopeOf(server: McpServer): { user: boolean; workspace: boolean } {
   if (!server.shared) return { user: true, workspace: true };
   const sources = serverVariables(server).map(({ source }) => source);
   return { user: sources.includes("user"), workspace: sources.includes("workspace") };
-}
-
-/** Throws if the call would be made with a login of the operator's that was not lent. */
-export function requireOwnLogin(entry: McpServer, context: LaunchContext, scope: McpScope): void {
-  if (entry.transport === "stdio" || scope.user === OPERATOR) return;
-  const launchFor = (user: string): RemoteLaunch =>
-    resolveLaunch(entry, context, { ...scope, user }) as RemoteLaunch;
-  const launch = launchFor(scope.user);
-  const { grant, shared } = usesLogin(launch) ? launch.login.read() : {};
-  // A login belongs to one URL, so one for a URL that names the user was made for that user.
-  if (!grant || shared || launch.url.href !== launchFor(OPERATOR).url.href) return;
-  throw new Failure("MCP_LOGIN", "it cannot be used, because only the operator is logged in to it", {
-    hint: `The operator can lend that login to all users with \`ab mcp login --shared ${shellWord(entry.name)}\`.`,
-  });
 }
 
 /**
@@ -107,7 +91,13 @@ export function launchId(server: McpServer, { root, key }: LaunchContext): strin
 /** Such as `PROJ` or `postgres`: masking it would garble results, and protect nothing. */
 const COMMON_WORD = /^(.{0,7}|[a-z]{8})$/;
 
-function masksOf(entry: McpServer, expanded: McpServer, values: string[], env: Environment): Masks {
+function masksOf(
+  entry: McpServer,
+  expanded: McpServer,
+  values: string[],
+  env: Environment,
+  access: Access,
+): Masks {
   const used = serverVariables(entry)
     .map(({ name }): [string, string] => [name, env[name] ?? ""])
     .filter(([, value]) => values.includes(value));
@@ -115,36 +105,52 @@ function masksOf(entry: McpServer, expanded: McpServer, values: string[], env: E
   const places = [expanded, Object.fromEntries(used)].map((place) => maskSecrets(JSON.stringify(place)));
   const isSecret = ([, value]: [string, string]): boolean =>
     !COMMON_WORD.test(value) && places.some((place) => !place.includes(JSON.stringify(value).slice(1, -1)));
-  return { mask: createMask(used) ?? String, maskSecrets: createMask(used.filter(isSecret)) };
+  const credentialMask = new LearningMask();
+  for (const [name, value] of access.secrets) credentialMask.learn(`user:${name}`, value);
+  const masking = (known: [string, string][]): Mask => {
+    const mask = createMask(known) ?? String;
+    return (text) => mask(credentialMask.text(text));
+  };
+  const secrets = used.filter(isSecret);
+  const hasSecrets = secrets.length > 0 || access.secrets.size > 0 || access.login;
+  return { mask: masking(used), maskSecrets: hasSecrets ? masking(secrets) : undefined, credentialMask };
 }
 
-function checkedHeaders(headers: Record<string, string>): Headers {
+function checkedHeaders(headers: Record<string, string>, { isPersonal }: Access): Headers {
   const checked = new Headers();
   for (const [name, value] of Object.entries(headers)) {
     try {
       checked.set(name, value);
     } catch {
       // The runtime's own message would quote the value.
-      throw new Failure("MCP_FAILED", `its header "${name}" holds a character that HTTP does not allow`);
+      const code = isPersonal ? "MCP_LOGIN" : "MCP_FAILED";
+      throw new Failure(code, `its header "${name}" holds a character that HTTP does not allow`);
     }
   }
   return checked;
 }
 
-export function resolveLaunch(entry: McpServer, context: LaunchContext, scope?: McpScope): Launch {
+export function resolveLaunch(
+  entry: McpServer,
+  context: LaunchContext,
+  scope?: McpScope,
+  access = NO_ACCESS,
+): Launch {
+  const names = secretNames(entry);
+  const missing = names.filter((name) => !access.secrets.has(name));
+  if (missing.length > 0) throw loginNeeded(entry.name, `it needs the user's ${missing.join(" and ")}`);
   const workspace = scopeOf(entry).workspace ? scope?.workspace.enter() : undefined;
-  const { server, secrets } = expandServer(entry, { ...context, workspace, user: scope?.user });
+  const expansion = { ...context, workspace, user: scope?.user, personal: access.secrets };
+  const { server, secrets } = expandServer(entry, expansion);
   const cwd = resolve(context.root, (server.transport === "stdio" && server.cwd) || ".");
   const roots = workspace && !entry.shared ? rootsOf(entry, server, workspace, cwd) : undefined;
-  const common = { ...masksOf(entry, server, secrets, context.env), roots };
+  const common: Common = { ...masksOf(entry, server, secrets, context.env, access), roots, access };
+  if (names.length > 0) common.takes = "secrets";
+  else if (usesOAuth(entry)) common.takes = "oauth";
   if (server.transport === "stdio") {
     const env = { ...bundleEnvironment(context.env), ...server.env };
     return { ...server, ...common, env, cwd };
   }
-  const url = URL.parse(server.url);
-  if (!url || !["http:", "https:"].includes(url.protocol)) {
-    throw new Failure("MCP_FAILED", `its URL ${(entry as RemoteServer).url} is not an http or https address`);
-  }
-  const login = loginFile(context.home, context.key, url);
-  return { ...server, ...common, url, headers: checkedHeaders(server.headers), login };
+  const url = urlOf(entry as RemoteServer, context, scope);
+  return { ...server, ...common, url, headers: checkedHeaders(server.headers, access) };
 }

@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import type { Transport } from "@modelcontextprotocol/client";
 import type { McpServer, ResolvedBundle } from "../bundle/types.ts";
+import type { OpenCredentials } from "../system/credentials.ts";
 import type { Environment } from "../system/environment.ts";
 import { MAX_PROCESSES } from "../system/fair-pool.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
@@ -12,7 +13,9 @@ import type { Log } from "../wire/log.ts";
 import { OPERATOR } from "../wire/users.ts";
 import { Instance, type InstanceOptions, startDeadline } from "./instance.ts";
 import { Instances } from "./instances.ts";
-import { type LaunchContext, launchId, requireOwnLogin, resolveLaunch } from "./launch.ts";
+import { type Launch, launchId, resolveLaunch } from "./launch.ts";
+import { createLease, type Lease } from "./lease.ts";
+import { type LaunchContext, readAccess } from "./logins/access.ts";
 import type { Connection, McpEvent, McpScope, Tap } from "./types.ts";
 
 const START_TIMEOUT_MS = 30_000;
@@ -27,8 +30,8 @@ export interface McpPoolOptions {
   env: Environment;
   /** Provider keys and `AB_*` variables that mcp.json may use. */
   allowEnv: readonly string[];
-  /** `AB_HOME`, where logins are kept. */
   home: string;
+  credentials: OpenCredentials;
   log: Log;
   /** Sees the traffic of the agents' connections. Those from `open` have a tap of their own. */
   observe?(server: string, event: McpEvent): void;
@@ -40,29 +43,16 @@ export interface McpPoolOptions {
     project?: string;
     /** Of each stdio server, beside the one that lists its tools. */
     maxProcesses?: number;
+    /** The address that they see, with a final slash, once the server listens. */
+    address?(): string | undefined;
   };
   startTimeoutMs?: number;
   idleMs?: number;
 }
 
-/** One bundle's hold on a server. */
-export interface Lease {
-  readonly server: McpServer;
-  /** The instance whose lists every user is given. */
-  lister: Instances["lister"];
-  /** Lends the connection of the scope's user and workspace, which starts now if it is not running. */
-  use<T>(
-    scope: McpScope | undefined,
-    work: (connection: Connection) => Promise<T>,
-    signal?: AbortSignal,
-  ): Promise<T>;
-  leave: Instances["leave"];
-  /** The last release stops the server. */
-  release(): Promise<void>;
-}
-
 export interface McpPool {
   readonly log: Log;
+  readonly credentials: OpenCredentials;
   lease(bundle: McpBundle, server: McpServer): Lease;
   /** A connection of the caller's own, which is not restarted. It closes with the pool at the latest. */
   open(bundle: McpBundle, server: McpServer, options?: { scope?: McpScope; tap?: Tap }): Promise<Connection>;
@@ -93,7 +83,7 @@ function neutralScope({ home, served }: McpPoolOptions): McpScope {
 }
 
 export function createMcpPool(options: McpPoolOptions): McpPool {
-  const { env, allowEnv, home, log, observe, sourceRoot, served } = options;
+  const { env, allowEnv, home, credentials, log, observe, sourceRoot, served } = options;
   const entries = new Map<string, Entry>();
   /** Everything that `close` must stop or wait for. */
   const running = new Set<{ close(): Promise<void> }>();
@@ -106,6 +96,7 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
     env,
     allowEnv,
     home,
+    credentials,
   });
   const startTimeoutOf = (server: McpServer): number =>
     Math.max(options.startTimeoutMs ?? START_TIMEOUT_MS, Math.min(server.timeout ?? 0, LONGEST_TIMER_MS));
@@ -114,14 +105,25 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
     (level, message) =>
       log(level, message, { source: `mcp:${server.name}` });
 
+  async function launchOf(
+    bundle: McpBundle,
+    server: McpServer,
+    scope?: McpScope,
+    isForAll?: boolean,
+  ): Promise<Launch> {
+    const context = contextOf(bundle);
+    return resolveLaunch(server, context, scope, await readAccess(server, context, scope, isForAll));
+  }
+
   async function dial(
     bundle: McpBundle,
     server: McpServer,
     scope: McpScope | undefined,
     hooks: { signal: AbortSignal; tap?: Tap; onListChanged?(): void },
+    isForAll?: boolean,
   ): Promise<Connection> {
     closed.signal.throwIfAborted();
-    const launch = resolveLaunch(server, contextOf(bundle), scope);
+    const launch = await launchOf(bundle, server, scope, isForAll);
     const { connect } = await import("./connection.ts");
     return connect(launch, { ...hooks, log: logOf(server) });
   }
@@ -134,9 +136,10 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
   function createInstances(bundle: McpBundle, server: McpServer): Instances {
     const tap: Tap | undefined = observe && ((event) => observe(server.name, event));
     const instances = new Instances(server, {
-      create: (scope) =>
+      create: (scope, isForAll) =>
         new Instance({
-          connect: (signal, onListChanged) => dial(bundle, server, scope, { signal, tap, onListChanged }),
+          connect: (signal, onListChanged) =>
+            dial(bundle, server, scope, { signal, tap, onListChanged }, isForAll),
           log: logOf(server),
           startTimeoutMs: startTimeoutOf(server),
           firstWaitMs: server.optional ? OPTIONAL_WAIT_MS : LONGEST_TIMER_MS,
@@ -161,22 +164,12 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
     entry.leases++;
     let isReleased = false;
 
-    return {
+    return createLease({
       server,
-      lister: (scope) => instances.lister(scope),
-      async use(scope = neutral, work, signal) {
-        requireOwnLogin(server, context, scope);
-        return instances.use(
-          scope,
-          async (connection) => {
-            // The operator may have logged in while the call waited.
-            requireOwnLogin(server, context, scope);
-            return work(connection);
-          },
-          signal,
-        );
-      },
-      leave: instances.leave,
+      context,
+      instances,
+      neutral,
+      served,
       async release() {
         if (isReleased) return;
         isReleased = true;
@@ -184,11 +177,12 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
         entries.delete(id);
         await stop(instances);
       },
-    };
+    });
   }
 
   return {
     log,
+    credentials,
     lease,
     launchId: (bundle, server) => launchId(server, contextOf(bundle)),
     async open(bundle, server, { scope, tap } = {}) {
@@ -200,7 +194,7 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
     },
     async transport(bundle, server, { scope, onStderr }) {
       const { rawTransport } = await import("./raw.ts");
-      return rawTransport(resolveLaunch(server, contextOf(bundle), scope), onStderr);
+      return rawTransport(await launchOf(bundle, server, scope), onStderr);
     },
     async close() {
       closed.abort(new Failure("MCP_FAILED", "ab is shutting down"));

@@ -2,7 +2,7 @@
 import type { Transport } from "@modelcontextprotocol/client";
 import { remoteTransports } from "./handshake.ts";
 import type { Launch } from "./launch.ts";
-import { storedLogin } from "./refresh.ts";
+import { storedLogin } from "./logins/refresh.ts";
 import { startProcess } from "./stdio.ts";
 
 export function rawTransport(launch: Launch, onStderr: (line: string) => void): Transport {

@@ -50,6 +50,8 @@ export interface Connection {
   /** For the server's name, capabilities and protocol version. */
   readonly client: Client;
   readonly instructions: string | undefined;
+  /** The `Access` that it was made with. */
+  readonly accessId: string;
   /** Resolves, with the reason, once the connection takes no more requests. */
   readonly ended: Promise<string>;
   /** Any request, with progress, cancellation, the server's timeout and its questions to the caller. */

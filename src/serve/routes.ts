@@ -1,12 +1,15 @@
 // Every path of `ab serve`, and who may call it. A protocol is loaded by its first request.
+
 import { HttpError } from "../http/error.ts";
 import type { Pages } from "../http/pages.ts";
 import { anyone, type Guard, type Incoming, type RouteGroup } from "../http/router.ts";
+import { LOGIN_RETURN_PATH } from "../wire/logins.ts";
 import { rootOf } from "./address.ts";
 import type { Caller, Callers } from "./auth/callers.ts";
 import { type AuthParts, authRoutes } from "./auth/routes.ts";
 import type { Admitted, Handler } from "./front-ends.ts";
 import { jsonRpcError } from "./json-rpc.ts";
+import { loginReturnPage } from "./login-return.ts";
 import { openAiError } from "./openai/errors.ts";
 import type { Service } from "./service.ts";
 import { isUpgrade, upgrade } from "./socket/upgrade.ts";
@@ -116,6 +119,7 @@ export function serveRoutes(
         ALL: (incoming) =>
           isUpgrade(incoming.request) ? upgrade(incoming, callers, auth.browsers) : page(incoming),
       },
+      [`/${LOGIN_RETURN_PATH}`]: { GET: loginReturnPage },
       "*": { ALL: page },
     },
   };

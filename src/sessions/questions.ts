@@ -2,6 +2,7 @@ import type { NewQuestion, TurnContext } from "../agent/context.ts";
 import { newId, sha256 } from "../system/ids.ts";
 import { whenAborted } from "../system/waiting.ts";
 import type { Answer, Question } from "../wire/events.ts";
+import { SECRET_QUESTION } from "../wire/logins.ts";
 
 export interface Reply {
   questionId: string;
@@ -47,7 +48,7 @@ export class Questions {
     const isChanged = this.#waiting?.question.approval?.change?.before !== asked.approval?.change?.before;
     if (this.#waiting?.question.binding !== binding || isChanged) {
       await this.#close();
-      const question = { ...asked, questionId: newId("q"), binding };
+      const question = { ...asked, questionId: newId(asked.secret ? SECRET_QUESTION : "q"), binding };
       this.#waiting = { question, answered: Promise.withResolvers() };
       emit({ type: "question", ...question });
     }
@@ -68,7 +69,12 @@ export class Questions {
   async #close(answer?: Answer): Promise<void> {
     const { conversation, emit, flush } = this.turn;
     if (conversation.question) {
-      emit({ type: "question.closed", questionId: conversation.question.questionId, answer });
+      const { questionId, secret } = conversation.question;
+      emit({
+        type: "question.closed",
+        questionId,
+        answer: secret && typeof answer === "string" ? true : answer,
+      });
     }
     // The call that waits for this flushes before it runs.
     this.#waiting?.answered.resolve(answer);

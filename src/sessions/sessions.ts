@@ -19,6 +19,7 @@ import { Reach } from "./reach.ts";
 import { idOf, type Registry } from "./registry.ts";
 import { type CommandInput, type CommandName, type CommandResult, perform, request } from "./replicas.ts";
 import { canRewindTo } from "./rewinds.ts";
+import { sealSecret } from "./secret-answers.ts";
 import { deliver, unreachable } from "./steering.ts";
 import { type After, type Subscribed, Subscribers } from "./subscribers.ts";
 import { Supervisor } from "./supervisor.ts";
@@ -185,7 +186,8 @@ export class Sessions {
   }
 
   async answer(owner: Owner, reply: Reply): Promise<boolean> {
-    return (await this.#command(owner, "answer", reply)) ?? false;
+    const sealed = await sealSecret(this.#store.sealer, owner.sessionId, reply);
+    return (await this.#command(owner, "answer", sealed)) ?? false;
   }
 
   /** True if a turn was running. */

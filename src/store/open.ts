@@ -1,8 +1,11 @@
 import { join, resolve } from "node:path";
+import type { OpenCredentials } from "../system/credentials.ts";
 import { newToken } from "../system/ids.ts";
+import { shared } from "../system/waiting.ts";
 import { Failure } from "../wire/failure.ts";
 import { auditRedactor, auditStore } from "./accounts/audit.ts";
 import { usageStore } from "./accounts/usage.ts";
+import { credentialStore } from "./credentials.ts";
 import type { Driver } from "./driver.ts";
 import { fileStore } from "./files.ts";
 import { memoryStore } from "./memories/memories.ts";
@@ -51,6 +54,16 @@ export async function openStore(options: StoreOptions): Promise<Store> {
   );
 }
 
+/** For a command that has no other use for the operator's store. It opens at first need, and stays open. */
+export function credentialsIn(options: StoreOptions): OpenCredentials {
+  let store: Store | undefined;
+  const open = shared(() => openStore(options));
+  return async () => {
+    store ??= await open();
+    return store.credentials;
+  };
+}
+
 /** It touches no disk, and is gone once it is closed. */
 export const openThrowawayStore = async (): Promise<Store> =>
   storeOn(await openSqlite(IN_MEMORY), { secretKey: newToken() });
@@ -65,17 +78,21 @@ async function storeOn(driver: Driver, keys: KeySource, secrets: string[] = []):
   const redact = auditRedactor(secrets);
   const claims = new Claims(driver);
   const sealer = createSealer(keys);
+  const parts = {
+    audit: auditStore(driver, redact),
+    values: valueStore(driver),
+    sealed: valueStore(driver, sealer),
+    sealer,
+  };
   return {
     location: driver.location,
     sessions: sessionStore(driver, claims, redact),
     checkpoints: checkpointStore(driver),
     memories: memoryStore(driver),
     tokens: tokenStore(driver),
-    audit: auditStore(driver, redact),
     usage: usageStore(driver),
-    values: valueStore(driver),
-    sealed: valueStore(driver, sealer),
-    sealer,
+    ...parts,
+    credentials: credentialStore(parts),
     files: fileStore(driver),
     bus: driver.bus,
     async ping() {

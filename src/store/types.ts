@@ -1,3 +1,4 @@
+import type { Credentials } from "../system/credentials.ts";
 import type { AuditSubject, TimedEvent } from "../wire/audit.ts";
 import type { Checkpoint } from "../wire/checkpoints.ts";
 import type { SessionRecord, StoredEvent } from "../wire/events.ts";
@@ -241,6 +242,7 @@ export interface Store {
   sealed: ValueStore;
   /** For a secret that travels, as in a cookie or between replicas. */
   sealer: Sealer;
+  credentials: Credentials;
   /** Only on a database that replicas share. */
   bus?: Bus;
   /** Rejects if the database cannot be reached, or has no room for a turn. */

@@ -1,10 +1,12 @@
 // The bundle's own tools/*.ts.
+
 import type { ResolvedBundle, ToolFile } from "../bundle/types.ts";
 import type { CodeRunner } from "../code/runner.ts";
+import { ASK_IN_CHAT, askForSecret, type OpenCredentials } from "../system/credentials.ts";
 import { type Content, type JsonSchema, type ToolResult, textResult } from "../wire/content.ts";
 import type { Risk } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
-import type { Tool } from "./tool.ts";
+import type { Tool, ToolContext } from "./tool.ts";
 
 interface Declaration {
   description: string;
@@ -35,7 +37,28 @@ function resultOf(value: unknown): ToolResult {
   return { content: content as Content, ...(isError === true && { isError }) };
 }
 
-async function loadTool({ name, file }: ToolFile, runner: CodeRunner): Promise<Tool> {
+interface Keeping {
+  bundle: string;
+  credentials: OpenCredentials;
+}
+
+/** What `ctx.secret(name)` gives. All of a bundle's tools share it, as they share a process. */
+async function secretOf(name: string, tool: string, context: ToolContext, keeping: Keeping): Promise<string> {
+  if (!/^[A-Za-z_]\w{0,127}$/.test(name)) throw new Error("a secret's name has only letters, digits and _");
+  const credentials = await keeping.credentials();
+  const key = { user: context.user, bundle: keeping.bundle, name };
+  const stored = await credentials.read<string>(key);
+  if (stored) return stored;
+  if (!context.askSecret)
+    throw new Failure("NO_SECRET", `it needs the user's ${name}`, { hint: ASK_IN_CHAT });
+  return askForSecret(credentials, key, `The tool "${tool}"`, context);
+}
+
+async function hasSecrets(user: string, { bundle, credentials }: Keeping): Promise<boolean> {
+  return (await (await credentials()).list({ user, bundle })).some(({ server }) => server === undefined);
+}
+
+async function loadTool({ name, file }: ToolFile, runner: CodeRunner, keeping: Keeping): Promise<Tool> {
   const declared = (await runner.call({ kind: "describe", file })) as Declaration;
   const unmet = REQUIREMENTS.filter(([, holds]) => !holds(declared)).map(([message]) => message);
   if (unmet.length > 0) throw new Failure("CODE_SHAPE", `${file}: ${unmet.join("; ")}`, { hint: SHAPE });
@@ -48,16 +71,24 @@ async function loadTool({ name, file }: ToolFile, runner: CodeRunner): Promise<T
     origin: { server: "bundle", name },
     parallel: risk === "low",
     assess: () => ({ risk }),
-    async run(input, { sessionId, user, workspace, signal, progress }) {
+    isPersonal: ({ user }) => hasSecrets(user, keeping),
+    async run(input, context) {
+      const { sessionId, user, workspace, signal, progress } = context;
+      const secret = (wanted: string): Promise<string> => secretOf(wanted, name, context, keeping);
       const request = { kind: "tool", file, input, sessionId, user, cwd: workspace.enter() } as const;
-      return resultOf(await runner.call(request, { signal, onProgress: progress }));
+      return resultOf(await runner.call(request, { signal, onProgress: progress, secret }));
     },
   };
 }
 
-export async function bundleTools(bundle: ResolvedBundle, runner: CodeRunner): Promise<Tool[]> {
+export async function bundleTools(
+  bundle: ResolvedBundle,
+  runner: CodeRunner,
+  credentials: OpenCredentials,
+): Promise<Tool[]> {
   const tools: Tool[] = [];
   // In turn, so that one child imports them all.
-  for (const file of bundle.tools) tools.push(await loadTool(file, runner));
+  for (const file of bundle.tools)
+    tools.push(await loadTool(file, runner, { bundle: bundle.key, credentials }));
   return tools;
 }

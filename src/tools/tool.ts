@@ -1,6 +1,6 @@
 import type { Owner, Workspace } from "../sandbox/types.ts";
 import type { Message, ToolResult, ToolSpec } from "../wire/content.ts";
-import type { Answer, FileChange, Progress, Question, Risk } from "../wire/events.ts";
+import type { Answer, AskSecret, FileChange, Progress, Question, Risk } from "../wire/events.ts";
 import type { SentFile } from "../wire/files.ts";
 import type { TraceContext } from "../wire/trace.ts";
 
@@ -14,6 +14,8 @@ export interface ToolContext extends Owner {
   onSent?(file: SentFile, location: string): void;
   /** Asks whoever runs the root session. Undefined when nobody can or does answer. */
   ask(question: Pick<Question, "questionType" | "question">): Promise<Answer | undefined>;
+  /** Absent unless the user alone sees the turn, in a client that can take a secret. */
+  askSecret?: AskSecret;
   /** Gives a subagent's answer. Absent outside a conversation. */
   delegate?(subagent: string, prompt: string): Promise<string>;
   /** What the calling model has been shown. Undefined if no model is there to act on what a call answers. */
@@ -52,6 +54,8 @@ export interface Tool<Input = unknown> extends ToolSpec {
   parallel?: boolean;
   /** True if it starts subagents, which only the main agent can. */
   delegates?: boolean;
+  /** True if a call could use a login or secret that is the calling user's own. */
+  isPersonal?(context: ToolContext): Promise<boolean>;
   assess(input: Input, context: ToolContext): Assessment | Promise<Assessment>;
   run(input: Input, context: ToolContext): Promise<ToolResult>;
 }

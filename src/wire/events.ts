@@ -36,7 +36,17 @@ export interface Question {
   approval?: Approval;
   /** Set when a subagent asks. */
   agent?: string;
+  /** The answer to this input is a secret: it is typed unseen, and never stored or shown. */
+  secret?: true;
+  /** A login page. The answer is the address that the browser comes back to. */
+  link?: string;
 }
+
+/** Undefined if the user declines or does not answer. `signal` withdraws the question. */
+export type AskSecret = (
+  question: Pick<Question, "question" | "link">,
+  signal?: AbortSignal,
+) => Promise<string | undefined>;
 
 /** `true` approves, and `"always"` approves such calls for the rest of the session. Text answers an input. */
 export type Answer = boolean | string;
@@ -58,6 +68,11 @@ export interface TurnOptions extends TurnSettings {
   subagent?: string;
   /** Added to the system prompt, after the bundle's own. */
   instructions?: string;
+  /**
+   * Who sees the turn. `private` is its user alone, in a client that can take a secret, so they may be asked for a
+   * login. In a `public` one others speak too, so each use of the user's own credentials needs approval.
+   */
+  audience?: "private" | "public";
   /** Plan mode: a call that may change anything is refused, a subagent's too. */
   readOnly?: boolean;
 }
@@ -188,7 +203,7 @@ export type DurableEvent =
   /** `location` is the path that the agent's tools take. */
   | { type: "file.sent"; callId: string; file: SentFile; location: string }
   | ({ type: "question" } & Question)
-  /** `answer` is absent when the question timed out or was withdrawn. */
+  /** `answer` is absent when the question timed out or was withdrawn. For a secret it only says if one came. */
   | { type: "question.closed"; questionId: string; answer?: Answer }
   /** Stands between turns. The conversation is again as it was just before the prompt or rewind with this number. */
   | { type: "session.rewound"; before: number }

@@ -48,6 +48,8 @@ export const CLIENT_MESSAGES = {
   usage: Type.Object({}),
   "session-rename": Type.Object({ sessionId, title: Type.String({ pattern: "\\S", maxLength: 200 }) }),
   "session-delete": Type.Object({ sessionId }),
+  "credential-list": Type.Object({}),
+  "credential-remove": Type.Object({ credentialId: Type.String() }),
   "bundle:load": Type.Object({
     bundlePath: Type.Optional(Type.String()),
     sessionId: Type.Optional(sessionId),
@@ -99,9 +101,11 @@ export interface Payloads {
     agent: AgentListing;
     agents: AgentListing[];
   };
-  /** `steerId` is there if a running turn has taken a `session-steer`. */
   /** Nothing more comes about the session. */
   "session.deleted": Record<string, never>;
+  /** `name` is absent for an OAuth login, and `server` for a secret of the bundle's own code. */
+  "credential.list": { credentials: { id: string; bundle: string; server?: string; name?: string }[] };
+  /** `steerId` is there if a running turn has taken a `session-steer`. */
   "command.response": { success: boolean; steerId?: string };
   /** The caller's own, today and over all bundles. `resetsAt` is in Unix milliseconds. */
   usage: { spentUsd: number; limitUsd?: number; resetsAt: number };
@@ -162,6 +166,8 @@ export interface QuestionFrame {
   binding: string;
   approval?: Approval;
   agent?: string;
+  secret?: true;
+  link?: string;
 }
 
 export type FlatFrame =

@@ -1,6 +1,6 @@
 // The client that the conformance suite runs: ab's own pool, tools and login, with a user who always agrees.
-import { resolveLaunch } from "../../src/mcp/launch.ts";
-import { logIn } from "../../src/mcp/login.ts";
+import { logIn } from "../../src/mcp/logins/authorize.ts";
+import { openThrowawayStore } from "../../src/store/open.ts";
 import { createMcpPool } from "../../src/mcp/pool.ts";
 import { createMcpTools } from "../../src/tools/mcp/tools.ts";
 
@@ -16,7 +16,9 @@ const server = {
   headers: {},
 };
 const bundle = { root: process.cwd(), key: `${process.pid}`, mcpServers: [server] };
-const options = { env: {}, allowEnv: [], home: process.env.HOME, log: console.error };
+const store = await openThrowawayStore();
+const credentials = async () => store.credentials;
+const options = { env: {}, allowEnv: [], home: process.env.HOME, credentials, log: console.error };
 
 const context = {
   user: "operator",
@@ -61,7 +63,7 @@ for (let logins = 0; ; logins++) {
   } catch (error) {
     if (logins === LOGINS || !`${error.message}${error.hint}`.includes("ab mcp login")) throw error;
   }
-  await logIn(resolveLaunch(server, { ...options, ...bundle }), {
+  await logIn(server, { ...options, ...bundle }, context, {
     clientId:
       scenario === "auth/basic-cimd"
         ? "https://conformance-test.local/client-metadata.json"

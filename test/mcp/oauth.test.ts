@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { sha256 } from "../../src/system/ids.ts";
 import { join } from "node:path";
 import { describeError } from "../../src/wire/failure.ts";
-import { makeBundle, runAb, scratch, spawnAb, until } from "../support/ab.ts";
+import { makeBundle, runAb, scratch, spawnAb, until, writeFiles } from "../support/ab.ts";
 import { startProtectedServer } from "./oauth-server.ts";
 import { closeAfterEach, countingServer, listen, remote, setUp, startFailure } from "./support.ts";
 
@@ -32,19 +33,20 @@ function operator(server = startProtectedServer(), entry = {}) {
     home,
     ab: (...args) => runAb(["mcp", ...args], options),
     agent: (url = server.url, key = "test-agent") => setUp([remote("c", url)], { home, key }),
-    file: () => join(home, "mcp-logins", readdirSync(join(home, "mcp-logins"))[0]),
   };
 }
 
 test("a login is stored for its owner alone, reaches a running agent, and ends with logout", async () => {
-  const { ab, agent, logIn, file, state, url } = operator(undefined, { headers: { "X-Team": "blue" } });
+  const { ab, agent, logIn, home, state, url } = operator(undefined, { headers: { "X-Team": "blue" } });
   const running = agent();
   expect(await startFailure(running)).toContain("ab mcp login c");
   expect(state.registrations).toBe(0);
   expect((await ab("list")).stdout).toMatch(/^c +streamable-http +none +http.*\nlocal +stdio +- +true$/m);
 
   expect(await logIn()).toMatchObject({ code: 0, stdout: 'Logged in to "c".\n' });
-  expect([file(), join(file(), "..")].map((path) => statSync(path).mode & 0o777)).toEqual([0o600, 0o700]);
+  expect([join(home, "secret-key"), home].map((path) => statSync(path).mode & 0o777)).toEqual([0o600, 0o700]);
+  const files = readdirSync(home, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  expect(files.map(({ parentPath, name }) => readFileSync(join(parentPath, name))).join()).not.toContain("access-1");
   expect(state.headers).not.toContain("x-team");
   expect(JSON.parse((await ab("list", "--json")).stdout)[0]).toEqual({
     name: "c",
@@ -65,10 +67,14 @@ test.each([false, true])(
   "a login is lent to other users only with --shared (entry shared: %j)",
   async (shared) => {
     const { ab, logIn, expire, home, url } = operator();
+    await logIn(fetch, "--shared");
+    const { call, mcp } = setUp([remote("c", url, { shared })], { home, served: {} });
+    await mcp.load();
     await logIn();
-    const { call } = setUp([remote("c", url, { shared })], { home, served: {} });
+    const later = setUp([remote("c", url, { shared })], { home, served: {} });
+    expect(await startFailure(later)).toContain("needs a login");
     const count = (user) => call("mcp__c__count", {}, { user }).catch(describeError);
-    const refusal = /only the operator is logged in.*\n.*`ab mcp login --shared c`/;
+    const refusal = /needs a login.*\n.*in ab's own chat/;
     expect(await count("ann")).toMatch(refusal);
     expect(await count(":anonymous")).toMatch(refusal);
     expect(await count("operator")).toBe("1");
@@ -121,9 +127,8 @@ test("an outage of the authorization server costs no login, and a revoked one sa
 });
 
 test("an answer with the wrong state is ignored, and a refusal leaves the stored login alone", async () => {
-  const { logIn, file } = operator();
+  const { logIn, agent, state } = operator();
   await logIn();
-  const stored = readFileSync(file(), "utf8");
   const { code, stderr } = await logIn(async (page) => {
     const query = new URL(page).searchParams;
     expect((await fetch(`${query.get("redirect_uri")}?code=made-up&state=wrong`)).status).toBe(400);
@@ -131,15 +136,24 @@ test("an answer with the wrong state is ignored, and a refusal leaves the stored
   });
   expect(code).toBe(1);
   await until(() => stderr().includes('could not log in to "c": access was refused (access_denied)'));
-  expect(readFileSync(file(), "utf8")).toBe(stored);
+  expect([await agent().call("mcp__c__count"), state.issued]).toEqual(["1", 1]);
 });
 
-test("a stored login of an unknown version is refused by name, and logout removes it", async () => {
-  const { ab, agent, logIn, file } = operator();
-  await logIn();
-  writeFileSync(file(), '{"version":2}');
-  expect(await startFailure(agent())).toContain("it has version 2, not 1");
-  expect((await ab("logout", "c")).stdout).toContain("Logged out");
+test("a login in a file of version 0.1 moves into the store and is renewed, and an unknown one is refused", async () => {
+  const { agent, home, state, url } = operator();
+  const { origin } = new URL(url);
+  Object.assign(state, { access: "other", refresh: "kept" });
+  const grant = {
+    client: { client_id: "client", issuer: origin },
+    tokens: { token_type: "Bearer", access_token: "expired", refresh_token: "kept", issuer: origin },
+    discovery: { authorizationServerUrl: origin },
+  };
+  const file = `mcp-logins/${sha256(JSON.stringify(["test-agent", url]))}.json`;
+  writeFiles(home, { [file]: { version: 2, grant } });
+  expect(await startFailure(agent())).toMatch(/not JSON of version 1\nDelete .*mcp-logins/);
+  writeFiles(home, { [file]: { version: 1, grant } });
+  expect(await Promise.all([agent(), agent()].map(startFailure))).toEqual([undefined, undefined]);
+  expect([existsSync(join(home, file)), state.issued]).toEqual([false, 1]);
 });
 
 test.each([

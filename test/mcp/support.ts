@@ -1,5 +1,6 @@
 // A pool and a bundle's MCP tools, put together as the runtime does, and the servers to run them against.
 
+import { openStore } from "../../src/store/open.ts";
 import { afterEach } from "bun:test";
 import { join } from "node:path";
 import { createMcpPool } from "../../src/mcp/pool.ts";
@@ -56,18 +57,23 @@ export const workspaceAt = (root) => ({
   async reserve() {},
 });
 
-export function setUp(mcpServers, { env, root = scratch(), key = "test-agent", ...options } = {}) {
+export function setUp(mcpServers, { env, root = scratch(), key = "test-agent", home = scratch(), ...options } = {}) {
+  let store = null;
   const logs = [];
   const events = [];
   const pool = createMcpPool({
     env: cleanEnv(env),
     allowEnv: [],
-    home: scratch(),
+    home,
+    async credentials() {
+      store ??= openStore({ home });
+      return (await store).credentials;
+    },
     log: (level, message) => logs.push(`${level}: ${message}`),
     observe: (_, event) => events.push(event),
     ...options,
   });
-  closeLater(() => pool.close());
+  closeLater(() => pool.close().then(async () => (await store)?.close()));
   const bundle = { root, key, mcpServers };
   const scope = { user: "operator", workspace: workspaceAt(scratch()) };
   const servers = createMcpTools(pool, bundle);

@@ -64,6 +64,8 @@ export async function startProvider(publicUrl, accounts = {}) {
 
   return {
     issuer,
+    /** For its events, such as `grant.success`. */
+    provider,
     args: ["--public-url", publicUrl, "--oidc-issuer", issuer, "--oidc-client-id", CLIENT.client_id],
     env: { AB_OIDC_CLIENT_SECRET: CLIENT.client_secret },
     jwtArgs: ["--jwt-issuer", issuer, "--jwt-audience", "ab", "--jwt-jwks", `${issuer}/jwks`],

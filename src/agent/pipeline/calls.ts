@@ -3,12 +3,14 @@
 import type { Tool, ToolContext } from "../../tools/tool.ts";
 import { errorResult, type ToolCall } from "../../wire/content.ts";
 import { type Answer, type Approval, approves, type Denial, type DurableEvent } from "../../wire/events.ts";
+import { describeError } from "../../wire/failure.ts";
 import { CALL_FOUND_TOOL } from "../../wire/found-tools.ts";
 import { clip, didYouMean } from "../../wire/text.ts";
 import type { NewQuestion, TurnContext } from "../context.ts";
 import { subagentContext } from "../subagent.ts";
 import type { Toolbox } from "../toolbox/toolbox.ts";
 import { callTool, type Gate, type Outcome } from "./pipeline.ts";
+import { secretAsker } from "./secrets.ts";
 import { writesOf } from "./writes.ts";
 
 const MAX_PARALLEL_CALLS = 16;
@@ -27,7 +29,8 @@ export async function runCalls(turn: TurnContext, toolbox: Toolbox, loop: Loop):
     running = [];
   };
   for (const { call, started } of [...turn.conversation.openCalls.values()]) {
-    const tool = toolbox.tools.get(call.tool);
+    const found = toolbox.tools.get(call.tool) ?? (await findGated(turn, call, toolbox));
+    const tool = "run" in found ? found : undefined;
     if (!tool?.parallel || running.length === MAX_PARALLEL_CALLS) await settle();
     if (!started) {
       turn.emit({ type: "tool.call.started", callId: call.callId, tool: call.tool, args: call.args });
@@ -38,8 +41,8 @@ export async function runCalls(turn: TurnContext, toolbox: Toolbox, loop: Loop):
     const admitted = Promise.withResolvers<void>();
     const outcome = turn.span
       .start("tool", { call, origin: tool?.origin })
-      .around((span) =>
-        tool ? dispatch({ ...turn, span }, tool, call, admitted.resolve, loop) : unknownTool(call, toolbox),
+      .around(async (span) =>
+        "run" in found ? dispatch({ ...turn, span }, found, call, admitted.resolve, loop) : found,
       );
     const done = outcome.then(async (completed) => {
       withdrawQuestion(turn, call);
@@ -55,7 +58,20 @@ export async function runCalls(turn: TurnContext, toolbox: Toolbox, loop: Loop):
   if (warning) turn.emit({ type: "context.added", text: warning });
 }
 
-async function unknownTool({ tool }: ToolCall, toolbox: Toolbox): Promise<Outcome> {
+/** The tool, or else the outcome of calling one that is not there. */
+async function findGated(turn: TurnContext, call: ToolCall, toolbox: Toolbox): Promise<Tool | Outcome> {
+  const { owner, workspace, signal } = turn;
+  try {
+    return (
+      (await toolbox.findGated(call.tool, { ...owner, workspace }, signal)) ?? unknownTool(call, toolbox)
+    );
+  } catch (error) {
+    signal.throwIfAborted();
+    return { result: errorResult(describeError(error)) };
+  }
+}
+
+function unknownTool({ tool }: ToolCall, toolbox: Toolbox): Outcome {
   if (tool === CALL_FOUND_TOOL.name) {
     return {
       result: errorResult(`${tool} takes only "name", the found tool's, and "input", its arguments.`),
@@ -87,6 +103,7 @@ function dispatch(
     progress: (progress) => turn.emit({ ...progress, type: "tool.call.progress", callId }),
     onSent: (file, location) => turn.emit({ type: "file.sent", callId, file, location }),
     ask: (question) => ask(turn, question, AbortSignal.any([turn.signal, ended.signal])),
+    askSecret: secretAsker(turn, AbortSignal.any([turn.signal, ended.signal])),
     delegate: (subagent, prompt) => loop(subagentContext(turn, callId, subagent, prompt)),
     conversation: () => (turn.agent.models.choose().isBlind ? undefined : turn.conversation.messages),
   };
@@ -95,6 +112,7 @@ function dispatch(
     policy: turn.agent.policy,
     hooks: turn.agent.hooks,
     granted: turn.granted,
+    isPublic: turn.options.audience === "public",
     readOnly: turn.options.readOnly,
     span: turn.span,
     approve: (approval, { precheck }) => approve(turn, approval, precheck),

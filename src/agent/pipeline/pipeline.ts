@@ -10,7 +10,7 @@ import type { Span } from "../observer.ts";
 import type { Hooks } from "./hooks.ts";
 import { inputProblem, meantInput } from "./input-check.ts";
 import { onlyReads, PLAN_RULES } from "./plan.ts";
-import type { Policy } from "./policy.ts";
+import type { Policy, Verdict } from "./policy.ts";
 
 /** What the caller brings. A host has already run the hooks and asked, so it brings neither; deny rules still apply. */
 export interface Gate {
@@ -20,6 +20,8 @@ export interface Gate {
   span?: Span;
   /** Rules that the user has allowed for the session. */
   granted?: string[];
+  /** Others can speak in this turn, so no rule lets a call use the user's own credentials unasked. */
+  isPublic?: boolean;
   /** Refuses every call that may change something. */
   readOnly?: boolean;
   /** Called when the policy wants to ask. Gives who refused, if anyone did. Without it, calling is approving. */
@@ -43,6 +45,8 @@ const REFUSALS: Partial<Record<Denial, string>> = {
   plan: `plan mode is on, and this call may change something. ${PLAN_RULES}`,
   unattended: "this call needs approval, and nobody can be asked in this run. Say so in your answer",
 };
+
+const PERSONAL: Verdict = { decision: "ask", reason: "it would use your own credentials", rules: [] };
 
 const denied = (denial: Denial, reason = REFUSALS[denial]): Outcome => ({
   denial,
@@ -90,7 +94,9 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
   const assessment = await tool.assess(input, context);
   if (gate.readOnly && !onlyReads(tool, assessment)) return denied("plan");
   const call = { callId: context.callId, tool: tool.name, args: input };
-  const by = await clear(call, assessment, gate);
+  const verdict = gate.policy.decide(tool.name, assessment, gate.granted ?? []);
+  const isGuarded = gate.isPublic && verdict.decision !== "deny" && (await tool.isPersonal?.(context));
+  const by = await clear(call, assessment, isGuarded ? PERSONAL : verdict, gate);
   if (typeof by !== "string") return by;
   const approved = by === "user" && gate.approve ? assessment.change : undefined;
   const lateDenial = await gate.admit?.({ ...assessment, args: input, by });
@@ -123,9 +129,9 @@ async function checked(tool: Tool, input: unknown, complaint: string): Promise<u
 async function clear(
   call: Pick<Approval, "callId" | "tool" | "args">,
   assessment: Assessment,
+  { decision, isByRule, reason, rules }: Verdict,
   gate: Gate,
 ): Promise<Decider | Outcome> {
-  const { decision, isByRule, reason, rules } = gate.policy.decide(call.tool, assessment, gate.granted ?? []);
   if (decision === "deny") return denied("rule", reason);
   if (decision === "allow") return isByRule ? "rule" : "policy";
   const risk = assessment.risk === "none" ? "low" : assessment.risk;

@@ -57,7 +57,7 @@ export function hiddenToolSection(tools: Tool[]): string {
 }
 
 /** The entries that share the most, and the rarest, words with the query. */
-function rank<T extends { name: string; description: string }>(entries: T[], query: string): T[] {
+export function rank<T extends { name: string; description: string }>(entries: T[], query: string): T[] {
   const segments = new Intl.Segmenter("en", { granularity: "word" }).segment(
     query.toLowerCase().replaceAll("_", " "),
   );
@@ -78,11 +78,11 @@ function rank<T extends { name: string; description: string }>(entries: T[], que
 }
 
 /** The best match comes whole, however large it is. */
-function foundLines(tools: Tool[]): string[] {
+export function foundLines(tools: Tool[], finder = SEARCH_TOOL): string[] {
   return tools.map((tool, at) =>
     at === 0 || fits(tools.slice(0, at + 1), specLine, FOUND_BUDGET)
       ? specLine(tool)
-      : `${line(tool)} (Search for its name to get its schema.)`,
+      : `${line(tool)} (For its schema, give its name to ${finder}.)`,
   );
 }
 

@@ -5,6 +5,7 @@ import type { ResolvedBundle, Subagent } from "../../bundle/types.ts";
 import type { CodeRunner } from "../../code/runner.ts";
 import type { McpScope } from "../../mcp/types.ts";
 import { ANONYMOUS, type Store } from "../../store/types.ts";
+import type { OpenCredentials } from "../../system/credentials.ts";
 import { askTool } from "../../tools/builtin/ask.ts";
 import type { Knowledge } from "../../tools/builtin/knowledge/knowledge.ts";
 import { memoryTools } from "../../tools/builtin/memory.ts";
@@ -34,11 +35,14 @@ interface Sources extends ToolOptions {
   runner: CodeRunner;
   home: string;
   log: Log;
+  credentials: OpenCredentials;
+  /** Present if there are several users. */
+  served?: object;
 }
 
 export interface ToolSource {
   load(scope: McpScope, subagent?: Subagent): Promise<Toolbox>;
-  /** The required servers that are down. */
+  /** The required servers that are down, or to which a sole user has not logged in. */
   problems(scope: McpScope): Promise<string[]>;
   close(): Promise<void>;
 }
@@ -53,17 +57,13 @@ export function createToolSource(sources: Sources): ToolSource {
   let importing: Promise<Tool[]> | undefined;
 
   /** The tools that the bundle adds, which can fail to start. */
-  async function loadAdded(scope: McpScope): Promise<{ own: Tool[]; remote: LoadedMcp; problems: string[] }> {
-    importing ??= bundleTools(bundle, sources.runner).catch((error) => {
+  async function loadAdded(scope: McpScope): Promise<{ own: Tool[]; remote: LoadedMcp }> {
+    importing ??= bundleTools(bundle, sources.runner, sources.credentials).catch((error) => {
       importing = undefined;
       throw error;
     });
     const [own, remote] = await Promise.all([importing, servers.load(scope)]);
-    return {
-      own,
-      remote,
-      problems: remote.failures.flatMap(({ optional, message }) => (optional ? [] : message)),
-    };
+    return { own, remote };
   }
 
   return {
@@ -72,12 +72,13 @@ export function createToolSource(sources: Sources): ToolSource {
       (await knowledge)?.prepare().catch((error) => {
         if (error.name !== "AbortError") sources.log("warn", describeError(error));
       });
-      return (await loadAdded(scope)).problems;
+      return problemsOf((await loadAdded(scope)).remote, !sources.served);
     },
     close: async () => (await knowledge)?.close(),
     async load(scope, subagent) {
       builtIns ??= builtIn(sources, knowledge);
-      const [all, { own, remote, problems }] = await Promise.all([builtIns, loadAdded(scope)]);
+      const [all, { own, remote }] = await Promise.all([builtIns, loadAdded(scope)]);
+      const problems = problemsOf(remote, false);
       const isAnonymous = scope.user === ANONYMOUS;
       const key = JSON.stringify([subagent?.name, isAnonymous, problems]);
       const variants = toolboxes.get(remote.tools) ?? new Map<string, Toolbox>();
@@ -91,6 +92,7 @@ export function createToolSource(sources: Sources): ToolSource {
           builtIn: isAnonymous ? all.filter((tool) => !changesMemory(tool)) : all,
           // A server may list its tools in another order at each start.
           added: [...own, ...remote.tools.toSorted((a, b) => (a.name < b.name ? -1 : 1))],
+          gated: remote.gated,
           missing: missingServers(remote),
           instructions: remote.instructions,
         });
@@ -100,9 +102,14 @@ export function createToolSource(sources: Sources): ToolSource {
   };
 }
 
+const problemsOf = ({ failures }: LoadedMcp, countsLogins: boolean): string[] =>
+  failures.flatMap(({ optional, needsLogin, message }) =>
+    optional || (needsLogin && !countsLogins) ? [] : message,
+  );
+
 const missingServers = ({ failures, tools }: LoadedMcp): string[] =>
-  failures.flatMap(({ server, optional }) =>
-    optional || tools.some(({ origin }) => origin.server === server) ? [] : server,
+  failures.flatMap(({ server, optional, needsLogin }) =>
+    optional || needsLogin || tools.some(({ origin }) => origin.server === server) ? [] : server,
   );
 
 const changesMemory = ({ name, parallel }: Tool): boolean => Boolean(builtinOf(name)?.memory) && !parallel;

@@ -1,8 +1,12 @@
 // What one agent or subagent has to work with, and the part of its prompt that all users share.
+
 import { matchesTool, parseRule } from "../../bundle/rules.ts";
 import type { ResolvedBundle, Skill, Subagent } from "../../bundle/types.ts";
+import type { McpScope } from "../../mcp/types.ts";
+import type { GatedServer } from "../../tools/mcp/tools.ts";
 import type { Tool } from "../../tools/tool.ts";
 import type { ToolSpec } from "../../wire/content.ts";
+import { isFailure } from "../../wire/failure.ts";
 import { CALL_FOUND_TOOL } from "../../wire/found-tools.ts";
 import { clip, estimateTokens } from "../../wire/text.ts";
 import type { Policy } from "../pipeline/policy.ts";
@@ -15,10 +19,13 @@ import {
   specText,
   toolsFit,
 } from "./catalogue.ts";
+import { loginTool } from "./logins.ts";
 
 export interface Toolbox {
   /** All that can be called, shown to the model or not. */
   tools: Map<string, Tool>;
+  /** One of the user's own tools at a gated server. Rejects with the reason if they cannot be listed. */
+  findGated(name: string, scope: McpScope, signal: AbortSignal): Promise<Tool | undefined>;
   /** What a deny rule keeps from the model altogether. */
   forbidden: Map<string, Tool>;
   /** What the model is sent, whatever it has found or called. */
@@ -39,6 +46,7 @@ export interface ToolboxParts {
   builtIn: Tool[];
   /** The bundle's own tools and its servers'. */
   added: Tool[];
+  gated: GatedServer[];
   instructions: { server: string; text: string }[];
   /** The names of the required servers whose tools are not known. */
   missing: string[];
@@ -54,7 +62,13 @@ export function assembleToolbox(parts: ToolboxParts): Toolbox {
   const { bundle, policy, subagent, problems } = parts;
   const forbidden = byName([...parts.builtIn, ...parts.added].filter(({ name }) => policy.forbids(name)));
   const isAllowed = (tool: Tool): boolean =>
-    !forbidden.has(tool.name) && (!subagent || isGranted(subagent, tool));
+    !policy.forbids(tool.name) && (!subagent || isGranted(subagent, tool));
+  // A subagent that lists one of a server's tools needs the way to it.
+  const logins = parts.gated.flatMap((server) => {
+    const tool = loginTool(server, isAllowed);
+    const isNeeded = subagent?.tools?.some((pattern) => pattern.startsWith(server.prefix));
+    return isAllowed(tool) || (isNeeded && !policy.forbids(tool.name)) ? tool : [];
+  });
   const builtIn = parts.builtIn.filter(isAllowed);
   const added = parts.added.filter(isAllowed);
   const skills = builtIn.some(({ name }) => name === "skill") ? modelSkills(bundle) : [];
@@ -63,9 +77,9 @@ export function assembleToolbox(parts: ToolboxParts): Toolbox {
   const maySearch = !policy.forbids(SEARCH_TOOL);
   const hidden = maySearch && !toolsFit(added) ? added : [];
   const listsSkills = !maySearch || skillsFit(skills);
-  const shown: Tool[] = hidden.length > 0 ? [...builtIn] : [...builtIn, ...added];
+  const shown: Tool[] = [...builtIn, ...(hidden.length > 0 ? [] : added), ...logins];
   if (hidden.length > 0 || !listsSkills) shown.push(searchTool(skills, hidden));
-  const offered = hidden.length > 0 ? [...shown, CALL_FOUND_TOOL] : shown;
+  const offered = hidden.length + logins.length > 0 ? [...shown, CALL_FOUND_TOOL] : shown;
 
   const sections = {
     instructions: subagent?.instructions ?? bundle.systemPrompt,
@@ -75,6 +89,14 @@ export function assembleToolbox(parts: ToolboxParts): Toolbox {
   const prompt = paragraphs(Object.values(sections));
   return {
     tools: byName([...shown, ...hidden]),
+    async findGated(name, scope, signal) {
+      const server = parts.gated.find(({ prefix }) => name.startsWith(prefix));
+      const tools = await server?.tools(scope, signal).catch((error) => {
+        const remedy = isFailure(error, "MCP_LOGIN") ? ` Call ${server.loginName} first.` : "";
+        throw new Error(`MCP server "${server.name}": ${error.message}.${remedy}`);
+      });
+      return tools?.find((tool) => tool.name === name && isAllowed(tool));
+    },
     forbidden,
     offered,
     sections,

@@ -5,8 +5,8 @@ import { isRecord } from "../../wire/json.ts";
 import { didYouMean } from "../../wire/text.ts";
 import { type Fault, findFaults } from "../read/fields.ts";
 import { ServerEntry } from "../schemas.ts";
-import type { McpServer } from "../types.ts";
-import { variablesIn } from "../variables.ts";
+import type { McpServer, RemoteServer } from "../types.ts";
+import { secretNames, variablesIn } from "../variables.ts";
 
 type Entry = Static<typeof ServerEntry>;
 
@@ -33,7 +33,27 @@ export function parseServer(value: unknown, key?: string): { server?: McpServer;
 
   const entry = value as Entry;
   const built = buildServer(entry, (key ?? entry.name)?.trim(), faults);
-  return "kind" in built ? { faults: [...faults, built] } : { server: built, faults };
+  if ("kind" in built) return { faults: [...faults, built] };
+  const fault = misplacedSecret(built);
+  return fault ? { faults: [...faults, fault] } : { server: built, faults };
+}
+
+/** A command line or a URL is seen by other processes and in logs, and must not be the user's to choose. */
+function misplacedSecret(server: McpServer): Fault | undefined {
+  const [name] = secretNames({
+    ...server,
+    ...(server.transport === "stdio" ? { env: {} } : { headers: {} }),
+  });
+  if (!name) return undefined;
+  return { kind: "invalid-value", key: "", message: `\${user:${name}} may stand only in "headers" or "env"` };
+}
+
+/** Other programs' settings for OAuth are left out. */
+function oauthOf({ oauth }: Entry): Pick<RemoteServer, "oauth"> {
+  const known = Object.entries(oauth ?? {}).filter(([key]) =>
+    ["clientId", "clientSecret", "scope"].includes(key),
+  );
+  return known.length > 0 ? { oauth: Object.fromEntries(known) } : {};
 }
 
 function buildServer(entry: Entry, name: string | undefined, faults: Fault[]): McpServer | Fault {
@@ -71,7 +91,13 @@ function buildServer(entry: Entry, name: string | undefined, faults: Fault[]): M
     return { ...skipped(name, "its url is not an http:// or https:// address"), key: "url" };
   }
   const implied = /\/sse\/?(\?|$)/.test(url) ? "sse" : "streamable-http";
-  return { ...common, transport: transport ?? implied, url, headers: asTexts(entry.headers) };
+  return {
+    ...common,
+    transport: transport ?? implied,
+    url,
+    headers: asTexts(entry.headers),
+    ...oauthOf(entry),
+  };
 }
 
 function skipped(name: string | undefined, reason: string): Fault {

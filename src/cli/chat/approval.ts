@@ -3,6 +3,7 @@
 import { structuredPatch } from "diff";
 import type { Approval, FileChange, Question, Risk } from "../../wire/events.ts";
 import { isRecord } from "../../wire/json.ts";
+import { withoutLink } from "../../wire/logins.ts";
 import type { Style } from "../output.ts";
 import { type Block, fold, oneLine, paint, paragraph, revealed } from "./lines.ts";
 
@@ -13,10 +14,14 @@ const SIGNS: Record<string, Style> = { "+": "green", "-": "red", "@": "dim", "\\
 
 type Line = [text: string, style?: Style];
 
-export function describeQuestion({ question, approval, agent }: Question): Block {
+export function describeQuestion(asked: Question): Block {
+  const { approval, agent, link } = asked;
   const asker = agent ? `The subagent ${oneLine(agent)}` : "The agent";
   if (!approval) {
-    return paragraph(agent ? `${asker} asks: ${question}` : question, "bold", paint("cyan", "? "));
+    const question = withoutLink(asked);
+    const text = paragraph(agent ? `${asker} asks: ${question}` : question, "bold", paint("cyan", "? "));
+    // Unindented, so that it can be copied.
+    return link ? (width) => [...text(width), ...fold(revealed(link), width)] : text;
   }
 
   const { tool, risk, reason, rules } = approval;

@@ -255,7 +255,7 @@ export class Chat {
   }
 
   #runTurn(start: StartTurn, observe: (event: SessionEvent) => void): Promise<TurnEnd> {
-    const options = this.isPlanning ? { readOnly: true } : undefined;
+    const options = { audience: "private", readOnly: this.isPlanning || undefined } as const;
     return this.#session.run((request) => start({ ...request, options }), observe, this.signal);
   }
 }

@@ -1,5 +1,6 @@
 // The terminal: the transcript, which only grows, above a live part that always fits in the window.
 // A change to a row that has scrolled away would make the whole screen be drawn again.
+
 import {
   CURSOR_MARKER,
   isKeyRelease,
@@ -14,6 +15,7 @@ import { describeQuestion } from "./approval.ts";
 import { Choice } from "./choice.ts";
 import { LIST_THEME, PromptEditor } from "./editor.ts";
 import { fit, oneLine, paint, paragraph } from "./lines.ts";
+import { SecretField } from "./secret.ts";
 import { suspend } from "./suspend.ts";
 import { View } from "./view.ts";
 
@@ -35,7 +37,8 @@ export interface Controls {
 }
 
 interface Asking {
-  choice?: Choice;
+  /** Takes the keys in place of the editor. */
+  choice?: Choice | SecretField;
   answer(answer: Answer): void;
   /** What was being typed when a question took the editor. */
   draft: string;
@@ -100,24 +103,27 @@ export class Screen {
     const answer = (given: Answer): void => {
       this.closeQuestion();
       const yesOrNo = given ? "yes" : "no";
-      const word = typeof given === "string" ? given : yesOrNo;
+      const text = question.secret ? "(hidden)" : given;
+      const word = typeof given === "string" ? `${text}` : yesOrNo;
       this.view.transcript.add(paragraph(word, undefined, paint("cyan", "  › ")));
       reply(given);
     };
     const heights = new Map<number, number>();
     const height = (width: number): number => heights.getOrInsertComputed(width, () => block(width).length);
 
-    if (question.questionType === "input") {
+    if (question.questionType === "input" && !question.secret) {
       this.#asking = { answer, height, draft: this.editor.draft };
       this.editor.setText("");
       return;
     }
-    const choice = new Choice({
-      offersAlways: Boolean(question.approval?.rules.length),
-      answer,
-      pass: (data) => this.editor.handleInput(data),
-      redraw: () => this.redraw(),
-    });
+    const choice = question.secret
+      ? new SecretField(question.link, answer)
+      : new Choice({
+          offersAlways: Boolean(question.approval?.rules.length),
+          answer,
+          pass: (data) => this.editor.handleInput(data),
+          redraw: () => this.redraw(),
+        });
     this.#asking = { answer, height, draft: "", choice };
     this.editor.focused = false;
     this.editor.disableSubmit = true;

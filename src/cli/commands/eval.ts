@@ -26,6 +26,7 @@ import { log, painter, print, tell } from "../output.ts";
 import { closeRuntime, openRuntime, operatorPolicy } from "../runtime.ts";
 import { ENV_FLAGS, MODEL_FLAGS, operatorEnvironment, POLICY_FLAGS, TURN_FLAGS } from "../settings.ts";
 import { stopRequested } from "../signals.ts";
+import { operatorCredentials } from "../stored.ts";
 import { progressDisplay } from "./eval/progress.ts";
 
 const FLAGS = {
@@ -77,6 +78,7 @@ export default command({
     const operator = operatorPolicy(flags);
     for (const notice of createPolicy(bundle.policies.approval, operator).notices) log("warn", notice);
 
+    const credentials = operatorCredentials(flags);
     const stage: Stage = {
       bundle,
       judge,
@@ -84,7 +86,11 @@ export default command({
       timeoutMs: flags.timeout * 1000,
       async withRuntime(project, work) {
         const store = await openThrowawayStore();
-        const runtime = await openRuntime({ ...flags, project, store: undefined }, log, { store, settings });
+        const runtime = await openRuntime({ ...flags, project, store: undefined }, log, {
+          store,
+          settings,
+          credentials,
+        });
         return work(runtime).finally(() => closeRuntime(runtime));
       },
     };

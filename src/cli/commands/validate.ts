@@ -7,7 +7,7 @@ import { bundlePath, DIR_FLAGS } from "../bundle.ts";
 import { command } from "../command.ts";
 import type { Flags, Values } from "../flags.ts";
 import { print } from "../output.ts";
-import { ENV_FLAGS, operatorEnvironment, POLICY_FLAGS } from "../settings.ts";
+import { ENV_FLAGS, POLICY_FLAGS } from "../settings.ts";
 import { FORMATS, type Report } from "./validate/formats.ts";
 
 const FLAGS = {
@@ -53,9 +53,7 @@ async function examine(
   let { diagnostics } = resolved;
   if (flags.probe && !diagnostics.some(isError)) {
     const { probe } = await import("./validate/probe.ts");
-    diagnostics = diagnostics.concat(
-      await probe(opened, operatorEnvironment(flags["env-file"]), flags["allow-env"]),
-    );
+    diagnostics = diagnostics.concat(await probe(opened, flags));
   }
   if (resolved.hasKnowledge) {
     const { checkKnowledge } = await import("../../bundle/parts/knowledge.ts");

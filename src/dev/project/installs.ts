@@ -1,4 +1,5 @@
 // An epoch's plugin for a host. It is written at its first use and never changes: Codex distrusts one that does.
+
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { serverCommand } from "../../hosts/hooks/simulate.ts";
@@ -6,6 +7,8 @@ import { installPlugin } from "../../hosts/plugin/install.ts";
 import { readPlugin } from "../../hosts/plugin/plugin.ts";
 import { type RosterEntry, readRoster } from "../../hosts/plugin/roster.ts";
 import type { StdioLaunch } from "../../mcp/launch.ts";
+import { NO_ACCESS } from "../../mcp/logins/access.ts";
+import { LearningMask } from "../../system/masking.ts";
 import { SELF } from "../../system/self.ts";
 import type { HostName } from "../../wire/hooks.ts";
 import type { Epoch } from "./epoch.ts";
@@ -59,6 +62,8 @@ export function pluginServer(epoch: Epoch, host: HostName, name: string): StdioL
     timeout: Number.POSITIVE_INFINITY,
     mask: String,
     maskSecrets: undefined,
+    credentialMask: new LearningMask(),
+    access: NO_ACCESS,
   };
 }
 

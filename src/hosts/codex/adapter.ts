@@ -9,7 +9,15 @@ import { CODEX_LAUNCH } from "./launch.ts";
 
 /** `ab` keeps the time itself, and counts it from the last progress. */
 const MCP_TIMEOUTS = { startup_timeout_sec: 120, tool_timeout_sec: 86_400 };
-const SETTINGS = ["AB_BIN", "AB_HOME", "AB_STORE", "AB_ENV_FILE", "AB_ALLOW_ENV", "AGENT_BUNDLE_DEV_SESSION"];
+const SETTINGS = [
+  "AB_BIN",
+  "AB_HOME",
+  "AB_STORE",
+  "AB_SECRET_KEY",
+  "AB_ENV_FILE",
+  "AB_ALLOW_ENV",
+  "AGENT_BUNDLE_DEV_SESSION",
+];
 
 /** Codex gives a server only the variables that are listed for it. */
 function codexServer({ bundle, plugin: { attachment } }: Plan, name: string): Fields {

@@ -9,7 +9,7 @@ import { type CodeRunner, createCodeRunner } from "../../code/runner.ts";
 import { createMcpPool } from "../../mcp/pool.ts";
 import type { Workspaces } from "../../sandbox/types.ts";
 import { createWorkspaces } from "../../sandbox/workspaces.ts";
-import { openStore } from "../../store/open.ts";
+import { credentialsIn, openStore } from "../../store/open.ts";
 import { OPERATOR } from "../../store/types.ts";
 import type { Environment } from "../../system/environment.ts";
 import { newId } from "../../system/ids.ts";
@@ -58,10 +58,11 @@ interface Source {
 }
 
 async function ownSource(options: OfferOptions, runner: CodeRunner, context: ToolContext): Promise<Source> {
-  const { plugin, bundle, home, log } = options;
+  const { plugin, bundle, home, env, log } = options;
+  const opening = openStore({ url: options.store, home, secretKey: env.AB_SECRET_KEY });
   const [store, own] = await Promise.all([
-    openStore({ url: options.store, home }),
-    bundleTools(bundle, runner),
+    opening,
+    bundleTools(bundle, runner, async () => (await opening).credentials),
   ]);
   // A portable plugin has no hook to bring these.
   const instructions = hostOf(plugin.target)
@@ -78,7 +79,15 @@ async function serverSource(options: OfferOptions, context: ToolContext): Promis
   const { plugin, bundle, server, env, allowEnv, home, log } = options;
   const mcpServers = bundle.mcpServers.filter(({ name }) => name === server);
   if (mcpServers.length === 0) throw new Failure("MCP_UNKNOWN", `the bundle has no MCP server "${server}"`);
-  const pool = createMcpPool({ env, allowEnv, home, log, sourceRoot: plugin.attachment?.sourceRoot });
+  const credentials = credentialsIn({ url: options.store, home, secretKey: env.AB_SECRET_KEY });
+  const pool = createMcpPool({
+    env,
+    allowEnv,
+    home,
+    credentials,
+    log,
+    sourceRoot: plugin.attachment?.sourceRoot,
+  });
   const { tools, instructions, failures } = await createMcpTools(pool, { ...bundle, mcpServers }).load(
     context,
   );

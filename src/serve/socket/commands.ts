@@ -1,9 +1,11 @@
 // What each message of the socket protocol does, once its sender is known.
+
 import type { Agent } from "../../agent/agent.ts";
 import { idOf } from "../../sessions/registry.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { DAY_MS, dayOf } from "../../store/accounts/calls.ts";
 import { OPERATOR } from "../../store/types.ts";
+import type { Credentials } from "../../system/credentials.ts";
 import { type Prompt, textContent } from "../../wire/content.ts";
 import { describeError, isFailure } from "../../wire/failure.ts";
 import type { AgentListing, ClientMessage, ClientType } from "../../wire/socket.ts";
@@ -32,6 +34,13 @@ const MUTED = true;
 function listingOf({ bundle }: Agent): AgentListing {
   const { id, name, description } = bundle.manifest;
   return { id: idOf(bundle), name: name ?? id ?? "Agent", description };
+}
+
+/** The user's own, for the agents that their token reaches. */
+async function credentialsOf({ user, sessions }: CommandContext): ReturnType<Credentials["list"]> {
+  const keys = sessions.reach.served.map(({ bundle }) => bundle.key);
+  const all = await (await sessions.agents.runtime.pool.credentials()).list({ user });
+  return all.filter(({ bundle }) => keys.includes(bundle));
 }
 
 async function bundleCommand(
@@ -72,6 +81,7 @@ export const COMMANDS: Commands = {
       attended: true,
       protocol: "socket",
       credential,
+      options: { audience: "private" },
       trace: traceContextOf(message),
     });
   },
@@ -167,6 +177,18 @@ export const COMMANDS: Commands = {
     await client.follow(owner, MUTED);
     await sessions.delete(owner);
     await client.reply(id, owner, { type: "command.response", payload: { success: true } });
+  },
+
+  async "credential-list"({ id }, context) {
+    const credentials = (await credentialsOf(context)).map(({ user: _, address: __, ...shown }) => shown);
+    await context.client.reply(id, undefined, { type: "credential.list", payload: { credentials } });
+  },
+
+  async "credential-remove"({ id, credentialId }, context) {
+    const found = (await credentialsOf(context)).find((credential) => credential.id === credentialId);
+    const credentials = await context.sessions.agents.runtime.pool.credentials();
+    const success = found !== undefined && (await credentials.remove(found, "user"));
+    await context.client.reply(id, undefined, { type: "command.response", payload: { success } });
   },
 
   "bundle:load": (message, context) =>

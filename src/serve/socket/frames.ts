@@ -36,7 +36,7 @@ export function envelope(
 export function frameOf(sessionId: string, event: SessionEvent): ServerFrame | undefined {
   const sequence = event.sequence * SEQUENCE_SPACING;
   if (event.type === "question") {
-    const { type, questionId, questionType, question, binding, approval, agent } = event;
+    const { type, questionId, questionType, question, binding, approval, agent, secret, link } = event;
     return {
       type,
       sessionId,
@@ -47,6 +47,8 @@ export function frameOf(sessionId: string, event: SessionEvent): ServerFrame | u
       binding,
       approval,
       agent,
+      secret,
+      link,
     };
   }
   const body = bodyOf(sessionId, event);

@@ -1,32 +1,37 @@
 // The tools of a bundle's MCP servers.
 
-import type { Tool as McpTool } from "@modelcontextprotocol/client";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import type { InstanceState } from "../../mcp/instance.ts";
-import { scopeOf } from "../../mcp/launch.ts";
-import type { Lease, McpPool } from "../../mcp/pool.ts";
+import type { Lease } from "../../mcp/lease.ts";
+import type { McpPool } from "../../mcp/pool.ts";
 import type { Connection, McpScope, ServerLists } from "../../mcp/types.ts";
-import type { ToolResult } from "../../wire/content.ts";
-import type { Risk } from "../../wire/events.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
-import type { Tool } from "../tool.ts";
-import { toolResult } from "./content.ts";
-import { PROMPTS_TOOL, RESOURCES_TOOL, type ServerTool } from "./library.ts";
+import type { Tool, ToolContext } from "../tool.ts";
+import { asUser, bind, serverTools } from "./bind.ts";
 import { serverPrefixes, toolNames } from "./names.ts";
-import { Restarts } from "./restarts.ts";
-import { adaptSchema } from "./schema.ts";
 
-const REASONS: Record<Risk, string> = {
-  low: "its server marks it read-only",
-  medium: "its server marks it non-destructive",
-  high: "its server does not mark it read-only or non-destructive",
-};
+const LOGIN = "login";
+
+/** A server whose tools are known only once a user has logged in, and may differ for each. */
+export interface GatedServer {
+  name: string;
+  /** How the names of its tools start. */
+  prefix: string;
+  /** A name that none of them has. */
+  loginName: string;
+  isPersonal: Lease["isPersonal"];
+  /** Asks the user only if it must, or if told to do so `again`. */
+  logIn(context: ToolContext, again?: boolean): Promise<{ tools: Tool[]; instructions?: string }>;
+  /** Asks nobody. */
+  tools(scope: McpScope, signal: AbortSignal): Promise<Tool[]>;
+}
 
 export interface LoadedMcp {
   tools: Tool[];
   instructions: { server: string; text: string }[];
   /** `message` is a whole sentence that names the server, the cause and the remedy. */
-  failures: { server: string; optional: boolean; message: string }[];
+  failures: { server: string; optional: boolean; message: string; needsLogin: boolean }[];
+  gated: GatedServer[];
 }
 
 export interface McpTools {
@@ -42,83 +47,17 @@ export interface McpTools {
   close(): Promise<void>;
 }
 
-function riskOf({ annotations }: McpTool): Risk {
-  if (annotations?.readOnlyHint === true) return "low";
-  return annotations?.destructiveHint === false ? "medium" : "high";
-}
-
-function serverTool(tool: McpTool): ServerTool {
-  const { input, restore } = adaptSchema(tool.inputSchema);
-  return {
-    name: tool.name,
-    description: tool.description || tool.title || tool.annotations?.title || tool.name,
-    input,
-    risk: riskOf(tool),
-    run: async (connection, args, context) =>
-      toolResult(await connection.callTool(tool, restore(args), context)),
-  };
-}
-
-function serverTools(lists: ServerLists, warn: (message: string) => void): ServerTool[] {
-  const tools = new Map<string, ServerTool>();
-  for (const tool of lists.tools) {
-    try {
-      if (tools.has(tool.name)) throw new Error("an earlier tool has the same name");
-      if (tool.execution?.taskSupport === "required") throw new Error("it runs only as an MCP task");
-      tools.set(tool.name, serverTool(tool));
-    } catch (error) {
-      warn(`the tool "${tool.name}" is left out: ${describeError(error)}`);
-    }
-  }
-  const library = [lists.hasResources && RESOURCES_TOOL, lists.hasPrompts && PROMPTS_TOOL];
-  return [...tools.values(), ...library.filter((tool): tool is ServerTool => tool && !tools.has(tool.name))];
-}
-
-/** By the instance that lists the tools, which two versions of a bundle share. */
-const restartsByServer = new WeakMap<object, Restarts>();
-
-const restartsOf = (lease: Lease): Restarts =>
-  restartsByServer.getOrInsertComputed(lease.lister(), () => new Restarts());
-
-/** The instance is looked up for each call, so a call can reach only its own user's and workspace's. */
-function bind(lease: Lease, name: string, { run, risk, description, input, ...tool }: ServerTool): Tool {
-  const server = lease.server.name;
-  const usesWorkspace = scopeOf(lease.server).workspace;
-  return {
-    name,
-    description,
-    input,
-    origin: { server, name: tool.name },
-    parallel: risk === "low",
-    assess: () => ({ risk, reason: REASONS[risk], fullName: `mcp__${server}__${tool.name}` }),
-    async run(args, context) {
-      try {
-        // Its folder may have expired since the server started.
-        if (usesWorkspace) context.workspace.enter();
-        const work = async (connection: Connection): Promise<ToolResult> => {
-          const result = await run(connection, args as Record<string, unknown>, context);
-          return restartsOf(lease).annotate(result, context, connection);
-        };
-        return await lease.use(context, work, context.signal);
-      } catch (error) {
-        if (!(error instanceof Failure)) throw error;
-        throw new Failure(error.code, `MCP server "${server}": ${error.message}`, {
-          hint: error.hint,
-          cause: error,
-        });
-      }
-    },
-  };
-}
-
+/** With `offersLogin`, a server that wants a login before it lists anything is gated, and stays so. */
 export function createMcpTools(
   pool: McpPool,
   bundle: Pick<ResolvedBundle, "root" | "key" | "mcpServers">,
+  { offersLogin = false } = {},
 ): McpTools {
   const leases = bundle.mcpServers.map((server) => pool.lease(bundle, server));
   const prefixes = serverPrefixes(bundle.mcpServers.map(({ name }) => name));
   const bound = new WeakMap<ServerLists, Tool[]>();
   const reported = new WeakSet<Failure>();
+  const gates = new Map<Lease, { state: InstanceState; server: GatedServer }>();
   let last: { key: string; loaded: LoadedMcp } | undefined;
 
   function toolsOf(lease: Lease, lists: ServerLists): Tool[] {
@@ -126,17 +65,42 @@ export function createMcpTools(
     if (known) return known;
     const { name } = lease.server;
     const own = serverTools(lists, (message) => pool.log("warn", message, { source: `mcp:${name}` }));
-    const names = toolNames(
-      prefixes.get(name) as string,
-      own.map((tool) => tool.name),
-    );
-    const tools = own.map((tool) => bind(lease, names.get(tool.name) as string, tool));
+    const spelt = (tool: { name: string }): string =>
+      gates.has(lease) && tool.name === LOGIN ? `${LOGIN}.` : tool.name;
+    const names = toolNames(prefixes.get(name) as string, own.map(spelt));
+    const tools = own.map((tool) => bind(lease, names.get(spelt(tool)) as string, tool));
     bound.set(lists, tools);
     return tools;
   }
 
+  function gatedServer(lease: Lease): GatedServer {
+    const { name } = lease.server;
+    const prefix = prefixes.get(name) as string;
+    return {
+      name,
+      prefix,
+      loginName: prefix + LOGIN,
+      isPersonal: lease.isPersonal,
+      async logIn(context, again) {
+        const lists = await asUser(lease, context, () => lease.lists(context, context.signal), again);
+        return { tools: toolsOf(lease, lists), instructions: lists.instructions };
+      },
+      tools: async (scope, signal) => toolsOf(lease, await lease.lists(scope, signal)),
+    };
+  }
+
+  /** A gated server keeps the state that it had, or a login would change the tools in the middle of a session. */
+  function stateOf(lease: Lease, scope?: McpScope): InstanceState {
+    const { state } = gates.get(lease) ?? lease.lister(scope);
+    if (offersLogin && !state.lists && state.failure?.code === "MCP_LOGIN" && !gates.has(lease)) {
+      gates.set(lease, { state, server: gatedServer(lease) });
+    }
+    return state;
+  }
+
   function combine(states: [Lease, InstanceState][]): LoadedMcp {
-    const loaded: LoadedMcp = { tools: [], instructions: [], failures: [] };
+    const gated = leases.flatMap((lease) => gates.get(lease)?.server ?? []);
+    const loaded: LoadedMcp = { tools: [], instructions: [], failures: [], gated };
     for (const [lease, { lists, failure }] of states) {
       const { name: server, optional } = lease.server;
       if (lists) loaded.tools.push(...toolsOf(lease, lists));
@@ -144,9 +108,10 @@ export function createMcpTools(
       if (!failure) continue;
       const reason = describeError(failure).replace(`the MCP server "${server}"`, "it");
       const message = `MCP server "${server}" is not available: ${reason}`;
-      loaded.failures.push({ server, optional, message });
+      const needsLogin = failure.code === "MCP_LOGIN";
+      loaded.failures.push({ server, optional, message, needsLogin });
       // Nothing else would tell of it. Without a source, since the message names the server.
-      if (optional && !reported.has(failure)) pool.log("warn", message);
+      if (optional && !gates.has(lease) && !reported.has(failure)) pool.log("warn", message);
       reported.add(failure);
     }
     return loaded;
@@ -154,12 +119,12 @@ export function createMcpTools(
 
   return {
     async load(scope) {
-      const instances = leases.map((lease) => [lease, lease.lister(scope)] as const);
-      await Promise.all(instances.flatMap(([, instance]) => instance.settle() ?? []));
-      const key = instances.map(([, instance]) => instance.state.id).join();
-      if (last?.key !== key) {
-        last = { key, loaded: combine(instances.map(([lease, instance]) => [lease, instance.state])) };
-      }
+      await Promise.all(
+        leases.flatMap((lease) => (gates.has(lease) ? [] : (lease.lister(scope).settle() ?? []))),
+      );
+      const states = leases.map((lease): [Lease, InstanceState] => [lease, stateOf(lease, scope)]);
+      const key = states.map(([, { id }]) => id).join();
+      if (last?.key !== key) last = { key, loaded: combine(states) };
       return last.loaded;
     },
     async use(server, scope, work) {

@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { Answer, Approval, Risk } from "../../wire/events.ts";
+import { withoutLink } from "../../wire/logins.ts";
 import type { QuestionFrame } from "../../wire/socket.ts";
 import { printable } from "../../wire/text.ts";
 import { Button } from "../ui/button.tsx";
@@ -7,6 +8,7 @@ import { Json } from "../ui/content/code.tsx";
 import { Badge, Notice, type Tone } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";
 import { Diff } from "./diff.tsx";
+import { LoginAnswer, SecretAnswer } from "./secret.tsx";
 import type { ChatSocket } from "./socket.ts";
 
 const RISK_TONES: Record<Risk, Tone> = { low: "neutral", medium: "warn", high: "bad" };
@@ -20,11 +22,15 @@ export function Question({ question, socket }: { question: QuestionFrame; socket
 
   return (
     <section className="question stack" aria-label={approval ? "Approval" : "Question"}>
-      {approval ? <Request approval={approval} /> : <p className="asked">{printable(question.question)}</p>}
+      {approval ? (
+        <Request approval={approval} />
+      ) : (
+        <p className="asked">{printable(withoutLink(question))}</p>
+      )}
       {agent && <p className="muted">Asked by the subagent {agent}.</p>}
       <fieldset className="row wrap" disabled={action.isBusy}>
         {questionType === "input" ? (
-          <TextAnswer onAnswer={answer} />
+          <InputAnswer question={question} onAnswer={answer} />
         ) : (
           <>
             <Button look="primary" onClick={() => answer(true)}>
@@ -57,6 +63,21 @@ function Request({ approval: { tool, risk, reason, change, args } }: { approval:
       {reason && <p className="muted">{printable(reason)}</p>}
       {change ? <Diff change={change} /> : <Json value={args} />}
     </>
+  );
+}
+
+function InputAnswer({
+  question,
+  onAnswer,
+}: {
+  question: QuestionFrame;
+  onAnswer(answer: Answer): void;
+}): ReactNode {
+  if (question.link) return <LoginAnswer link={question.link} onAnswer={onAnswer} />;
+  return question.secret ? (
+    <SecretAnswer label="Secret" onAnswer={onAnswer} />
+  ) : (
+    <TextAnswer onAnswer={onAnswer} />
   );
 }
 

@@ -13,6 +13,7 @@ import { workbenchPages } from "../../pages.ts";
 import { openRuntime } from "../../runtime.ts";
 import { operatorEnvironment } from "../../settings.ts";
 import { stopRequested } from "../../signals.ts";
+import { operatorCredentials } from "../../stored.ts";
 import type { DevValues } from "./flags.ts";
 
 /** A bundle with errors is served, so that they can be mended. A folder that is no bundle at all is left alone. */
@@ -46,6 +47,7 @@ export async function runDev(flags: DevValues): Promise<void> {
     log,
     source: resolved.root,
     pages: workbenchPages,
+    credentials: operatorCredentials(flags),
     env: operatorEnvironment(envFile),
     envFile: envFile && resolve(envFile),
     async openRuntime({ store, log, pool }) {

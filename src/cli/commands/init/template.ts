@@ -69,6 +69,8 @@ export interface ToolContext {
   /** The folder that the agent works in. */
   workspace: string;
   user: string;
+  /** A secret of this user's, who is asked for it once. It is masked in all that the tool returns or prints. */
+  secret(name: string): Promise<string>;
 }
 
 /**

@@ -43,7 +43,8 @@ export async function runServe(flags: ServeValues): Promise<void> {
   for (const { opened } of sources) await askConsent(opened.resolved, { trust: flags.trust });
 
   const workspacesFolder = flags.workspaces && resolve(flags.workspaces);
-  const served = { maxProcesses: flags["max-processes"] || Number.MAX_SAFE_INTEGER };
+  let address = options?.publicUrl?.href;
+  const served = { maxProcesses: flags["max-processes"] || Number.MAX_SAFE_INTEGER, address: () => address };
   const ceilings = {
     maxMemoryMb: flags["max-user-memory-mb"],
     maxDiskMb: flags["max-user-disk-mb"],
@@ -77,6 +78,7 @@ export async function runServe(flags: ServeValues): Promise<void> {
     bundles.serve(sources);
     for (const agent of agents.served) requirePrices(agent);
     const server = options && start(service, options, flags);
+    address ??= server && `${server.url.replace(/\/\/(0\.0\.0\.0|\[::\])/, "//127.0.0.1")}/`;
     const parentLeft =
       flags.stdio && import("../../../serve/socket/stdio.ts").then(({ serveStdio }) => serveStdio(service));
     agents.whileServed((agent) => void announce(agent, agents));

@@ -1,4 +1,5 @@
 // `ab validate --probe`: the faults that show only when the bundle's servers start and its code is imported.
+
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -7,30 +8,29 @@ import { BUNDLE_FILES } from "../../../bundle/files.ts";
 import type { OpenedBundle } from "../../../bundle/open.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
 import { createCodeRunner } from "../../../code/runner.ts";
-import { createMcpPool } from "../../../mcp/pool.ts";
+import { createMcpPool, type McpPoolOptions } from "../../../mcp/pool.ts";
 import { OPERATOR } from "../../../store/types.ts";
-import { abHome, type Environment } from "../../../system/environment.ts";
+import { abHome } from "../../../system/environment.ts";
 import { bundleTools } from "../../../tools/bundle.ts";
 import { createMcpTools } from "../../../tools/mcp/tools.ts";
 import type { Diagnostic } from "../../../wire/diagnostic.ts";
 import { describeError } from "../../../wire/failure.ts";
 import type { Log } from "../../../wire/log.ts";
+import type { Values } from "../../flags.ts";
 import { log } from "../../output.ts";
+import { type ENV_FLAGS, operatorEnvironment } from "../../settings.ts";
+import { operatorCredentials } from "../../stored.ts";
 
-export async function probe(
-  opened: OpenedBundle,
-  env: Environment,
-  allowEnv: string[],
-): Promise<Diagnostic[]> {
-  const found = await Promise.all([probeServers(opened, env, allowEnv), probeCode(opened.resolved, env)]);
+type Setting = Pick<McpPoolOptions, "env" | "allowEnv" | "credentials">;
+
+export async function probe(opened: OpenedBundle, flags: Values<typeof ENV_FLAGS>): Promise<Diagnostic[]> {
+  const env = operatorEnvironment(flags["env-file"]);
+  const setting = { env, allowEnv: flags["allow-env"], credentials: operatorCredentials(flags) };
+  const found = await Promise.all([probeServers(opened, setting), probeCode(opened.resolved, setting)]);
   return found.flat();
 }
 
-async function probeServers(
-  { bundle, resolved }: OpenedBundle,
-  env: Environment,
-  allowEnv: string[],
-): Promise<Diagnostic[]> {
+async function probeServers({ bundle, resolved }: OpenedBundle, setting: Setting): Promise<Diagnostic[]> {
   const found: Diagnostic[] = [];
   const placeOf = (server: string): Place =>
     bundle.mcpConfig?.places[server] ?? { file: BUNDLE_FILES.MCP_JSON };
@@ -42,7 +42,7 @@ async function probeServers(
   };
 
   const root = realpathSync(mkdtempSync(join(tmpdir(), "ab-probe-")));
-  const pool = createMcpPool({ env, allowEnv, home: abHome(process.env), log: collect });
+  const pool = createMcpPool({ ...setting, home: abHome(process.env), log: collect });
   try {
     const scope = { user: OPERATOR, workspace: { root, enter: () => root } };
     const { failures } = await createMcpTools(pool, resolved).load(scope);
@@ -57,13 +57,13 @@ async function probeServers(
 }
 
 /** One at a time, so that each fault is reported at its own file. */
-async function probeCode(resolved: ResolvedBundle, env: Environment): Promise<Diagnostic[]> {
+async function probeCode(resolved: ResolvedBundle, { env, credentials }: Setting): Promise<Diagnostic[]> {
   const found: Diagnostic[] = [];
   const runner = createCodeRunner({ root: resolved.root, env, log });
   const report = (file: string, loading: Promise<unknown>): Promise<unknown> =>
     loading.catch((error) => found.push(diagnostic("probe-failed", { file }, describeError(error))));
   for (const tool of resolved.tools) {
-    await report(tool.file, bundleTools({ ...resolved, tools: [tool] }, runner));
+    await report(tool.file, bundleTools({ ...resolved, tools: [tool] }, runner, credentials));
   }
   for (const { file } of resolved.hooks) {
     await report(file, runner.call({ kind: "describe", file, isHook: true }));
