@@ -1,7 +1,7 @@
 // The client that the conformance suite runs: ab's own pool, tools and login, with a user who always agrees.
 import { logIn } from "../../src/mcp/logins/authorize.ts";
-import { openThrowawayStore } from "../../src/store/open.ts";
 import { createMcpPool } from "../../src/mcp/pool.ts";
+import { openThrowawayStore } from "../../src/store/open.ts";
 import { createMcpTools } from "../../src/tools/mcp/tools.ts";
 
 const LOGINS = 3;

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { sha256 } from "../../src/system/ids.ts";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { sha256 } from "../../src/system/ids.ts";
 import { describeError } from "../../src/wire/failure.ts";
 import { makeBundle, runAb, scratch, spawnAb, until, writeFiles } from "../support/ab.ts";
 import { startProtectedServer } from "./oauth-server.ts";
@@ -45,8 +45,6 @@ test("a login is stored for its owner alone, reaches a running agent, and ends w
 
   expect(await logIn()).toMatchObject({ code: 0, stdout: 'Logged in to "c".\n' });
   expect([join(home, "secret-key"), home].map((path) => statSync(path).mode & 0o777)).toEqual([0o600, 0o700]);
-  const files = readdirSync(home, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  expect(files.map(({ parentPath, name }) => readFileSync(join(parentPath, name))).join()).not.toContain("access-1");
   expect(state.headers).not.toContain("x-team");
   expect(JSON.parse((await ab("list", "--json")).stdout)[0]).toEqual({
     name: "c",

@@ -1,9 +1,9 @@
 // A pool and a bundle's MCP tools, put together as the runtime does, and the servers to run them against.
 
-import { openStore } from "../../src/store/open.ts";
 import { afterEach } from "bun:test";
 import { join } from "node:path";
 import { createMcpPool } from "../../src/mcp/pool.ts";
+import { openStore } from "../../src/store/open.ts";
 import { spawnChild, stopGroup } from "../../src/system/children.ts";
 import { createMcpTools } from "../../src/tools/mcp/tools.ts";
 import { textOf } from "../../src/wire/content.ts";
@@ -57,7 +57,10 @@ export const workspaceAt = (root) => ({
   async reserve() {},
 });
 
-export function setUp(mcpServers, { env, root = scratch(), key = "test-agent", home = scratch(), ...options } = {}) {
+export function setUp(
+  mcpServers,
+  { env, root = scratch(), key = "test-agent", home = scratch(), ...options } = {},
+) {
   let store = null;
   const logs = [];
   const events = [];

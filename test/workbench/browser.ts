@@ -39,9 +39,9 @@ export function useBrowser() {
     context.on("weberror", (error) => report(String(error.error())));
     context.on("request", (request) => {
       const { origin, protocol } = new URL(request.url());
+      if (origin === new URL(url).origin || protocol === "data:" || expected?.test(request.url())) return;
       // The one other origin is that of an App's frame.
-      const isApp = request.isNavigationRequest() && request.frame().parentFrame();
-      if (origin !== new URL(url).origin && protocol !== "data:" && !isApp) report(request.url());
+      if (!(request.isNavigationRequest() && request.frame().parentFrame())) report(request.url());
     });
     const page = await context.newPage();
     await page.goto(url);

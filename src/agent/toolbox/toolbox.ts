@@ -95,7 +95,8 @@ export function assembleToolbox(parts: ToolboxParts): Toolbox {
         const remedy = isFailure(error, "MCP_LOGIN") ? ` Call ${server.loginName} first.` : "";
         throw new Error(`MCP server "${server.name}": ${error.message}.${remedy}`);
       });
-      return tools?.find((tool) => tool.name === name && isAllowed(tool));
+      // The pipeline denies one that is forbidden, and says by which rule.
+      return tools?.find((tool) => tool.name === name && (isAllowed(tool) || policy.forbids(name)));
     },
     forbidden,
     offered,
