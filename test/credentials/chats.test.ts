@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { paste, setUpChat } from "../cli/terminal.ts";
+import { makeBundle, spawnAb, until } from "../support/ab.ts";
 import { startProvider } from "../support/oidc.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect, deployment } from "../support/socket.ts";
@@ -44,6 +45,21 @@ test("in the terminal, the browser finishes a login, and a token is typed unseen
   await model.stop();
 });
 
+test("`ab mcp login` does not echo a token", async () => {
+  let shown = "";
+  const data = (_, bytes) => {
+    shown += Buffer.from(bytes);
+  };
+  const child = spawnAb(["mcp", "login", "personal", "--trust"], {
+    cwd: makeBundle(files),
+    terminal: { data },
+  });
+  await until(() => shown.includes("needs your TOKEN"));
+  child.terminal.write(`${tokenOf("eve")}\r`);
+  await until(() => shown.includes("Stored the secrets"));
+  expect([await child.exited, shown.includes(tokenOf("eve"))]).toEqual([0, false]);
+});
+
 describeWith("chromium", "on the chat page", () => {
   const open = useBrowser();
 
@@ -74,7 +90,6 @@ describeWith("chromium", "on the chat page", () => {
     }
 
     const [own] = await Promise.all([page.context().waitForEvent("page"), linkOf(page).click()]);
-    if (process.env.SHOT) await page.screenshot({ path: "/tmp/creds-shot.png" });
     await logIn(own, "cat");
     const field = page.getByLabel("Secret");
     expect(await field.getAttribute("type")).toBe("password");

@@ -34,6 +34,7 @@ describeWith("initdb", "logins on two replicas", () => {
       AB_WORKSPACES: scratch(),
       AB_SECRET_KEY,
       AB_DEBUG: "1",
+      AB_PUBLIC_URL: "https://agents.test/team/",
     };
     setup = deployment(obedient, { env, files: { "mcp.json": { mcpServers }, ...TRUSTED } });
     servers = await Promise.all([setup.start(), setup.start()]);
@@ -92,6 +93,7 @@ describeWith("initdb", "logins on two replicas", () => {
     const [forCat, forDan] = await Promise.all([cat.next("question"), dan.next("question")]);
     // Dan opens the link that Cat was given, and his browser comes back to the other replica.
     const address = await provider.authorize(forCat.link, "dan");
+    expect(address.href).toStartWith("https://agents.test/team/mcp-login?");
     expect((await fetch(`${servers[1].url}${address.pathname}${address.search}`)).status).toBe(200);
     expect((await dan.answer(forCat, address.href)).payload.code).toBe("SESSION_NOT_FOUND");
     await dan.answer(forDan, address.href);

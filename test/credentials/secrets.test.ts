@@ -18,8 +18,7 @@ const LOCAL = {
   args: [join(import.meta.dir, "../support/tracker.ts")],
   env: { TOKEN: "${user:TOKEN}" },
 };
-const TOOL = `export const timeout = 5000;
-export default {
+const TOOL = `export default {
   description: "Uses a secret", risk: "low", input: { type: "object" },
   async run({ fails }, { secret, progress }) {
     const key = await secret("API_KEY");
@@ -102,7 +101,10 @@ test.each([
 test("calls that run side by side share one question for ctx.secret, which is each user's own", async () => {
   const [bob, cat] = await Promise.all([signIn("bob"), signIn("cat")]);
   const results = await giving(bob, use({}, { fails: true }), tokenOf("bob"));
-  expect(results.split("\n").sort()).toEqual(["tools/use.ts failed: refused ${user:API_KEY}", '{"${user:API_KEY}":"bob"}']);
+  expect(results.split("\n").sort()).toEqual([
+    "tools/use.ts failed: refused ${user:API_KEY}",
+    '{"${user:API_KEY}":"bob"}',
+  ]);
   expect(await giving(cat, use({}), tokenOf("cat"))).toContain('"cat"');
   expect([await take(bob, use({})), bob.all("question").length]).toEqual(['{"${user:API_KEY}":"bob"}', 1]);
   expect(server.stderr()).toContain("printed ${user:API_KEY}");

@@ -87,6 +87,23 @@ test.each([false, true])(
   },
 );
 
+test("an entry can name a registered client and its scopes", async () => {
+  const { logIn, state } = operator(undefined, {
+    oauth: { clientId: "${ID:-ours}", scope: "a b", other: 1 },
+  });
+  let query = null;
+  const { code } = await logIn((page) => {
+    query = new URL(page).searchParams;
+    return fetch(page);
+  });
+  expect([code, query.get("client_id"), query.get("scope"), state.registrations]).toEqual([
+    0,
+    "ours",
+    "a b",
+    0,
+  ]);
+});
+
 test("a login serves only its own bundle and URL", async () => {
   const { agent, logIn, url } = operator();
   await logIn();

@@ -103,9 +103,9 @@ export class Screen {
     const answer = (given: Answer): void => {
       this.closeQuestion();
       const yesOrNo = given ? "yes" : "no";
-      const text = question.secret ? "(hidden)" : given;
-      const word = typeof given === "string" ? `${text}` : yesOrNo;
-      this.view.transcript.add(paragraph(word, undefined, paint("cyan", "  › ")));
+      const word = typeof given === "string" ? given : yesOrNo;
+      const shown = question.secret && given ? "(hidden)" : word;
+      this.view.transcript.add(paragraph(shown, undefined, paint("cyan", "  › ")));
       reply(given);
     };
     const heights = new Map<number, number>();
@@ -166,7 +166,7 @@ export class Screen {
     await this.#stepAside();
     suspend(this.#tui);
     this.#isAway = false;
-    this.#asking?.choice?.disarm();
+    if (this.#asking?.choice instanceof Choice) this.#asking.choice.disarm();
   }
 
   /** False leaves the key to the editor. */
