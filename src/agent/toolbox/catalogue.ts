@@ -78,11 +78,11 @@ export function rank<T extends { name: string; description: string }>(entries: T
 }
 
 /** The best match comes whole, however large it is. */
-export function foundLines(tools: Tool[], finder = SEARCH_TOOL): string[] {
+export function foundLines(tools: Tool[], how = "Search for its name"): string[] {
   return tools.map((tool, at) =>
     at === 0 || fits(tools.slice(0, at + 1), specLine, FOUND_BUDGET)
       ? specLine(tool)
-      : `${line(tool)} (For its schema, give its name to ${finder}.)`,
+      : `${line(tool)} (${how} to get its schema.)`,
   );
 }
 

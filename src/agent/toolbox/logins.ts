@@ -33,7 +33,7 @@ export function loginTool(server: GatedServer, isAllowed: (tool: Tool) => boolea
       const rest = shown.splice(MAX_SHOWN).map(({ name }) => name);
       const lines = [
         `Connected to ${server.name}. Its tools, to call with ${CALL_FOUND_TOOL.name}:`,
-        ...foundLines(shown, server.loginName),
+        ...foundLines(shown, "Call again with its name as the query"),
         rest.length > 0 && `For the schemas of these, call again with a query: ${rest.join(", ")}`,
         instructions && `Its instructions:\n${clip(instructions, MAX_INSTRUCTIONS)}`,
       ];

@@ -30,7 +30,7 @@ export interface LoadedMcp {
   tools: Tool[];
   instructions: { server: string; text: string }[];
   /** `message` is a whole sentence that names the server, the cause and the remedy. */
-  failures: { server: string; optional: boolean; message: string; needsLogin: boolean }[];
+  failures: { server: string; optional: boolean; message: string; needsLogin?: true }[];
   gated: GatedServer[];
 }
 
@@ -108,7 +108,7 @@ export function createMcpTools(
       if (!failure) continue;
       const reason = describeError(failure).replace(`the MCP server "${server}"`, "it");
       const message = `MCP server "${server}" is not available: ${reason}`;
-      const needsLogin = failure.code === "MCP_LOGIN";
+      const needsLogin = failure.code === "MCP_LOGIN" || undefined;
       loaded.failures.push({ server, optional, message, needsLogin });
       // Nothing else would tell of it. Without a source, since the message names the server.
       if (optional && !gates.has(lease) && !reported.has(failure)) pool.log("warn", message);
