@@ -11,8 +11,9 @@ import { contentsOf, newToken, TRUSTED } from "./support.ts";
 const STEPS = [
   connectTo("tracker"),
   connectTo("personal"),
-  { calls: ["tracker", "personal"].flatMap((server) => callAt(server, "whoami").calls) },
-  ({ messages }) => `Both: ${messages.at(-2).text} ${messages.at(-1).text}`,
+  callAt("tracker", "whoami"),
+  callAt("personal", "whoami"),
+  ({ messages }) => `Both: ${messages.at(-3).text} ${messages.at(-1).text}`,
 ];
 
 let [provider, tracker, files] = [];

@@ -69,8 +69,9 @@ test("a token is asked for once for each server, and is masked wherever it comes
   const ann = await signIn("ann");
   for (const name of ["remote", "local"]) {
     expect(await giving(ann, connectTo(name), ` ${tokenOf("ann")}\n`)).toContain(`mcp__${name}__whoami`);
-    expect(await take(ann, callAt(name, "whoami", "leak"))).toBe(
-      "You are ann.\nYour token is ${user:TOKEN}.\n[Resource a:b]\nIt is ${user:TOKEN}.",
+    expect(await take(ann, callAt(name, "whoami"))).toBe("You are ann.");
+    expect(await take(ann, callAt(name, "leak"))).toBe(
+      "Your token is ${user:TOKEN}.\n[Resource a:b]\nIt is ${user:TOKEN}.",
     );
   }
   expect(ann.all("question").map(({ secret, question }) => [secret, question.split(" needs")[0]])).toEqual([
