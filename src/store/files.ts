@@ -1,6 +1,6 @@
 // Copies of files, in parts, so that no file is ever held whole.
 import { newId } from "../system/ids.ts";
-import { collecting } from "../system/streams.ts";
+import { freeing } from "../system/streams.ts";
 import { Failure } from "../wire/failure.ts";
 import type { SentFile, Source } from "../wire/files.ts";
 import type { Driver } from "./driver.ts";
@@ -127,7 +127,7 @@ export function fileStore(driver: Driver): FileStore {
         SELECT ${COLUMNS} FROM ab_file_entries
         WHERE session = ${sessionId} AND kind = ${kind} AND created_at IS NOT NULL ORDER BY created_at, id`),
 
-    open: (file) => ({ size: file.size, chunks: () => collecting(readParts(file)) }),
+    open: (file) => ({ size: file.size, chunks: () => freeing(readParts(file)) }),
 
     delete: (id) => erase(sql`id = ${id}`),
 

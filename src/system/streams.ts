@@ -1,7 +1,6 @@
 // Reads streams whose size is not ours to choose.
 
 const NEWLINE = 10;
-const COLLECT_BYTES = 8 * 1024 * 1024;
 
 export interface Line {
   /** Without its line feed. */
@@ -25,17 +24,14 @@ export async function readAtMost(
   return { bytes: Buffer.concat(chunks, Math.min(size, maxBytes)), isWhole: size <= maxBytes };
 }
 
-/** For a long stream of new buffers. Left to itself, the runtime lets tens of megabytes of them pile up. */
-export async function* collecting(
+/** Frees each chunk when the next is asked for. The collector would let tens of megabytes of them pile up. */
+export async function* freeing(
   chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
 ): AsyncGenerator<Uint8Array> {
-  let uncollected = 0;
   for await (const chunk of chunks) {
     yield chunk;
-    uncollected += chunk.length;
-    if (uncollected < COLLECT_BYTES) continue;
-    uncollected = 0;
-    Bun.gc(false);
+    const { buffer } = chunk;
+    if (buffer instanceof ArrayBuffer && buffer.byteLength === chunk.length) buffer.transfer(0);
   }
 }
 

@@ -23,7 +23,7 @@ export interface SentFile extends FileInfo {
 export interface Source {
   /** Absent if it is not known in advance. */
   size?: number;
-  /** A chunk may be overwritten by the next. */
+  /** A chunk lasts only until the next is asked for. */
   chunks(): AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 }
 

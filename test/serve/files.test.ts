@@ -229,6 +229,23 @@ test("an upload that is cut off or too large leaves nothing, and other routes ke
   expect(app.server.stderr()).not.toContain("error");
 });
 
+test("an upload ends with its session or its token", async () => {
+  const s = await sessionOn({ url: app.server.url, token: await tokenFor(app, "eve") });
+  const other = await sessionOn({ url: app.server.url, token: await tokenFor(app, "eve") });
+  const [deleted, revoked] = [s.begin("orphan", 8), other.begin("orphan", MIB)];
+  await until(() => draftsOf(app).length === 2);
+  await s.client.request("session-delete", { sessionId: s.sessionId });
+  deleted.socket.write("end");
+  expect(await deleted.status).toBe(404);
+
+  const tokens = JSON.parse((await runAb(["token", "list", "--json"], { env: app.env })).stdout);
+  for (const { id } of tokens.filter(({ user }) => user === "eve"))
+    await runAb(["token", "revoke", id], { env: app.env });
+  await until(() => revoked.socket.write("more") && draftsOf(app).length === 0);
+  expect(await revoked.status).toBe(401);
+  expect(filesIn(app.env.HOME, "**/orphan")).toEqual([]);
+});
+
 test("a download of a file that changes fails, and does not look whole", async () => {
   const s = await sessionOn(app.server);
   const path = join(await rootOf(s), "growing");

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { scratch } from "../../../test/support/ab.ts";
 import { startPostgres } from "../../../test/support/postgres.ts";
 import { connect } from "../../../test/support/socket.ts";
+import { benchBundle } from "../bundles.ts";
 import { memory, timed } from "../measure.ts";
 import { startServer } from "../server.ts";
 import type { Case, Inputs } from "./inputs.ts";
@@ -25,8 +26,10 @@ async function storeArguments({ stack }: Inputs, store: string): Promise<string[
 }
 
 async function startTransfers(inputs: Inputs, store: string): Promise<Transfers> {
-  const { mock, plain, size, stack } = inputs;
-  const server = stack.use(await startServer(mock, plain(), scratch(), await storeArguments(inputs, store)));
+  const { mock, size, stack } = inputs;
+  const server = stack.use(
+    await startServer(mock, benchBundle(10), scratch(), await storeArguments(inputs, store)),
+  );
   const client = await connect(server);
   const sessionId = await client.create();
   const headers = { authorization: `Bearer ${server.token}` };

@@ -5,7 +5,7 @@ import { upload } from "../../agent/files/uploads.ts";
 import { HttpError } from "../../http/error.ts";
 import { inspect } from "../../sandbox/paths.ts";
 import type { StoredFile } from "../../store/files.ts";
-import { collecting } from "../../system/streams.ts";
+import { freeing } from "../../system/streams.ts";
 import { describeFile, openSnapshot } from "../../tools/builtin/files/transfer.ts";
 import { Failure, isFailure } from "../../wire/failure.ts";
 import { downloadOf, type Source } from "../../wire/files.ts";
@@ -35,7 +35,7 @@ function bodyOf({ request, server, caller }: Admitted): Source {
       using lapse = watchLapse(caller);
       server.timeout(request, STALLED_SECONDS);
       try {
-        for await (const chunk of collecting(body ?? [])) {
+        for await (const chunk of freeing(body ?? [])) {
           lapse.check();
           yield chunk;
         }

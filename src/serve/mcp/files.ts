@@ -72,7 +72,9 @@ export async function readResource(
     const message = `The file is too large for a message. Download /${downloadPath(file.sessionId, file)}`;
     throw new ProtocolError(INVALID_PARAMS, message);
   }
-  const bytes = Buffer.concat(await Array.fromAsync(store.files.open(file).chunks()));
+  const bytes = Buffer.concat(
+    await Array.fromAsync(store.files.open(file).chunks(), (chunk) => Buffer.from(chunk)),
+  );
   const isText = /^text\/|json$/.test(file.mimeType) && isUtf8(bytes);
   const body = isText ? { text: bytes.toString() } : { blob: bytes.toBase64() };
   return { contents: [{ uri, mimeType: file.mimeType, ...body }] };
