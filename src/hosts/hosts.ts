@@ -1,8 +1,9 @@
 import type { Environment } from "../system/environment.ts";
 import { HOST_NAMES, type HostName } from "../wire/hooks.ts";
+import type { Fields } from "../wire/native.ts";
 import { CLAUDE } from "./claude/host.ts";
 import { CODEX } from "./codex/host.ts";
-import type { Fields, Host, RequestFacts } from "./host.ts";
+import type { Host, RequestFacts } from "./host.ts";
 
 export const HOSTS: Record<HostName, Host> = { claude: CLAUDE, codex: CODEX };
 

@@ -1,90 +1,13 @@
+import { CLAUDE_EVENTS, CLAUDE_TOOLS } from "../../bundle/claude/vocabulary.ts";
 import { HOST_TITLES } from "../../wire/hooks.ts";
-import type { Fields, Host, NativeTool } from "../host.ts";
-
-const SHELL: NativeTool = {
-  tool: "bash",
-  fields: { command: "command", timeout: "timeout" },
-  text: ({ stdout, stderr }) => [stdout, stderr].filter(Boolean).join("\n"),
-  replace: (response, stdout) => ({
-    ...response,
-    stdout,
-    stderr: "",
-    isImage: false,
-    persistedOutputPath: undefined,
-  }),
-};
-
-const fileOf = (response: Fields): Fields => Object(response.file);
+import type { Host } from "../host.ts";
 
 export const CLAUDE: Host = {
   name: "claude",
   title: HOST_TITLES.claude,
   package: "@anthropic-ai/claude-code",
-  events: {
-    SessionStart: "session/start",
-    UserPromptSubmit: "prompt/submit",
-    PreToolUse: "tool/before",
-    PostToolUse: "tool/after",
-    PostToolUseFailure: "tool/after",
-    PreCompact: "compact/before",
-    Stop: "stop",
-    SessionEnd: "session/end",
-  },
-  tools: {
-    Bash: SHELL,
-    PowerShell: SHELL,
-    Monitor: { tool: "bash", fields: { command: "command" } },
-    Read: {
-      tool: "read",
-      fields: { path: "file_path", offset: "offset", limit: "limit" },
-      text: (response) => fileOf(response).content ?? "",
-      replace: (response, content) => ({
-        type: "text",
-        file: {
-          filePath: fileOf(response).filePath ?? "",
-          content,
-          numLines: 1,
-          startLine: 1,
-          totalLines: 1,
-        },
-      }),
-    },
-    Write: { tool: "write", fields: { path: "file_path", content: "content" } },
-    Edit: {
-      tool: "edit",
-      fields: { path: "file_path", old: "old_string", new: "new_string", all: "replace_all" },
-    },
-    NotebookEdit: { tool: "edit", fields: { path: "notebook_path", new: "new_source" } },
-    Glob: {
-      tool: "glob",
-      fields: { pattern: "pattern", path: "path" },
-      text: ({ filenames }) => [filenames].flat().join("\n"),
-      replace: (response) => ({ ...response, filenames: [], numFiles: 0 }),
-    },
-    Grep: {
-      tool: "grep",
-      fields: { pattern: "pattern", path: "path", context: "context", output: "output_mode" },
-      text: ({ content, filenames }) => content ?? [filenames].flat().join("\n"),
-      replace: (response, content) => ({ ...response, mode: "content", content, filenames: [] }),
-    },
-    WebFetch: {
-      tool: "fetch",
-      fields: { url: "url" },
-      text: ({ result }) => result,
-      replace: (response, result) => ({ ...response, result }),
-    },
-    Skill: { tool: "skill", fields: { name: "skill" } },
-    Agent: {
-      tool: "task",
-      fields: { agent: "subagent_type", prompt: "prompt" },
-      replace: (response, text) => ({ ...response, content: [{ type: "text", text }] }),
-    },
-    AskUserQuestion: {
-      tool: "ask",
-      calls: ({ questions }) =>
-        [questions].flat().map((entry) => ({ tool: "ask", input: { question: Object(entry).question } })),
-    },
-  },
+  events: CLAUDE_EVENTS,
+  tools: CLAUDE_TOOLS,
   harmless: [
     "ToolSearch",
     "TodoWrite",

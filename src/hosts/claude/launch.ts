@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Failure } from "../../wire/failure.ts";
+import type { Fields } from "../../wire/native.ts";
 import type { Launcher } from "../adapter.ts";
-import type { Fields } from "../host.ts";
 import { managedSettings } from "./probe.ts";
 
 /** Where an install keeps the instructions, which are passed as a system prompt. */

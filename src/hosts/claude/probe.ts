@@ -2,7 +2,7 @@
 import { outputOf, spawnChild } from "../../system/children.ts";
 import type { Environment } from "../../system/environment.ts";
 import { Failure } from "../../wire/failure.ts";
-import type { Fields } from "../host.ts";
+import type { Fields } from "../../wire/native.ts";
 
 const DEADLINE_MS = 30_000;
 

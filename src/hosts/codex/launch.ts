@@ -6,8 +6,8 @@ import { temporary } from "../../system/children.ts";
 import { newId } from "../../system/ids.ts";
 import { makePrivateFolder } from "../../system/private-files.ts";
 import { Failure } from "../../wire/failure.ts";
+import type { Fields } from "../../wire/native.ts";
 import type { Launcher, LaunchPlan } from "../adapter.ts";
-import type { Fields } from "../host.ts";
 import { type CodexView, probeCodex } from "./probe.ts";
 import { permissionProfile } from "./sandbox.ts";
 

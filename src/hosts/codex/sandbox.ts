@@ -3,8 +3,8 @@
 import { dirname, relative } from "node:path";
 import { isWithin } from "../../bundle/files.ts";
 import { takeSurvey } from "../../sandbox/survey.ts";
+import type { Fields } from "../../wire/native.ts";
 import type { LaunchPlan } from "../adapter.ts";
-import type { Fields } from "../host.ts";
 
 /** Codex takes a path with one of these for a pattern, and takes patterns only for `deny`. */
 const GLOB = /[*?[\]]/;

@@ -3,7 +3,9 @@ import { relative, resolve } from "node:path";
 import { isWithin } from "../../bundle/files.ts";
 import type { Assessment } from "../../tools/tool.ts";
 import { Failure } from "../../wire/failure.ts";
-import type { Fields, Host, NativeTool, Payload, TranslatedCall } from "../host.ts";
+import type { Fields, NativeTool, Payload, TranslatedCall } from "../../wire/native.ts";
+import { translate } from "../../wire/native.ts";
+import type { Host } from "../host.ts";
 import { OWN_SERVER, type Plugin } from "../plugin/plugin.ts";
 import { readRoster } from "../plugin/roster.ts";
 
@@ -25,10 +27,6 @@ export interface HostCall extends TranslatedCall {
 
 export function nativeTool(host: Host, name = ""): NativeTool | undefined {
   return Object.hasOwn(host.tools, name) ? host.tools[name] : undefined;
-}
-
-function renamed(input: Fields, pairs: [to: string, from: string][]): Fields {
-  return Object.fromEntries(pairs.flatMap(([to, from]) => (input[from] == null ? [] : [[to, input[from]]])));
 }
 
 /** As a model would write it in `ab`: paths from the workspace, and skills and subagents without the plugin's name. */
@@ -68,10 +66,7 @@ export function callsOf(occasion: Occasion, input = occasion.payload.tool_input 
   if (!name) throw new Failure("HOOK_PAYLOAD", 'the event has no "tool_name"');
   const native = nativeTool(occasion.host, name);
   if (!native) return [otherCall(name, input, occasion)];
-  const calls = native.calls?.(input) ?? [
-    { tool: native.tool, input: renamed(input, Object.entries(native.fields ?? {})) },
-  ];
-  return calls.map((call) => localised(call, occasion));
+  return translate(native, input).map((call) => localised(call, occasion));
 }
 
 /** The host's input after a hook has changed `call`'s to `updated`. Fields that `ab` does not have stay as they were. */

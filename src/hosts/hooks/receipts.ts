@@ -7,8 +7,8 @@ import type { Environment } from "../../system/environment.ts";
 import { newId } from "../../system/ids.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { HookName } from "../../wire/hooks.ts";
+import type { Payload } from "../../wire/native.ts";
 import type { KernelEvent, Receipt } from "../../wire/receipt.ts";
-import type { Payload } from "../host.ts";
 import { DEV_MARKER } from "../plugin/plugin.ts";
 import type { Occasion } from "./calls.ts";
 

@@ -1,7 +1,7 @@
 // Applies the bundle's policy to a host's call, as far as that host can be made to follow it.
 
 import { allowFlags, type Verdict } from "../../agent/pipeline/policy.ts";
-import type { Fields } from "../host.ts";
+import type { Fields } from "../../wire/native.ts";
 import { policyOf } from "../plugin/plugin.ts";
 import { callsOf, type HostCall, nativeTool, type Occasion } from "./calls.ts";
 import type { Ruling } from "./output.ts";

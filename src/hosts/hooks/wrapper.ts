@@ -12,7 +12,7 @@ import { writePrivateFile } from "../../system/private-files.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import type { HookEvent, HookName } from "../../wire/hooks.ts";
 import type { Log } from "../../wire/log.ts";
-import type { Fields, Payload } from "../host.ts";
+import type { Fields, Payload } from "../../wire/native.ts";
 import { hostOf } from "../hosts.ts";
 import { bundleRoot, readPlugin } from "../plugin/plugin.ts";
 import { noteSetback } from "../setbacks.ts";

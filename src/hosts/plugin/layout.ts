@@ -1,7 +1,9 @@
 // The parts of a plugin that more than one kind has.
+
+import type { Fields } from "../../wire/native.ts";
 import type { Files, Plan } from "../adapter.ts";
 import { contextParts, memoryParts } from "../hooks/context.ts";
-import type { Fields, Host } from "../host.ts";
+import type { Host } from "../host.ts";
 import { LAUNCHER } from "./plugin.ts";
 
 /** Every host fills this in for a hook's command. */

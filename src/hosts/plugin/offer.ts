@@ -21,7 +21,7 @@ import { createMcpTools } from "../../tools/mcp/tools.ts";
 import type { Assessment, Tool, ToolContext } from "../../tools/tool.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Log } from "../../wire/log.ts";
-import type { Fields } from "../host.ts";
+import type { Fields } from "../../wire/native.ts";
 import { hostOf, readRequest } from "../hosts.ts";
 import { OWN_SERVER, type Plugin, policyOf } from "./plugin.ts";
 import { writeRoster } from "./roster.ts";

@@ -5,8 +5,8 @@ import { findFrontmatter } from "../../bundle/read/frontmatter.ts";
 import { readText } from "../../bundle/read/reader.ts";
 import type { Skill } from "../../bundle/types.ts";
 import { legalNames } from "../../tools/mcp/names.ts";
+import type { Fields } from "../../wire/native.ts";
 import type { Plan, PluginFormat } from "../adapter.ts";
-import type { Fields } from "../host.ts";
 
 const MAX_NAME = 64;
 
