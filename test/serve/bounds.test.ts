@@ -13,7 +13,8 @@ test("a parent that writes faster than ab answers is made to wait", async () => 
 test("a connection that renews its token watches only the latest", async () => {
   const watches = [];
   const authenticate = async () => ({ user: "alice", onLapse: (until) => watches.push(until) });
-  const connection = new Connection({ authenticate }, { send() {}, close() {} });
+  const sessions = { within: () => sessions };
+  const connection = new Connection({ authenticate, sessions }, { send() {}, close() {} });
   for (const id of [1, 2, 3]) connection.receive(JSON.stringify({ id, type: "auth", token: "t" }));
   await connection.idle();
   expect(watches.map(({ aborted }) => aborted)).toEqual([true, true, false]);

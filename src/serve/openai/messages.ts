@@ -45,8 +45,9 @@ export async function readMessages(
   let prompt: Prompt = [];
   for (const [index, { role, content, ...message }] of messages.entries()) {
     const param = `messages[${index}]`;
-    if (!ROLES.includes(role))
+    if (!ROLES.includes(role)) {
       throw new ParameterError(param, `its role must be one of ${ROLES.join(", ")}.`);
+    }
     const parts = await readContent(content ?? "", role, `${param}.content`, readFile);
     const calls = message.tool_calls ?? (message.function_call ? [{ function: message.function_call }] : []);
     for (const call of calls) parts.push({ type: "text", text: callText(call) });
@@ -64,8 +65,9 @@ export async function readMessages(
     }
   }
   if (prompt.length === 0 && history.length > 0) prompt = textContent(CONTINUE);
-  if (prompt.length === 0)
+  if (prompt.length === 0) {
     throw new ParameterError("messages", "they hold nothing to answer.", "INVALID_VALUE");
+  }
   return { instructions: instructions.join("\n\n").trim(), history, prompt };
 }
 
