@@ -37,6 +37,8 @@ export interface WorkspacesOptions {
   /** More paths to keep from the model, such as the operator's `--env-file`. */
   hide?: string[];
   env: Environment;
+  /** Present under `ab serve`, whose users can upload at any time. */
+  served?: object;
   noSandbox?: boolean;
   network?: NetworkGrants;
   /** The most that the operator lets one user have, whatever the bundle says. */
@@ -154,6 +156,8 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
     function runnerOptions(hasFullSandbox: boolean, isConfined: boolean): RunnerOptions {
       const temporary = isPrivate ? folders.temporary(user) : { folder: tmpdir(), label: "project" };
       if (isPrivate) makePrivateFolder(temporary.folder);
+      // A sandbox shows only what exists, and would have to be stopped for the first upload.
+      else if (options.served) makePrivateFolder(uploads);
       return {
         root,
         layout,

@@ -13,6 +13,8 @@ export interface BuiltinRecord {
   pattern?: "path" | "command" | "text";
   /** What its result holds, for a recording to compare. Without this, only its outcome is compared. */
   result?: "lines" | "matches" | "skill" | "confirmation" | "answer";
+  /** It gives out what a file holds, so the rules on `read`'s paths stop it too. */
+  reveals?: true;
   /** It works on the agent's memories, which a host cannot reach with tools of its own. */
   memory?: true;
   /** It comes whenever it is needed, whether or not the manifest lists it. */
@@ -27,18 +29,26 @@ const RECORDS = {
   read: { kind: "read", subject: "path", risk: "low", pattern: "path", result: "lines" },
   write: { kind: "edit", subject: "path", risk: "medium", pattern: "path", result: "confirmation" },
   edit: { kind: "edit", subject: "path", risk: "medium", pattern: "path", result: "confirmation" },
+  glob: { kind: "search", subject: "pattern", risk: "low", pattern: "path", result: "matches" },
+  grep: {
+    kind: "search",
+    subject: "pattern",
+    risk: "low",
+    pattern: "path",
+    result: "matches",
+    reveals: true,
+  },
+  bash: { kind: "execute", subject: "command", risk: "medium", pattern: "command" },
+  fetch: { kind: "fetch", subject: "url", risk: "high", pattern: "text" },
   send_file: {
     kind: "read",
     subject: "path",
     risk: "low",
     pattern: "path",
     result: "confirmation",
+    reveals: true,
     yields: true,
   },
-  glob: { kind: "search", subject: "pattern", risk: "low", pattern: "path", result: "matches" },
-  grep: { kind: "search", subject: "pattern", risk: "low", pattern: "path", result: "matches" },
-  bash: { kind: "execute", subject: "command", risk: "medium", pattern: "command" },
-  fetch: { kind: "fetch", subject: "url", risk: "high", pattern: "text" },
   skill: { kind: "read", subject: "name", risk: "none", pattern: "text", result: "skill" },
   search_knowledge: { kind: "search", subject: "query", risk: "none", yields: true },
   remember: { kind: "other", subject: "content", risk: "medium", memory: true },

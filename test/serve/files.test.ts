@@ -286,7 +286,8 @@ test("in a project, uploads are the session's own, and only they and sent files 
   const project = scratch({ "code.ts": "code", "out.txt": "out", ".claude/settings.json": "{}" });
   await using shared = await serve({ args: ["--project", project] });
   const [s, other] = [await sessionOn(shared.server), await sessionOn(shared.server)];
-  await s.bash("true");
+  // The first upload must not stop it.
+  await s.bash("sleep 100 &");
   await s.put("data.csv", "a,b\n");
   expect(readdirSync(project).sort()).toEqual([".claude", "code.ts", "out.txt"]);
   const [, path] = /<attachment path="(.*?)" bytes="4">\n1\ta,b/.exec(await s.say("Look", ["data.csv"]));

@@ -71,15 +71,14 @@ function findStop(rules: Rule[], { subjects = [], aliases = [] }: Assessment): R
 const KINDRED = new Map([
   ["write", ["edit"]],
   ["edit", ["write", "read"]],
-  ["grep", ["read"]],
-  ["send_file", ["read"]],
   [">", ["write", "edit"]],
   ["<", ["read"]],
 ]);
 
 /** A rule on a path holds for every way to it, a shell's redirections included. */
 function findPathStop(rules: Rule[], tool: string, assessment: Assessment): Rule | undefined {
-  const kindred = rules.filter((rule) => rule.patterns && KINDRED.get(tool)?.includes(rule.tool));
+  const tools = builtinOf(tool)?.reveals ? ["read"] : KINDRED.get(tool);
+  const kindred = rules.filter((rule) => rule.patterns && tools?.includes(rule.tool));
   if (tool !== "bash") return findStop(kindred, assessment);
   return (assessment.aliases ?? [])
     .filter((alias) => /^[<>] /.test(alias))
