@@ -52,7 +52,9 @@ export class Instances {
   ): Promise<T> {
     const lister = this.lister(scope);
     // Even a shared server has an instance for each user who brings credentials of their own.
-    const key = this.#keyOf(scope, access.isPersonal && this.#options.isServed);
+    const { isServed, create } = this.#options;
+    const key = this.#keyOf(scope, access.isPersonal && isServed);
+    const isForAll = isServed && !access.isPersonal && !this.#divides.user;
     const run = (instance: Instance): Promise<T> => {
       instance.useAccess(access.id);
       return work(instance);
@@ -61,7 +63,7 @@ export class Instances {
     return this.#own.use(
       { user: scope.user, sessionId: scope.sessionId, key, signal },
       // Not the caller's whole context, which would keep its turn in memory.
-      () => this.#options.create({ user: scope.user, workspace: scope.workspace }),
+      () => create({ user: scope.user, workspace: scope.workspace }, isForAll),
       run,
     );
   }

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { callTool } from "../../src/agent/pipeline/pipeline.ts";
 import { createPolicy } from "../../src/agent/pipeline/policy.ts";
+import { sha256 } from "../../src/system/ids.ts";
 import { LearningMask, maskAll } from "../../src/system/masking.ts";
-import { closeAfterEach, remote, setUp } from "../mcp/support.ts";
+import { closeAfterEach, countingServer, listen, remote, setUp } from "../mcp/support.ts";
 import { makeBundle, runAb, writeFiles } from "../support/ab.ts";
 import { connect, deployment } from "../support/socket.ts";
 import { callAt, connectTo, startTracker, tokenOf } from "../support/tracker.ts";
@@ -37,6 +38,7 @@ beforeAll(async () => {
     "mcp.json": { mcpServers: { remote: { url: tracker.url, headers: HEADERS }, local: LOCAL } },
     "policies/approval.json": { policy: "trusted", deny: ["mcp__remote__admin"] },
     "tools/use.ts": TOOL,
+    "subagents/clerk.md": "---\ndescription: Looks things up\ntools: mcp__remote__whoami\n---\nLook it up.",
     "hooks/tool/after.ts": "export default (event) => console.log(JSON.stringify(event));",
   };
   setup = deployment(obedient, { files, env: { AB_DEBUG: "1" } });
@@ -85,6 +87,17 @@ test("a token is asked for once for each server, and is masked wherever it comes
   expect(await take(ann, callAt("remote", "admin"))).toContain("Denied");
   expect(await giving(ann, connectTo("local", { again: true }), tokenOf("anna"))).toContain("Connected");
   expect(await take(ann, callAt("local", "whoami"))).toContain("You are anna.");
+});
+
+test("a subagent can have the user log in, and gets only the tools that it lists", async () => {
+  const gus = await signIn("gus");
+  const task = (step) => ({
+    calls: [{ tool: "task", args: { agent: "clerk", prompt: JSON.stringify(step) } }],
+  });
+  const listed = await giving(gus, task(connectTo("remote")), tokenOf("gus"));
+  expect(listed.match(/mcp__\w+/g)).toEqual(["mcp__remote__whoami"]);
+  expect(await take(gus, task(callAt("remote", "whoami")))).toBe("You are gus.");
+  expect(await take(gus, task(callAt("remote", "leak")))).toContain("There is no tool");
 });
 
 test.each([
@@ -198,6 +211,25 @@ test("in a public turn, a call with the user's own token needs approval whatever
     ["user", undefined],
     [undefined, undefined],
   ]);
+});
+
+test("an instance that users have in common never reconnects with the login of the user who started it", async () => {
+  const asked = [];
+  const { handle, restart } = countingServer();
+  const { url } = listen((request) => {
+    asked.push(request.headers.get("authorization"));
+    return handle(request);
+  });
+  const entry = remote("c", url, { shared: true, headers: { "X-Folder": "${WORKSPACE}" } });
+  const { pool, call } = setUp([entry], { served: {} });
+  await call("mcp__c__count", {}, { user: "ann" });
+  const key = { user: "ann", bundle: "test-agent", server: "c", address: sha256(entry.url) };
+  await (await pool.credentials()).save(key, { id: "1", grant: { tokens: { access_token: "of-ann" } } });
+  restart();
+  await call("mcp__c__count", {}, { user: "bob" });
+  expect(new Set(asked)).toEqual(new Set([null]));
+  await call("mcp__c__count", {}, { user: "ann" });
+  expect(asked.at(-1)).toBe("Bearer of-ann");
 });
 
 test("a secret is masked in any of its usual spellings, anywhere in a value", () => {

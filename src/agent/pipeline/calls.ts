@@ -103,7 +103,7 @@ function dispatch(
     progress: (progress) => turn.emit({ ...progress, type: "tool.call.progress", callId }),
     onSent: (file, location) => turn.emit({ type: "file.sent", callId, file, location }),
     ask: (question) => ask(turn, question, AbortSignal.any([turn.signal, ended.signal])),
-    askSecret: secretAsker(turn, AbortSignal.any([turn.signal, ended.signal])),
+    askSecret: secretAsker(turn, ended.signal),
     delegate: (subagent, prompt) => loop(subagentContext(turn, callId, subagent, prompt)),
     conversation: () => (turn.agent.models.choose().isBlind ? undefined : turn.conversation.messages),
   };

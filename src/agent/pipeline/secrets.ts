@@ -5,7 +5,7 @@ import type { TurnContext } from "../context.ts";
 
 /** Undefined where that cannot be done safely. No question outlives `ended`. */
 export function secretAsker(
-  { ask, agent, owner, options, span }: TurnContext,
+  { ask, agent, owner, options, signal, span }: TurnContext,
   ended: AbortSignal,
 ): AskSecret | undefined {
   if (!ask || options.audience !== "private" || owner.user === ANONYMOUS) return undefined;
@@ -13,7 +13,7 @@ export function secretAsker(
     const text = link ? `${question}\n${link}` : question;
     const asked = { questionType: "input", question: text, secret: true, link } as const;
     const asking = span.start("question", { questionType: "input", question });
-    const answer = await ask(asked, AbortSignal.any([ended, withdrawn]));
+    const answer = await ask(asked, AbortSignal.any([signal, ended, withdrawn]));
     // Observers learn only whether there was an answer.
     asking.end({ answer: typeof answer === "string" || answer });
     return typeof answer === "string" ? agent.sealer.unseal(answer, [owner.sessionId]) : undefined;

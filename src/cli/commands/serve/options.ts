@@ -1,11 +1,11 @@
 // Checks the flags that decide who can reach the server.
-import { existsSync, linkSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isLoopback, parseHost } from "../../../http/guards.ts";
 import type { ServerOptions } from "../../../serve/server.ts";
 import { abHome } from "../../../system/environment.ts";
 import { newToken } from "../../../system/ids.ts";
-import { writePrivateFile } from "../../../system/private-files.ts";
+import { createPrivateFile } from "../../../system/private-files.ts";
 import { usageError } from "../../flags.ts";
 import { chatPages } from "../../pages.ts";
 import type { ServeValues } from "./flags.ts";
@@ -71,18 +71,7 @@ function checkedOrigin(origin: string): string {
 
 function keptToken(): string {
   const path = join(abHome(process.env), "operator-token");
-  if (!existsSync(path)) {
-    const draft = `${path}.${process.pid}`;
-    writePrivateFile(draft, `${newToken()}\n`);
-    try {
-      // Unlike a rename, this cannot replace the token of a server that started at the same moment.
-      linkSync(draft, path);
-    } catch (error) {
-      if (!existsSync(path)) throw error;
-    } finally {
-      rmSync(draft);
-    }
-  }
+  if (!existsSync(path)) createPrivateFile(path, `${newToken()}\n`);
   const token = readFileSync(path, "utf8").trim();
   if (token) return token;
   throw usageError(`${path} is empty`, "Delete it, and a new token is made.");
