@@ -2,9 +2,10 @@
 import type { AppBridge } from "@modelcontextprotocol/ext-apps/app-bridge";
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { printable } from "../../wire/text.ts";
-import { Button } from "../ui/button.tsx";
+import { Card, Choices } from "../ui/card.tsx";
 import { Json } from "../ui/content/code.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
+import { newId } from "../ui/ids.ts";
 import { useTheme } from "../ui/theme.tsx";
 import { connectApp } from "./bridge.ts";
 import type { ShownCall } from "./calls.ts";
@@ -13,6 +14,7 @@ const MAX_NOTES = 100;
 const MAX_HEIGHT = 2000;
 
 interface Request {
+  id: string;
   name: string;
   args: unknown;
   resolve(isAllowed: boolean): void;
@@ -40,7 +42,9 @@ export function AppFrame({ sessionId, preview }: ShownCall): ReactNode {
       { sessionId, preview },
       {
         consent: (name, args) =>
-          new Promise((resolve) => setRequests((all) => [...all, { name, args, resolve }])),
+          new Promise((resolve) =>
+            setRequests((all) => [...all, { id: newId("call"), name, args, resolve }]),
+          ),
         note(title, value) {
           const note = { number: ++number, title, value };
           setNotes((all) => [...all, note].slice(-MAX_NOTES));
@@ -82,18 +86,19 @@ export function AppFrame({ sessionId, preview }: ShownCall): ReactNode {
         ))}
       </div>
       {request && (
-        <section className="question stack consent" aria-label="Consent">
+        <Card key={request.id} className="consent" label="Consent">
           <h2>
             Let the App call <code>{printable(request.name)}</code>?
           </h2>
           <Json value={request.args ?? {}} />
-          <div className="row">
-            <Button look="primary" onClick={() => decide(true)}>
-              Allow
-            </Button>
-            <Button onClick={() => decide(false)}>Deny</Button>
-          </div>
-        </section>
+          <Choices
+            choices={[
+              ["Allow", true],
+              ["Deny", false],
+            ]}
+            onChoose={decide}
+          />
+        </Card>
       )}
     </>
   );

@@ -39,6 +39,7 @@ export function Composer({ isOnline, isRunning, send, stop }: ComposerProps): Re
       <div className="composer">
         <textarea
           aria-label="Message"
+          data-home
           placeholder="Write a message"
           rows={1}
           // biome-ignore lint/a11y/noAutofocus: writing a message is what the page is for

@@ -4,6 +4,7 @@ import { withoutLink } from "../../wire/logins.ts";
 import type { QuestionFrame } from "../../wire/socket.ts";
 import { printable } from "../../wire/text.ts";
 import { Button } from "../ui/button.tsx";
+import { Card, Choices } from "../ui/card.tsx";
 import { Json } from "../ui/content/code.tsx";
 import { Badge, Notice, type Tone } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";
@@ -13,6 +14,16 @@ import type { ChatSocket } from "./socket.ts";
 
 const RISK_TONES: Record<Risk, Tone> = { low: "neutral", medium: "warn", high: "bad" };
 
+function choicesOf(approval?: Approval): [string, Answer][] {
+  if (!approval)
+    return [
+      ["Yes", true],
+      ["No", false],
+    ];
+  const always: [string, Answer][] = approval.rules[0] ? [["Allow for this chat", "always"]] : [];
+  return [["Allow", true], ...always, ["Deny", false]];
+}
+
 /** An approval, or something that the agent wants to know. Give it the question's id as its `key`. */
 export function Question({ question, socket }: { question: QuestionFrame; socket: ChatSocket }): ReactNode {
   const { sessionId, requestId, binding, approval, agent, questionType } = question;
@@ -21,7 +32,7 @@ export function Question({ question, socket }: { question: QuestionFrame; socket
     action.run(() => socket.request("session-answer", { sessionId, requestId, binding, answer }));
 
   return (
-    <section className="question stack" aria-label={approval ? "Approval" : "Question"}>
+    <Card label={approval ? "Approval" : "Question"}>
       {approval ? (
         <Request approval={approval} />
       ) : (
@@ -32,13 +43,7 @@ export function Question({ question, socket }: { question: QuestionFrame; socket
         {questionType === "input" ? (
           <InputAnswer question={question} onAnswer={answer} />
         ) : (
-          <>
-            <Button look="primary" onClick={() => answer(true)}>
-              {approval ? "Allow" : "Yes"}
-            </Button>
-            {approval?.rules[0] && <Button onClick={() => answer("always")}>Allow for this chat</Button>}
-            <Button onClick={() => answer(false)}>{approval ? "Deny" : "No"}</Button>
-          </>
+          <Choices choices={choicesOf(approval)} onChoose={answer} />
         )}
       </fieldset>
       {approval?.rules[0] && (
@@ -47,7 +52,7 @@ export function Question({ question, socket }: { question: QuestionFrame; socket
         </p>
       )}
       <Notice>{action.error}</Notice>
-    </section>
+    </Card>
   );
 }
 
@@ -88,6 +93,7 @@ function TextAnswer({ onAnswer }: { onAnswer(answer: string): void }): ReactNode
       <input
         className="grow"
         aria-label="Your answer"
+        data-first
         value={text}
         onChange={(event) => setText(event.target.value)}
       />
