@@ -8,12 +8,14 @@ import { USES_SEATBELT } from "../seatbelt/choice.ts";
 import { findToolchains } from "../toolchains.ts";
 import type { Backend, Listener, Setting } from "./backend.ts";
 import { underBubblewrap } from "./linux.ts";
+import { Spare } from "./spare.ts";
 import { Temporary } from "./temporary.ts";
 
 const NO_BRIDGE = "Commands have no network, because a list of hosts, --allow-net and --publish need Linux.";
 
 export function confinedBackend(setting: Setting, listener: Listener): Backend {
   const toolchains = findToolchains(setting.userHome, setting.env.PATH);
+  const spare = new Spare(underBubblewrap);
   let temporary: Temporary | undefined;
   let lease: Lease | undefined;
 
@@ -31,10 +33,10 @@ export function confinedBackend(setting: Setting, listener: Listener): Backend {
           setting.isProject ? baseEnvironment(setting.env) : undefined,
         );
       }
-      return Sandbox.start(layout, needs, {
+      const sandbox = await Sandbox.start(layout, needs, {
         ...setting,
         ...listener,
-        confine: USES_SEATBELT ? (await import("../seatbelt/shell.ts")).underSeatbelt : underBubblewrap,
+        confine: USES_SEATBELT ? (await import("../seatbelt/shell.ts")).underSeatbelt : spare.confine,
         guard: lease.guard,
         network: network.isShared,
         bridge,
@@ -43,10 +45,14 @@ export function confinedBackend(setting: Setting, listener: Listener): Backend {
         toolchains: toolchains.paths,
         env: { ...sandboxEnvironment(setting.env, network.isShared), ...toolchains.variables },
       });
+      // A line with git has mounts of its own, which the next line is unlikely to want.
+      if (!sandbox.usesGit) void sandbox.finished.then(() => spare.prepare());
+      return sandbox;
     },
     hasFiles: () => temporary?.hasFiles() ?? false,
     approve: async (changes) => lease?.guard.approve(changes),
     async close() {
+      await spare.discard();
       await Promise.all([lease?.release(), temporary?.remove()]);
     },
   };

@@ -1,0 +1,62 @@
+// The next sandbox starts ahead of its command, and is used only if it still covers what it should.
+import { afterEach, expect, test } from "bun:test";
+import { linkSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { childrenOf, readProc } from "../../src/sandbox/processes.ts";
+import { until } from "../support/ab.ts";
+import { describeWith } from "../support/programs.ts";
+import { closeWorkspaces, inProject } from "../support/workspace.ts";
+
+afterEach(closeWorkspaces);
+
+/** The first process of each sandbox in this folder whose shell is ready, which is when it has started its `cat`. */
+const shellsIn = (root) =>
+  readdirSync("/proc")
+    .filter((pid) => readProc(`${pid}/cmdline`).includes(`--chdir\0${root}\0`))
+    .flatMap((pid) => childrenOf(Number(pid)))
+    .filter((pid) => childrenOf(pid).length > 0);
+
+async function withSpare() {
+  const project = await inProject({ ".env": "KEY=canary", "src/a": "text" });
+  await project.bash("touch /dev/shm/left");
+  await until(() => shellsIn(project.root).length === 1);
+  const [shell] = shellsIn(project.root);
+  const startOf = (stat) => stat.split(" ")[21];
+  const started = startOf(readProc(`${shell}/stat`));
+  async function run(command) {
+    const [stat, ...lines] = (await project.bash(`cat /proc/1/stat; ${command}`)).split("\n");
+    return { wasSpare: startOf(stat) === started, text: lines.join("\n") };
+  }
+  return { ...project, run };
+}
+
+describeWith("bwrap", "a spare sandbox", () => {
+  test("runs the next command, has nothing of the last, and ends with the conversation", async () => {
+    const { root, run } = await withSpare();
+    writeFileSync(join(root, "src/a"), "new");
+    expect(await run("ls /dev/shm; cat src/a")).toEqual({ wasSpare: true, text: "new" });
+    await until(() => shellsIn(root).length === 1);
+    await closeWorkspaces();
+    expect(shellsIn(root)).toEqual([]);
+  });
+
+  const CHANGES = {
+    added: (root) => writeFileSync(join(root, "src/.env"), "KEY=canary"),
+    replaced(root) {
+      writeFileSync(join(root, "draft"), "KEY=canary");
+      renameSync(join(root, "draft"), join(root, ".env"));
+    },
+    "unlinked and linked again"(root) {
+      linkSync(join(root, ".env"), join(root, "aside"));
+      rmSync(join(root, ".env"));
+      renameSync(join(root, "aside"), join(root, ".env"));
+    },
+  };
+  test.each(Object.keys(CHANGES))("is not used once a secret file has been %s", async (change) => {
+    const { root, run } = await withSpare();
+    CHANGES[change](root);
+    const { text } = await run("cat .env src/.env");
+    expect(text).toContain("Permission denied");
+    expect(text).not.toContain("canary");
+  });
+});
