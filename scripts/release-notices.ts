@@ -47,6 +47,13 @@ function catalogNotice(): string {
   return section(source, mitLicence(author));
 }
 
+function ripgrepNotice(): string {
+  const text = readFileSync("scripts/ripgrep-notices.txt", "utf8");
+  if (!text.startsWith(`For @vscode/ripgrep ${dependencies["@vscode/ripgrep"]}.`))
+    throw new Error("ripgrep has changed: run scripts/ripgrep-notices.ts");
+  return section("ripgrep (MIT), and the libraries in it", text);
+}
+
 const isRipgrep = (path: string): boolean => path.endsWith("/bin/rg");
 
 /** `inputs` are the paths of the files that the compiler read. */
@@ -56,7 +63,7 @@ export function notices(inputs: string[]): string {
     .map((path) => (path.endsWith("/pty.node") ? "node_modules/@lydell/node-pty" : path))
     .map((path) => (isRipgrep(path) ? "node_modules/@vscode/ripgrep" : path));
   // Its package has only the licence of the packaging.
-  const ripgrep = inputs.some(isRipgrep) ? [section("ripgrep (MIT)", mitLicence("2015 Andrew Gallant"))] : [];
+  const ripgrep = inputs.some(isRipgrep) ? [ripgrepNotice()] : [];
   const folders = new Set(paths.flatMap((path) => PACKAGE_FOLDER.exec(path)?.[0] ?? []));
   return [bunNotice(), catalogNotice(), ...ripgrep, ...[...folders].sort().map(packageNotice)].join("\n");
 }
