@@ -16,7 +16,7 @@ import { Failure } from "../wire/failure.ts";
 const MAX_LINKS = 40;
 
 /** Linux's flag for a descriptor that only marks a place, and so needs no permission to read it. */
-const O_PATH = 0o10000000;
+export const O_PATH = 0o10000000;
 
 /** Only Linux says where a descriptor leads. Elsewhere a folder on the way can be swapped for a link unnoticed. */
 const DESCRIPTORS = process.platform === "linux" ? "/proc/self/fd" : undefined;

@@ -15,8 +15,10 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as fc from "fast-check";
+import { readBlocks } from "../../src/tools/builtin/files/lines.ts";
 import { literalsOf } from "../../src/tools/builtin/files/search/literals.ts";
 import { loosePattern } from "../../src/tools/builtin/files/search/loose-pattern.ts";
+import { matchingLines } from "../../src/tools/builtin/files/search/matches.ts";
 import { literalTest } from "../../src/tools/builtin/files/search/reading.ts";
 import {
   filesWithout,
@@ -110,6 +112,22 @@ test("ripgrep rules out no file in which JavaScript finds a match", async () => 
     { seed: 16, numRuns: 300 },
   );
   expect(useful).toBeGreaterThan(runs / 2);
+});
+
+test("skipping blocks finds the lines that matching each one does, however the file is cut", async () => {
+  const chunks = fc.array(
+    fc.array(fc.constantFrom(...BYTES), { maxLength: 6 }).map((pieces) => Buffer.concat(pieces)),
+  );
+  await fc.assert(
+    fc.asyncProperty(pattern, fc.constantFrom("", "i", "u"), chunks, async (source, flags, pieces) => {
+      const regex = await Promise.try(() => new RegExp(source, flags)).catch(() => fc.pre(false));
+      const expected = linesOf(Buffer.concat(pieces)).flatMap((text, index) =>
+        regex.test(text) ? { number: index + 1, text, role: "match" } : [],
+      );
+      expect([...matchingLines(readBlocks(pieces, 1000), regex)]).toEqual(expected);
+    }),
+    { seed: 16, numRuns: 2000 },
+  );
 });
 
 /** Sketches a folder in this process, and gives a function that names the files which are then left to search. */

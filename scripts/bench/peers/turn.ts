@@ -82,10 +82,13 @@ export async function runTurn(
 
   const started = performance.now();
   const child = Bun.spawn(product.command, { cwd, env, stderr: "pipe" });
-  const sampler = setInterval(
-    () => (turn.peakMiB = Math.max(turn.peakMiB, memory(child.pid, "VmHWM"))),
-    SAMPLE_MS,
-  );
+  let lastMiB = 0;
+  const sampler = setInterval(() => {
+    // A size must be seen twice, since a child that is just starting seems as large as its parent.
+    const nowMiB = memory(child.pid, "VmHWM");
+    turn.peakMiB = Math.max(turn.peakMiB, Math.min(lastMiB, nowMiB));
+    lastMiB = nowMiB;
+  }, SAMPLE_MS);
   const output = Promise.all([child.stdout.text(), child.stderr.text()]);
   await child.exited;
   turn.wallMs = performance.now() - started;

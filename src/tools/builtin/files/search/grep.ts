@@ -1,5 +1,5 @@
 // One grep over a list of files.
-import { isUtf8File, type Line, linesOf, matchingLines } from "./matches.ts";
+import { blocksOf, isUtf8File, type Line, matchingLines } from "./matches.ts";
 import { nearPatterns, readPattern } from "./patterns.ts";
 
 export interface Grep {
@@ -26,7 +26,7 @@ function nearMatch(pattern: string, paths: string[], show: Show): string[] {
   for (const near of nearPatterns(pattern)) {
     const regex = readPattern(near);
     for (const path of paths) {
-      const [line] = matchingLines(linesOf(path), regex);
+      const [line] = matchingLines(blocksOf(path), regex);
       if (line) return [`[The pattern ${near} would match ${show(path)}:${line.number}:${line.text}]`];
     }
   }
@@ -76,9 +76,15 @@ async function showFiles(found: Found, show: Show, isCounted: boolean): Promise<
   return [...results, ...remarks];
 }
 
+/** How a search stands, which changes as it goes. */
+export interface Progress {
+  patterns(): RegExp[];
+  matches(): number;
+}
+
 export interface Scope {
   /** The files to search. It may leave out those in which none of the patterns matches. */
-  paths(patterns: () => RegExp[]): Iterable<string> | AsyncIterable<string>;
+  paths(progress: Progress): Iterable<string> | AsyncIterable<string>;
   isKept(path: string): boolean;
   show: Show;
 }
@@ -88,17 +94,18 @@ export async function grep(request: Grep, { paths, isKept, show }: Scope): Promi
   const regex = readPattern(pattern);
   const near = nearPatterns(pattern).map(readPattern);
   const forHint: string[] = [];
-  let hasMatch = false;
-  const needsHint = (): boolean => !hasMatch && forHint.length < MAX_FILES_FOR_HINT;
+  let matches = 0;
+  const needsHint = (): boolean => matches === 0 && forHint.length < MAX_FILES_FOR_HINT;
 
   function* linesIn(path: string): Generator<Line> {
-    for (const line of matchingLines(linesOf(path), regex, output === "content" ? context : 0)) {
-      hasMatch = true;
+    for (const line of matchingLines(blocksOf(path), regex, output === "content" ? context : 0)) {
+      if (line.role !== "context") matches++;
       yield line;
     }
   }
   async function* found(): Found {
-    for await (const path of paths(() => (needsHint() ? [regex, ...near] : [regex]))) {
+    const patterns = (): RegExp[] => (needsHint() ? [regex, ...near] : [regex]);
+    for await (const path of paths({ patterns, matches: () => matches })) {
       if (isKept(path)) continue;
       if (needsHint()) forHint.push(path);
       yield { path, lines: linesIn(path) };

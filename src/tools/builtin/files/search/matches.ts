@@ -1,10 +1,13 @@
 // The lines of one file that a search shows.
 import { closeSync, fstatSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { chunksOf, isBinary, peek, readLines } from "../lines.ts";
+import { chunksOf, isBinary, linesIn, peek, readBlocks } from "../lines.ts";
+import { blockPattern } from "./block-pattern.ts";
 import { tryToOpen } from "./reading.ts";
 
-export const MAX_LINE_LENGTH = 16 * 1024 * 1024;
+const MAX_LINE_LENGTH = 16 * 1024 * 1024;
+/** A match makes its whole block be split into lines. */
+const BLOCK_BYTES = 16 * 1024;
 const EXCERPT_LENGTH = 300;
 
 export interface Line {
@@ -20,8 +23,8 @@ function excerpt(line: string, position: number): string {
   return `${from > 0 ? "…" : ""}${line.slice(from, to)}${to < line.length ? "…" : ""}`;
 }
 
-/** A file's lines, in batches. There are none for what is binary or not a regular file. */
-export function* linesOf(path: string, options?: { fatal: boolean }): Generator<string[]> {
+/** A file's text, in blocks of lines. There are none for what is binary or not a regular file. */
+export function* blocksOf(path: string, options?: { fatal: boolean }): Generator<string> {
   const fd = tryToOpen(dirname(path), basename(path));
   if (fd === undefined) return;
   try {
@@ -29,7 +32,11 @@ export function* linesOf(path: string, options?: { fatal: boolean }): Generator<
     const start = stats.isFile() && peek(fd);
     if (!start || isBinary(start)) return;
     // Most files are so short that they need no second read.
-    yield* readLines(start.length === stats.size ? [start] : chunksOf(fd), MAX_LINE_LENGTH, options);
+    yield* readBlocks(
+      start.length === stats.size ? [start] : chunksOf(fd, BLOCK_BYTES),
+      MAX_LINE_LENGTH,
+      options,
+    );
   } finally {
     closeSync(fd);
   }
@@ -37,20 +44,31 @@ export function* linesOf(path: string, options?: { fatal: boolean }): Generator<
 
 export function isUtf8File(path: string): boolean {
   try {
-    for (const _ of linesOf(path, { fatal: true }));
+    for (const _ of blocksOf(path, { fatal: true }));
     return true;
   } catch {
     return false;
   }
 }
 
+function countLineEnds(block: string): number {
+  let count = 0;
+  for (let at = block.indexOf("\n"); at >= 0; at = block.indexOf("\n", at + 1)) count++;
+  return count;
+}
+
 /** The matches, each with up to `context` lines on either side. No line comes twice. */
-export function* matchingLines(batches: Iterable<string[]>, pattern: RegExp, context = 0): Generator<Line> {
+export function* matchingLines(blocks: Iterable<string>, pattern: RegExp, context = 0): Generator<Line> {
   const before: Line[] = [];
   let number = 0;
   let shownThrough = 0;
-  for (const lines of batches) {
-    for (const line of lines) {
+  const anywhere = context === 0 && blockPattern(pattern);
+  for (const block of blocks) {
+    if (anywhere && block.length <= MAX_LINE_LENGTH && !anywhere.test(block)) {
+      number += countLineEnds(block);
+      continue;
+    }
+    for (const line of linesIn(block)) {
       number++;
       const position = line.search(pattern);
       if (position >= 0) {

@@ -23,15 +23,9 @@ function enter(folder: string): boolean {
   }
 }
 
-/** Goes to a folder without checking the way, for work that a link cannot mislead. */
-export function leaveFor(folder: string): boolean {
+export function leave(): void {
   currentFolder = undefined;
-  try {
-    process.chdir(folder);
-    return true;
-  } catch {
-    return false;
-  }
+  process.chdir("/");
 }
 
 export function tryToOpen(folder: string, name: string): number | undefined {
@@ -68,10 +62,6 @@ export function* windowsOf(fd: number): Generator<Buffer> {
   }
 }
 
-/** A line that is too long to search gets a note, so its file must not be ruled out. */
-export const mayHaveLongLine = (window: Buffer): boolean =>
-  window.length === WINDOW_BYTES && !window.includes(10);
-
 /** Gives a test of whether a file may hold the literals, which is far quicker than matching its lines. */
 export function literalTest(literals: Literals): (folder: string, name: string) => boolean {
   const longest = literals.map((texts) => texts.reduce((a, b) => (b.length > a.length ? b : a)));
@@ -83,8 +73,5 @@ export function literalTest(literals: Literals): (folder: string, name: string) 
     for (let index = 0; index * 4 < window.length; index++) (words[index] as number) |= 0x20202020;
     return needles.some((needle) => window.includes(needle));
   }
-  return (folder, name) =>
-    withFile(folder, name, (fd) =>
-      windowsOf(fd).some((window) => mayHaveLongLine(window) || holdsNeedle(window)),
-    ) ?? false;
+  return (folder, name) => withFile(folder, name, (fd) => windowsOf(fd).some(holdsNeedle)) ?? false;
 }

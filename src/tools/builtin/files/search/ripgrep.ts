@@ -15,7 +15,6 @@ import { dirname, join } from "node:path";
 import { dependencies } from "../../../../../package.json";
 import { inspect } from "../../../../sandbox/paths.ts";
 import { newId } from "../../../../system/ids.ts";
-import { MAX_LINE_LENGTH } from "./matches.ts";
 import { CLOCK_TICK_MS } from "./stamps.ts";
 
 const FLAGS = [
@@ -28,8 +27,8 @@ const FLAGS = [
   "--hidden",
   "--no-unicode",
   "--encoding=none",
-  // A line that is too long to search gets a note, so its file must not be ruled out.
-  `--max-filesize=${MAX_LINE_LENGTH}`,
+  // It holds a whole line in memory, and a file may be one line.
+  "--max-filesize=64M",
 ];
 
 /** The paths are literal so that the compiler embeds the one for its target. Windows goes without. */

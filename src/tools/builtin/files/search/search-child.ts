@@ -7,11 +7,11 @@ import { describeError } from "../../../../wire/failure.ts";
 import { notText, openFile } from "../files.ts";
 import { isBinary, peek } from "../lines.ts";
 import { keptFromReading, locate, showPath } from "../place.ts";
-import { type Grep, grep, MAX_FILES, NOTHING, otherEncoding, tooMany } from "./grep.ts";
+import { type Grep, grep, MAX_FILES, NOTHING, otherEncoding, type Progress, tooMany } from "./grep.ts";
 import { literalsOf } from "./literals.ts";
 import { isUtf8File } from "./matches.ts";
 import { nearFiles, nearPaths } from "./near-paths.ts";
-import { leaveFor, literalTest } from "./reading.ts";
+import { leave, literalTest } from "./reading.ts";
 import { sift } from "./sift.ts";
 import { narrowBySketch, sketchBacklog } from "./sketches.ts";
 import { pathsOf, type Run, walkRuns } from "./walk.ts";
@@ -65,12 +65,18 @@ function checkNamedFile({ layout, start }: Search): string[] {
 }
 
 /** Three sieves, each slower and finer than the last, rule out files before JavaScript matches their lines. */
-async function* candidates(search: Search, patterns: () => RegExp[]): AsyncGenerator<string> {
+async function* candidates(search: Search, progress: Progress): AsyncGenerator<string> {
   const { layout, cache, files = "*" } = search;
-  const literals = literalsOf(patterns());
+  const literals = literalsOf(progress.patterns());
   const runs = narrowBySketch(findRuns(search), literals);
   const holdsLiterals = literals ? literalTest(literals) : () => true;
-  for await (const run of sift(runs, { root: layout.root, cache, names: basename(files), patterns })) {
+  for await (const run of sift(runs, {
+    root: layout.root,
+    cache,
+    names: basename(files),
+    hasLiterals: !!literals,
+    ...progress,
+  })) {
     yield* pathsOf([run], holdsLiterals);
   }
 }
@@ -82,7 +88,7 @@ async function findLines(search: Search, request: Grep): Promise<string[]> {
     isKept: keptFromReading(layout.root, search.stops),
   };
   if (inspect(start)?.isDirectory()) {
-    const lines = await grep(request, { ...scope, paths: (patterns) => candidates(search, patterns) });
+    const lines = await grep(request, { ...scope, paths: (progress) => candidates(search, progress) });
     return lines[0] === NOTHING && findFiles(search).next().done ? [NOTHING, ...nearGlob(search)] : lines;
   }
   if (scope.isKept(start)) return [NOTHING];
@@ -111,11 +117,9 @@ async function replyTo(search: Search): Promise<Reply> {
 
 /** Answers each `Search` that the parent sends. */
 export function serveSearches(): Promise<void> {
-  // The executable is slow to compile hot code, which suits everything but this.
-  Bun.unsafe.setJITPolicy(1);
   process.on("message", async (search: Search) => {
     // The folder that the process is in may have got another name.
-    leaveFor("/");
+    leave();
     process.send?.(await replyTo(search));
     void sketchBacklog();
   });

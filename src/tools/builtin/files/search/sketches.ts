@@ -1,33 +1,22 @@
 // Spares grep the files whose sketch shows that they hold no match, and makes the sketches.
 import { nextTask, shared } from "../../../../system/waiting.ts";
-import { isBinary, PEEK_BYTES } from "../lines.ts";
+import { isBinary, peek } from "../lines.ts";
 import { type Entry, hasRoom, keepSketch } from "./listings.ts";
 import type { Literals } from "./literals.ts";
-import { leaveFor, mayHaveLongLine, WINDOW_BYTES, windowsOf, withFile } from "./reading.ts";
+import { leave, WINDOW_BYTES, windowsOf, withFile } from "./reading.ts";
 import { bitsOf, EMPTY, FULL, mayHold, type Sketch, sketchOf } from "./sketch.ts";
-import { isContentSettled, isUnchanged } from "./stamps.ts";
+import { changedIn, isContentSettled } from "./stamps.ts";
 import { pathIn, type Run } from "./walk.ts";
 
 /** How long a search may have to wait for the sketching to pause. */
 const SLICE_MS = 1;
+const SPARSE_SHARE = 0.25;
 /** It does not pause within a file. */
 const MAX_FILE_BYTES = 32 * 1024 * 1024;
 
 function readSketch(fd: number, size: number): Sketch {
   if (size > MAX_FILE_BYTES) return FULL;
-  let verdict: Sketch | undefined;
-  function* windows(): Generator<Buffer> {
-    let isFirst = true;
-    for (const window of windowsOf(fd)) {
-      if (isFirst && isBinary(window.subarray(0, PEEK_BYTES))) verdict = EMPTY;
-      else if (mayHaveLongLine(window)) verdict = FULL;
-      if (verdict) return;
-      isFirst = false;
-      yield window;
-    }
-  }
-  const sketch = sketchOf(windows(), size);
-  return verdict ?? sketch;
+  return isBinary(peek(fd)) ? EMPTY : sketchOf(windowsOf(fd), size);
 }
 
 function sketchFile(entry: Entry, { folder, isLeftOut }: Run): void {
@@ -44,7 +33,8 @@ const backlog = new Map<Entry | undefined, Run>();
 /** Works only while the process would otherwise wait: for ripgrep, or for the next search. */
 export const sketchBacklog = shared(async () => {
   let pausedAt = 0;
-  for (const [key, run] of backlog) {
+  // From the end, so that it meets a search that is under way and does not follow it.
+  for (const [key, run] of [...backlog].reverse()) {
     for (const entry of run.files.filter(({ sketch }) => sketch === undefined && hasRoom())) {
       if (performance.now() - pausedAt > SLICE_MS) {
         await nextTask();
@@ -58,7 +48,7 @@ export const sketchBacklog = shared(async () => {
     }
     backlog.delete(key);
   }
-  leaveFor("/");
+  leave();
 });
 
 /** The runs, without the files that are known to hold none of these literals. */
@@ -67,15 +57,13 @@ export function* narrowBySketch(runs: Iterable<Run>, literals: Literals = [[]]):
   const mayMatch = ({ sketch }: Entry): boolean =>
     sketch === undefined || choices.some((bits) => mayHold(sketch, bits));
   for (const run of runs) {
-    // Through a link, the names would lead to other inodes, and so would only seem to have changed.
-    const isThere = run.files.some((entry) => !mayMatch(entry)) && leaveFor(run.folder);
-    const files = run.files.filter((entry) => {
-      if (mayMatch(entry)) return true;
-      if (isThere && isUnchanged(entry, entry.name)) return false;
+    for (const entry of changedIn(
+      run.folder,
+      run.files.filter((entry) => !mayMatch(entry)),
+    ))
       entry.sketch = undefined;
-      return true;
-    });
+    const files = run.files.filter(mayMatch);
     if (files.some(({ sketch }) => sketch === undefined)) backlog.set(run.files[0], run);
-    if (files.length > 0) yield { ...run, files };
+    if (files.length > 0) yield { ...run, files, isSparse: files.length < run.files.length * SPARSE_SHARE };
   }
 }

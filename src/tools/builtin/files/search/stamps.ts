@@ -1,6 +1,7 @@
 // When what was read earlier is sure to be current. Each use is checked against the inode's change time, which no
 // program can set, and which a write moves through any hard link. No watcher is trusted, so none can miss a change.
 import { readFileSync, type Stats, statfsSync } from "node:fs";
+import { O_PATH } from "../../../../sandbox/paths.ts";
 
 /** ext4, XFS, Btrfs and F2FS. On others, a change time may be cached, or miss a write to a mapping. */
 const PLAIN = new Set([0xef53, 0x58465342, 0x9123683e, 0xf2f52010]);
@@ -28,6 +29,8 @@ function loadLibrary() {
     const { dlopen } = require("bun:ffi") as typeof import("bun:ffi");
     return dlopen("libc.so.6", {
       fcntl: { args: ["i32", "i32", "i32"], returns: "i32" },
+      open: { args: ["ptr", "i32"], returns: "i32" },
+      close: { args: ["i32"], returns: "i32" },
       statx: { args: ["i32", "ptr", "i32", "u32", "ptr"], returns: "i32" },
     }).symbols;
   } catch {
@@ -38,15 +41,29 @@ function loadLibrary() {
 /** Without it, nothing counts as settled. */
 const libc = process.platform === "linux" ? loadLibrary() : undefined;
 
-const name = Buffer.alloc(8192);
+const text = Buffer.alloc(8192);
 const statx = new Uint32Array(64);
 
+function cString(path: string): Buffer {
+  text[text.write(path)] = 0;
+  return text;
+}
+
+const u64At = (word: number): number => (statx[word] ?? 0) + (statx[word + 1] ?? 0) * 2 ** 32;
+
 /** This runs for every file in every search, and `lstat` spends as long on its result as the kernel does on the file. */
-export function isUnchanged({ inode, changed }: Stamp, path: string): boolean {
-  name[name.write(path)] = 0;
-  if (libc?.statx(AT_FDCWD, name, AT_SYMLINK_NOFOLLOW, STATX_CTIME_AND_INO, statx) !== 0) return false;
-  const u64 = (at: number): number => (statx[at] ?? 0) + (statx[at + 1] ?? 0) * 2 ** 32;
-  return inode === u64(8) && changed === u64(24) * 1000 + (statx[26] ?? 0) / 1e6;
+export function isUnchanged({ inode, changed }: Stamp, path: string, folder = AT_FDCWD): boolean {
+  if (libc?.statx(folder, cString(path), AT_SYMLINK_NOFOLLOW, STATX_CTIME_AND_INO, statx) !== 0) return false;
+  return inode === u64At(8) && changed === u64At(24) * 1000 + (statx[26] ?? 0) / 1e6;
+}
+
+/** The way to the folder needs no check: through a link, the names lead to other inodes, which seem changed. */
+export function changedIn<File extends Stamp & { name: string }>(folder: string, files: File[]): File[] {
+  const fd = files.length > 0 ? (libc?.open(cString(folder), O_PATH) ?? -1) : -1;
+  if (fd < 0) return files;
+  const changed = files.filter((file) => !isUnchanged(file, file.name, fd));
+  libc?.close(fd);
+  return changed;
 }
 
 const fileSystems = new Map<number, number>();

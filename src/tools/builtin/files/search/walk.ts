@@ -37,8 +37,10 @@ function inheritedIgnores(root: string, start: string): Ignores[] {
 export interface Run {
   folder: string;
   files: Entry[];
-  /** How many entries the folder has. */
-  folderSize: number;
+  /** All that the folder holds. */
+  entries: Entry[];
+  /** Set if so few of its files are left that ripgrep, which reads whole folders, would be slower. */
+  isSparse?: boolean;
   /** Whether the file with this name and path is kept from every search. */
   isLeftOut(name: string, path: string): boolean;
 }
@@ -73,7 +75,6 @@ export function walkRuns(
     const ignores = hasRules ? [...readIgnores(folder, ".gitignore", compile), ...inherited] : inherited;
     const isLeftOut = (name: string, path: string): boolean =>
       hidden.has(path) || isEnvFile(name) || isIgnored(ignores, path);
-    const folderSize = entries.length;
     let files: Entry[] = [];
     for (const entry of entries) {
       const { name } = entry;
@@ -84,11 +85,11 @@ export function walkRuns(
       }
       const path = pathIn(folder, name);
       if (depth >= maxDepth || hidden.has(path) || isIgnored(ignores, `${path}/`)) continue;
-      if (files.length > 0) yield { folder, files, folderSize, isLeftOut };
+      if (files.length > 0) yield { folder, files, entries, isLeftOut };
       files = [];
       yield* visit(path, prefix + name + sep, ignores, depth + 1);
     }
-    if (files.length > 0) yield { folder, files, folderSize, isLeftOut };
+    if (files.length > 0) yield { folder, files, entries, isLeftOut };
   }
   return visit(start, "", inheritedIgnores(layout.root, start), 1);
 }
