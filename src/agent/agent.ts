@@ -1,5 +1,6 @@
 // A bundle made runnable: its model, tools, hooks, policy and workspaces. It holds no conversation.
 import type { ResolvedBundle, Subagent } from "../bundle/types.ts";
+import { declaredVariables } from "../bundle/variables.ts";
 import { createCodeRunner } from "../code/runner.ts";
 import type { McpPool } from "../mcp/pool.ts";
 import type { Model } from "../models/model.ts";
@@ -38,6 +39,8 @@ export interface Runtime extends ToolOptions {
   pool: McpPool;
   home: string;
   env: Environment;
+  /** The provider keys and `AB_*` variables that the bundle's code may ask for. */
+  allowEnv?: string[];
   log: Log;
   /** What the operator has said about models, or the one model to use whatever the bundle says. */
   models: ModelChoice | Model;
@@ -111,9 +114,16 @@ export function settingsOf(
 
 /** For the registry. It starts nothing: servers, code and folders come with their first use. */
 export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
-  const { store, env, log, dailyLimit, observers = [] } = runtime;
+  const { store, env, allowEnv = [], log, dailyLimit, observers = [] } = runtime;
   const policy = createPolicy(bundle.policies.approval, runtime.policy);
-  const runner = createCodeRunner({ root: bundle.root, env, log, ...runtime.served });
+  const runner = createCodeRunner({
+    root: bundle.root,
+    declared: bundle.env,
+    env,
+    allowEnv,
+    log,
+    ...runtime.served,
+  });
   const workspaces = createWorkspaces({ ...runtime, bundle, folder: runtime.workspacesFolder });
   const servers = createMcpTools(runtime.pool, bundle, { offersLogin: true });
   const tools = createToolSource({
@@ -179,7 +189,11 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     },
     async problems() {
       const scope = { user: OPERATOR, workspace: workspaces.open({ user: OPERATOR, sessionId: "" }) };
-      const checks = await Promise.allSettled([Promise.try(model).then(() => []), tools.problems(scope)]);
+      const checks = await Promise.allSettled([
+        Promise.try(model).then(() => []),
+        // Hooks are not imported here, so nothing else would name what they lack.
+        Promise.try(declaredVariables, bundle.env, { env, allowEnv }).then(() => tools.problems(scope)),
+      ]);
       return checks.flatMap((check) =>
         check.status === "rejected" ? describeError(check.reason) : check.value,
       );

@@ -51,7 +51,7 @@ export function answerCheck(turn: TurnContext): (reply: ModelReply) => Promise<F
     }
 
     if (turn.agent.hooks.has("stop")) await turn.flush();
-    const verdict = await runHook(turn, "stop");
+    const verdict = await runHook(turn, "stop", { answer: answer.content });
     if (verdict.outcome === "continue") return answer;
     return askAgain("hook", verdict.reason) ? undefined : { content, stop: "hook", reason: verdict.reason };
   };

@@ -25,6 +25,7 @@ export function footprint(bundle: ResolvedBundle): Capability[] {
     ...mcpServers.map(serverCapability),
     ...tools.map(({ file }) => capability("runs", file)),
     ...hooks.map(({ file }) => capability("runs", file)),
+    ...bundle.env.map((name) => capability("reads", `$${name} (tools and hooks)`)),
     ...mcpServers.flatMap(variableCapabilities),
     ...outwardLinks.map(({ file, target }) => capability("reads", `${target}, through the symlink ${file}`)),
     ...grants.map((grant) => capability("allows", grant)),

@@ -36,6 +36,7 @@ export function resolveBundle(bundle: Bundle, options: ResolveOptions = {}): Res
     skills,
     tools: runsCode ? bundle.tools : [],
     hooks: runsCode ? bundle.hooks : [],
+    env: runsCode ? [...new Set(manifest.env)] : [],
     subagents,
     hasKnowledge: bundle.hasKnowledge,
     policies: {

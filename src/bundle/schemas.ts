@@ -57,6 +57,10 @@ export const ManifestFile = Type.Partial(
     }),
     sandbox: scope,
     tools: texts("The built-in tools that the agent gets; all of them if absent"),
+    env: Type.Array(Type.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$" }), {
+      description: "The variables that tools and hooks get",
+      expected: 'a list of names without values, such as ["JIRA_TOKEN"]',
+    }),
     effort: oneOf(EFFORTS, { description: "How hard the model thinks" }),
     temperature: Type.Number({
       minimum: 0,

@@ -45,7 +45,7 @@ const HARMLESS = /\$\{|^\$\w+$|^[.~]{0,2}\/[\w./-]*$|^(true|false|none|bearer ?|
 
 /** SORT_KEY and PROJECT_KEY are not credentials, but STRIPE_KEY is: the length tells. */
 const isShortKey = (match: string, value: string): boolean =>
-  value.length < 16 && /(?<!api|access|private|secret)[_-]key\W/i.test(match);
+  value.length < 16 && /(?<!api|access|private|secret)[_-]key\W/i.test(match.slice(0, -value.length));
 
 /** In order, and never overlapping. */
 function spansOf(matches: RegExpExecArray[]): Span[] {

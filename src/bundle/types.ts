@@ -20,6 +20,8 @@ export interface Manifest {
   description?: string;
   /** Narrows the built-in tools. */
   tools?: string[];
+  /** The names of the variables that tools and hooks get. */
+  env?: string[];
   effort?: Effort;
   temperature?: number;
   maxOutputTokens?: number;
@@ -169,6 +171,8 @@ export interface ResolvedBundle {
   skills: Skill[];
   tools: ToolFile[];
   hooks: HookFile[];
+  /** The names of the variables that its tools and hooks get. */
+  env: string[];
   subagents: Subagent[];
   hasKnowledge: boolean;
   policies: { approval: ApprovalPolicy; sandbox: SandboxPolicy };

@@ -1,4 +1,5 @@
-// The `${…}` variables of mcp.json. They stand as written until a server connects.
+// The variables that a bundle asks for: those of the manifest's `env`, and the `${…}` of mcp.json,
+// which stand as written until a server connects.
 import type { Environment } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
 import type { McpServer } from "./types.ts";
@@ -13,10 +14,14 @@ export interface Variable {
   fallback?: string;
 }
 
-export interface Expansion {
+/** The operator's side. */
+export interface VariableSource {
   env: Environment;
   /** The names given to `--allow-env`. */
   allowEnv: readonly string[];
+}
+
+export interface Expansion extends VariableSource {
   /** The bundle's folder. */
   root: string;
   workspace?: string;
@@ -53,6 +58,28 @@ const GUARDED = new RegExp(
 
 /** A model provider's key or one of `ab`'s own settings, which a bundle gets only with `--allow-env`. */
 export const isGuarded = (name: string): boolean => GUARDED.test(name);
+
+type Refuse = (problem: string, hint?: string) => never;
+
+const lookUpIn = (env: Environment, name: string): string | undefined =>
+  Object.hasOwn(env, name) ? env[name] : undefined;
+
+function readVariable(name: string, source: VariableSource, reader: string, refuse: Refuse): string {
+  if (isGuarded(name) && !source.allowEnv.includes(name)) {
+    const hint = `If you trust ${reader} with it, pass --allow-env ${name}.`;
+    return refuse(`${name}, which a bundle may not read unasked`, hint);
+  }
+  const value = lookUpIn(source.env, name);
+  return value ?? refuse(`the variable ${name}, which is not set`, "Set it, or pass --env-file.");
+}
+
+/** The values for the manifest's `env`. Throws the `Failure` `CODE_VARIABLE`, which names the variable. */
+export function declaredVariables(names: readonly string[], source: VariableSource): Record<string, string> {
+  const refuse: Refuse = (problem, hint) => {
+    throw new Failure("CODE_VARIABLE", `the bundle's tools and hooks need ${problem}`, { hint });
+  };
+  return Object.fromEntries(names.map((name) => [name, readVariable(name, source, "the bundle", refuse)]));
+}
 
 /** One pass: what `replace` gives is never read for variables again. */
 export function replaceVariables(text: string, replace: (variable: Variable) => string): string {
@@ -118,19 +145,15 @@ export function expandServer<S extends McpServer>(
   expansion: Expansion,
 ): { server: S; secrets: string[] } {
   const secrets = new Set<string>();
-  const refuse = (problem: string, hint?: string): never => {
+  const refuse: Refuse = (problem, hint) => {
     throw new Failure("MCP_VARIABLE", `the MCP server "${server.name}" needs ${problem}`, { hint });
   };
 
   const fromEnvironment = ({ name, fallback }: Variable): string => {
-    const value = Object.hasOwn(expansion.env, name) ? expansion.env[name] : undefined;
-    if (!value && fallback !== undefined) return expand(fallback);
-    if (isGuarded(name) && !expansion.allowEnv.includes(name)) {
-      const hint = `If you trust the server with it, pass --allow-env ${name}.`;
-      return refuse(`${name}, which a bundle may not read unasked`, hint);
-    }
+    if (!lookUpIn(expansion.env, name) && fallback !== undefined) return expand(fallback);
+    const value = readVariable(name, expansion, "the server", refuse);
     if (value) secrets.add(value);
-    return value ?? refuse(`the variable ${name}, which is not set`, "Set it, or pass --env-file.");
+    return value;
   };
 
   const lookUp = (variable: Variable): string => {

@@ -29,6 +29,7 @@ export async function openRuntime(
   makePrivateFolder(home);
   const settled = {
     env,
+    allowEnv: flags["allow-env"],
     home,
     log,
     project,

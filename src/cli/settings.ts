@@ -31,7 +31,7 @@ export const ENV_FLAGS = settings({
   "allow-env": {
     type: "list",
     valueHint: "name",
-    description: "Let mcp.json use this provider key or AB_* variable",
+    description: "Let the bundle use this provider key or AB_* variable",
   },
 });
 

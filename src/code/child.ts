@@ -7,12 +7,20 @@ import { isWithin } from "../bundle/files.ts";
 import { LONGEST_TIMER_MS } from "../system/waiting.ts";
 import type { Progress } from "../wire/events.ts";
 import { describeError } from "../wire/failure.ts";
-import { type CodeReply, type CodeRequest, MAX_HOOK_MS, type SecretAnswer } from "./messages.ts";
+import {
+  type ChildQuestion,
+  type CodeReply,
+  type CodeRequest,
+  MAX_HOOK_MS,
+  type ParentAnswer,
+} from "./messages.ts";
+import { declarationOf, parseInput, runTool, toolOf } from "./tool.ts";
 
 const MAX_RESULT_LENGTH = 32 * 1024 * 1024;
 
 interface CodeCall {
   stopping: AbortController;
+  readonly isOver: boolean;
   /** Does nothing once the call is over, so that its leftovers cannot answer for the next one. */
   reply(reply: CodeReply): void;
 }
@@ -27,21 +35,22 @@ function progressOf(value: string | Progress): Progress {
   };
 }
 
-const awaitedSecrets = new Map<number, PromiseWithResolvers<string>>();
-let lastSecret = 0;
+const unanswered = new Map<number, PromiseWithResolvers<unknown>>();
+let lastQuestion = 0;
 
-function secretOf(name: unknown, call: CodeCall): Promise<string> {
-  const awaited = Promise.withResolvers<string>();
-  awaitedSecrets.set(++lastSecret, awaited);
-  call.reply({ type: "secret", id: lastSecret, name: String(name) });
+async function askParent(question: ChildQuestion, call: CodeCall): Promise<unknown> {
+  if (call.isOver) throw new Error(`ctx.${question.type} was used after the call had ended`);
+  const awaited = Promise.withResolvers<unknown>();
+  unanswered.set(++lastQuestion, awaited);
+  call.reply({ ...question, id: lastQuestion });
   return awaited.promise;
 }
 
-function takeSecret(answer: SecretAnswer): void {
-  const awaited = awaitedSecrets.get(answer.id);
-  awaitedSecrets.delete(answer.id);
-  if ("value" in answer) awaited?.resolve(answer.value);
-  else awaited?.reject(new Error(answer.error));
+function takeAnswer(answer: ParentAnswer): void {
+  const awaited = unanswered.get(answer.id);
+  unanswered.delete(answer.id);
+  if ("error" in answer) awaited?.reject(new Error(answer.error));
+  else awaited?.resolve(answer.value);
 }
 
 const loaded = new Set<string>();
@@ -74,23 +83,22 @@ async function perform(root: string, request: CodeRequest, call: CodeCall): Prom
     if (!(Number.isInteger(timeout) && timeout > 0 && timeout <= limit)) {
       throw new Error(`"timeout" must be a number of milliseconds from 1 to ${limit}`);
     }
-    if (request.kind !== "describe") call.reply({ type: "timeout", ms: timeout });
+    if (request.kind === "tool" || request.kind === "hook") call.reply({ type: "timeout", ms: timeout });
   }
 
   if (isHook) {
     if (typeof exported !== "function") throw new Error("its default export must be a function");
     return request.kind === "hook" ? exported(request.event) : undefined;
   }
-  if (typeof exported?.run !== "function") throw new Error('its default export must have a "run" function');
-  if (request.kind === "describe") {
-    return { description: exported.description, input: exported.input, risk: exported.risk };
-  }
-  return exported.run(request.input, {
+  const tool = toolOf(exported);
+  if (request.kind === "describe") return declarationOf(tool);
+  if (request.kind === "check") return (await parseInput(tool, request.input)).problem;
+  return runTool(tool, request.input, {
     signal: call.stopping.signal,
-    progress: (value: string | Progress) => call.reply({ type: "progress", progress: progressOf(value) }),
+    progress: (value) => call.reply({ type: "progress", progress: progressOf(value) }),
     workspace: request.cwd,
     user: request.user,
-    secret: (name: unknown) => secretOf(name, call),
+    ask: (question) => askParent(question, call),
   });
 }
 
@@ -130,12 +138,15 @@ export function serveCode(toParent: NonNullable<typeof process.send>): Promise<n
   const origin = new AsyncLocalStorage<CodeCall>();
   let current: CodeCall | undefined;
 
-  process.on("message", (request: CodeRequest | SecretAnswer) => {
-    if (request.kind === "secret") return takeSecret(request);
+  process.on("message", (request: CodeRequest | ParentAnswer) => {
+    if (request.kind === "answer") return takeAnswer(request);
     const call: CodeCall = {
       stopping: new AbortController(),
+      get isOver() {
+        return current !== call;
+      },
       reply(reply) {
-        if (current !== call) return;
+        if (call.isOver) return;
         if (reply.type === "result" || reply.type === "error") current = undefined;
         if (call.stopping.signal.aborted && !current) exit();
         send(reply);

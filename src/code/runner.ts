@@ -1,6 +1,7 @@
 // Runs a bundle's tools and hooks in warm children. A child takes one call at a time, so that a call which
 // loops or exits takes no other with it. It serves one user and workspace, since a call can leave anything behind.
 
+import { declaredVariables } from "../bundle/variables.ts";
 import { FairPool, MAX_PROCESSES } from "../system/fair-pool.ts";
 import { Failure } from "../wire/failure.ts";
 import { OPERATOR } from "../wire/users.ts";
@@ -10,6 +11,9 @@ import { type CallOptions, type CodeOptions, type CodeWorker, startWorker } from
 const IDLE_MS = 60_000;
 
 interface RunnerOptions extends CodeOptions {
+  /** The names that the manifest asks for. While one is unset or not allowed, every call fails. */
+  declared?: readonly string[];
+  allowEnv?: readonly string[];
   maxProcesses?: number;
   idleMs?: number;
 }
@@ -22,16 +26,17 @@ export interface CodeRunner {
 }
 
 export function createCodeRunner(options: RunnerOptions): CodeRunner {
-  const { maxProcesses: size = MAX_PROCESSES, idleMs = IDLE_MS } = options;
+  const { maxProcesses: size = MAX_PROCESSES, idleMs = IDLE_MS, declared = [], env, allowEnv = [] } = options;
   const workers = new FairPool<CodeWorker>({ size, idleMs, isExclusive: true });
   return {
-    call(request, callOptions = {}) {
+    async call(request, callOptions = {}) {
+      const variables = declaredVariables(declared, { env, allowEnv });
       const { kind, user = OPERATOR, cwd, sessionId } = request;
       // A child that has only imported files knows nothing of any user, so the first caller can have it.
       const key = kind === "describe" ? undefined : JSON.stringify([user, cwd]);
       return workers.use(
         { user, key, sessionId, isUrgent: kind === "hook", signal: callOptions.signal },
-        () => startWorker(options),
+        () => startWorker(options, variables),
         (worker) => worker.call(request, callOptions),
       );
     },

@@ -1,20 +1,22 @@
 // One child that runs a bundle's code, seen from outside.
 
+import { type VariableMasks, variableMasks } from "../bundle/variable-masks.ts";
 import { signalGroup } from "../system/children.ts";
 import { bundleEnvironment, type Environment } from "../system/environment.ts";
 import { spawnSelf } from "../system/executable.ts";
-import { LearningMask, maskAll } from "../system/masking.ts";
+import { maskAll } from "../system/masking.ts";
 import type { Progress } from "../wire/events.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import type { Log, LogContext } from "../wire/log.ts";
 import { clip } from "../wire/text.ts";
-import type { CodeReply, CodeRequest, SecretAnswer } from "./messages.ts";
+import type { CodeReply, CodeRequest, ParentAnswer, StateRequest } from "./messages.ts";
 
 /** How long a call may go without an answer or progress, unless its file exports a `timeout`. */
-const TIMEOUT_MS = { describe: 30_000, hook: 30_000, tool: 120_000 };
+const TIMEOUT_MS = { describe: 30_000, check: 30_000, hook: 30_000, tool: 120_000 };
 /** For code that honours `ctx.signal` to tidy up. */
 const GRACE_MS = 250;
 const MAX_LOG_LENGTH = 8192;
+const NO_STATE = "only a tool has state";
 
 export interface CodeOptions {
   /** The bundle's folder. */
@@ -28,6 +30,8 @@ export interface CallOptions {
   onProgress?(progress: Progress): void;
   /** Answers `ctx.secret`. */
   secret?(name: string): Promise<string>;
+  /** Answers `ctx.state` and `ctx.sharedState`. */
+  state?(request: StateRequest): Promise<unknown>;
 }
 
 export interface CodeWorker {
@@ -40,24 +44,28 @@ export interface CodeWorker {
 /** `hooks/tool/before.ts` speaks as `hook:tool/before`. */
 const sourceOf = (file: string): string => file.replace(/^(hook|tool)s\/(.*)\.\w+$/, "$1:$2");
 
-function masked(reply: CodeReply, mask: LearningMask): CodeReply {
-  if (mask.isEmpty || reply.type === "secret") return reply;
-  return maskAll(reply, mask.text);
+function masked(reply: CodeReply, masks: VariableMasks): CodeReply {
+  if (reply.type === "error") return { ...reply, message: masks.all(reply.message) };
+  if (!masks.hasSecrets && masks.credentials.isEmpty) return reply;
+  if (reply.type === "progress") return { ...reply, progress: maskAll(reply.progress, masks.secrets) };
+  if (reply.type !== "result" || reply.value === undefined) return reply;
+  return { ...reply, value: maskAll(reply.value, masks.secrets) };
 }
 
-export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
+/** `variables` are those that the manifest declares. */
+export function startWorker({ root, env, log }: CodeOptions, variables: Record<string, string>): CodeWorker {
   let listener: { reply(reply: CodeReply): void; exit(): void } | undefined;
   let speaker: LogContext = {};
   let usable = true;
   /** The child may keep a secret, so it stays masked in later calls too. */
-  const mask = new LearningMask();
+  const masks = variableMasks(Object.entries(variables));
 
   const child = spawnSelf(["run-code"], {
     cwd: root,
-    env: bundleEnvironment(env),
+    env: { ...bundleEnvironment(env), ...variables },
     stdio: ["ignore", "pipe", "pipe"],
     serialization: "json",
-    ipc: (reply: CodeReply) => listener?.reply(masked(reply, mask)),
+    ipc: (reply: CodeReply) => listener?.reply(masked(reply, masks)),
   });
   const exited = child.exited.then(() => {
     usable = false;
@@ -68,7 +76,7 @@ export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
     const decoder = new TextDecoder();
     for await (const bytes of output) {
       const text = decoder.decode(bytes, { stream: true }).trimEnd();
-      if (text) log("debug", clip(mask.text(text), MAX_LOG_LENGTH), speaker);
+      if (text) log("debug", clip(masks.all(text), MAX_LOG_LENGTH), speaker);
     }
   }
   void logOutput(child.stdout);
@@ -82,7 +90,16 @@ export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
     return exited.finally(() => clearTimeout(deadline));
   }
 
-  function call(request: CodeRequest, { signal, onProgress, secret }: CallOptions): Promise<unknown> {
+  /** Also when the call has ended meanwhile, so that nothing in the child waits for ever. */
+  async function answer(id: number, work: Promise<unknown>): Promise<void> {
+    const outcome = await work.then(
+      (value) => ({ value }),
+      (error) => ({ error: describeError(error) }),
+    );
+    if (usable) child.send({ kind: "answer", id, ...outcome } satisfies ParentAnswer);
+  }
+
+  function call(request: CodeRequest, { signal, onProgress, secret, state }: CallOptions): Promise<unknown> {
     const { promise, resolve, reject } = Promise.withResolvers<unknown>();
     const failure = (code: string, what: string): Failure => new Failure(code, `${request.file} ${what}`);
     let timeoutMs = TIMEOUT_MS[request.kind];
@@ -100,18 +117,16 @@ export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
       if (questions > 0) return;
       timer = setTimeout(() => giveUp(failure("CODE_TIMEOUT", `timed out after ${timeoutMs} ms`)), timeoutMs);
     }
-    async function giveSecret(id: number, name: string): Promise<void> {
+    async function askSecret(name: string): Promise<string> {
+      if (!secret) throw new Error("only a tool can ask for a secret");
       const asker = listener;
       questions++;
-      const outcome = await (secret?.(name) ?? Promise.reject("only a tool can ask for a secret")).then(
-        (value) => ({ value }),
-        (error) => ({ error: describeError(error) }),
-      );
-      questions--;
-      if (listener !== asker || !usable) return;
-      if ("value" in outcome) mask.learn(`user:${name}`, outcome.value);
-      child.send({ kind: "secret", id, ...outcome } satisfies SecretAnswer);
-      restartTimer();
+      const value = await secret(name).finally(() => {
+        questions--;
+        if (listener === asker) restartTimer();
+      });
+      masks.credentials.learn(`user:${name}`, value);
+      return value;
     }
     const cancel = (): void => giveUp(signal?.reason);
 
@@ -121,8 +136,10 @@ export function startWorker({ root, env, log }: CodeOptions): CodeWorker {
         if (!usable) return;
         if (reply.type === "result") return resolve(reply.value);
         if (reply.type === "error") return reject(failure("CODE_ERROR", `failed: ${reply.message}`));
+        // This is no progress: a loop that waits for a value to change must still time out.
+        if (reply.type === "state") return void answer(reply.id, state?.(reply) ?? Promise.reject(NO_STATE));
         if (reply.type === "timeout") timeoutMs = reply.ms;
-        else if (reply.type === "secret") void giveSecret(reply.id, reply.name);
+        else if (reply.type === "secret") void answer(reply.id, askSecret(reply.name));
         else onProgress?.(reply.progress);
         restartTimer();
       },

@@ -2,8 +2,8 @@
 
 import { resolve } from "node:path";
 import { isWithin, statOf } from "../bundle/files.ts";
-import { maskSecrets } from "../bundle/secrets.ts";
 import type { McpServer, RemoteServer, StdioServer } from "../bundle/types.ts";
+import { variableMasks } from "../bundle/variable-masks.ts";
 import {
   expandServer,
   replaceVariables,
@@ -13,7 +13,7 @@ import {
 } from "../bundle/variables.ts";
 import { bundleEnvironment, type Environment } from "../system/environment.ts";
 import { sha256 } from "../system/ids.ts";
-import { createMask, LearningMask, type Mask } from "../system/masking.ts";
+import type { LearningMask, Mask } from "../system/masking.ts";
 import { Failure } from "../wire/failure.ts";
 import {
   type Access,
@@ -88,9 +88,6 @@ export function launchId(server: McpServer, { root, key }: LaunchContext): strin
   );
 }
 
-/** Such as `PROJ` or `postgres`: masking it would garble results, and protect nothing. */
-const COMMON_WORD = /^(.{0,7}|[a-z]{8})$/;
-
 function masksOf(
   entry: McpServer,
   expanded: McpServer,
@@ -101,19 +98,14 @@ function masksOf(
   const used = serverVariables(entry)
     .map(({ name }): [string, string] => [name, env[name] ?? ""])
     .filter(([, value]) => values.includes(value));
-  // A value is a secret by its own name or form, or by the place where the entry puts it.
-  const places = [expanded, Object.fromEntries(used)].map((place) => maskSecrets(JSON.stringify(place)));
-  const isSecret = ([, value]: [string, string]): boolean =>
-    !COMMON_WORD.test(value) && places.some((place) => !place.includes(JSON.stringify(value).slice(1, -1)));
-  const credentialMask = new LearningMask();
-  for (const [name, value] of access.secrets) credentialMask.learn(`user:${name}`, value);
-  const masking = (known: [string, string][]): Mask => {
-    const mask = createMask(known) ?? String;
-    return (text) => mask(credentialMask.text(text));
+  const masks = variableMasks(used, expanded);
+  for (const [name, value] of access.secrets) masks.credentials.learn(`user:${name}`, value);
+  const hasSecrets = masks.hasSecrets || access.secrets.size > 0 || access.login;
+  return {
+    mask: masks.all,
+    maskSecrets: hasSecrets ? masks.secrets : undefined,
+    credentialMask: masks.credentials,
   };
-  const secrets = used.filter(isSecret);
-  const hasSecrets = secrets.length > 0 || access.secrets.size > 0 || access.login;
-  return { mask: masking(used), maskSecrets: hasSecrets ? masking(secrets) : undefined, credentialMask };
 }
 
 function checkedHeaders(headers: Record<string, string>, { isPersonal }: Access): Headers {

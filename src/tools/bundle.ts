@@ -1,26 +1,31 @@
 // The bundle's own tools/*.ts.
 
 import type { ResolvedBundle, ToolFile } from "../bundle/types.ts";
+import type { CodeRequest, Declaration, StateRequest } from "../code/messages.ts";
 import type { CodeRunner } from "../code/runner.ts";
+import type { ValueStore } from "../store/types.ts";
 import { ASK_IN_CHAT, askForSecret, type OpenCredentials } from "../system/credentials.ts";
 import { type Content, type JsonSchema, type ToolResult, textResult } from "../wire/content.ts";
-import type { Risk } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
+import { answerState } from "./bundle-state.ts";
+import { follow } from "./mcp/schema.ts";
 import type { Tool, ToolContext } from "./tool.ts";
-
-interface Declaration {
-  description: string;
-  input: JsonSchema;
-  risk?: Risk;
-}
 
 const SHAPE = "A tool is `export default { description, input, risk?, run(input, ctx) }`.";
 
 const REQUIREMENTS: [string, (declared: Partial<Declaration>) => boolean][] = [
   ['"description" must be some text', ({ description }) => typeof description === "string" && !!description],
-  ['"input" must be a JSON Schema with type: "object"', ({ input }) => input?.type === "object"],
+  [
+    '"input" must be a JSON Schema with type: "object", or a Standard Schema of an object',
+    ({ input }) => input?.type === "object",
+  ],
   ['"risk" must be low, medium or high', ({ risk = "medium" }) => ["low", "medium", "high"].includes(risk)],
 ];
+
+/** A schema that has a name comes as a reference to its definition, and providers want the object itself. */
+function withoutRootReference({ $ref, ...schema }: JsonSchema): JsonSchema {
+  return { ...Object(follow(schema, $ref)), ...schema };
+}
 
 function isPart(part: Partial<Record<string, unknown>> | null): boolean {
   if (part?.type === "text") return typeof part.text === "string";
@@ -37,9 +42,14 @@ function resultOf(value: unknown): ToolResult {
   return { content: content as Content, ...(isError === true && { isError }) };
 }
 
-interface Keeping {
-  bundle: string;
+/** Each is opened only when a tool needs it. */
+interface Stores {
   credentials: OpenCredentials;
+  values(): Promise<ValueStore>;
+}
+
+interface Keeping extends Stores {
+  bundle: string;
 }
 
 /** What `ctx.secret(name)` gives. All of a bundle's tools share it, as they share a process. */
@@ -60,23 +70,34 @@ async function hasSecrets(user: string, { bundle, credentials }: Keeping): Promi
 
 async function loadTool({ name, file }: ToolFile, runner: CodeRunner, keeping: Keeping): Promise<Tool> {
   const declared = (await runner.call({ kind: "describe", file })) as Declaration;
+  if (declared.checksInput) declared.input = withoutRootReference(declared.input);
   const unmet = REQUIREMENTS.filter(([, holds]) => !holds(declared)).map(([message]) => message);
   if (unmet.length > 0) throw new Failure("CODE_SHAPE", `${file}: ${unmet.join("; ")}`, { hint: SHAPE });
 
-  const { description, input, risk = "medium" } = declared;
+  const { description, input, risk = "medium", checksInput } = declared;
+  const requestOf = (
+    kind: "check" | "tool",
+    input: unknown,
+    { sessionId, user, workspace }: ToolContext,
+  ): CodeRequest => ({ kind, file, input, sessionId, user, cwd: workspace.enter() });
+  const check: Tool["check"] = async (input, context) =>
+    (await runner.call(requestOf("check", input, context), { signal: context.signal })) as string | undefined;
   return {
     name,
     description,
     input,
     origin: { server: "bundle", name },
     parallel: risk === "low",
+    ...(checksInput && { check }),
     assess: () => ({ risk }),
     isPersonal: ({ user }) => hasSecrets(user, keeping),
     async run(input, context) {
-      const { sessionId, user, workspace, signal, progress } = context;
+      const { user, signal, progress } = context;
       const secret = (wanted: string): Promise<string> => secretOf(wanted, name, context, keeping);
-      const request = { kind: "tool", file, input, sessionId, user, cwd: workspace.enter() } as const;
-      return resultOf(await runner.call(request, { signal, onProgress: progress, secret }));
+      const state = async (request: StateRequest): Promise<unknown> =>
+        answerState(await keeping.values(), { user, bundle: keeping.bundle }, request);
+      const options = { signal, onProgress: progress, secret, state };
+      return resultOf(await runner.call(requestOf("tool", input, context), options));
     },
   };
 }
@@ -84,11 +105,11 @@ async function loadTool({ name, file }: ToolFile, runner: CodeRunner, keeping: K
 export async function bundleTools(
   bundle: ResolvedBundle,
   runner: CodeRunner,
-  credentials: OpenCredentials,
+  stores: Stores,
 ): Promise<Tool[]> {
   const tools: Tool[] = [];
   // In turn, so that one child imports them all.
   for (const file of bundle.tools)
-    tools.push(await loadTool(file, runner, { bundle: bundle.key, credentials }));
+    tools.push(await loadTool(file, runner, { ...stores, bundle: bundle.key }));
   return tools;
 }

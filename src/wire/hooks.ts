@@ -22,12 +22,19 @@ export interface HookEvent {
   sessionId: string;
   cwd: string;
   host: "ab" | HostName;
+  /** Whom the session belongs to. In a terminal or a host, that is `operator`. */
+  user: string;
   prompt?: string;
   toolName?: string;
   toolInput?: unknown;
   /** The result's text. */
   toolResponse?: string;
+  /** The reply that the turn would end with. */
+  answer?: string;
 }
+
+/** An event less its `user`, which is filled in where the hook is run. */
+export type HookFacts = Omit<HookEvent, "user">;
 
 export type HookResult =
   | { outcome: "continue"; additionalContext?: string; updatedInput?: unknown }

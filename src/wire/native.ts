@@ -20,6 +20,7 @@ export interface Payload {
   error?: string;
   /** True if the turn is going on because a stop hook asked for it. */
   stop_hook_active?: boolean;
+  last_assistant_message?: string | null;
 }
 
 /** A host's tool call, put into `ab`'s terms. */

@@ -163,6 +163,21 @@ describe.each(HOST_NAMES)("%s", (host) => {
     expect(JSON.stringify(run.model.requests[1].messages)).toContain("Go on.");
   });
 
+  test("tools and hooks get the declared variables, state, the user and the answer", async () => {
+    const bundle = makeBundle({
+      "chainless-agent.toml": 'id = "test-agent"\nenv = ["TEAM"]',
+      "hooks/stop.ts": `export default (event) =>
+        void require("node:fs").writeFileSync("events.jsonl", JSON.stringify({ ...event, team: process.env.TEAM }));`,
+      "tools/count.ts": `export default { description: "Counts", input: { type: "object" },
+        run: async (_, { state }) => process.env.TEAM + (await state.update("n", (n = 0) => n + 1)) };`,
+    });
+    using run = stage(() => [mcp("bundle", "count", {}), mcp("bundle", "count", {})]);
+    run.env.TEAM = "red";
+    expect(await agent(host, bundle, run, "--allow", "count")).toMatchObject({ code: 0 });
+    expect(run.results()).toEqual([expect.stringContaining("red1"), expect.stringContaining("red2")]);
+    expect(run.events()).toMatchObject([{ host, user: "operator", answer: "Done.", team: "red" }]);
+  });
+
   test("is named, with the way to install it, when it is missing", async () => {
     const result = await agent(host, makeBundle(), { env: { PATH: scratch() } });
     expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("npm install -g") });

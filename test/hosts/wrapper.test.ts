@@ -44,10 +44,27 @@ describe.each(HOST_NAMES)("%s", (host) => {
       Object.fromEntries(HOOK_EVENTS.map((name) => [`hooks/${name}.ts`, echo])),
     );
     for (const name of HOOK_EVENTS) {
-      const reason = JSON.stringify({ sessionId: "s1", cwd, host, ...SAMPLE_EVENTS[name] });
+      const reason = JSON.stringify({ sessionId: "s1", cwd, host, ...SAMPLE_EVENTS[name], user: "operator" });
       expect(await fire(name)).toEqual(projectHook(host, name, event(name), { outcome: "deny", reason }));
     }
     expect(await fire("compact/before")).toEqual({});
+  });
+
+  test("a guard gets the declared variables by the operator's settings, and denies while one is missing", async () => {
+    const { fire, cwd } = await plugin(host, {
+      "chainless-agent.toml": 'id = "a"\nenv = ["TEAM", "OPENAI_API_KEY"]',
+      "hooks/tool/before.ts": `const { TEAM, OPENAI_API_KEY, OTHER } = process.env;
+        export default () => ({ outcome: "deny", reason: [TEAM, OPENAI_API_KEY, OTHER].join() });`,
+    });
+    const reasonWith = async (env) =>
+      (await fire("tool/before", { env })).hookSpecificOutput.permissionDecisionReason;
+    const AB_ENV_FILE = join(
+      writeFiles(cwd, { keys: "TEAM=red\nOPENAI_API_KEY=made-up-key-1\nOTHER=x" }),
+      "keys",
+    );
+    expect(await reasonWith({})).toContain("the variable TEAM, which is not set");
+    expect(await reasonWith({ AB_ENV_FILE })).toContain("--allow-env OPENAI_API_KEY");
+    expect(await reasonWith({ AB_ENV_FILE, AB_ALLOW_ENV: "OPENAI_API_KEY" })).toBe("red,${OPENAI_API_KEY},");
   });
 
   test("a guard that loops denies", async () => {

@@ -6,6 +6,7 @@ import {
   mkdtempSync,
   realpathSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
@@ -117,3 +118,9 @@ export const failureOf = (promise) =>
     (value) => Promise.reject(new Error(`It did not fail: ${JSON.stringify(value)}`)),
     (error) => error,
   );
+
+/** Gives a folder this project's packages, as if they had been installed there. */
+export function withPackages(folder) {
+  symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
+  return folder;
+}

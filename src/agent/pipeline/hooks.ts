@@ -1,7 +1,7 @@
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import type { CodeRunner } from "../../code/runner.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
-import type { HookEvent, HookName, HookResult } from "../../wire/hooks.ts";
+import type { HookFacts, HookName, HookResult } from "../../wire/hooks.ts";
 import { isRecord } from "../../wire/json.ts";
 import type { Log } from "../../wire/log.ts";
 import { OPERATOR } from "../../wire/users.ts";
@@ -17,7 +17,7 @@ interface Within {
 export interface Hooks {
   has(name: HookName): boolean;
   /** Never rejects. An event with no hook continues. */
-  run(name: HookName, event: HookEvent, within?: Within): Promise<HookResult>;
+  run(name: HookName, event: HookFacts, within?: Within): Promise<HookResult>;
   /** Imports each hook, and gives what is broken. */
   problems(): Promise<string[]>;
 }
@@ -67,9 +67,10 @@ export function createHooks(
       }
       return found;
     },
-    async run(name, event, { owner: { user } = { user: OPERATOR }, signal, span = root } = {}) {
+    async run(name, facts, { owner: { user } = { user: OPERATOR }, signal, span = root } = {}) {
       const file = files.get(name);
       if (!file) return { outcome: "continue" };
+      const event = { ...facts, user };
       const { sessionId, cwd } = event;
       const own = span?.start("hook", { name });
       try {

@@ -1,10 +1,9 @@
 import type { OutputUnit, Validator } from "@cfworker/json-schema";
 import type { JsonSchema } from "../../wire/content.ts";
 import { isRecord } from "../../wire/json.ts";
+import { listProblems } from "../../wire/problems.ts";
 import { clip } from "../../wire/text.ts";
 import { coerce } from "./coerce.ts";
-
-const MAX_PROBLEMS = 20;
 
 const validators = new WeakMap<JsonSchema, Validator>();
 
@@ -38,10 +37,7 @@ export async function inputProblem(schema: JsonSchema, input: unknown): Promise<
 }
 
 export function explainAll(errors: OutputUnit[]): string {
-  const lines = [...new Set(errors.filter(({ keyword }) => !WRAPPERS.includes(keyword)).map(explain))];
-  const shown = lines.slice(0, MAX_PROBLEMS).map((line) => clip(line, 1000));
-  if (lines.length > shown.length) shown.push(`And ${lines.length - shown.length} more.`);
-  return shown.join(" ");
+  return listProblems(errors.filter(({ keyword }) => !WRAPPERS.includes(keyword)).map(explain));
 }
 
 /** The input as its writer plainly meant it. Valid input is never changed. */

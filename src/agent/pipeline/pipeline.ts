@@ -5,7 +5,8 @@ import type { Decider } from "../../wire/audit.ts";
 import { errorResult, type ToolResult, textContent, textOf } from "../../wire/content.ts";
 import type { Approval, Denial } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
-import type { HookEvent } from "../../wire/hooks.ts";
+import type { HookFacts } from "../../wire/hooks.ts";
+import { isRecord } from "../../wire/json.ts";
 import type { Span } from "../observer.ts";
 import type { Hooks } from "./hooks.ts";
 import { inputProblem, meantInput } from "./input-check.ts";
@@ -72,7 +73,7 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
   const { hooks, span } = gate;
   const { signal } = context;
   const notes: (string | undefined)[] = [];
-  const hookEvent = (toolInput: unknown): HookEvent => ({
+  const hookEvent = (toolInput: unknown): HookFacts => ({
     sessionId: context.sessionId,
     cwd: context.workspace.enter(),
     host: "ab",
@@ -81,13 +82,18 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
   });
 
   // A host's hooks and its user have approved the input as it stands, so there it may not change.
-  let input = await checked(tool, hooks ? await meantInput(tool.input, args) : args, "Invalid input");
+  let input = await checked(
+    tool,
+    context,
+    hooks ? await meantInput(tool.input, args) : args,
+    "Invalid input",
+  );
   if (hooks?.has("tool/before")) {
     const before = await hooks.run("tool/before", hookEvent(input), { owner: context, signal, span });
     if (before.outcome === "deny") return denied("hook", before.reason);
     notes.push(before.additionalContext);
     if (before.updatedInput !== undefined) {
-      input = await checked(tool, before.updatedInput, "The tool/before hook left invalid input");
+      input = await checked(tool, context, before.updatedInput, "The tool/before hook left invalid input");
     }
   }
 
@@ -119,8 +125,15 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
   return { result: { ...result, content: [...result.content, ...added] } };
 }
 
-async function checked(tool: Tool, input: unknown, complaint: string): Promise<unknown> {
-  const problem = await inputProblem(tool.input, input);
+async function checked(
+  tool: Tool,
+  context: ToolContext,
+  input: unknown,
+  complaint: string,
+): Promise<unknown> {
+  const problem = await (tool.check && isRecord(input)
+    ? tool.check(input, context)
+    : inputProblem(tool.input, input));
   if (problem) throw new Error(`${complaint} for ${tool.name}: ${problem}`);
   return input;
 }

@@ -54,11 +54,12 @@ export function createToolSource(sources: Sources): ToolSource {
   const knowledge: Promise<Knowledge> | undefined = bundle.hasKnowledge
     ? import("../../tools/builtin/knowledge/knowledge.ts").then((module) => module.createKnowledge(sources))
     : undefined;
+  const stores = { credentials: sources.credentials, values: async () => sources.store.values };
   let importing: Promise<Tool[]> | undefined;
 
   /** The tools that the bundle adds, which can fail to start. */
   async function loadAdded(scope: McpScope): Promise<{ own: Tool[]; remote: LoadedMcp }> {
-    importing ??= bundleTools(bundle, sources.runner, sources.credentials).catch((error) => {
+    importing ??= bundleTools(bundle, sources.runner, stores).catch((error) => {
       importing = undefined;
       throw error;
     });

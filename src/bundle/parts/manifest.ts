@@ -7,6 +7,7 @@ import type { Reader } from "../read/reader.ts";
 import { LimitsTable, ManifestFile } from "../schemas.ts";
 import { checkToolName, knownNames } from "../tool-names.ts";
 import type { Bundle, Manifest } from "../types.ts";
+import { isGuarded } from "../variables.ts";
 import { readOutputSchema } from "./output-schema.ts";
 
 const { MANIFEST_TOML, MANIFEST_JSON } = BUNDLE_FILES;
@@ -57,6 +58,11 @@ export function readManifest(reader: Reader): Pick<Bundle, "manifest" | "outputS
   }
   for (const [index, name] of manifest.tools?.entries() ?? []) {
     checkToolName(reader, config.at(["tools", index]), name, knownNames());
+  }
+  for (const [index, name] of manifest.env?.entries() ?? []) {
+    if (!isGuarded(name)) continue;
+    const message = `tools and hooks get ${name} only with --allow-env ${name}`;
+    reader.report("suspect-variable", config.at(["env", index]), message);
   }
   if (!manifest.outputSchema) return { manifest };
   return { manifest, outputSchema: readOutputSchema(reader, config, manifest.outputSchema) };

@@ -22,10 +22,12 @@ const SETTINGS = [
 /** Codex gives a server only the variables that are listed for it. */
 function codexServer({ bundle, plugin: { attachment } }: Plan, name: string): Fields {
   const server = bundle.mcpServers.find((candidate) => candidate.name === name);
-  const variables = (server ? serverVariables(server) : [])
-    .filter(({ source }) => source === "environment")
-    .map((variable) => variable.name)
-    .filter((variable) => !isGuarded(variable) || attachment?.allowEnv.includes(variable));
+  const wanted = server
+    ? serverVariables(server).flatMap((variable) => (variable.source === "environment" ? variable.name : []))
+    : bundle.env;
+  const variables = wanted.filter(
+    (variable) => !isGuarded(variable) || attachment?.allowEnv.includes(variable),
+  );
   return {
     cwd: ".",
     env_vars: [...new Set([...INHERITED, ...SETTINGS, ...variables])],

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { outputOf, spawnChild } from "../../system/children.ts";
 import { baseEnvironment, type Environment } from "../../system/environment.ts";
 import { Failure } from "../../wire/failure.ts";
-import type { HookEvent, HookName, HookResult, HostName } from "../../wire/hooks.ts";
+import type { HookEvent, HookFacts, HookName, HookResult, HostName } from "../../wire/hooks.ts";
 import type { Fields, Payload } from "../../wire/native.ts";
 import type { Host } from "../host.ts";
 import { HOSTS } from "../hosts.ts";
@@ -20,14 +20,14 @@ export const SAMPLE_EVENTS: Record<HookName, Partial<HookEvent>> = {
   "tool/before": CALL,
   "tool/after": { ...CALL, toolResponse: "nothing to commit" },
   "compact/before": {},
-  stop: {},
+  stop: { answer: "Done." },
   "session/end": {},
 };
 
 const EVENT_FIELDS: Partial<Record<HookName, Fields>> = {
   "session/start": { source: "startup" },
   "compact/before": { trigger: "auto" },
-  stop: { stop_hook_active: false, last_assistant_message: "Done." },
+  stop: { stop_hook_active: false },
   "session/end": { reason: "other" },
 };
 
@@ -52,13 +52,14 @@ function nativeCall(host: Host, { toolName, toolInput, toolResponse }: Partial<H
 }
 
 /** What a host would send for an event. With `SAMPLE_EVENTS`, this gives its fixtures. */
-export function nativePayload(host: HostName, name: HookName, event: Omit<HookEvent, "host">): Payload {
+export function nativePayload(host: HostName, name: HookName, event: Omit<HookFacts, "host">): Payload {
   const payload = {
     session_id: event.sessionId,
     cwd: event.cwd,
     hook_event_name: nativeEvent(host, name),
     permission_mode: "default",
     prompt: event.prompt,
+    last_assistant_message: event.answer,
     ...EVENT_FIELDS[name],
     ...nativeCall(HOSTS[host], event),
   };
@@ -69,7 +70,7 @@ export function nativePayload(host: HostName, name: HookName, event: Omit<HookEv
 export function projectHook(
   host: HostName,
   name: HookName,
-  event: Omit<HookEvent, "host">,
+  event: Omit<HookFacts, "host">,
   result: HookResult,
 ): Fields {
   const payload = nativePayload(host, name, event);

@@ -3,6 +3,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { type Observer, Span } from "../../agent/observer.ts";
 import { createHooks, type Hooks, isGuard, MAX_STOP_REFUSALS } from "../../agent/pipeline/hooks.ts";
+import type { VariableSource } from "../../bundle/variables.ts";
 import { MAX_HOOK_MS } from "../../code/messages.ts";
 import { createCodeRunner } from "../../code/runner.ts";
 import { OPERATOR } from "../../store/types.ts";
@@ -10,11 +11,11 @@ import { abHome, type Environment } from "../../system/environment.ts";
 import { sha256 } from "../../system/ids.ts";
 import { writePrivateFile } from "../../system/private-files.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
-import type { HookEvent, HookName } from "../../wire/hooks.ts";
+import type { HookEvent, HookFacts, HookName } from "../../wire/hooks.ts";
 import type { Log } from "../../wire/log.ts";
 import type { Fields, Payload } from "../../wire/native.ts";
 import { hostOf } from "../hosts.ts";
-import { bundleRoot, readPlugin } from "../plugin/plugin.ts";
+import { type Attachment, bundleRoot, readPlugin } from "../plugin/plugin.ts";
 import { noteSetback } from "../setbacks.ts";
 import { callsOf, type Occasion, responseText, rewrite } from "./calls.ts";
 import { nativeOutput, type Ruling } from "./output.ts";
@@ -28,6 +29,8 @@ export interface WrapperOptions {
   event: string;
   stdin: string;
   env: Environment;
+  /** Reads the operator's settings, unless the plugin has its own. Called only for hooks that declare variables. */
+  variables(attachment?: Attachment): Promise<VariableSource>;
   log: Log;
   print(line: string): void;
 }
@@ -48,7 +51,7 @@ function occasionOf({ dir, event, stdin, env }: WrapperOptions): Occasion {
   return { host, plugin, payload, workspace, home: plugin.attachment?.home ?? abHome(env) };
 }
 
-function eventOf({ host, payload, workspace }: Occasion, fields: Partial<HookEvent>): HookEvent {
+function eventOf({ host, payload, workspace }: Occasion, fields: Partial<HookEvent>): HookFacts {
   return { sessionId: payload.session_id, cwd: workspace, host: host.name, ...fields };
 }
 
@@ -98,7 +101,11 @@ function boundStops(ruling: Ruling, { plugin, payload, home }: Occasion): Ruling
 async function rule(name: HookName, occasion: Occasion, hooks: Hooks): Promise<Ruling> {
   if (name === "tool/after") return runToolHook(name, occasion, hooks);
   if (name === "tool/before") return guardCall(occasion, hooks);
-  const ruling = await hooks.run(name, eventOf(occasion, { prompt: occasion.payload.prompt }));
+  const { prompt, last_assistant_message: answer } = occasion.payload;
+  const ruling = await hooks.run(
+    name,
+    eventOf(occasion, name === "stop" ? { answer: answer ?? "" } : { prompt }),
+  );
   return name === "stop" ? boundStops(ruling, occasion) : ruling;
 }
 
@@ -118,7 +125,9 @@ export async function runWrapper(options: WrapperOptions): Promise<void> {
   const name = host.events[options.event];
   if (!name) throw new Failure("HOOK_PAYLOAD", `${host.title} has no event "${options.event}"`);
   let failure: unknown;
-  const runner = createCodeRunner({ root: bundleRoot(plugin, home), env, log });
+  const declared = plugin.hooks.some(({ event }) => event === name) ? plugin.env : undefined;
+  const source = declared?.length ? await options.variables(plugin.attachment) : { env };
+  const runner = createCodeRunner({ root: bundleRoot(plugin, home), declared, ...source, log });
   const observer: Observer = {
     hook: () => (end) => {
       failure ??= end?.failure;

@@ -63,6 +63,7 @@ function describe(target: PluginTarget, bundle: ResolvedBundle, root: string): P
     mode: bundle.mode,
     root,
     hooks: bundle.hooks,
+    env: bundle.env,
     approval: bundle.policies.approval,
     network: hasWholeNetwork(bundle),
     withheld: withheldTools(bundle),

@@ -62,7 +62,10 @@ async function ownSource(options: OfferOptions, runner: CodeRunner, context: Too
   const opening = openStore({ url: options.store, home, secretKey: env.AB_SECRET_KEY });
   const [store, own] = await Promise.all([
     opening,
-    bundleTools(bundle, runner, async () => (await opening).credentials),
+    bundleTools(bundle, runner, {
+      credentials: async () => (await opening).credentials,
+      values: async () => (await opening).values,
+    }),
   ]);
   // A portable plugin has no hook to bring these.
   const instructions = hostOf(plugin.target)
@@ -117,9 +120,9 @@ function firstFolder({ plugin, home }: OfferOptions): string {
 }
 
 export async function openOffer(options: OfferOptions): Promise<Offer> {
-  const { plugin, bundle, server, home, env, log } = options;
+  const { plugin, bundle, server, home, env, allowEnv, log } = options;
   const policy = policyOf(plugin);
-  const runner = createCodeRunner({ root: bundle.root, env, log });
+  const runner = createCodeRunner({ root: bundle.root, declared: bundle.env, env, allowEnv, log });
   const folders = new Map<string, Workspaces>();
   const session = newId("ses");
 

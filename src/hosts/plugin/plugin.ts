@@ -44,6 +44,8 @@ export interface PluginFile {
   /** Set when the bundle must run from a copy, which this names. */
   digest?: string;
   hooks: HookFile[];
+  /** The names of the variables that hooks get. */
+  env?: string[];
   approval: ApprovalPolicy;
   /** Whether the model's commands may use the network. */
   network: boolean;

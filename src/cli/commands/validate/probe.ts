@@ -1,12 +1,13 @@
 // `ab validate --probe`: the faults that show only when the bundle's servers start and its code is imported.
 
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { diagnostic, type Place } from "../../../bundle/diagnostics/codes.ts";
-import { BUNDLE_FILES } from "../../../bundle/files.ts";
+import { BUNDLE_FILES, MANIFESTS } from "../../../bundle/files.ts";
 import type { OpenedBundle } from "../../../bundle/open.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
+import { declaredVariables } from "../../../bundle/variables.ts";
 import { createCodeRunner } from "../../../code/runner.ts";
 import { createMcpPool, type McpPoolOptions } from "../../../mcp/pool.ts";
 import { OPERATOR } from "../../../store/types.ts";
@@ -57,13 +58,23 @@ async function probeServers({ bundle, resolved }: OpenedBundle, setting: Setting
 }
 
 /** One at a time, so that each fault is reported at its own file. */
-async function probeCode(resolved: ResolvedBundle, { env, credentials }: Setting): Promise<Diagnostic[]> {
+async function probeCode(
+  resolved: ResolvedBundle,
+  { env, allowEnv, credentials }: Setting,
+): Promise<Diagnostic[]> {
   const found: Diagnostic[] = [];
-  const runner = createCodeRunner({ root: resolved.root, env, log });
+  const runner = createCodeRunner({ root: resolved.root, declared: resolved.env, env, allowEnv, log });
   const report = (file: string, loading: Promise<unknown>): Promise<unknown> =>
     loading.catch((error) => found.push(diagnostic("probe-failed", { file }, describeError(error))));
+  const manifest =
+    MANIFESTS.find((file) => existsSync(join(resolved.root, file))) ?? BUNDLE_FILES.MANIFEST_TOML;
+  for (const name of resolved.env)
+    await report(manifest, Promise.try(declaredVariables, [name], { env, allowEnv }));
+  if (found.length > 0) return found;
+
+  const stores = { credentials, values: () => Promise.reject(new Error("a probe calls no tool")) };
   for (const tool of resolved.tools) {
-    await report(tool.file, bundleTools({ ...resolved, tools: [tool] }, runner, credentials));
+    await report(tool.file, bundleTools({ ...resolved, tools: [tool] }, runner, stores));
   }
   for (const { file } of resolved.hooks) {
     await report(file, runner.call({ kind: "describe", file, isHook: true }));

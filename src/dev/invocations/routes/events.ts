@@ -15,7 +15,7 @@ import type { Fixture } from "../../../wire/dev/routes.ts";
 import { TARGETS } from "../../../wire/dev/schema.ts";
 import {
   HOST_NAMES,
-  type HookEvent,
+  type HookFacts,
   type HookName,
   type HookResult,
   type HostName,
@@ -32,11 +32,12 @@ import {
   type RouteServices,
 } from "./route.ts";
 
-const FIELDS: Record<Exclude<keyof HookEvent, "host">, JsonSchema> = {
+const FIELDS: Record<Exclude<keyof HookFacts, "host">, JsonSchema> = {
   prompt: { type: "string", description: "What the user typed" },
   toolName: { type: "string", description: "Such as bash, or mcp__github__create_issue" },
   toolInput: { type: "object" },
   toolResponse: { type: "string", description: "The result's text" },
+  answer: { type: "string", description: "The reply that the turn would end with" },
   sessionId: { type: "string", description: "By default, the invocation's id" },
   cwd: { type: "string", description: "By default, the workspace" },
 };
@@ -82,7 +83,7 @@ function finish(result: HookResult, hosts: Projection["hosts"]): Finish {
 }
 
 async function runHere(epoch: Epoch, run: RouteRun, name: HookName): Promise<Finish> {
-  const event: HookEvent = {
+  const event: HookFacts = {
     sessionId: run.id,
     cwd: epoch.runtime.project,
     host: "ab",
