@@ -1,6 +1,6 @@
 // A long coding turn in real trees, beside the peers. AB_BENCH_ONLY=PATTERN picks among "Tree product".
 import { delimiter } from "node:path";
-import { sum } from "../measure.ts";
+import { median, sum } from "../measure.ts";
 import { compare, environment, inTurns } from "./contest.ts";
 import { installPeers, type Peers } from "./install.ts";
 import { productsFor } from "./products.ts";
@@ -15,6 +15,8 @@ const ONLY = new RegExp(process.env.AB_BENCH_ONLY ?? "");
 
 /** A turn in the largest tree takes a peer a quarter of a minute. */
 const roundsFor = (tree: string): number => (tree === "Linux" ? 1 : 3);
+
+const mean = (values: number[]): number => sum(values) / values.length;
 
 async function* contestIn(tree: string, root: string, peers: Peers): AsyncGenerator<string[]> {
   const script = await scriptFor(root);
@@ -34,13 +36,12 @@ async function* contestIn(tree: string, root: string, peers: Peers): AsyncGenera
   yield row("time", "ms", 2, (turn) => turn.wallMs);
   yield row("CPU", "ms", 2, (turn) => turn.cpuMs);
   yield row("peak memory", "MiB", 1, (turn) => turn.peakMiB);
-  for (const kind of KINDS) {
-    yield row(kind, "ms", 1, ({ actionMs }) => {
-      const times = actionMs.filter((_, index) => script[index]?.kind === kind);
-
-      return sum(times) / times.length;
-    });
-  }
+  const timesOf = ({ actionMs }: Turn, kind: Kind): number[] =>
+    actionMs.filter((_, index) => script[index]?.kind === kind);
+  for (const kind of KINDS) yield row(kind, "ms", 1, (turn) => mean(timesOf(turn, kind)));
+  // A mean includes what is done once, such as the first look at the tree.
+  for (const kind of ["rare search", "command"] as const)
+    yield row(`${kind}, median`, "ms", 1, (turn) => median(timesOf(turn, kind)));
 }
 
 export default async function* coding(): AsyncGenerator<string[]> {

@@ -3,6 +3,7 @@ import type { Progress } from "./grep.ts";
 import type { Entry } from "./listings.ts";
 import { loosePattern } from "./loose-pattern.ts";
 import { filesWithout, installRipgrep, untouchedSince } from "./ripgrep.ts";
+import { letSketchingFinish } from "./sketches.ts";
 import type { Run } from "./walk.ts";
 
 /** So few files are read sooner than ripgrep starts: for literals alone, and with the pattern itself. */
@@ -96,8 +97,10 @@ export async function* sift(runs: Iterable<Run>, sieve: Sieve): AsyncGenerator<R
   const rest: Iterator<Run> = runs[Symbol.iterator]();
   for (let next = rest.next(); !next.done; next = rest.next()) {
     read += next.value.files.length;
-    if (read > first + FILES_PER_MATCH * sieve.matches())
+    if (read > first + FILES_PER_MATCH * sieve.matches()) {
+      if (sieve.hasLiterals) await letSketchingFinish();
       return yield* withRipgrep(Iterator.concat([next.value], Iterator.from(rest)), sieve);
+    }
     yield next.value;
   }
 }

@@ -1,5 +1,6 @@
 // Spares grep the files whose sketch shows that they hold no match, and makes the sketches.
-import { nextTask, shared } from "../../../../system/waiting.ts";
+import { availableParallelism } from "node:os";
+import { nextTask, within } from "../../../../system/waiting.ts";
 import { isBinary, peek } from "../lines.ts";
 import { type Entry, hasRoom, keepSketch } from "./listings.ts";
 import type { Literals } from "./literals.ts";
@@ -10,6 +11,7 @@ import { pathIn, type Run } from "./walk.ts";
 
 /** How long a search may have to wait for the sketching to pause. */
 const SLICE_MS = 1;
+const MAX_WAIT_MS = 5000;
 const SPARSE_SHARE = 0.25;
 /** It does not pause within a file. */
 const MAX_FILE_BYTES = 32 * 1024 * 1024;
@@ -30,8 +32,20 @@ function sketchFile(entry: Entry, { folder, isLeftOut }: Run): void {
 /** The runs in which searches have met files without a sketch, by the first of their files. */
 const backlog = new Map<Entry | undefined, Run>();
 
-/** Works only while the process would otherwise wait: for ripgrep, or for the next search. */
-export const sketchBacklog = shared(async () => {
+let sketching: Promise<void> | undefined;
+
+/** It works only while the process would otherwise wait: for ripgrep, or for the next search. */
+export function sketchBacklog(): Promise<void> {
+  sketching ??= workOff().finally(() => (sketching = undefined));
+  return sketching;
+}
+
+/** With no core to spare, ripgrep would hold up the sketching that is under way, and read the same files. */
+export async function letSketchingFinish(): Promise<void> {
+  if (sketching && availableParallelism() <= 2) await within(MAX_WAIT_MS, sketching);
+}
+
+async function workOff(): Promise<void> {
   let pausedAt = 0;
   // From the end, so that it meets a search that is under way and does not follow it.
   for (const [key, run] of [...backlog].reverse()) {
@@ -49,7 +63,7 @@ export const sketchBacklog = shared(async () => {
     backlog.delete(key);
   }
   leave();
-});
+}
 
 /** The runs, without the files that are known to hold none of these literals. */
 export function* narrowBySketch(runs: Iterable<Run>, literals: Literals = [[]]): Generator<Run> {
