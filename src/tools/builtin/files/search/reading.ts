@@ -54,11 +54,13 @@ export function withFile<T>(
 }
 
 /** A file's bytes, in pieces that overlap so that every literal lies whole in one. Each is overwritten by the next. */
-export function* windowsOf(fd: number): Generator<Buffer> {
-  for (let position = 0; ; position += WINDOW_BYTES - MAX_LITERAL_LENGTH) {
+export function* windowsOf(fd: number, fileSize: number): Generator<Buffer> {
+  for (let position = 0; ; ) {
     const size = readSync(fd, buffer, 0, WINDOW_BYTES, position);
     yield buffer.subarray(0, size);
-    if (size < WINDOW_BYTES) return;
+    // Some file systems give less than was asked for before the end.
+    if (size === 0 || position + size >= fileSize) return;
+    position += Math.max(size - MAX_LITERAL_LENGTH, 1);
   }
 }
 
@@ -73,5 +75,6 @@ export function literalTest(literals: Literals): (folder: string, name: string) 
     for (let index = 0; index * 4 < window.length; index++) (words[index] as number) |= 0x20202020;
     return needles.some((needle) => window.includes(needle));
   }
-  return (folder, name) => withFile(folder, name, (fd) => windowsOf(fd).some(holdsNeedle)) ?? false;
+  return (folder, name) =>
+    withFile(folder, name, (fd, { size }) => windowsOf(fd, size).some(holdsNeedle)) ?? false;
 }

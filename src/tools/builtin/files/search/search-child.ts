@@ -1,4 +1,4 @@
-// Runs searches, one at a time. They have a process of their own, because a pattern can take for ever and must be killable.
+// Runs searches, one at a time. They have a process of their own, since a pattern can take for ever.
 import { closeSync } from "node:fs";
 import { basename } from "node:path";
 import { inspect } from "../../../../sandbox/paths.ts";

@@ -11,14 +11,15 @@ import { pathIn, type Run } from "./walk.ts";
 
 /** How long a search may have to wait for the sketching to pause. */
 const SLICE_MS = 1;
-const MAX_WAIT_MS = 5000;
-const SPARSE_SHARE = 0.25;
 /** It does not pause within a file. */
 const MAX_FILE_BYTES = 32 * 1024 * 1024;
+const MAX_WAIT_MS = 5000;
+/** With less than this share of its files left, a run is sparse. */
+const SPARSE_SHARE = 0.25;
 
 function readSketch(fd: number, size: number): Sketch {
   if (size > MAX_FILE_BYTES) return FULL;
-  return isBinary(peek(fd)) ? EMPTY : sketchOf(windowsOf(fd), size);
+  return isBinary(peek(fd)) ? EMPTY : sketchOf(windowsOf(fd, size), size);
 }
 
 function sketchFile(entry: Entry, { folder, isLeftOut }: Run): void {
@@ -71,11 +72,8 @@ export function* narrowBySketch(runs: Iterable<Run>, literals: Literals = [[]]):
   const mayMatch = ({ sketch }: Entry): boolean =>
     sketch === undefined || choices.some((bits) => mayHold(sketch, bits));
   for (const run of runs) {
-    for (const entry of changedIn(
-      run.folder,
-      run.files.filter((entry) => !mayMatch(entry)),
-    ))
-      entry.sketch = undefined;
+    const ruledOut = run.files.filter((entry) => !mayMatch(entry));
+    for (const entry of changedIn(run.folder, ruledOut)) entry.sketch = undefined;
     const files = run.files.filter(mayMatch);
     if (files.some(({ sketch }) => sketch === undefined)) backlog.set(run.files[0], run);
     if (files.length > 0) yield { ...run, files, isSparse: files.length < run.files.length * SPARSE_SHARE };
