@@ -10,6 +10,7 @@ const LAYERS = [
   ["serve"],
   ["hosts"],
   ["evals", "telemetry"],
+  ["triggers"],
   ["sessions"],
   ["agent"],
   ["tools"],

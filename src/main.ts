@@ -11,6 +11,8 @@ const COMMANDS: CommandFiles = {
   dev: () => import("./cli/commands/dev.ts"),
   eval: () => import("./cli/commands/eval.ts"),
   serve: () => import("./cli/commands/serve.ts"),
+  trigger: () => import("./cli/commands/triggers/trigger.ts"),
+  runs: () => import("./cli/commands/triggers/runs.ts"),
   token: () => import("./cli/commands/token.ts"),
   sessions: () => import("./cli/commands/sessions.ts"),
   audit: () => import("./cli/commands/accounts/audit.ts"),
@@ -31,7 +33,7 @@ const COMMANDS: CommandFiles = {
 };
 
 /** These may start a child long after they have started. */
-const LONG_LIVED = ["agent", "dev", "eval", "serve", "host-mcp"];
+const LONG_LIVED = ["agent", "dev", "eval", "serve", "trigger", "host-mcp"];
 
 const args = process.argv.slice(2);
 // One starts for each user and workspace, so it skips the parser of the command line.

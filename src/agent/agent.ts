@@ -89,7 +89,7 @@ export interface Agent {
   /** The main model. Throws a `Failure` that says what is missing, for it or for any other that a turn needs. */
   model(): Model;
   /** Nearly free while no server's tools have changed. */
-  toolbox(owner: Owner, workspace: Workspace, subagent?: Subagent): Promise<Toolbox>;
+  toolbox(owner: Owner, workspace: Workspace, subagent?: Subagent, options?: TurnOptions): Promise<Toolbox>;
   /** A root for what it does for this owner. `listener` hears of that alone. */
   observe(owner: Owner, listener?: Observer): Span;
   /** Lists the servers' tools and imports the bundle's. Gives what is broken. */
@@ -174,7 +174,8 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
       }
       return found;
     },
-    toolbox: (owner, workspace, subagent) => tools.load({ user: owner.user, workspace }, subagent),
+    toolbox: (owner, workspace, subagent, options) =>
+      tools.load({ user: owner.user, workspace }, subagent, options),
     project: runtime.project,
     sealer: store.sealer,
     servers,

@@ -21,7 +21,7 @@ export async function runLoop(turn: TurnContext, briefed?: Briefed): Promise<Fin
   const subagent = subagentOf(turn);
   const step = stepper(turn, subagent, briefed);
   const check = answerCheck(turn);
-  const loadTools = (): Promise<Toolbox> => agent.toolbox(turn.owner, turn.workspace, subagent);
+  const loadTools = (): Promise<Toolbox> => agent.toolbox(turn.owner, turn.workspace, subagent, options);
   let toolbox = await loadTools();
   for (const message of toolbox.problems) turn.emit({ type: "notice", level: "warn", message });
 

@@ -41,6 +41,8 @@ export function subagentContext(
       effort: options.effort,
       limits: options.limits,
       readOnly: options.readOnly,
+      tools: options.tools,
+      writesNoMemory: options.writesNoMemory,
       audience: options.audience,
     }),
     ask: ask && ((question, signal) => ask({ ...question, agent }, signal)),

@@ -64,11 +64,14 @@ function addContext(turn: TurnContext, hook?: HookResult): void {
   if (text) turn.emit({ type: "context.added", text });
 }
 
-/** Goes on with a turn whose process died while an approval was open. What may have run is not run again. */
+/** Goes on with a turn whose process has died. What may have run is not run again. */
 export const carryOn: Work = async (turn) => {
-  const { openCalls, heldCall } = turn.conversation;
+  const { openCalls, heldCall, messages } = turn.conversation;
   for (const { call, started } of openCalls.values()) {
     if (started && call.callId !== heldCall) turn.emit(interruptedCall(call, true));
+  }
+  if (openCalls.size === 0 && messages.at(-1)?.role === "assistant") {
+    turn.emit({ type: "context.added", text: "Your answer was lost in a restart. Give it again." });
   }
   await catchUpOnUploads(turn);
   return runLoop(turn);

@@ -15,6 +15,8 @@ export const BUNDLE_FILES = Object.freeze({
   TOOLS_DIR: "tools",
   HOOKS_DIR: "hooks",
   SUBAGENTS_DIR: "subagents",
+  SCHEDULES_DIR: "schedules",
+  WEBHOOKS_DIR: "webhooks",
   KNOWLEDGE_DIR: "knowledge",
 } as const);
 

@@ -1,9 +1,9 @@
 // What running a bundle lets it do. `ab inspect` shows this, and the first run asks about it.
 import { sha256 } from "../system/ids.ts";
 import { hasWholeNetwork } from "./network.ts";
-import { withoutSecrets } from "./secrets.ts";
-import type { McpServer, ResolvedBundle } from "./types.ts";
-import { serverVariables } from "./variables.ts";
+import { shownDestination, withoutSecrets } from "./secrets.ts";
+import type { Destination, McpServer, ResolvedBundle, Trigger } from "./types.ts";
+import { serverVariables, variablesIn } from "./variables.ts";
 
 export interface Capability {
   verb: "runs" | "reaches" | "reads" | "allows";
@@ -27,6 +27,7 @@ export function footprint(bundle: ResolvedBundle): Capability[] {
     ...hooks.map(({ file }) => capability("runs", file)),
     ...bundle.env.map((name) => capability("reads", `$${name} (tools and hooks)`)),
     ...mcpServers.flatMap(variableCapabilities),
+    ...bundle.triggers.flatMap(triggerCapabilities),
     ...outwardLinks.map(({ file, target }) => capability("reads", `${target}, through the symlink ${file}`)),
     ...grants.map((grant) => capability("allows", grant)),
   ];
@@ -62,6 +63,33 @@ function variableCapabilities(server: McpServer): Capability[] {
   );
   const names = new Set(variables.map(({ source, name, text }) => (source === "secret" ? text : `$${name}`)));
   return [...names].map((name) => capability("reads", `${name} (server ${quote(server.name)})`));
+}
+
+/** When it starts by itself, and with which tools. */
+function describeTrigger(trigger: Trigger): string {
+  const { tools } = trigger;
+  const when =
+    trigger.kind === "schedule"
+      ? `at "${trigger.cron}" (${trigger.timezone})`
+      : `on POST /webhooks/${trigger.name} (${trigger.verify})`;
+  return `${when}, with ${tools ? tools.map(quote).join(", ") || "no tools" : "all tools"}`;
+}
+
+function triggerCapabilities(trigger: Trigger): Capability[] {
+  const { file, deliver, approvers } = trigger;
+  const texts = [
+    trigger.kind === "webhook" ? trigger.secret : "",
+    deliver && "url" in deliver ? deliver.url : "",
+  ];
+  const variables = new Set(texts.flatMap(variablesIn).map(({ name }) => name));
+  const place = (to: Destination): string =>
+    `${quote("url" in to ? to.url : `${to.channel}:${to.conversation}`)} (the answers of ${file})`;
+  return [
+    capability("runs", `${file} ${describeTrigger(trigger)}`),
+    ...(deliver ? [capability("reaches", place(shownDestination(deliver)), place(deliver))] : []),
+    ...[...variables].map((name) => capability("reads", `$${name} (${file})`)),
+    ...approvers.map((id) => capability("allows", `${quote(id)} to approve the calls of ${file}`)),
+  ];
 }
 
 /** One word stays one word, on one line. */

@@ -27,6 +27,7 @@ export async function loadBundle(path: string): Promise<Bundle> {
   const mcpConfig = readMcpConfig(reader);
   const tools = readTools(reader);
   const toolNames = knownNames(tools, mcpConfig?.servers);
+  const hasTriggers = reader.has(BUNDLE_FILES.SCHEDULES_DIR) || reader.has(BUNDLE_FILES.WEBHOOKS_DIR);
   return {
     path: reader.root,
     ...declared,
@@ -39,6 +40,7 @@ export async function loadBundle(path: string): Promise<Bundle> {
     tools,
     hooks: readHooks(reader),
     subagents: readSubagents(reader, toolNames),
+    triggers: hasTriggers ? (await import("./parts/triggers.ts")).readTriggers(reader, toolNames) : [],
     hasKnowledge: reader.find(BUNDLE_FILES.KNOWLEDGE_DIR, "folder") !== undefined,
     outwardLinks: reader.outwardLinks,
     diagnostics: reader.diagnostics,

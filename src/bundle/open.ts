@@ -1,7 +1,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { loadBundle } from "./load.ts";
 import { type ResolveOptions, resolveBundle } from "./resolve.ts";
-import { withoutSecrets, withoutTokens } from "./secrets.ts";
+import { shownDestination, withoutSecrets, withoutTokens } from "./secrets.ts";
 import type { Bundle, ResolvedBundle } from "./types.ts";
 
 export interface OpenedBundle {
@@ -21,8 +21,12 @@ export async function openBundle(path: string, options: ResolveOptions = {}): Pr
 
 /** A copy that is safe to show: no secret that is written into the bundle is in it. */
 export function redactBundle({ bundle, resolved }: OpenedBundle): OpenedBundle {
+  const triggers = bundle.triggers.map((each) => ({
+    ...each,
+    deliver: each.deliver && shownDestination(each.deliver),
+  }));
   return withoutTokens({
-    bundle: { ...bundle, mcpConfig: withoutSecrets(bundle.mcpConfig) },
-    resolved: { ...resolved, mcpServers: withoutSecrets(resolved.mcpServers) },
+    bundle: { ...bundle, triggers, mcpConfig: withoutSecrets(bundle.mcpConfig) },
+    resolved: { ...resolved, triggers, mcpServers: withoutSecrets(resolved.mcpServers) },
   });
 }

@@ -38,6 +38,7 @@ export function resolveBundle(bundle: Bundle, options: ResolveOptions = {}): Res
     hooks: runsCode ? bundle.hooks : [],
     env: runsCode ? [...new Set(manifest.env)] : [],
     subagents,
+    triggers: bundle.triggers,
     hasKnowledge: bundle.hasKnowledge,
     policies: {
       approval: bundle.approvalPolicy ?? defaultApproval(),

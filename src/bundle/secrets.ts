@@ -1,4 +1,5 @@
 // Finds credentials that are written into a bundle instead of being named by a variable.
+import type { Destination } from "./types.ts";
 
 export interface Span {
   start: number;
@@ -93,3 +94,10 @@ export function withoutTokens<T>(value: T): T {
   const json = JSON.stringify(value);
   return JSON.parse(mask(json, findTokens(json)));
 }
+
+/** Services whose addresses for incoming messages are themselves the secret. */
+const SECRET_PATH =
+  /(?<=^https:\/\/(?:hooks\.slack\.com|discord(?:app)?\.com|[\w.-]+\.webhook\.office\.com)\/)[^$]+$/;
+
+export const shownDestination = (to: Destination): Destination =>
+  "url" in to ? { url: withoutSecrets(to.url).replace(SECRET_PATH, "****") } : to;

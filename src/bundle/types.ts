@@ -6,6 +6,8 @@ import type { Effort, TurnLimits } from "../wire/settings.ts";
 export const MODES = ["local", "lan", "hosted"] as const;
 export const POLICIES = ["strict", "trusted", "autopilot"] as const;
 
+export const VERIFICATIONS = ["github", "standard", "token"] as const;
+
 export type Mode = (typeof MODES)[number];
 export type SandboxScope = "thread" | "assistant";
 export type PolicyName = (typeof POLICIES)[number];
@@ -111,6 +113,41 @@ export interface Subagent {
   tools?: string[];
 }
 
+/** A URL's variables stand as written. */
+export type Destination = { url: string } | { channel: string; conversation: string };
+
+interface TriggerBase {
+  /** Unique among the bundle's triggers. */
+  name: string;
+  file: string;
+  description?: string;
+  prompt: string;
+  /** Tool names or patterns. Only a schedule can be without, and then has them all. */
+  tools?: string[];
+  deliver?: Destination;
+  /** The ids of those who may answer its questions from a channel. */
+  approvers: string[];
+}
+
+export interface Schedule extends TriggerBase {
+  kind: "schedule";
+  cron: string;
+  timezone: string;
+}
+
+export interface Webhook extends TriggerBase {
+  kind: "webhook";
+  verify: (typeof VERIFICATIONS)[number];
+  /** A variable, as written. */
+  secret: string;
+  /** Empty for all. */
+  events: string[];
+  /** The payload's fields that name a delivery's conversation, as dotted paths. */
+  conversation: string[];
+}
+
+export type Trigger = Schedule | Webhook;
+
 export interface MemorySeed {
   heading: string;
   content: string;
@@ -147,6 +184,7 @@ export interface Bundle {
   tools: ToolFile[];
   hooks: HookFile[];
   subagents: Subagent[];
+  triggers: Trigger[];
   hasKnowledge: boolean;
   outwardLinks: OutwardLink[];
   /** Those that hold in every mode. The resolved bundle has these and the rest. */
@@ -174,6 +212,7 @@ export interface ResolvedBundle {
   /** The names of the variables that its tools and hooks get. */
   env: string[];
   subagents: Subagent[];
+  triggers: Trigger[];
   hasKnowledge: boolean;
   policies: { approval: ApprovalPolicy; sandbox: SandboxPolicy };
   outwardLinks: OutwardLink[];

@@ -48,6 +48,10 @@ export const CaseFile = Type.Object({
   description: Type.Optional(Type.String()),
   prompt: Type.Optional(text),
   prompts: Type.Optional(Type.Array(text, { minItems: 1 })),
+  trigger: Type.Optional(text),
+  payload: Type.Optional(
+    Type.Union([Type.String(), Type.Record(Type.String(), Type.Unknown())], { expected: "a table, or text" }),
+  ),
   files: Type.Optional(
     Type.Record(Type.String(), Type.String(), {
       expected: 'a table of texts, with each name in quotes: "notes.txt" = "…"',

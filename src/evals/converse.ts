@@ -60,6 +60,7 @@ export async function converse(
       requestId: index,
       attended: true,
       protocol: "eval",
+      options: test.options,
     });
     whenAborted(signal, () => turn.interrupt());
     for await (const event of turn.subscribe()) {

@@ -22,7 +22,7 @@ export interface RouteParts extends AuthParts {
   connections(): number;
 }
 
-type Routes = RouteGroup<Caller>["routes"];
+type Routes<Who> = RouteGroup<Who>["routes"];
 
 const NOT_IN_V1 = "Of OpenAI's API, this server has only /v1/chat/completions, /v1/models and /v1/files.";
 const NOWHERE = "There is nothing at this path. The protocols are at /v1/, /mcp, /a2a and /ag-ui.";
@@ -109,6 +109,12 @@ export function serveRoutes(
       "/readyz": { ALL: async () => probe(await service.isReady()) },
     },
   };
+  // Each webhook checks its own secret, which no web page has. So its sender may use any Host.
+  const forSenders: RouteGroup = {
+    authenticate: anyone,
+    errorBody,
+    routes: forEachAgent({ "/webhooks/:name": { POST: (incoming) => service.triggers.receive(incoming) } }),
+  };
   const forBrowsers: RouteGroup = {
     guard,
     authenticate: anyone,
@@ -123,7 +129,7 @@ export function serveRoutes(
       "*": { ALL: page },
     },
   };
-  return [...forClients, forProbers, forBrowsers];
+  return [...forClients, forProbers, forSenders, forBrowsers];
 }
 
 function notFound(message: string): never {
@@ -131,7 +137,7 @@ function notFound(message: string): never {
 }
 
 /** Each path is the default agent's, and below `/agents/<id>` that agent's. */
-function forEachAgent(routes: Routes): Routes {
+function forEachAgent<Who>(routes: Routes<Who>): Routes<Who> {
   const below = Object.entries(routes).map(([path, endpoint]) => [`/agents/:agent${path}`, endpoint]);
   return { ...routes, ...Object.fromEntries(below) };
 }

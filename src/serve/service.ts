@@ -1,4 +1,5 @@
 // What `ab serve` is, whichever way it is reached.
+
 import type { Runtime } from "../agent/agent.ts";
 import type { Observer } from "../agent/observer.ts";
 import type { Mode } from "../bundle/types.ts";
@@ -8,6 +9,7 @@ import { within } from "../system/waiting.ts";
 import { Metrics } from "../telemetry/metrics.ts";
 import { Bundles } from "./bundles.ts";
 import type { FrontEndServices } from "./front-ends.ts";
+import { ServedTriggers } from "./triggers.ts";
 
 export interface ServiceOptions extends SessionLimits {
   mode?: Mode;
@@ -15,6 +17,7 @@ export interface ServiceOptions extends SessionLimits {
 
 export interface Service extends FrontEndServices {
   bundles: Bundles;
+  triggers: ServedTriggers;
   metrics: Metrics;
   isReady(): Promise<boolean>;
   /** Stops being ready, refuses new turns and waits for the running ones. */
@@ -39,6 +42,7 @@ export function createService(runtime: Runtime, { mode, ...limits }: ServiceOpti
   });
   const bundles = new Bundles(agents, mode);
   const sessions = new Sessions(agents, limits);
+  const triggers = new ServedTriggers(sessions);
   let isDraining = false;
   store.keepRoom();
   store.files.keepSwept();
@@ -52,6 +56,7 @@ export function createService(runtime: Runtime, { mode, ...limits }: ServiceOpti
   return {
     sessions,
     bundles,
+    triggers,
     store,
     log,
     metrics,
@@ -61,7 +66,7 @@ export function createService(runtime: Runtime, { mode, ...limits }: ServiceOpti
     },
     drain(deadlineMs) {
       isDraining = true;
-      return sessions.drain(deadlineMs);
+      return triggers.stop(sessions.drain(deadlineMs));
     },
   };
 }

@@ -43,7 +43,8 @@ function refusal({ hasTimedOut }: OpenCall, end?: Outcome): Decision {
   return { decision: "denied", decidedBy: hasTimedOut ? "timeout" : DENIERS[end.denial] };
 }
 
-export function auditTrail(note: (event: AuditEvent) => void): Observer {
+/** `approver` gives who answered the last question, if it was not the session's own user. */
+export function auditTrail(note: (event: AuditEvent) => void, approver: () => string | undefined): Observer {
   const calls = new Map<Span | undefined, OpenCall>();
 
   return {
@@ -81,7 +82,13 @@ export function auditTrail(note: (event: AuditEvent) => void): Observer {
       const { tool: name, callId: call } = open?.call ?? {};
       const details = approval ? { risk: approval.risk, reason: approval.reason } : { question };
       const close = (decision: Decision, rules?: string[]): void =>
-        note({ kind: "approval", name, call, ...decision, details: { ...details, rules } });
+        note({
+          kind: "approval",
+          name,
+          call,
+          ...decision,
+          details: { ...details, rules, approver: decision.decidedBy === "user" ? approver() : undefined },
+        });
       return (end) => {
         if (!end) return close({ decision: "withdrawn" });
         const { answer } = end;

@@ -8,10 +8,14 @@ export interface Reply {
   questionId: string;
   binding: string;
   answer: Answer;
+  /** Who answers, if it is not the session's own user. */
+  by?: string;
 }
 
 /** Puts a turn's questions to its user, one at a time. */
 export class Questions {
+  /** The `by` of the latest reply. */
+  answeredBy?: string;
   #queue: Promise<unknown> = Promise.resolve();
   #waiting?: { question: Question; answered: PromiseWithResolvers<Answer | undefined> };
 
@@ -31,9 +35,10 @@ export class Questions {
   }
 
   /** True once the answer is stored. One with the wrong binding was given to something else, so it denies. */
-  async answer({ questionId, binding, answer }: Reply): Promise<boolean> {
+  async answer({ questionId, binding, answer, by }: Reply): Promise<boolean> {
     const question = this.turn.conversation.question;
     if (question?.questionId !== questionId) return false;
+    this.answeredBy = by;
     const isBound = binding === question.binding;
     // Whoever waits must be able to tell this from no answer at all.
     if (!isBound && question.approval) this.#waiting?.answered.resolve(false);

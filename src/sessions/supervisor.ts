@@ -105,7 +105,7 @@ export class Supervisor {
   }
 
   /**
-   * Takes over an abandoned turn: it goes on if it was waiting for an approval, and otherwise ends.
+   * Takes over an abandoned turn: it goes on if it was waiting for an approval or is a trigger's, and otherwise ends.
    * Without an agent, this only waits for a takeover that is under way.
    */
   recover(owner: Owner, agent?: Agent): Promise<void> | undefined {
@@ -128,7 +128,10 @@ export class Supervisor {
     this.#isDraining = true;
     this.#cache.close();
     const deadline = setTimeout(() => {
-      for (const turn of this.running.values()) turn.interrupt();
+      for (const turn of this.running.values()) {
+        if (outlastsProcess(turn.setup.state)) turn.suspend();
+        else turn.interrupt();
+      }
     }, deadlineMs);
     for (const turn of this.running.values()) this.#handOver(turn);
     while (this.running.size > 0) await Promise.all([...this.running.values()].map((turn) => turn.ended));
@@ -157,7 +160,8 @@ export class Supervisor {
     // Giving it up this way keeps the leap in sequence numbers for the next turn.
     if (!unfinished) return this.store.sessions.abandon(owner.sessionId);
     const request = { ...unfinished, attended: true };
-    if (conversation.heldCall) this.#begin(agent, owner, claim, request, carryOn);
+    if (conversation.heldCall || outlastsProcess(claim.state))
+      this.#begin(agent, owner, claim, request, carryOn);
     else await this.#begin(agent, owner, claim, request).ended;
   }
 
@@ -236,6 +240,10 @@ export class Supervisor {
     return turn;
   }
 }
+
+/** Nobody would send a trigger's prompt again. A question that a tool or a subagent has open cannot be taken up. */
+const outlastsProcess = ({ turn, conversation }: SessionState): boolean =>
+  turn?.protocol === "trigger" && !conversation.question;
 
 function titleOf([first]: StoredEvent[]): string | undefined {
   if (first?.type !== "turn.started") return undefined;

@@ -46,6 +46,8 @@ export interface TurnRequest {
   options?: TurnOptions;
   /** The turn is interrupted when this lapses, also in a process that takes it over. */
   credential?: Credential;
+  /** Awaited once the session is claimed. If it rejects, the turn ends before its prompt is stored. */
+  precondition?(): Promise<void>;
 }
 
 /** The log that a turn is taken over from may not name its protocol. */
@@ -91,7 +93,10 @@ export class Turn {
     const { agent, owner, workspace, state, requestId, protocol, trace, checkpoints } = setup;
     const options = agent.options(setup.options);
     this.#journal = new Journal({ ...setup, announce: (event) => this.#announce(event) });
-    const trail = auditTrail((event) => this.#note(event));
+    const trail = auditTrail(
+      (event) => this.#note(event),
+      () => this.questions.answeredBy,
+    );
     this.#span = agent
       .observe(owner, trail)
       .start("turn", { requestId, protocol, trace, bundle: agent.bundle });
@@ -179,6 +184,7 @@ export class Turn {
 
   /** Nothing is awaited between the last look for a waiting message and the end, so none is left unanswered. */
   async #run(work: Work): Promise<void> {
+    if (this.setup.precondition) await this.setup.precondition();
     let final = await work(this.#context);
     while (!this.#isOver && takeSteers(this.#context, final.content)) final = await runLoop(this.#context);
     this.#end({ type: "assistant.final", ...final });

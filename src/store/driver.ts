@@ -19,6 +19,8 @@ export interface Dialect {
   bytes: Sql;
   /** Ends the definition of a table that is nothing but its primary key. */
   keyOnly: Sql;
+  /** The database's own time, in Unix milliseconds. */
+  now: Sql;
   /** A query that gives a row if the table exists. */
   findTable(name: string): Sql;
   /** A table with one column, `value`, bound as a single parameter. */

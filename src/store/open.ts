@@ -9,6 +9,7 @@ import { credentialStore } from "./credentials.ts";
 import type { Driver } from "./driver.ts";
 import { fileStore } from "./files.ts";
 import { memoryStore } from "./memories/memories.ts";
+import { runStore } from "./runs/runs.ts";
 import { migrate } from "./schema.ts";
 import { createSealer, type KeySource } from "./sealing.ts";
 import { checkpointStore } from "./sessions/checkpoints.ts";
@@ -91,6 +92,7 @@ async function storeOn(driver: Driver, keys: KeySource, secrets: string[] = []):
     memories: memoryStore(driver),
     tokens: tokenStore(driver),
     usage: usageStore(driver),
+    runs: runStore(driver),
     ...parts,
     credentials: credentialStore(parts),
     files: fileStore(driver),

@@ -171,6 +171,40 @@ const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
     ) ${keyOnly}`,
     SUM_CALLS,
     sql`ALTER TABLE ab_tokens ADD COLUMN signed_in_as text`,
+    sql`CREATE TABLE ab_runs (
+      serial ${serial},
+      id text NOT NULL UNIQUE,
+      bundle text NOT NULL,
+      owner text NOT NULL,
+      key text NOT NULL,
+      lane text NOT NULL,
+      prompt text,
+      status text NOT NULL,
+      holder text,
+      deaths integer NOT NULL DEFAULT 0,
+      session text,
+      starts_after bigint NOT NULL DEFAULT 0,
+      asked text,
+      created_at bigint NOT NULL,
+      ended_at bigint,
+      cost_usd double precision,
+      error text,
+      undelivered text,
+      UNIQUE (bundle, owner, key)
+    )`,
+    sql`CREATE INDEX ab_runs_open ON ab_runs (bundle, owner, lane, serial) WHERE ended_at IS NULL`,
+    // Whatever two processes have seen, they cannot both start a run in one lane.
+    sql`CREATE UNIQUE INDEX ab_runs_started ON ab_runs (bundle, owner, lane) WHERE ended_at IS NULL AND status <> 'queued'`,
+    sql`CREATE INDEX ab_runs_by_lane ON ab_runs (lane, serial)`,
+    sql`CREATE INDEX ab_runs_recent ON ab_runs (bundle, serial)`,
+    sql`CREATE INDEX ab_runs_by_session ON ab_runs (session)`,
+    sql`CREATE TABLE ab_schedules (
+      bundle text NOT NULL,
+      name text NOT NULL,
+      rule text NOT NULL,
+      decided bigint NOT NULL,
+      PRIMARY KEY (bundle, name)
+    ) ${keyOnly}`,
   ],
 ];
 

@@ -4,6 +4,7 @@ import type { Checkpoint } from "../wire/checkpoints.ts";
 import type { SessionRecord, StoredEvent } from "../wire/events.ts";
 import type { AuditStore, UsageStore } from "./accounts/types.ts";
 import type { FileStore } from "./files.ts";
+import type { RunStore } from "./runs/types.ts";
 import type { Sealer } from "./sealing.ts";
 
 /** Stored data belongs to a user of a bundle. */
@@ -237,6 +238,7 @@ export interface Store {
   files: FileStore;
   audit: AuditStore;
   usage: UsageStore;
+  runs: RunStore;
   values: ValueStore;
   /** The same rows, encrypted. Deleting and listing need no key. */
   sealed: ValueStore;

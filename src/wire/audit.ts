@@ -2,7 +2,7 @@
 
 /** How a request reached `ab`. */
 export type Protocol =
-  "terminal" | "socket" | "openai" | "mcp" | "a2a" | "acp" | "ag-ui" | "http" | "dev" | "eval";
+  "terminal" | "socket" | "openai" | "mcp" | "a2a" | "acp" | "ag-ui" | "http" | "dev" | "eval" | "trigger";
 
 export type Decider = "user" | "rule" | "hook" | "policy" | "timeout" | "operator";
 

@@ -75,6 +75,10 @@ export interface TurnOptions extends TurnSettings {
   audience?: "private" | "public";
   /** Plan mode: a call that may change anything is refused, a subagent's too. */
   readOnly?: boolean;
+  /** Only the tools that these names or patterns match exist, for subagents too. */
+  tools?: string[];
+  /** Leaves out the tools that change memories, for subagents too. */
+  writesNoMemory?: boolean;
 }
 
 /** One request to a model with its retries, by the agent, a subagent or a compaction. */

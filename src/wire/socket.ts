@@ -1,8 +1,10 @@
 // The messages of `ab serve`'s WebSocket and stdio protocol.
+
 import { type Static, Type } from "@sinclair/typebox";
 import type { ImagePart, Usage } from "./content.ts";
 import type { Approval, Denial, Final, Progress, SessionRecord, Shortfall } from "./events.ts";
 import type { Download, FileInfo } from "./files.ts";
+import type { Run } from "./runs.ts";
 
 export const MAX_MESSAGE_BYTES = 8 * 1024 * 1024;
 
@@ -46,6 +48,11 @@ export const CLIENT_MESSAGES = {
   "session-list": Type.Object({}),
   "session-close": Type.Object({ sessionId }),
   usage: Type.Object({}),
+  "run-list": Type.Object({
+    agent: Type.Optional(Type.String()),
+    trigger: Type.Optional(Type.String()),
+    limit: Type.Optional(Type.Integer({ minimum: 1, maximum: 1000 })),
+  }),
   "session-rename": Type.Object({ sessionId, title: Type.String({ pattern: "\\S", maxLength: 200 }) }),
   "session-delete": Type.Object({ sessionId }),
   "credential-list": Type.Object({}),
@@ -100,7 +107,11 @@ export interface Payloads {
     /** The default one, which is also the first of `agents`. */
     agent: AgentListing;
     agents: AgentListing[];
+    /** Set for the operator, if an agent has schedules or webhooks. */
+    hasTriggers?: true;
   };
+  /** Those that are waiting come first, and then the newest. Each has its agent's id. */
+  "run.list": { runs: (Run & { agent: string })[] };
   /** Nothing more comes about the session. */
   "session.deleted": Record<string, never>;
   /** `name` is absent for an OAuth login, and `server` for a secret of the bundle's own code. */

@@ -25,7 +25,10 @@ async function failsWhenBroken(name, file, sound, broken, failing) {
   expect(await evaluate(copy)).toMatchObject({ code: 1, failed: [failing] });
 }
 
-test.each(["diff-gate", "expense-clerk", "help-desk"])("%s is valid, and its evals pass with no key", passes);
+test.each(["diff-gate", "expense-clerk", "help-desk", "repo-keeper"])(
+  "%s is valid, and its evals pass with no key",
+  passes,
+);
 
 test.each([
   [
@@ -39,6 +42,14 @@ test.each([
   ["expense-clerk", "tools/total_expenses.ts", "date.startsWith(month)", "date", "adds-and-totals"],
   ["expense-clerk", "tools/add_expense.ts", "await addToLedger(workspace, expense);", "", "adds-and-totals"],
   ["help-desk", "skills/refunds/SKILL.md", "30 days", "7 days", "answers-from-the-handbook"],
+  [
+    "repo-keeper",
+    "webhooks/new-issue.md",
+    "events:",
+    "tools: recent_issues\nevents:",
+    "payload-gets-no-tools",
+  ],
+  ["repo-keeper", "schedules/nightly-report.md", "[recent_issues]", "[]", "reports-the-day"],
 ])("%s: breaking %s fails its case", failsWhenBroken);
 
 describeWith("bwrap", "code-reviewer", () => {

@@ -16,6 +16,7 @@ import { bundleTools } from "../../tools/bundle.ts";
 import type { LoadedMcp, McpTools } from "../../tools/mcp/tools.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { builtinOf } from "../../wire/builtin-tools.ts";
+import type { TurnOptions } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { Log } from "../../wire/log.ts";
 import type { Policy } from "../pipeline/policy.ts";
@@ -41,7 +42,7 @@ interface Sources extends ToolOptions {
 }
 
 export interface ToolSource {
-  load(scope: McpScope, subagent?: Subagent): Promise<Toolbox>;
+  load(scope: McpScope, subagent?: Subagent, options?: TurnOptions): Promise<Toolbox>;
   /** The required servers that are down, or to which a sole user has not logged in. */
   problems(scope: McpScope): Promise<string[]>;
   close(): Promise<void>;
@@ -76,12 +77,12 @@ export function createToolSource(sources: Sources): ToolSource {
       return problemsOf((await loadAdded(scope)).remote, !sources.served);
     },
     close: async () => (await knowledge)?.close(),
-    async load(scope, subagent) {
+    async load(scope, subagent, { tools: only, writesNoMemory } = {}) {
       builtIns ??= builtIn(sources, knowledge);
       const [all, { own, remote }] = await Promise.all([builtIns, loadAdded(scope)]);
       const problems = problemsOf(remote, false);
-      const isAnonymous = scope.user === ANONYMOUS;
-      const key = JSON.stringify([subagent?.name, isAnonymous, problems]);
+      const isForgetful = writesNoMemory || scope.user === ANONYMOUS;
+      const key = JSON.stringify([subagent?.name, isForgetful, only, problems]);
       const variants = toolboxes.get(remote.tools) ?? new Map<string, Toolbox>();
       const toolbox =
         variants.get(key) ??
@@ -89,8 +90,9 @@ export function createToolSource(sources: Sources): ToolSource {
           bundle,
           policy,
           subagent,
+          only,
           problems,
-          builtIn: isAnonymous ? all.filter((tool) => !changesMemory(tool)) : all,
+          builtIn: isForgetful ? all.filter((tool) => !changesMemory(tool)) : all,
           // A server may list its tools in another order at each start.
           added: [...own, ...remote.tools.toSorted((a, b) => (a.name < b.name ? -1 : 1))],
           gated: remote.gated,

@@ -43,6 +43,8 @@ export interface ToolboxParts {
   bundle: ResolvedBundle;
   policy: Policy;
   subagent?: Subagent;
+  /** The names or patterns that the turn is limited to. */
+  only?: string[];
   builtIn: Tool[];
   /** The bundle's own tools and its servers'. */
   added: Tool[];
@@ -62,7 +64,7 @@ export function assembleToolbox(parts: ToolboxParts): Toolbox {
   const { bundle, policy, subagent, problems } = parts;
   const forbidden = byName([...parts.builtIn, ...parts.added].filter(({ name }) => policy.forbids(name)));
   const isAllowed = (tool: Tool): boolean =>
-    !policy.forbids(tool.name) && (!subagent || isGranted(subagent, tool));
+    !policy.forbids(tool.name) && isListed(parts.only, tool) && (!subagent || isGranted(subagent, tool));
   // A subagent that lists one of a server's tools needs the way to it.
   const logins = parts.gated.flatMap((server) => {
     const tool = loginTool(server, isAllowed);
@@ -112,12 +114,15 @@ const byName = (tools: Tool[]): Map<string, Tool> => new Map(tools.map((tool) =>
 const paragraphs = (texts: string[]): string => texts.filter(Boolean).join("\n\n");
 
 /** A subagent's list can only narrow its parent's tools, and it cannot start subagents of its own. */
-function isGranted({ tools }: Subagent, { name, delegates }: Tool): boolean {
-  const isListed = (pattern: string): boolean => {
+const isGranted = ({ tools }: Subagent, tool: Tool): boolean => !tool.delegates && isListed(tools, tool);
+
+/** Without a list, every tool is. */
+function isListed(patterns: string[] | undefined, { name }: Tool): boolean {
+  const matches = (pattern: string): boolean => {
     const rule = parseRule(pattern);
     return "tool" in rule && !rule.patterns && matchesTool(rule.tool, name);
   };
-  return !delegates && (tools?.some(isListed) ?? true);
+  return patterns?.some(matches) ?? true;
 }
 
 function serverSection({ instructions, missing }: ToolboxParts): string {

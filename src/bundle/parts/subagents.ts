@@ -63,7 +63,7 @@ function readEffort(reader: Reader, { fields, at }: Document): Effort | undefine
 }
 
 /** A YAML list, or names separated by commas or spaces. */
-function readToolList(reader: Reader, document: Document, known: KnownNames): string[] {
+export function readToolList(reader: Reader, document: Document, known: KnownNames): string[] {
   const value = document.fields.tools ?? [];
   const place = document.at("tools");
   const names: unknown = typeof value === "string" ? (value.match(/[^\s,]+/g) ?? []) : value;

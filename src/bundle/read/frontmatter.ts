@@ -28,7 +28,8 @@ interface Field {
 const OPENING = /^\s*---[ \t]*\n/;
 const KEY = /^["']?([\w.-]+)["']?[ \t]*:(?:\s+|$)/;
 /** The keys that `ab` acts on. Public skills repeat others, and their authors expect them to load. */
-const DECISIVE = /^(name|description|model|tools|disable-model-invocation)$/;
+const DECISIVE =
+  /^(name|description|model|tools|disable-model-invocation|cron|timezone|verify|secret|events|deliver|approvers)$/;
 const CLOSERS: Record<string, string> = { "[": "]", "{": "}", '"': '"', "'": "'" };
 
 /** Where the YAML starts and ends, and where the body starts. `end` is -1 if the closing line is missing. */

@@ -55,6 +55,12 @@ function describe(resolved: ResolvedBundle): string {
     Memories: table(memorySeed.map(({ heading, content }) => [heading, summarize(content)])),
     Skills: table(skills.map(({ name, description }) => [name, summarize(description)])),
     Subagents: table(subagents.map(({ name, description }) => [name, summarize(description)])),
+    Triggers: table(
+      resolved.triggers.map(({ name, kind, description, prompt }) => [
+        name,
+        `${kind}: ${summarize(description ?? prompt)}`,
+      ]),
+    ),
     Tools: table([
       ["built in", (manifest.tools ?? builtinNames(tools)).join(", ")],
       ["its own", tools.map(({ name }) => name).join(", ")],

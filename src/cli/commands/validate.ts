@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { diagnostic, isError } from "../../bundle/diagnostics/codes.ts";
 import { type OpenedBundle, openBundle } from "../../bundle/open.ts";
+import type { ResolvedBundle } from "../../bundle/types.ts";
 import { Failure } from "../../wire/failure.ts";
 import { bundlePath, DIR_FLAGS } from "../bundle.ts";
 import { command } from "../command.ts";
@@ -32,10 +33,17 @@ export default command({
     const path = bundlePath(flags);
     const { resolved, diagnostics } = await examine(path, flags);
     const ok = flags.strict ? diagnostics.length === 0 : !diagnostics.some(isError);
-    print(FORMATS[flags.format]({ ok, diagnostics, path, resolved }));
+    print(FORMATS[flags.format]({ ok, diagnostics, path, resolved, schedules: await upcoming(resolved) }));
     process.exitCode = ok ? 0 : 1;
   },
 });
+
+async function upcoming(resolved?: ResolvedBundle): Promise<Report["schedules"]> {
+  const schedules = resolved?.triggers.filter((trigger) => trigger.kind === "schedule") ?? [];
+  if (schedules.length === 0) return undefined;
+  const { nextTimes } = await import("../../bundle/cron.ts");
+  return schedules.map((schedule) => ({ name: schedule.name, next: nextTimes(schedule, 3) }));
+}
 
 async function examine(
   path: string,

@@ -3,6 +3,7 @@
 import { inputProblem } from "../../agent/pipeline/input-check.ts";
 import { OPERATOR } from "../../store/types.ts";
 import type { RouteInvocationRequest } from "../../wire/dev/invocations.ts";
+import { isConversation } from "../../wire/dev/routes.ts";
 import { describeError } from "../../wire/failure.ts";
 import { isRecord } from "../../wire/json.ts";
 import { DevError } from "../error.ts";
@@ -54,7 +55,7 @@ export class Invocations {
     const route = await findRoute(epoch, asked.routeId);
     const request = { ...asked, input: inputOf(route, asked) };
     await check(route, request);
-    const session = route.kind === "agent" ? await this.services.sessions.create(OPERATOR) : undefined;
+    const session = isConversation(route.kind) ? await this.services.sessions.create(OPERATOR) : undefined;
 
     const invocation = new Invocation(epoch, route, request, session?.id);
     this.#all.set(invocation.id, invocation);
@@ -81,7 +82,7 @@ export class Invocations {
     using _ = epoch.agent.hold();
     await invocation.execute(() => route.run(invocation, this.services));
     forgetOldest(this.#all, MAX_INVOCATIONS, ({ final }) => !final);
-    if (route.kind === "agent") return;
+    if (isConversation(route.kind)) return;
     // Stops what a command left in the background. A conversation, by contrast, can go on in the chat.
     await epoch.agent.workspaces
       .discard({ user: OPERATOR, sessionId: invocation.id })

@@ -1,13 +1,15 @@
 // What each message of the socket protocol does, once its sender is known.
 
 import type { Agent } from "../../agent/agent.ts";
+import type { Owner } from "../../sandbox/types.ts";
 import { idOf } from "../../sessions/registry.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { DAY_MS, dayOf } from "../../store/accounts/calls.ts";
 import { OPERATOR } from "../../store/types.ts";
 import type { Credentials } from "../../system/credentials.ts";
 import { type Prompt, textContent } from "../../wire/content.ts";
-import { describeError, isFailure } from "../../wire/failure.ts";
+import { describeError, Failure, isFailure } from "../../wire/failure.ts";
+import { type Run, triggerOf } from "../../wire/runs.ts";
 import type { AgentListing, ClientMessage, ClientType } from "../../wire/socket.ts";
 import { traceContextOf } from "../../wire/trace.ts";
 import type { Credential } from "../../wire/users.ts";
@@ -55,6 +57,12 @@ async function bundleCommand(
   } catch (error) {
     client.send({ id, type, ok: false, error: describeError(error) });
   }
+}
+
+/** The operator may also read, answer, stop and delete a trigger's session, but not write in it. */
+async function overseen(sessionId: string, { user, sessions }: CommandContext): Promise<Owner> {
+  const session = user === OPERATOR ? await sessions.agents.runtime.store.sessions.get(sessionId) : undefined;
+  return { user: session && triggerOf(session.user) ? session.user : user, sessionId };
 }
 
 function promptOf({ content, attachments = [] }: ClientMessage<"session-message" | "session-steer">): Prompt {
@@ -106,26 +114,32 @@ export const COMMANDS: Commands = {
     }
   },
 
-  async "session-answer"({ id, sessionId, requestId, answer, binding }, { client, user, sessions }) {
-    const owner = { user, sessionId };
+  async "session-answer"({ id, sessionId, requestId, answer, binding }, context) {
+    const { client, sessions } = context;
+    const owner = await overseen(sessionId, context);
     await client.follow(owner);
     const reply = { questionId: requestId, answer, binding: typeof binding === "string" ? binding : "" };
-    const success = await sessions.answer(owner, reply);
+    const success = await sessions.answer(owner, {
+      ...reply,
+      by: owner.user === context.user ? undefined : context.user,
+    });
     await client.reply(id, owner, { type: "command.response", payload: { success } });
   },
 
-  async "session-interrupt"({ id, sessionId }, { client, user, sessions }) {
-    const owner = { user, sessionId };
+  async "session-interrupt"({ id, sessionId }, context) {
+    const { client, sessions } = context;
+    const owner = await overseen(sessionId, context);
     await client.follow(owner, MUTED);
     const payload = { interrupted: true, wasProcessing: await sessions.interrupt(owner) };
     await client.reply(id, owner, { type: "session.interrupted", payload });
   },
 
-  "session-resume": ({ id, sessionId, after }, { client, user }) =>
-    client.resume(id, { user, sessionId }, after),
+  "session-resume": async ({ id, sessionId, after }, context) =>
+    context.client.resume(id, await overseen(sessionId, context), after),
 
-  async "session-history"({ id, sessionId, before, limit }, { client, user, sessions }) {
-    const owner = { user, sessionId };
+  async "session-history"({ id, sessionId, before, limit }, context) {
+    const { client, sessions } = context;
+    const owner = await overseen(sessionId, context);
     await client.follow(owner, MUTED);
     const request = { before: before && Math.ceil(before / SEQUENCE_SPACING), limit, isSpoken: true };
     const payload = historyPage(sessionId, await sessions.history(owner, request));
@@ -145,8 +159,27 @@ export const COMMANDS: Commands = {
       ...recordOf(session),
       agent: ids.get(session.bundle) as string,
     }));
-    const payload = { sessions: records, agent, agents: served.map(listingOf) };
+    const hasTriggers =
+      (user === OPERATOR && served.some(({ bundle }) => bundle.triggers.length > 0)) || undefined;
+    const payload = { sessions: records, agent, agents: served.map(listingOf), hasTriggers };
     await client.reply(id, undefined, { type: "session.list", payload });
+  },
+
+  async "run-list"({ id, agent, trigger, limit = 100 }, { client, user, sessions }) {
+    if (user !== OPERATOR) throw new Failure("FORBIDDEN", "Only the operator may do this.");
+    const { runs } = sessions.agents.runtime.store;
+    const { served } = (agent === undefined ? sessions : sessions.only(agent)).reach;
+    const lists = served.map(async ({ bundle }) =>
+      (await runs.list({ bundle: bundle.key, trigger }, limit)).map((run) => ({
+        ...run,
+        agent: idOf(bundle),
+      })),
+    );
+    const rank = ({ status }: Run): number => (status === "waiting" ? 0 : 1);
+    const all = (await Promise.all(lists))
+      .flat()
+      .sort((a, b) => rank(a) - rank(b) || b.createdAt - a.createdAt);
+    await client.reply(id, undefined, { type: "run.list", payload: { runs: all.slice(0, limit) } });
   },
 
   async usage({ id }, { client, user, sessions }) {
@@ -172,8 +205,9 @@ export const COMMANDS: Commands = {
     await client.reply(id, owner, { type: "command.response", payload: { success: true } });
   },
 
-  async "session-delete"({ id, sessionId }, { client, user, sessions }) {
-    const owner = { user, sessionId };
+  async "session-delete"({ id, sessionId }, context) {
+    const { client, sessions } = context;
+    const owner = await overseen(sessionId, context);
     await client.follow(owner, MUTED);
     await sessions.delete(owner);
     await client.reply(id, owner, { type: "command.response", payload: { success: true } });

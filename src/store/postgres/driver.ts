@@ -16,6 +16,7 @@ const DIALECT: Dialect = {
   serial: sql`bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY`,
   bytes: sql`bytea`,
   keyOnly: sql``,
+  now: sql`floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint`,
   findTable: (name) =>
     sql`SELECT 1 FROM pg_tables WHERE tablename = ${name} AND schemaname = current_schema()`,
   list: (values) => sql`json_array_elements_text(${JSON.stringify(values)}::text::json) AS list (value)`,

@@ -7,6 +7,7 @@ import { insertCalls } from "../accounts/calls.ts";
 import type { Driver } from "../driver.ts";
 import { eraseFiles } from "../files.ts";
 import { eraseSessionMemories } from "../memories/memories.ts";
+import { detachRuns } from "../runs/runs.ts";
 import { joinSql, limitTo, type Sql, sql } from "../sql.ts";
 import type { ClaimedSession, LogRange, SessionStore, StoredSession } from "../types.ts";
 import type { Claims } from "./claims.ts";
@@ -92,6 +93,7 @@ export function sessionStore(driver: Driver, claims: Claims, redact: Redact): Se
         sql`DELETE FROM ab_contents WHERE session = ${id}`,
         sql`DELETE FROM ab_checkpoints WHERE session = ${id}`,
         sql`DELETE FROM ab_checkpoint_contents WHERE session = ${id}`,
+        detachRuns(id),
         ...eraseFiles(sql`session = ${id}`),
         ...(await eraseSessionMemories(driver, { ...row, sessionId: id })),
       ]);

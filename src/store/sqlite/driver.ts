@@ -12,6 +12,7 @@ const DIALECT: Dialect = {
   serial: sql`integer PRIMARY KEY AUTOINCREMENT`,
   bytes: sql`blob`,
   keyOnly: sql`WITHOUT ROWID`,
+  now: sql`CAST(round((julianday('now') - 2440587.5) * 86400000) AS bigint)`,
   findTable: (name) => sql`SELECT 1 FROM sqlite_master WHERE name = ${name}`,
   list: (values) => sql`(SELECT value FROM json_each(${JSON.stringify(values)})) AS list`,
   joined: (column) => sql`group_concat(${column})`,

@@ -2,7 +2,10 @@
 import type { JsonSchema } from "../content.ts";
 import type { Target } from "./schema.ts";
 
-export type RouteKind = "agent" | "tool" | "resource" | "prompt" | "app" | "event" | "script";
+export type RouteKind = "agent" | "trigger" | "tool" | "resource" | "prompt" | "app" | "event" | "script";
+
+/** Whether a route of this kind runs a turn, in a conversation that the chat can take up. */
+export const isConversation = (kind: RouteKind): boolean => kind === "agent" || kind === "trigger";
 
 export interface Fixture {
   id: string;

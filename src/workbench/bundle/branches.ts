@@ -19,6 +19,7 @@ export interface Branch {
 
 const TITLES: Record<RouteKind, string> = {
   agent: "Agents",
+  trigger: "Triggers",
   tool: "Tools",
   event: "Hooks",
   script: "Scripts",
@@ -30,7 +31,7 @@ const TITLES: Record<RouteKind, string> = {
 const BUILT_IN = "Built-in tools";
 
 /** What the author wrote comes first, then each server's, and what every bundle has comes last. */
-const OWN_ORDER = ["Agents", "Skills", "Tools", "Hooks", "Scripts"];
+const OWN_ORDER = ["Agents", "Triggers", "Skills", "Tools", "Hooks", "Scripts"];
 
 export const skillHref = (skill: string): string => `/?${new URLSearchParams({ skill })}`;
 

@@ -1,4 +1,5 @@
 // The chat, which is the same in the Workbench and at `/` of `ab serve`.
+
 import { type ReactNode, useEffect, useState } from "react";
 import type { SessionRecord } from "../../wire/events.ts";
 import { Link, navigate, onNavigate, useParameter } from "../ui/address.tsx";
@@ -9,6 +10,7 @@ import { Windowed } from "../ui/windowed.tsx";
 import { Composer } from "./composer.tsx";
 import { Conversation } from "./conversation.tsx";
 import { type ChatLink, useSessionList, useTranscript } from "./hooks.ts";
+import { RunList, useRuns } from "./runs.tsx";
 
 interface ChatProps {
   link: ChatLink;
@@ -25,6 +27,7 @@ export function Chat({ link, actions, notice, traceHref }: ChatProps): ReactNode
   const { socket, state } = link;
   const sessionId = useParameter("session");
   const list = useSessionList(link);
+  const runs = useRuns(link, list?.hasTriggers);
   const { transcript, error } = useTranscript(link, sessionId);
   // On a narrow screen the list covers the conversation, until one is chosen.
   const [isListing, setListing] = useState(false);
@@ -63,6 +66,7 @@ export function Chat({ link, actions, notice, traceHref }: ChatProps): ReactNode
           </Button>
         </header>
         <SessionList sessions={sessions} current={sessionId} />
+        <RunList runs={runs} current={sessionId} hrefOf={hrefOf} />
       </aside>
       <section className="pane">
         <header className="bar">

@@ -11,6 +11,7 @@ const UNAUTHORIZED = 4001;
 interface Replies {
   "session-create": "session.started";
   "session-list": "session.list";
+  "run-list": "run.list";
   "session-resume": "session.resumed";
   "session-message": "turn.started";
   "session-answer": "command.response";

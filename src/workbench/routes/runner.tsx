@@ -4,7 +4,7 @@ import { type ReactNode, useState } from "react";
 import type { JsonSchema } from "../../wire/content.ts";
 import { routeHref } from "../../wire/dev/addresses.ts";
 import type { RouteInvocationSummary, RunningRouteInvocation } from "../../wire/dev/invocations.ts";
-import type { Fixture, Route } from "../../wire/dev/routes.ts";
+import { type Fixture, isConversation, type Route } from "../../wire/dev/routes.ts";
 import type { Target } from "../../wire/dev/schema.ts";
 import { post, url } from "../client/api.ts";
 import { useStream } from "../client/hooks.ts";
@@ -86,7 +86,7 @@ export function Runner({ route }: { route: Route }): ReactNode {
         <History routeId={routeId} current={id} version={`${id} ${isRunning}`} />
       </div>
       <section className="pane" aria-label="Result">
-        {id && <Result id={id} isAgent={kind === "agent"} watched={watched} onReuse={reuse} />}
+        {id && <Result id={id} isAgent={isConversation(kind)} watched={watched} onReuse={reuse} />}
         {!id && mcpSession && <Frames key={mcpSession} sessionId={mcpSession} />}
         {!id && !mcpSession && (
           <Empty icon="play" title="Run it to see the result">

@@ -82,6 +82,7 @@ export async function runServe(flags: ServeValues): Promise<void> {
     const parentLeft =
       flags.stdio && import("../../../serve/socket/stdio.ts").then(({ serveStdio }) => serveStdio(service));
     agents.whileServed((agent) => void announce(agent, agents));
+    service.triggers.start();
     setTimeout(reportSandbox, SETTLE_MS, flags, agents, log);
 
     await Promise.race(parentLeft ? [stopping, parentLeft] : [stopping]);

@@ -14,11 +14,14 @@ export interface Report {
   path: string;
   /** Absent if the bundle could not be opened. */
   resolved?: ResolvedBundle;
+  /** When each runs next, in its own time zone. */
+  schedules?: { name: string; next: string[] }[];
 }
 
 export const FORMATS = {
   text: asText,
-  json: ({ ok, diagnostics }: Report): string => JSON.stringify({ ok, diagnostics }, null, 2),
+  json: ({ ok, diagnostics, schedules }: Report): string =>
+    JSON.stringify({ ok, diagnostics, schedules }, null, 2),
   github: asAnnotations,
   sarif: asSarif,
 };
@@ -29,7 +32,12 @@ function asText(report: Report): string {
   const frames = report.diagnostics.map((diagnostic) =>
     renderDiagnostic(diagnostic, lineOf(diagnostic), paint),
   );
-  return [...frames, paint(report.ok ? "green" : "red", summary(report))].join("\n\n");
+  const times = report.schedules?.map(({ name, next }) => `${name} runs next at ${next.join(", ")}`);
+  return [
+    ...frames,
+    ...(times ? [times.join("\n")] : []),
+    paint(report.ok ? "green" : "red", summary(report)),
+  ].join("\n\n");
 }
 
 function summary({ ok, diagnostics, path, resolved }: Report): string {
@@ -41,6 +49,7 @@ function summary({ ok, diagnostics, path, resolved }: Report): string {
       tool: resolved?.tools.length,
       hook: resolved?.hooks.length,
       subagent: resolved?.subagents.length,
+      trigger: resolved?.triggers.length,
     }),
     error: errors,
     warning: diagnostics.length - errors,

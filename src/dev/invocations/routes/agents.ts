@@ -1,11 +1,10 @@
 // `agent:main` and `agent:<subagent>`: one turn, in a conversation that the chat can take up.
 
-import type { Subagent } from "../../../bundle/types.ts";
 import { OPERATOR } from "../../../store/types.ts";
 import { whenAborted } from "../../../system/waiting.ts";
 import { textContent, textOf } from "../../../wire/content.ts";
 import type { DocumentNode } from "../../../wire/dev/document.ts";
-import { describeStop, type SessionEvent } from "../../../wire/events.ts";
+import { describeStop, type SessionEvent, type TurnOptions } from "../../../wire/events.ts";
 import { Failure } from "../../../wire/failure.ts";
 import type { Epoch } from "../../project/epoch.ts";
 import { blockNode } from "./nodes.ts";
@@ -64,24 +63,21 @@ class Transcript {
   }
 }
 
-async function runTurn(
+export async function runTurn(
   epoch: Epoch,
   run: RouteRun,
   services: RouteServices,
-  subagent?: Subagent,
+  prompt: string,
+  options: TurnOptions,
 ): Promise<Finish> {
   const { sessionId = "" } = run.running;
   const transcript = new Transcript(run);
-  const turn = await services.sessions.send(
-    { user: OPERATOR, sessionId },
-    textContent(Object(run.input).prompt),
-    {
-      requestId: run.id,
-      attended: true,
-      protocol: "dev",
-      options: { subagent: subagent?.name },
-    },
-  );
+  const turn = await services.sessions.send({ user: OPERATOR, sessionId }, textContent(prompt), {
+    requestId: run.id,
+    attended: true,
+    protocol: "dev",
+    options,
+  });
   whenAborted(run.signal, () => turn.interrupt());
   for await (const event of turn.subscribe()) {
     transcript.add(event);
@@ -96,6 +92,7 @@ async function runTurn(
   }
   if (end.stop) throw new Failure("INCOMPLETE", describeStop(end));
 
+  const subagent = epoch.bundle.subagents.find(({ name }) => name === options.subagent);
   const { tools } = await epoch.agent.toolbox(epoch.scope, epoch.scope.workspace, subagent);
   for (const [toolName, durationMs] of transcript.toolTimes) {
     const tool = tools.get(toolName);
@@ -120,6 +117,7 @@ export const agentRoutes: RouteLister = (epoch) => {
     description: subagent?.description ?? manifest.description,
     file: subagent?.file,
     inputSchema: PROMPT,
-    run: (run, services) => runTurn(epoch, run, services, subagent),
+    run: (run, services) =>
+      runTurn(epoch, run, services, Object(run.input).prompt, { subagent: subagent?.name }),
   }));
 };

@@ -11,9 +11,11 @@ import type { RouteLister, RunnableRoute } from "./route.ts";
 import { scriptRoutes } from "./scripts.ts";
 import { appRoutes, promptRoutes, resourceRoutes } from "./servers.ts";
 import { toolRoutes } from "./tools.ts";
+import { triggerRoutes } from "./triggers.ts";
 
 const LISTERS: Record<RouteKind, RouteLister> = {
   agent: agentRoutes,
+  trigger: triggerRoutes,
   tool: toolRoutes,
   resource: resourceRoutes,
   prompt: promptRoutes,

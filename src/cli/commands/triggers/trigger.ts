@@ -1,0 +1,144 @@
+// `ab trigger`: one run, in this process. It is stored like any other, so it never overlaps a server's.
+import type { ResolvedBundle, Trigger } from "../../../bundle/types.ts";
+import { Registry } from "../../../sessions/registry.ts";
+import { Sessions } from "../../../sessions/sessions.ts";
+import type { NewRun, TakenRun } from "../../../store/runs/types.ts";
+import { OPERATOR, type Store } from "../../../store/types.ts";
+import { newId } from "../../../system/ids.ts";
+import { readAtMost } from "../../../system/streams.ts";
+import { startTelemetry } from "../../../telemetry/telemetry.ts";
+import { finishRun, ownerOf, takeRun } from "../../../triggers/run.ts";
+import { scheduledRun } from "../../../triggers/schedules.ts";
+import { Triggers } from "../../../triggers/triggers.ts";
+import { deliveredRun, MAX_OPEN_RUNS, MAX_PAYLOAD_BYTES } from "../../../triggers/webhooks.ts";
+import type { SessionEvent } from "../../../wire/events.ts";
+import { describeError, Failure } from "../../../wire/failure.ts";
+import { didYouMean, printable } from "../../../wire/text.ts";
+import { requireBundle } from "../../bundle.ts";
+import { command } from "../../command.ts";
+import { askConsent } from "../../consent.ts";
+import { usageError, type Values } from "../../flags.ts";
+import { isTerminal, log, print, printJson } from "../../output.ts";
+import { RUN_FLAGS } from "../../run-flags.ts";
+import { closeRuntime, openRuntime } from "../../runtime.ts";
+import { stopRequested } from "../../signals.ts";
+import { askInTerminal } from "../agent/ask.ts";
+import { EXIT, warnDenied } from "../agent/run-once.ts";
+
+const flags = {
+  name: { type: "positional", required: true, description: "A schedule or a webhook" },
+  payload: { type: "string", valueHint: "file", description: "For a webhook: what it is sent" },
+  "no-deliver": { type: "boolean", description: "Only print the answer" },
+  json: { type: "boolean", description: "Print the run as JSON" },
+  ...RUN_FLAGS,
+} as const;
+
+export default command({
+  name: "trigger",
+  description: "Run a schedule or a webhook now",
+  flags,
+  async run(values) {
+    const { resolved } = await requireBundle(values.bundle, { mode: values.mode });
+    const trigger = find(resolved, values.name);
+    const wanted = await describeRun(resolved.key, trigger, values.payload);
+    await askConsent(resolved, { trust: values.trust });
+    const runtime = await openRuntime(values, log);
+    await using telemetry = await startTelemetry(runtime.env, log);
+    const agents = new Registry({ ...runtime, observers: telemetry?.observers });
+    try {
+      const agent = agents.activate(agents.load(resolved));
+      agent.model();
+      const problems = await agent.problems();
+      if (problems.length > 0) throw new Failure("NOT_READY", problems.join("\n"));
+      const run = await takeAtOnce(runtime.store, wanted, trigger);
+      process.exitCode = await watch(new Sessions(agents), run, trigger, values);
+    } finally {
+      await agents.close();
+      await closeRuntime(runtime);
+    }
+  },
+});
+
+function find({ triggers }: ResolvedBundle, name: string): Trigger {
+  const trigger = triggers.find((each) => each.name === name);
+  if (trigger) return trigger;
+  const names = triggers.map((each) => each.name);
+  const hint = names.length > 0 ? `It has ${names.join(", ")}.` : "Add one to schedules/ or webhooks/.";
+  throw usageError(`the bundle has no trigger "${name}"`, didYouMean(name, names) ?? hint);
+}
+
+async function describeRun(bundle: string, trigger: Trigger, file?: string): Promise<NewRun> {
+  const key = newId("manual");
+  if (trigger.kind === "webhook")
+    return deliveredRun(bundle, trigger, key, file ? await readPayload(file) : "{}");
+  if (file) throw usageError(`"${trigger.name}" is a schedule, which takes no --payload`);
+  return scheduledRun(bundle, trigger, key, Date.now());
+}
+
+async function readPayload(file: string): Promise<string> {
+  const { bytes, isWhole } = await Promise.try(() =>
+    readAtMost(Bun.file(file).stream(), MAX_PAYLOAD_BYTES),
+  ).catch((error) => Promise.reject(usageError(`cannot read the payload ${file}: ${describeError(error)}`)));
+  if (!isWhole) throw usageError(`the payload ${file} is larger than ${MAX_PAYLOAD_BYTES} bytes`);
+  return new TextDecoder().decode(bytes);
+}
+
+async function takeAtOnce(store: Store, wanted: NewRun, trigger: Trigger): Promise<TakenRun> {
+  const added = await store.runs.add(wanted, { maxOpen: MAX_OPEN_RUNS, isHeld: true });
+  const ready = (await store.runs.ready(wanted.bundle)).find(({ id }) => id === added?.id);
+  const taken = ready && (await takeRun(store, ready, trigger));
+  if (taken) return taken;
+  if (added) await store.runs.delete(added.id);
+  throw new Failure("BUSY", `an earlier run of "${trigger.name}" has not ended`, {
+    hint: "`ab runs` lists it. If no server is running, `ab serve` goes on with it.",
+  });
+}
+
+/** Gives the exit status. */
+async function watch(
+  sessions: Sessions,
+  run: TakenRun,
+  trigger: Trigger,
+  values: Values<typeof flags>,
+): Promise<number> {
+  const owner = ownerOf(run);
+  const stopped = new AbortController();
+  const interrupt = (): Promise<unknown> => {
+    stopped.abort(new Error("it was interrupted"));
+    return sessions.interrupt(owner);
+  };
+  void stopRequested().then(interrupt);
+  let wasDenied = false;
+
+  function onEvent(event: SessionEvent): void {
+    if (event.type === "notice") log(event.level, event.message);
+    if (event.type === "approval.unavailable") {
+      wasDenied = true;
+      warnDenied(event);
+    }
+    if (event.type !== "question") return;
+    void askInTerminal(event).then((answer) =>
+      answer === undefined ? interrupt() : sessions.answer(owner, { ...event, answer, by: OPERATOR }),
+    );
+  }
+
+  const triggers = new Triggers(sessions);
+  const ended = await finishRun(run, {
+    sessions,
+    trigger,
+    attended: isTerminal(0) && isTerminal(2),
+    onEvent,
+    async deliver(report) {
+      // Whoever is at the terminal has seen the questions, and knows if they stopped it.
+      const isResult = report.type === "answer" || report.type === "failure";
+      if (isResult && !values["no-deliver"] && !stopped.signal.aborted)
+        await triggers.deliver(report, stopped.signal);
+    },
+  });
+  if (ended.error) log("error", ended.error);
+  if (values.json) printJson(ended);
+  else if (ended.answer) print(isTerminal(1) ? printable(ended.answer) : ended.answer);
+  if (ended.status === "interrupted") return EXIT.interrupted;
+  if (ended.error || ended.undelivered) return EXIT.failed;
+  return wasDenied ? EXIT.denied : EXIT.done;
+}
