@@ -48,3 +48,16 @@ export function shared<T>(work: () => Promise<T>): () => Promise<T> {
 
 /** Lets all that is ready run first: other clients' requests, and whoever awaits what has just happened. */
 export const nextTask = (): Promise<void> => new Promise(setImmediate);
+
+/** Ends early when `signal` aborts. */
+export function pause(ms: number, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const done = (): void => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", done);
+      resolve();
+    };
+    const timer = setTimeout(done, ms);
+    whenAborted(signal, done);
+  });
+}

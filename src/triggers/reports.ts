@@ -1,6 +1,7 @@
 // What a run tells the place that `deliver` names, and how it reaches a URL.
-import { setTimeout as sleep } from "node:timers/promises";
+
 import type { Trigger } from "../bundle/types.ts";
+import { pause } from "../system/waiting.ts";
 import type { Question } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import type { SentFile } from "../wire/files.ts";
@@ -29,7 +30,9 @@ export function describeReport(report: Report): string {
   const run = `The run ${report.run.id} of "${report.trigger.name}"`;
   if (report.type === "failure") return `${run} gave no answer: ${report.error}`;
   if (report.type === "question.closed") return `${run} is no longer waiting.`;
-  return `${run} is waiting for the operator: ${clip(report.question.question, 1000)}`;
+  // Any other question may hold a login link, which is for the operator alone.
+  const { approval, question } = report.question;
+  return `${run} is waiting for the operator${approval ? `: ${clip(question, 1000)}` : "."}`;
 }
 
 /** Chat services read `text`, and would take these for links and for mentions of everybody. */
@@ -58,7 +61,7 @@ export async function postReport(url: string, report: Report, signal: AbortSigna
     const mayPass = typeof result === "string" || result >= 500 || result === 429 || result === 408;
     const delay = RETRY_DELAYS_MS[attempt];
     if (!mayPass || !delay) throw undelivered(typeof result === "number" ? `it answered ${result}` : result);
-    await sleep(delay, undefined, { signal });
+    await pause(delay, signal);
   }
 }
 

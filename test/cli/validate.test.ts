@@ -22,7 +22,7 @@ async function report(root, ...args) {
 
 describe("ab validate", () => {
   test.each(EXAMPLES)("the example %s passes --strict", async (name) => {
-    const result = await report(join(ROOT, "fixtures/bundles", name), "--strict");
+    const { schedules: _, ...result } = await report(join(ROOT, "fixtures/bundles", name), "--strict");
     expect(result).toEqual({ ok: true, diagnostics: [], code: 0 });
   });
 

@@ -26,6 +26,8 @@ export const SIZES = {
   MB: [1, 100],
   "MB of a file": [1, 200],
   cases: [1, 200],
+  schedules: [1, 1000],
+  runs: [100, 100_000],
 } as const;
 
 export type Quantity = keyof typeof SIZES;

@@ -1,4 +1,5 @@
 // Every command and tool on a small input and on a very large one. AB_BENCH_ONLY=PATTERN picks rows by name.
+
 import { figure, median } from "../measure.ts";
 import { spawnMock } from "../mock.ts";
 import { COMMANDS } from "./commands.ts";
@@ -6,6 +7,7 @@ import { FILES } from "./files.ts";
 import { FRONTS } from "./fronts.ts";
 import { type Case, type Inputs, inputsOf, SIZES } from "./inputs.ts";
 import { SOCKET } from "./socket.ts";
+import { TRIGGERS } from "./triggers.ts";
 
 export const columns = ["Inputs", "Small", "Large"];
 
@@ -30,7 +32,9 @@ export default async function* wide(): AsyncGenerator<string[]> {
   await using stack = new AsyncDisposableStack();
   const [small, large] = [inputsOf(0, mock, stack), inputsOf(1, mock, stack)];
   const wanted = new RegExp(process.env.AB_BENCH_ONLY ?? "");
-  for (const each of [...COMMANDS, ...SOCKET, ...FRONTS, ...FILES].filter(({ name }) => wanted.test(name))) {
+  for (const each of [...COMMANDS, ...SOCKET, ...FRONTS, ...FILES, ...TRIGGERS].filter(({ name }) =>
+    wanted.test(name),
+  )) {
     const { name, by } = each;
     const sizes = by ? `${SIZES[by].map((count) => count.toLocaleString("en")).join(" and ")} ${by}` : "";
     yield [name, sizes, await measure(each, small), by ? await measure(each, large) : ""];

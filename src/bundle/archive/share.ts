@@ -35,13 +35,13 @@ export function checkShareable(resolved: ResolvedBundle, files: BundleFile[], lo
 
 /** An ignore file may leave out something that the loader reads, which must not change the agent in silence. */
 function checkOmissions(resolved: ResolvedBundle, shared: Set<string>, log: Log): void {
-  const { root, manifest, skills, tools, hooks, subagents } = resolved;
+  const { root, manifest, skills, tools, hooks, subagents, triggers } = resolved;
   const fixed = Object.values(BUNDLE_FILES).filter((file) => file.includes("."));
   const schema = typeof manifest.outputSchema === "string" ? [posix.normalize(manifest.outputSchema)] : [];
   const loaded = [
     ...schema,
     ...fixed.filter((file) => existsSync(join(root, file))),
-    ...[...skills, ...tools, ...hooks, ...subagents].map(({ file }) => file),
+    ...[...skills, ...tools, ...hooks, ...subagents, ...triggers].map(({ file }) => file),
   ];
   for (const file of loaded.filter((path) => !shared.has(path))) {
     if (schema.includes(file) || /^(chainless-agent\.|policies\/|hooks\/)/.test(file)) {
