@@ -14,6 +14,7 @@ const COMMANDS: CommandFiles = {
   trigger: () => import("./cli/commands/triggers/trigger.ts"),
   runs: () => import("./cli/commands/triggers/runs.ts"),
   token: () => import("./cli/commands/token.ts"),
+  user: () => import("./cli/commands/user.ts"),
   sessions: () => import("./cli/commands/sessions.ts"),
   audit: () => import("./cli/commands/accounts/audit.ts"),
   usage: () => import("./cli/commands/accounts/usage.ts"),

@@ -96,6 +96,8 @@ export interface Agent {
   problems(): Promise<string[]>;
   /** Stops the session's commands, and the code and servers that only it has used, unless those are kept for the user's next one. */
   leave(sessionId: string, options?: { keep?: boolean }): Promise<void>;
+  /** Stops all that runs for a user between turns. */
+  dismiss(user: string): Promise<void>;
   /** Keeps it from closing until this is disposed of. */
   hold(): Disposable;
   /** True from the moment that nothing holds it after `close`. */
@@ -138,6 +140,7 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
   let models =
     "generate" in runtime.models ? onlyModel(runtime.models) : createModels(bundle, runtime.models, env, log);
   const model = (): Model => readyModel(bundle, models, settings, dailyLimit !== undefined);
+  const memories = promptMemories(bundle, store.memories, log);
   const holds = new Set<Promise<void>>();
   const warned = new Set<string>();
   let isClosed = false;
@@ -179,7 +182,7 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     project: runtime.project,
     sealer: store.sealer,
     servers,
-    memories: promptMemories(bundle, store.memories, log),
+    memories,
     observe: (owner, listener) => new Span(listener ? [...observers, listener] : observers, owner),
     async leave(sessionId, options) {
       await Promise.all([
@@ -187,6 +190,9 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
         servers.leave(sessionId, options),
         workspaces.leave(sessionId),
       ]);
+    },
+    async dismiss(user) {
+      await Promise.all([runner, servers, workspaces, memories].map((part) => part.dismiss(user)));
     },
     async problems() {
       const scope = { user: OPERATOR, workspace: workspaces.open({ user: OPERATOR, sessionId: "" }) };

@@ -24,6 +24,8 @@ export interface PromptMemories {
   get(owner: Owner, ids: string[]): Promise<Memory[]>;
   /** The chosen ones, as a section of a prompt. */
   section(owner: Owner): Promise<string>;
+  /** A user who comes back after being erased is new again. */
+  dismiss(user: string): void;
 }
 
 const entryOf = (memory: Memory): string => clip(describeMemory(memory), MAX_MEMORY_LENGTH);
@@ -66,6 +68,7 @@ export function promptMemories(bundle: ResolvedBundle, store: MemoryStore, log: 
 
   return {
     choose,
+    dismiss: (user) => void seeded.delete(user),
     get: (owner, ids) => store.get(viewerOf(owner), ids),
     section: async (owner) => memorySection(await choose(owner)),
   };

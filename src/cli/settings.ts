@@ -163,6 +163,12 @@ export const SERVE_FLAGS = settings({
     limit: "whole",
     description: "A ceiling on a bundle's maxProcessCount",
   },
+  retention: {
+    type: "number",
+    limit: "whole",
+    valueHint: "days",
+    description: "Delete sessions unused for this long, and older audit records",
+  },
   "approval-timeout": {
     type: "number",
     default: 3600,

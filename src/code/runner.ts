@@ -22,6 +22,7 @@ export interface CodeRunner {
   /** Gives what the code returned. Rejects with a `Failure` that names the file, or with the signal's reason. */
   call(request: CodeRequest, options?: CallOptions): Promise<unknown>;
   leave: FairPool<CodeWorker>["leave"];
+  dismiss: FairPool<CodeWorker>["dismiss"];
   close(): Promise<void>;
 }
 
@@ -41,6 +42,7 @@ export function createCodeRunner(options: RunnerOptions): CodeRunner {
       );
     },
     leave: (sessionId, leaving) => workers.leave(sessionId, leaving),
+    dismiss: (user) => workers.dismiss(user),
     close: () => workers.close(new Failure("CODE_CLOSED", "the bundle has been unloaded")),
   };
 }

@@ -70,6 +70,8 @@ export class Instances {
 
   leave: FairPool<Instance>["leave"] = (sessionId, leaving) => this.#own.leave(sessionId, leaving);
 
+  dismiss: FairPool<Instance>["dismiss"] = (user) => this.#own.dismiss(user);
+
   async close(): Promise<void> {
     this.#isClosed = true;
     await Promise.all([

@@ -26,6 +26,7 @@ export interface Lease {
   /** If `work` fails for want of a login, gets one from the caller and runs it again. `isForced` asks first. */
   withLogin<T>(caller: McpScope & Asker, work: () => Promise<T>, isForced?: boolean): Promise<T>;
   leave: Instances["leave"];
+  dismiss: Instances["dismiss"];
   /** The last release stops the server. */
   release(): Promise<void>;
 }
@@ -57,6 +58,7 @@ export function createLease({ server, context, instances, neutral, served, relea
     release,
     lister: (scope) => instances.lister(scope),
     leave: instances.leave,
+    dismiss: instances.dismiss,
     use: (scope = neutral, work, signal) =>
       onInstance(scope, (instance) => instance.use(work, signal), signal),
     lists: (scope, signal) => onInstance(scope, (instance) => instance.lists(signal), signal),

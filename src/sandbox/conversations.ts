@@ -19,6 +19,7 @@ const LOST =
 export interface Conversation {
   /** Its own folder, which names it. */
   folder: string;
+  user: string;
   sessionId: string;
   root: string;
 }
@@ -50,6 +51,10 @@ export class Conversations {
     private readonly idleTimeout: number,
     private readonly inBackground: (work: Promise<unknown>) => void,
   ) {}
+
+  has(folder: string): boolean {
+    return this.#active.has(folder);
+  }
 
   touch(folder: string): void {
     this.#active.get(folder)?.idle.refresh();

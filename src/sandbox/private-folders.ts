@@ -11,7 +11,7 @@ import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "no
 import { basename, dirname, join } from "node:path";
 import { newId, sha256 } from "../system/ids.ts";
 import { makePrivateFolder, writePrivateFile } from "../system/private-files.ts";
-import type { TemporaryPlace } from "./backends/temporary.ts";
+import { keepSwept, type TemporaryPlace } from "./backends/temporary.ts";
 import type { Holdings } from "./limits/quota.ts";
 import { inspect } from "./paths.ts";
 import { removeFolder } from "./remove.ts";
@@ -24,6 +24,17 @@ const digest = (...names: string[]): string => sha256(JSON.stringify(names)).sli
 
 const listFolder = (folder: string): string[] =>
   inspect(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
+
+function moveTo(trash: string, folder: string): void {
+  if (!inspect(folder)) return;
+  makePrivateFolder(trash);
+  try {
+    renameSync(folder, join(trash, newId("old")));
+  } catch (error) {
+    // Another replica was quicker.
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
+  }
+}
 
 export class PrivateFolders {
   readonly #base: string;
@@ -101,14 +112,7 @@ export class PrivateFolders {
 
   /** Frees the name at once, so that a new workspace can take it while this one is being deleted. */
   retire(root: string): void {
-    if (!inspect(dirname(root))) return;
-    makePrivateFolder(this.#under("trash"));
-    try {
-      renameSync(dirname(root), join(this.#under("trash"), newId("old")));
-    } catch (error) {
-      // Another replica was quicker.
-      if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
-    }
+    moveTo(this.#under("trash"), dirname(root));
   }
 
   #list(kind: string): string[] {
@@ -138,4 +142,31 @@ export const defaultFolder = (home: string): string => join(home, "workspaces");
 /** For when the bundle is not running, and may be gone. */
 export function discardWorkspace(folder: string, bundleKey: string, owner: Owner): Promise<void> {
   return new PrivateFolders(folder, bundleKey).discard(owner);
+}
+
+const bundlesIn = (folder: string): string[] =>
+  listFolder(join(folder, VERSION)).filter((path) => inspect(path)?.isDirectory());
+
+/** The workspaces that a user's sessions share, each with the digest of its bundle. */
+export const userWorkspaces = (folder: string, user: string): { bundle: string; root: string }[] =>
+  bundlesIn(folder).map((bundle) => ({
+    bundle: basename(bundle),
+    root: join(bundle, "workspaces", digest(user), "files"),
+  }));
+
+/** Deletes all that was made for a user up to a time, for any bundle. */
+export async function discardUser(folder: string, user: string, time = Infinity): Promise<void> {
+  const isOld = (path: string): boolean => (inspect(path)?.mtimeMs ?? 0) < time + 1;
+  for (const bundle of bundlesIn(folder)) {
+    const trash = join(bundle, "trash");
+    const shared = join(bundle, "workspaces", digest(user));
+    if (isOld(join(shared, "created"))) moveTo(trash, shared);
+    for (const entry of listFolder(join(bundle, "users", digest(user))).filter(isOld)) {
+      for (const kind of ["workspaces", "conversations"]) moveTo(trash, join(bundle, kind, basename(entry)));
+      rmSync(entry, { force: true });
+    }
+    for (const retired of listFolder(trash)) await removeFolder(retired);
+  }
+  // A server that was killed has left its sandboxes' /tmp.
+  await keepSwept(join(folder, VERSION, "tmp"));
 }

@@ -90,6 +90,8 @@ export interface Workspace {
   run(command: string, options: CommandOptions): Promise<CommandOutcome>;
   /** Throws unless the user has room on the disk for this many more bytes. */
   reserve(bytes: number): Promise<void>;
+  /** True while what its commands have left in the background may be running. */
+  hasSandbox(): boolean;
   /** Stops the commands of every conversation that works in this folder. */
   stopCommands(reason: string): Promise<void>;
 }
@@ -99,6 +101,8 @@ export interface Workspaces {
   open(owner: Owner, options?: { throwaway?: boolean }): Workspace;
   /** Stops a conversation's processes and empties its /tmp. */
   leave(sessionId: string): Promise<void>;
+  /** The same for all of a user's conversations. */
+  dismiss(user: string): Promise<void>;
   /** For a server's start: clears up after killed processes, and logs which limits cannot be enforced. */
   prepare(): Promise<void>;
   /** Stops a conversation's processes and deletes its private folder. A named or shared folder stays. */

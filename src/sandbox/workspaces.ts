@@ -207,7 +207,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
         for (const path of [home, folder]) makePrivateFolder(path);
         const create = () => createRunner(runnerOptions(hasFullSandbox, isConfined));
         return confined().active.run(
-          { folder: conversation, sessionId, root },
+          { folder: conversation, user, sessionId, root },
           create,
           command,
           commandOptions,
@@ -216,6 +216,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
       async reserve(bytes) {
         if (isPrivate) await reserve(bytes);
       },
+      hasSandbox: () => sandboxes.active.has(conversation),
       stopCommands: (reason) => sandboxes.active.stop((each) => each.root === root, reason),
     };
   }
@@ -229,6 +230,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
     hasRefusedUnasked: () => hasRefusedUnasked,
     leave: (sessionId) =>
       sandboxes.active.release((each) => each.sessionId === sessionId, "The conversation was closed."),
+    dismiss: (user) => sandboxes.active.release((each) => each.user === user, "The user was erased."),
     async prepare() {
       const { keepSwept } = await import("./backends/temporary.ts");
       inBackground(Promise.all([folders.temporary("").folder, tmpdir()].map(keepSwept)));

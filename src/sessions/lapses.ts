@@ -6,6 +6,7 @@ const CHECK_MS = 1000;
 
 interface Watch {
   credential: Credential;
+  user?: string;
   listener(): void;
 }
 
@@ -16,8 +17,8 @@ export class Lapses {
   constructor(private readonly tokens: TokenStore) {}
 
   /** Calls `listener` once if the credential lapses. Gives the function that ends the watch. */
-  watch(credential: Credential, listener: () => void): () => void {
-    const watch = { credential, listener };
+  watch(credential: Credential, listener: () => void, user?: string): () => void {
+    const watch = { credential, listener, user };
     this.#watches.add(watch);
     this.#timer ??= setTimeout(() => this.#check(), CHECK_MS).unref();
     return () => void this.#watches.delete(watch);
@@ -26,6 +27,12 @@ export class Lapses {
   /** What ran on `old` now runs on `renewed`. Without that, it never lapses. */
   renew(old: Credential, renewed: Credential = {}): void {
     for (const watch of this.#watches) if (watch.credential === old) watch.credential = renewed;
+  }
+
+  /** Ends what is watched in this user's name, whatever its credential: a JWT or a gateway's token outlasts an erasure. */
+  dismiss(user: string): void {
+    for (const watch of this.#watches)
+      if (watch.user === user && this.#watches.delete(watch)) watch.listener();
   }
 
   /** Asks the store, because a token is revoked by another process. */

@@ -32,6 +32,11 @@ export class Registry {
     return this.#served;
   }
 
+  /** Those that are bound to a session too. */
+  get loaded(): Agent[] {
+    return [...this.#loaded.keys()];
+  }
+
   /** Starts nothing. Serve, bind or retire it next. */
   load(bundle: ResolvedBundle, options: LoadOptions = {}): Agent {
     const agent = createAgent(bundle, { ...this.runtime, ...options.runtime });

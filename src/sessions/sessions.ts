@@ -8,56 +8,27 @@ import type { Store, StoredSession, WriteOptions } from "../store/types.ts";
 import { newId } from "../system/ids.ts";
 import { type KeptMessage, type Prompt, textOf } from "../wire/content.ts";
 import type { RequestId, SessionRecord } from "../wire/events.ts";
-import { describeError, Failure, noSession } from "../wire/failure.ts";
+import { Failure, noSession } from "../wire/failure.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
-import { deleteSession, onDeletion } from "./deletion.ts";
+import { deleteSession } from "./erasure/deletion.ts";
 import { type History, type HistoryRequest, readHistory } from "./history.ts";
-import { Lapses } from "./lapses.ts";
+import type { Lapses } from "./lapses.ts";
 import type { Reply } from "./questions.ts";
-import { checkSpending, type Quota, turnQuota } from "./quota.ts";
+import { checkSpending, type Quota } from "./quota.ts";
 import { Reach } from "./reach.ts";
 import { idOf, type Registry } from "./registry.ts";
 import { type CommandInput, type CommandName, type CommandResult, perform, request } from "./replicas.ts";
 import { canRewindTo } from "./rewinds.ts";
 import { sealSecret } from "./secret-answers.ts";
+import { forgetSession, type SessionLimits, share } from "./shared.ts";
 import { deliver, unreachable } from "./steering.ts";
-import { type After, type Subscribed, Subscribers } from "./subscribers.ts";
-import { Supervisor } from "./supervisor.ts";
+import type { After, Subscribed, Subscribers } from "./subscribers.ts";
+import type { Supervisor } from "./supervisor.ts";
 import type { Turn, TurnRequest } from "./turn.ts";
 
 const MAX_LISTED = 1000;
 
-export interface SessionLimits {
-  /** Turns that one user may run at once in this process. */
-  maxUserTurns?: number;
-  questionTimeoutMs?: number;
-  /** Without it, what turns do to files cannot be undone. */
-  checkpoints?: Checkpoints;
-}
-
 export type RunningTurn = Pick<Turn, "ended" | "interrupt" | "subscribe">;
-
-/** What all views of one process's sessions have in common. */
-interface Shared {
-  supervisor: Supervisor;
-  subscribers: Subscribers;
-  quota: Quota;
-  lapses: Lapses;
-}
-
-function share(agents: Registry, { maxUserTurns, questionTimeoutMs, checkpoints }: SessionLimits): Shared {
-  const { store, log } = agents.runtime;
-  const subscribers = new Subscribers(store.sessions, store.bus);
-  const lapses = new Lapses(store.tokens);
-  const supervisor = new Supervisor(store, subscribers, lapses, questionTimeoutMs, checkpoints);
-  onDeletion(store.bus, (session) => {
-    supervisor.forget(session.id);
-    const leaving = agents.find(session)?.leave(session.id);
-    leaving?.catch((error) => log("warn", describeError(error)));
-    agents.bind(session.id);
-  });
-  return { supervisor, subscribers, lapses, quota: turnQuota(maxUserTurns) };
-}
 
 export class Sessions {
   readonly lapses: Lapses;
@@ -70,7 +41,7 @@ export class Sessions {
     readonly agents: Registry,
     private readonly limits: SessionLimits = {},
     readonly reach = new Reach(agents),
-    private readonly shared = share(agents, limits),
+    readonly shared = share(agents, limits),
   ) {
     this.#store = agents.runtime.store;
     this.lapses = shared.lapses;
@@ -226,8 +197,7 @@ export class Sessions {
       interrupt: () => this.interrupt(owner),
       discard: () => agent.leave(session.id).then(() => agent.workspaces.discard(owner)),
     });
-    this.#supervisor.forget(session.id);
-    this.agents.bind(session.id);
+    await forgetSession(this.agents, this.shared, session);
   }
 
   /** Gives the session as it stands, and then its events, whichever process runs its turns. Dispose of `events`. */

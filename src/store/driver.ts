@@ -1,7 +1,18 @@
 // All that differs between the databases. The rest of the store is written once, against this.
 import { describeError, Failure } from "../wire/failure.ts";
 import type { Sql } from "./sql.ts";
-import type { Bus, WriteOptions } from "./types.ts";
+
+export interface WriteOptions {
+  /** False for a write that a power loss may undo. It is on the disk once any later write is. */
+  durable?: boolean;
+}
+
+/** Messages to the other processes on the same database. They can be lost, so the tables stay the truth. */
+export interface Bus {
+  publish(topic: string, message: unknown): void;
+  /** Gives the function that unsubscribes. `onGap` is called when a lost connection is back. */
+  subscribe(topic: string, listener: (message: unknown) => void, onGap?: () => void): () => void;
+}
 
 /** Which processes are alive, by a lock that the system takes from a process when it dies. */
 export interface Presence {
@@ -61,6 +72,8 @@ export interface Driver {
    * the update changed one. Gives whether it did.
    */
   gated(gate: Sql, steps: Sql[]): Promise<boolean>;
+  /** Rewrites its files without the bytes of deleted rows. Absent where a client cannot do that. */
+  scrub?(): Promise<void>;
   close(): Promise<void>;
 }
 

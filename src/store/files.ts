@@ -39,7 +39,7 @@ export interface FileStore {
   keepSwept(): void;
 }
 
-const COLUMNS = sql`id, session AS "sessionId", bundle, kind, path, size, mime_type AS "mimeType",
+export const FILE_COLUMNS: Sql = sql`id, session AS "sessionId", bundle, kind, path, size, mime_type AS "mimeType",
   created_at AS "createdAt", expires_at AS "expiresAt"`;
 
 /** The statements that delete the files whose entries meet a condition. */
@@ -104,7 +104,7 @@ export function fileStore(driver: Driver): FileStore {
         const [stored] = await driver.query<StoredFile>(sql`
           UPDATE ab_file_entries SET created_at = ${Date.now()}, expires_at = CASE
             WHEN EXISTS (SELECT 1 FROM ab_sessions WHERE ab_sessions.id = ${sessionId}) THEN NULL ELSE expires_at END
-          WHERE id = ${id} RETURNING ${COLUMNS}`);
+          WHERE id = ${id} RETURNING ${FILE_COLUMNS}`);
         if (!stored) throw gone(file);
         return stored;
       } catch (error) {
@@ -117,14 +117,14 @@ export function fileStore(driver: Driver): FileStore {
 
     async get(user, id) {
       const [file] = await driver.query<StoredFile>(sql`
-        SELECT ${COLUMNS} FROM ab_file_entries WHERE id = ${id} AND owner = ${user}
+        SELECT ${FILE_COLUMNS} FROM ab_file_entries WHERE id = ${id} AND owner = ${user}
           AND created_at IS NOT NULL AND (expires_at IS NULL OR expires_at > ${Date.now()})`);
       return file;
     },
 
     list: (sessionId, kind) =>
       driver.query<StoredFile>(sql`
-        SELECT ${COLUMNS} FROM ab_file_entries
+        SELECT ${FILE_COLUMNS} FROM ab_file_entries
         WHERE session = ${sessionId} AND kind = ${kind} AND created_at IS NOT NULL ORDER BY created_at, id`),
 
     open: (file) => ({ size: file.size, chunks: () => freeing(readParts(file)) }),

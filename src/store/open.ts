@@ -6,6 +6,7 @@ import { Failure } from "../wire/failure.ts";
 import { auditRedactor, auditStore } from "./accounts/audit.ts";
 import { usageStore } from "./accounts/usage.ts";
 import { credentialStore } from "./credentials.ts";
+import { deletionStore } from "./deletions.ts";
 import type { Driver } from "./driver.ts";
 import { fileStore } from "./files.ts";
 import { memoryStore } from "./memories/memories.ts";
@@ -19,6 +20,7 @@ import { sql } from "./sql.ts";
 import { IN_MEMORY, openSqlite } from "./sqlite/driver.ts";
 import { tokenStore } from "./tokens.ts";
 import type { Store } from "./types.ts";
+import { userStore } from "./users/users.ts";
 import { valueStore } from "./values.ts";
 
 export interface StoreOptions {
@@ -96,6 +98,8 @@ async function storeOn(driver: Driver, keys: KeySource, secrets: string[] = []):
     ...parts,
     credentials: credentialStore(parts),
     files: fileStore(driver),
+    users: userStore(driver),
+    deletions: deletionStore(driver),
     bus: driver.bus,
     async ping() {
       await driver.query(sql`SELECT version FROM ab_versions`);

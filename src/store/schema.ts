@@ -121,6 +121,14 @@ const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
     sql`ALTER TABLE ab_audit ADD COLUMN protocol text`,
     sql`ALTER TABLE ab_audit ADD COLUMN call text`,
     sql`CREATE INDEX ab_audit_by_time ON ab_audit (occurred_at)`,
+    sql`CREATE TABLE ab_deletions (
+      serial ${serial},
+      deleted_at bigint NOT NULL,
+      owner text NOT NULL,
+      bundle text,
+      session text
+    )`,
+    sql`CREATE TABLE ab_servers (name text PRIMARY KEY, confirmed bigint NOT NULL) ${keyOnly}`,
     sql`ALTER TABLE ab_sessions RENAME COLUMN checkpoint TO bookmark`,
     sql`CREATE TABLE ab_checkpoints (
       serial ${serial},

@@ -2,18 +2,21 @@ import type { Credentials } from "../system/credentials.ts";
 import type { AuditSubject, TimedEvent } from "../wire/audit.ts";
 import type { Checkpoint } from "../wire/checkpoints.ts";
 import type { SessionRecord, StoredEvent } from "../wire/events.ts";
+import type { Tenant } from "../wire/users.ts";
 import type { AuditStore, UsageStore } from "./accounts/types.ts";
+import type { DeletionStore } from "./deletions.ts";
+import type { Bus, WriteOptions } from "./driver.ts";
 import type { FileStore } from "./files.ts";
+import type { MemoryStore } from "./memories/types.ts";
 import type { RunStore } from "./runs/types.ts";
 import type { Sealer } from "./sealing.ts";
+import type { UserStore } from "./users/types.ts";
+import type { ValueStore } from "./values.ts";
 
-/** Stored data belongs to a user of a bundle. */
-export interface Tenant {
-  bundle: string;
-  user: string;
-}
-
-export { ANONYMOUS, OPERATOR } from "../wire/users.ts";
+export { ANONYMOUS, OPERATOR, type Tenant } from "../wire/users.ts";
+export type { Bus, WriteOptions } from "./driver.ts";
+export * from "./memories/types.ts";
+export { ABSENT, type ValueKey, type ValueStore, type Versioned } from "./values.ts";
 
 export interface StoredSession extends SessionRecord {
   /** The last number that it has stored or skipped; 0 at first. */
@@ -47,11 +50,6 @@ export interface AppendOptions {
   folder?: string;
   bookmark?: Bookmark;
   audit?: TimedEvent[];
-}
-
-export interface WriteOptions {
-  /** False for a write that a power loss may undo. It is on the disk once any later write is. */
-  durable?: boolean;
 }
 
 export interface SessionStore {
@@ -93,66 +91,6 @@ export interface CheckpointStore {
   since(sessionId: string, sequence: number): Promise<Checkpoint[]>;
 }
 
-/**
- * `session`: one conversation. `user`: one user of one bundle. `agent`: all users of one bundle.
- * `global`: all users of all bundles.
- */
-export type MemoryScope = "session" | "user" | "agent" | "global";
-
-export interface Memory {
-  id: string;
-  scope: MemoryScope;
-  content: string;
-  /** The USER.md heading that it was seeded from, or the labels that it was imported with. */
-  heading?: string;
-  createdAt: number;
-}
-
-/** Who is looking: decides which memories of each scope exist for them. */
-export interface Viewer extends Tenant {
-  sessionId?: string;
-}
-
-/** In characters. It does not apply to seeds. */
-export const MAX_MEMORY_LENGTH = 65_536;
-
-export interface Seed {
-  heading: string;
-  content: string;
-}
-
-export interface ImportedMemory extends Pick<Memory, "scope" | "content" | "heading"> {
-  /** Tells it from the other memories of its source. */
-  key: string;
-  createdAt?: number;
-}
-
-export interface SeedReport {
-  added: number;
-  /** Headings whose text in USER.md is no longer what was seeded, and which `reseed` would update. */
-  outdated: string[];
-}
-
-export interface MemoryStore {
-  /** Those of `ids` that the viewer sees, in any order. */
-  get(viewer: Viewer, ids: string[]): Promise<Memory[]>;
-  add(viewer: Viewer, memory: { scope: MemoryScope; content: string }): Promise<Memory>;
-  /** Seeds first, then the newest. Its cost depends on `limit`, not on how many there are. */
-  list(viewer: Viewer, limit: number): Promise<Memory[]>;
-  /** Best match first, in Chinese as well as English. */
-  search(viewer: Viewer, query: string, limit: number): Promise<Memory[]>;
-  /** False unless the viewer sees it and it is of one of `scopes`. */
-  forget(viewer: Viewer, id: string, scopes: MemoryScope[]): Promise<boolean>;
-  /** Writes each heading once: never over a memory, and never again after it is forgotten. */
-  seed(tenant: Tenant, seeds: Seed[]): Promise<SeedReport>;
-  /** Brings outdated seeds up to date, for one user or for all, and gives how many there were. */
-  reseed(filter: { bundle: string; user?: string }, seeds: Seed[]): Promise<number>;
-  /** Deletes a user's seeds, and the record of those forgotten, so that `seed` writes them all anew. */
-  unseed(tenant: Tenant): Promise<void>;
-  /** Writes each key once, as `seed` does, or shares the tenant's own copy. Gives how many it wrote. */
-  import(tenant: Tenant, memories: ImportedMemory[]): Promise<number>;
-}
-
 /** In a token's reach, it stands for the server's metrics. */
 export const METRICS = "/metrics";
 
@@ -189,44 +127,6 @@ export interface TokenStore {
   revoked(ids: string[]): Promise<string[]>;
 }
 
-export interface ValueKey extends Tenant {
-  /** Keeps one feature's values apart from another's. */
-  kind: string;
-  name: string;
-}
-
-export interface Versioned<T> {
-  value: T;
-  /** Random and new with each write, so a value that was deleted and set again does not pass for the old one. */
-  revision: number;
-  expiresAt?: number;
-}
-
-/** The revision of a value that does not exist. */
-export const ABSENT = 0;
-
-/** A value that has expired does not exist for any method. */
-export interface ValueStore {
-  get<T>(key: ValueKey): Promise<Versioned<T> | undefined>;
-  /** With `revision`, writes only if that is the stored one. Gives the new revision, or undefined if it did not write. */
-  set(
-    key: ValueKey,
-    value: unknown,
-    options?: { revision?: number; expiresAt?: number },
-  ): Promise<number | undefined>;
-  /** Of several callers, only one gets true. */
-  delete(key: ValueKey, revision?: number): Promise<boolean>;
-  /** In the order of their keys. It reads no value. */
-  list(filter: Partial<ValueKey>): Promise<ValueKey[]>;
-}
-
-/** Messages to the other processes on the same database. They can be lost, so the tables stay the truth. */
-export interface Bus {
-  publish(topic: string, message: unknown): void;
-  /** Gives the function that unsubscribes. `onGap` is called when a lost connection is back. */
-  subscribe(topic: string, listener: (message: unknown) => void, onGap?: () => void): () => void;
-}
-
 /** When the database cannot be reached or written, methods reject with the `Failure` `STORE_ERROR`. */
 export interface Store {
   /** The file, or the URL without its password. */
@@ -236,6 +136,8 @@ export interface Store {
   memories: MemoryStore;
   tokens: TokenStore;
   files: FileStore;
+  users: UserStore;
+  deletions: DeletionStore;
   audit: AuditStore;
   usage: UsageStore;
   runs: RunStore;

@@ -1,8 +1,40 @@
 // Small JSON values that belong to a user of a bundle, such as credentials and logins that are under way.
+
+import type { Tenant } from "../wire/users.ts";
 import type { Driver } from "./driver.ts";
 import type { Sealer } from "./sealing.ts";
 import { joinSql, type Sql, sql } from "./sql.ts";
-import { ABSENT, type ValueKey, type ValueStore } from "./types.ts";
+
+export interface ValueKey extends Tenant {
+  /** Keeps one feature's values apart from another's. */
+  kind: string;
+  name: string;
+}
+
+export interface Versioned<T> {
+  value: T;
+  /** Random and new with each write, so a value that was deleted and set again does not pass for the old one. */
+  revision: number;
+  expiresAt?: number;
+}
+
+/** The revision of a value that does not exist. */
+export const ABSENT = 0;
+
+/** A value that has expired does not exist for any method. */
+export interface ValueStore {
+  get<T>(key: ValueKey): Promise<Versioned<T> | undefined>;
+  /** With `revision`, writes only if that is the stored one. Gives the new revision, or undefined if it did not write. */
+  set(
+    key: ValueKey,
+    value: unknown,
+    options?: { revision?: number; expiresAt?: number },
+  ): Promise<number | undefined>;
+  /** Of several callers, only one gets true. */
+  delete(key: ValueKey, revision?: number): Promise<boolean>;
+  /** In the order of their keys. It reads no value. */
+  list(filter: Partial<ValueKey>): Promise<ValueKey[]>;
+}
 
 const SWEEP_MS = 10 * 60_000;
 const COLUMNS = { user: sql`owner`, bundle: sql`bundle`, kind: sql`kind`, name: sql`name` };

@@ -76,9 +76,12 @@ export class FairPool<T extends Member> {
     const left = [...this.#places].filter(
       ({ sessions }) => sessions.delete(sessionId) && sessions.size === 0,
     );
-    if (keep) return;
-    for (const place of left) place.isLeft = true;
-    await Promise.all(left.filter(({ calls }) => calls === 0).map((place) => this.#stop(place)));
+    if (!keep) await this.#stopWhenFree(left);
+  }
+
+  /** Stops the members that have served this user last. */
+  dismiss(user: string): Promise<void> {
+    return this.#stopWhenFree([...this.#places].filter((place) => place.user === user));
   }
 
   /** Waiting and later claims fail with `reason`. */
@@ -88,6 +91,11 @@ export class FairPool<T extends Member> {
     this.#waiting.clear();
     for (const place of this.#places) void this.#stop(place);
     await Promise.all(this.#stopping);
+  }
+
+  async #stopWhenFree(places: Place<T>[]): Promise<void> {
+    for (const place of places) place.isLeft = true;
+    await Promise.all(places.filter(({ calls }) => calls === 0).map((place) => this.#stop(place)));
   }
 
   #take(claim: Claim, start: () => T): Promise<Place<T>> {

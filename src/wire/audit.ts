@@ -6,9 +6,9 @@ export type Protocol =
 
 export type Decider = "user" | "rule" | "hook" | "policy" | "timeout" | "operator";
 
-/** Something that happened. Erasing a user leaves all of it but `details`, so content goes nowhere else. */
+/** Something that happened. Erasing a user leaves all of it but `details` and `call`, so content goes nowhere else. */
 export interface AuditEvent {
-  kind: "turn" | "turn.end" | "tool" | "tool.end" | "approval" | "login" | "logout" | "token";
+  kind: "turn" | "turn.end" | "tool" | "tool.end" | "approval" | "login" | "logout" | "token" | "user";
   /** The tool, the MCP server, the identity provider or the token's id. */
   name?: string;
   /** One word, such as `allowed`, `denied` or `failed`. */

@@ -12,3 +12,9 @@ export interface Credential {
   tokenId?: string;
   expiresAt?: number;
 }
+
+/** Stored data belongs to a user of a bundle. */
+export interface Tenant {
+  bundle: string;
+  user: string;
+}

@@ -1,5 +1,5 @@
 import { defaultFolder, discardWorkspace } from "../../sandbox/private-folders.ts";
-import { deleteSession } from "../../sessions/deletion.ts";
+import { deleteSession } from "../../sessions/erasure/deletion.ts";
 import { allMessages, describeShortfall } from "../../sessions/history.ts";
 import { currentEvents } from "../../sessions/rewinds.ts";
 import { abHome } from "../../system/environment.ts";

@@ -75,8 +75,9 @@ export class Browsers {
 
   /** For a user whom the identity provider has vouched for. */
   async signIn(request: Request, user: string, signedInAs: string): Promise<SetCookies> {
-    const { tokens, audit } = this.store;
+    const { tokens, audit, users } = this.store;
     await this.#end(request);
+    await users.setAddress(user, signedInAs);
     const expiresAt = Date.now() + SIGN_IN_SECONDS * 1000;
     const { id, secret } = await tokens.signIn(user, { realm: this.#realm as string, signedInAs, expiresAt });
     const details = { signedInAs, token: id };
@@ -89,6 +90,7 @@ export class Browsers {
 
   async refuse(request: Request, user: string, signedInAs: string): Promise<SetCookies> {
     await this.#end(request);
+    await this.store.users.setAddress(user, signedInAs);
     const details = { signedInAs };
     await this.store.audit.record(
       { user },

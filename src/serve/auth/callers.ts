@@ -88,7 +88,8 @@ export class Callers {
       credential,
       reach,
       onLapse: (until, listener) => {
-        if (!until.aborted) until.addEventListener("abort", this.options.lapses.watch(credential, listener));
+        if (!until.aborted)
+          until.addEventListener("abort", this.options.lapses.watch(credential, listener, user));
       },
     };
   }

@@ -4,6 +4,7 @@ import type { StoredEvent } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
 import { insertAudit, knownSession } from "../accounts/audit.ts";
 import { insertCalls } from "../accounts/calls.ts";
+import { noteDeletion } from "../deletions.ts";
 import type { Driver } from "../driver.ts";
 import { eraseFiles } from "../files.ts";
 import { eraseSessionMemories } from "../memories/memories.ts";
@@ -96,6 +97,7 @@ export function sessionStore(driver: Driver, claims: Claims, redact: Redact): Se
         detachRuns(id),
         ...eraseFiles(sql`session = ${id}`),
         ...(await eraseSessionMemories(driver, { ...row, sessionId: id })),
+        ...noteDeletion(row.user, row),
       ]);
       return deleted === 1;
     },

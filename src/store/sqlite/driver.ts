@@ -6,6 +6,7 @@ import { connect } from "./connect.ts";
 import { groupCommit } from "./group-commit.ts";
 import { ALONE, fileLockPresence } from "./presence.ts";
 import { diskRoom, isOutOfRoom } from "./room.ts";
+import { scrub } from "./scrub.ts";
 import { WriteAheadLog } from "./wal.ts";
 
 const DIALECT: Dialect = {
@@ -100,6 +101,7 @@ export async function openSqlite(path: string): Promise<Driver> {
     transaction,
     together: transaction,
     gated: (gate, steps) => attempt(() => write(() => gated(gate, steps))),
+    scrub: log && (() => attempt(() => scrub(database, log))),
     async close() {
       while (writing.size > 0) await Promise.allSettled(writing);
       log?.close();

@@ -44,6 +44,7 @@ export interface McpTools {
     work: (connection: Connection) => Promise<T>,
   ): Promise<T>;
   leave: Lease["leave"];
+  dismiss: Lease["dismiss"];
   close(): Promise<void>;
 }
 
@@ -134,6 +135,9 @@ export function createMcpTools(
     },
     async leave(sessionId, leaving) {
       await Promise.all(leases.map((lease) => lease.leave(sessionId, leaving)));
+    },
+    async dismiss(user) {
+      await Promise.all(leases.map((lease) => lease.dismiss(user)));
     },
     async close() {
       await Promise.all(leases.map((lease) => lease.release()));

@@ -73,7 +73,7 @@ export async function* asCsv<Row>(
 }
 
 /** Waits for a slow reader, and stops when it has gone. */
-export async function printAll(texts: AsyncIterable<string>): Promise<void> {
+export async function printAll(texts: AsyncIterable<string | Uint8Array>): Promise<void> {
   try {
     await pipeline(texts, process.stdout);
   } catch (error) {

@@ -5,6 +5,7 @@ import { sandboxProblem } from "../../../sandbox/probe.ts";
 import { announce, type Source } from "../../../serve/bundles.ts";
 import { type Listening, listen, type ServerOptions } from "../../../serve/server.ts";
 import { createService, type Service } from "../../../serve/service.ts";
+import { Follower } from "../../../sessions/erasure/follower.ts";
 import type { Registry } from "../../../sessions/registry.ts";
 import { LONGEST_TIMER_MS } from "../../../system/waiting.ts";
 import { startTelemetry } from "../../../telemetry/telemetry.ts";
@@ -75,6 +76,7 @@ export async function runServe(flags: ServeValues): Promise<void> {
   );
 
   try {
+    await using chores = new AsyncDisposableStack();
     bundles.serve(sources);
     for (const agent of agents.served) requirePrices(agent);
     const server = options && start(service, options, flags);
@@ -83,6 +85,11 @@ export async function runServe(flags: ServeValues): Promise<void> {
       flags.stdio && import("../../../serve/socket/stdio.ts").then(({ serveStdio }) => serveStdio(service));
     agents.whileServed((agent) => void announce(agent, agents));
     service.triggers.start();
+    chores.adopt(new Follower(service.sessions), (follower) => follower.close());
+    if (flags.retention) {
+      const { keepRetention } = await import("../../../sessions/erasure/retention.ts");
+      chores.defer(keepRetention(service.sessions, flags.retention));
+    }
     setTimeout(reportSandbox, SETTLE_MS, flags, agents, log);
 
     await Promise.race(parentLeft ? [stopping, parentLeft] : [stopping]);

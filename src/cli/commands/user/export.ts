@@ -1,0 +1,100 @@
+// A user's data as a tar archive. docs/users-data.md describes it.
+import { type Dirent, readdirSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { createTarPacker, type TarPackController } from "modern-tar";
+import { inspect, realPath } from "../../../sandbox/paths.ts";
+import { PrivateFolders, userWorkspaces } from "../../../sandbox/private-folders.ts";
+import type { Store, StoredSession } from "../../../store/types.ts";
+import type { User } from "../../../store/users/types.ts";
+import { openSnapshot } from "../../../tools/builtin/files/transfer.ts";
+import { type Source, sourceOf } from "../../../wire/files.ts";
+
+const VERSION = 1;
+/** A tar entry starts with its size, so a list is cut into parts that are held whole. */
+const PART_LENGTH = 4 * 1024 * 1024;
+
+type Entries = AsyncGenerator<[path: string, source: Source]>;
+type Rows = AsyncIterable<object> | Iterable<object>;
+
+const textOf = (text: string): Source => sourceOf(Buffer.from(text));
+
+/** One name in a path, whatever the text. */
+const nameFor = (text: string): string => encodeURIComponent(text.toWellFormed()).replace(/^\./, "%2E");
+
+async function* asLines(name: string, rows: Rows): Entries {
+  let [text, part] = ["", 0];
+  const path = (): string => `${name}-${String(++part).padStart(4, "0")}.jsonl`;
+  for await (const row of rows) {
+    text += `${JSON.stringify(row)}\n`;
+    if (text.length < PART_LENGTH) continue;
+    yield [path(), textOf(text)];
+    text = "";
+  }
+  if (text) yield [path(), textOf(text)];
+}
+
+/** Regular files alone: a command may have made a link to anything. */
+async function* folderAs(name: string, folder: string): Entries {
+  const entries: Dirent[] = inspect(folder)?.isDirectory()
+    ? readdirSync(folder, { withFileTypes: true })
+    : [];
+  for (const entry of entries) {
+    const [path, real] = [`${name}/${entry.name}`, join(folder, entry.name)];
+    if (entry.isDirectory()) yield* folderAs(path, real);
+    if (!entry.isFile()) continue;
+    using snapshot = openSnapshot({ real, written: real, shown: path, zone: "workspace" });
+    yield [path, snapshot];
+  }
+}
+
+async function* sessionEntries(store: Store, session: StoredSession, workspaces: string): Entries {
+  const { id, user, bundle } = session;
+  const folders = new PrivateFolders(workspaces, bundle);
+  const name = `sessions/${nameFor(id)}`;
+  yield* asLines(`${name}/events`, store.sessions.read(id));
+  yield* folderAs(`${name}/workspace`, folders.root(user, id));
+  yield* folderAs(`${name}/output`, join(folders.conversation(user, id), "output"));
+}
+
+async function* auditOf(store: Store, user: string): AsyncGenerator<object> {
+  for await (const page of store.audit.read({ user })) yield* page;
+}
+
+async function* entriesOf(store: Store, { name: user, address }: User, workspaces: string): Entries {
+  const about = { version: VERSION, user, address, exportedAt: Date.now() };
+  yield ["export.json", textOf(`${JSON.stringify(about)}\n`)];
+  const sessions = await store.sessions.list({ user }, Number.MAX_SAFE_INTEGER);
+  yield* asLines("sessions", sessions);
+  for (const session of sessions) yield* sessionEntries(store, session, workspaces);
+  for (const folder of userWorkspaces(workspaces, user))
+    yield* folderAs(`workspaces/${folder.bundle}`, folder.root);
+
+  const files = await store.users.files(user);
+  yield* asLines("files", files);
+  for (const file of files) yield [`files/${file.id}/${basename(file.path)}`, store.files.open(file)];
+
+  const tokens = (await store.tokens.list()).filter((token) => token.user === user);
+  yield* asLines("tokens", tokens);
+  yield* asLines("memories", store.users.memories(user));
+  yield* asLines("values", await store.users.values(user));
+  yield* asLines("usage", await store.usage.totals("day", { user }));
+  yield* asLines("audit", auditOf(store, user));
+}
+
+async function pack(tar: TarPackController, entries: Entries): Promise<void> {
+  for await (const [name, source] of entries) {
+    const writer = tar.add({ name, size: source.size as number, mode: 0o600 }).getWriter();
+    // A source uses its buffer again, while the archive may still hold the chunk.
+    for await (const chunk of source.chunks()) await writer.write(new Uint8Array(chunk));
+    await writer.close();
+  }
+  tar.finalize();
+}
+
+export function archiveOf(store: Store, user: User, workspaces: string): AsyncIterable<Uint8Array> {
+  const { readable, controller } = createTarPacker();
+  pack(controller, entriesOf(store, user, realPath(resolve(workspaces)))).catch((error) =>
+    controller.error(error),
+  );
+  return readable;
+}

@@ -1,0 +1,149 @@
+// `ab user` and `--retention`, on SQLite.
+import { Database } from "bun:sqlite";
+import { expect, test } from "bun:test";
+import { existsSync, readdirSync, readFileSync, utimesSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { discardUser, PrivateFolders } from "../../../src/sandbox/private-folders.ts";
+import { openStore } from "../../../src/store/open.ts";
+import { FATES } from "../../../src/store/users/erasure.ts";
+import { obedient, take } from "../../credentials/support.ts";
+import { runAb, scratch, until } from "../../support/ab.ts";
+import { describeWith } from "../../support/programs.ts";
+import { connect, served } from "../../support/socket.ts";
+import { markedSleep } from "../../support/workspace.ts";
+import { exportOf, FILES, filesWith, step } from "./support.ts";
+
+const MARK = "zqannsown";
+
+function query(file, text) {
+  using database = new Database(file);
+  database.run("PRAGMA busy_timeout = 5000");
+  return database.query(text).values().flat();
+}
+
+test("erasure accounts for every table", async () => {
+  const url = join(scratch(), "ab.db");
+  await (await openStore({ url, home: scratch() })).close();
+  const tables = query(
+    url,
+    "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
+  );
+  expect(Object.keys(FATES).sort()).toEqual(tables.sort());
+});
+
+describeWith("bwrap", "while a server runs", () => {
+  test("a gateway's user is exported, and then erased down to the last byte", async () => {
+    const AB_STORE = join(scratch(), "ab.db");
+    const manifest = 'id = "test-agent"\nsandbox = "assistant"\n';
+    const files = {
+      ...FILES,
+      "chainless-agent.toml": manifest,
+      "USER.md": "## Team\n\nWe ship on Fridays.\n",
+    };
+    await using s = await served(obedient, { files, env: { AB_STORE, AB_WORKSPACES: scratch() } });
+    // The command does not know the server's folder.
+    const ab = (...words) => runAb(words, { env: { AB_STORE } });
+    const token = (await ab("token", "create", "web", "--gateway")).stdout.trim();
+    const as = (user) => ({ authorization: `Bearer ${token}`, "x-ab-user": user });
+    const [ann, bob] = await Promise.all(
+      ["ann", "bob"].map((user) => connect({ url: s.server.url }, { headers: as(user) })),
+    );
+    const sleep = markedSleep();
+    const outside = join(scratch({ secret: "zqoutside" }), "secret");
+
+    const deleted = await ann.create();
+    await take(ann, step("keep", { text: MARK.repeat(2000) }), deleted);
+    await ann.request("session-delete", { sessionId: deleted });
+    await take(ann, step("remember", { content: MARK, scope: "session" }));
+    const command = `echo ${MARK} | tee note /tmp/note; ln -s ${outside} link; ${sleep.command} >/dev/null 2>&1 & yes ${MARK} | head -99999`;
+    await take(ann, step("bash", { command }));
+    await take(bob, step("write", { path: "note", content: "zqbobsown" }));
+    const body = new FormData();
+    body.set("file", new File([MARK.repeat(99_999)], `${MARK}.txt`));
+    const { id } = await (
+      await fetch(`${s.server.url}/v1/files`, { method: "POST", body, headers: as("ann") })
+    ).json();
+    await until(sleep.isRunning);
+
+    const exported = await exportOf("gateway:web:ann", s.env);
+    const read = (path) => readFileSync(join(exported, path), "utf8");
+    expect(JSON.parse(read("export.json"))).toMatchObject({ version: 1, user: "gateway:web:ann" });
+    expect(read(`files/${id}/${MARK}.txt`)).toBe(MARK.repeat(99_999));
+    expect(JSON.parse(read("values-0001.jsonl"))).toMatchObject({ name: "kept", value: MARK.repeat(2000) });
+    expect(read("memories-0001.jsonl")).toContain(MARK);
+    const [bundle] = readdirSync(join(exported, "workspaces"));
+    expect(readdirSync(join(exported, "workspaces", bundle))).toEqual(["note"]);
+    const places = [s.env.HOME, s.env.AB_WORKSPACES, dirname(AB_STORE)];
+    expect(filesWith(MARK, s.env.AB_WORKSPACES).length).toBe(3);
+
+    expect((await ab("user", "delete", "ann")).stderr).toContain('no user has the name or address "ann"');
+    expect((await ab("user", "delete", "gateway:web:ann")).stdout).toContain(
+      "Sessions: 2. Running servers: 1.",
+    );
+    expect([filesWith(MARK, ...places), sleep.isRunning(), await ann.closed]).toEqual([[], false, 4001]);
+    expect(await take(bob, step("read", { path: "note" }))).toContain("zqbobsown");
+    expect(JSON.parse((await ab("user", "list", "--json")).stdout)).toMatchObject([
+      { name: "gateway:web:ann", sessions: 0, erasedAt: expect.any(Number) },
+      { name: "gateway:web:bob", sessions: 2 },
+      { name: "operator" },
+      { name: "web" },
+    ]);
+
+    const back = await connect({ url: s.server.url }, { headers: as("ann") });
+    expect(await take(back, step("recall", { query: "Fridays" }))).toContain("We ship on Fridays");
+  });
+});
+
+test("a disk that catches up keeps what the user has made since", async () => {
+  const folder = scratch();
+  const folders = new PrivateFolders(folder, "bundle");
+  for (const sessionId of ["before", "since"]) {
+    folders.create(folders.root("ann", sessionId), folders.conversation("ann", sessionId));
+    folders.register({ user: "ann", sessionId });
+    if (sessionId === "since") break;
+    for (const path of new Bun.Glob("**").scanSync({ cwd: folder, absolute: true })) utimesSync(path, 1, 1);
+  }
+  await discardUser(folder, "ann", 2000);
+  expect(["before", "since"].map((id) => existsSync(folders.root("ann", id)))).toEqual([false, true]);
+});
+
+test("an address that two users have names neither", async () => {
+  const url = join(scratch(), "ab.db");
+  const store = await openStore({ url, home: scratch() });
+  for (const user of ["jwt:a#1", "jwt:b#1"]) await store.users.setAddress(user, "ann@example.com");
+  await store.close();
+  const { code, stderr } = await runAb(["user", "delete", "Ann@example.com", "--store", url]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("jwt:a#1, jwt:b#1")]);
+});
+
+test("retention deletes the served bundle's old sessions and records, and keeps the sums", async () => {
+  const AB_STORE = join(scratch(), "ab.db");
+  await using s = await served(obedient, { files: FILES, env: { AB_STORE } });
+  const [old, foreign, recent] = [s.sessionId, await s.client.create(), await s.client.create()];
+  await take(s.client, step("write", { path: "note", content: MARK }), old);
+  await take(s.client, step("write", { path: "note", content: "zqrecent" }), recent);
+  const age = (table, column, id, days) =>
+    query(AB_STORE, `UPDATE ${table} SET ${column} = ${column} - ${days} * 86400000 WHERE ${id}`);
+  for (const [id, days] of [
+    [old, 32],
+    [foreign, 32],
+    [recent, 29],
+  ]) {
+    age("ab_sessions", "updated_at", `id = '${id}'`, days);
+    age("ab_audit", "occurred_at", `session = '${id}'`, days);
+    age("ab_calls", "ended_at", `session = '${id}'`, days);
+  }
+  query(AB_STORE, `UPDATE ab_sessions SET bundle = 'other' WHERE id = '${foreign}'`);
+
+  const server = await s.start(["--retention", "30"]);
+  await until(() => server.stderr().includes("unused for 30 days"));
+  expect(await server.stop()).toBe(0);
+  expect(query(AB_STORE, "SELECT id FROM ab_sessions").sort()).toEqual([foreign, recent].sort());
+  const sessions =
+    "SELECT session FROM ab_audit UNION SELECT session FROM ab_calls UNION SELECT session FROM ab_log";
+  expect([query(AB_STORE, sessions), query(AB_STORE, "SELECT sum(calls) FROM ab_usage")]).toEqual([
+    [recent],
+    [4],
+  ]);
+  expect([MARK, "zqrecent"].map((text) => filesWith(text, s.env.HOME).length)).toEqual([0, 1]);
+});
