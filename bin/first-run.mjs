@@ -12,10 +12,10 @@ import {
   rmSync,
   statSync,
 } from "node:fs";
-import { createRequire } from "node:module";
 import { homedir, constants as system } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { findBun } from "../lib/find-bun.cjs";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const IS_WINDOWS = process.platform === "win32";
@@ -34,17 +34,6 @@ function attempt(action) {
 function fail(message) {
   console.error(`error: ${message}`);
   process.exit(1);
-}
-
-/** Bun's install script moves the program out of its platform's package, so it can be in either place. */
-function findBun() {
-  const manifest = attempt(() => createRequire(import.meta.url).resolve("bun/package.json"));
-  if (!manifest) return undefined;
-  const require = createRequire(manifest);
-  const { version, optionalDependencies } = require(manifest);
-  return ["./bin/bun.exe", ...Object.keys(optionalDependencies).map((name) => `${name}/bin/bun${EXTENSION}`)]
-    .map((name) => attempt(() => require.resolve(name)))
-    .find((path) => path && spawnSync(path, ["--version"], { encoding: "utf8" }).stdout?.trim() === version);
 }
 
 function compile(outfile) {

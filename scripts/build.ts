@@ -1,3 +1,6 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { $ } from "bun";
 
 /** Written by `npm run bytecode-order`. It only affects the layout, so it may lag behind the source. */
@@ -22,7 +25,15 @@ const FLAGS = [
 ];
 
 export async function compile(outfile: string, extraFlags: string[] = []): Promise<void> {
-  await $`${process.execPath} build src/main.ts ${FLAGS} ${extraFlags} --outfile ${outfile}`.quiet();
+  const folder = mkdtempSync(join(tmpdir(), "ab-build-"));
+  // An entry with an extension that Bun does not know is embedded as it is.
+  const kit = join(folder, "test-kit.asset");
+  try {
+    await $`${process.execPath} build src/cli/commands/test/kit.ts --target=bun --minify --outfile ${kit}`.quiet();
+    await $`${process.execPath} build src/main.ts ${kit} ${FLAGS} ${extraFlags} --outfile ${outfile}`.quiet();
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 }
 
 if (import.meta.main) await compile("dist/ab");

@@ -4,12 +4,8 @@ import { openBundle } from "./bundle/open.ts";
 import type { Bundle } from "./bundle/types.ts";
 import { Failure } from "./wire/failure.ts";
 
-export { BUNDLE_FILES } from "./bundle/files.ts";
-export { validateManifest } from "./bundle/parts/manifest.ts";
-export { validateMcpServerConfig } from "./bundle/parts/mcp-server.ts";
-export { parseUserMdSeed } from "./bundle/parts/user-md.ts";
-export { compileAgentsMd, resolveBundle } from "./bundle/resolve.ts";
-export { applyUserMemorySeed, type SeedStore } from "./bundle/seed.ts";
+export * from "./bundle/library.ts";
+export type { SeedStore } from "./bundle/seed.ts";
 export type * from "./bundle/types.ts";
 export type { Diagnostic } from "./wire/diagnostic.ts";
 export type { HookEvent, HookResult } from "./wire/hooks.ts";

@@ -9,6 +9,7 @@ const COMMANDS: CommandFiles = {
   inspect: () => import("./cli/commands/inspect.ts"),
   agent: () => import("./cli/commands/agent.ts"),
   dev: () => import("./cli/commands/dev.ts"),
+  test: () => import("./cli/commands/test.ts"),
   eval: () => import("./cli/commands/eval.ts"),
   serve: () => import("./cli/commands/serve.ts"),
   trigger: () => import("./cli/commands/triggers/trigger.ts"),

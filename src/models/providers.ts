@@ -11,6 +11,8 @@ export interface Provider {
   /** The variables that may hold the key; the first is the usual one. */
   keys: string[];
   keyIsOptional?: boolean;
+  /** What the built-in agent runs on, if this provider's key is the only one set. */
+  usualModel?: string;
   /** Only for a cloud, whose own library looks for credentials if there is no key: the variables that give it some. */
   signIn?: string[];
   urlVariable: string;
@@ -61,6 +63,7 @@ export const PROVIDERS: Record<string, Provider> = {
   anthropic: {
     format: anthropic,
     keys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
+    usualModel: "claude-sonnet-5-6",
     urlVariable: "ANTHROPIC_BASE_URL",
     defaultUrl: "https://api.anthropic.com",
     implied: /^claude-/,
@@ -68,6 +71,7 @@ export const PROVIDERS: Record<string, Provider> = {
   openai: {
     format: responses,
     keys: ["OPENAI_API_KEY"],
+    usualModel: "gpt-6.2-sol",
     urlVariable: "OPENAI_BASE_URL",
     defaultUrl: "https://api.openai.com/v1",
     implied: /^(gpt-\d|o\d(-|$))/,
@@ -75,6 +79,7 @@ export const PROVIDERS: Record<string, Provider> = {
   gemini: {
     format: chat,
     keys: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+    usualModel: "gemini-pro-latest",
     urlVariable: "GEMINI_BASE_URL",
     defaultUrl: "https://generativelanguage.googleapis.com/v1beta/openai",
     implied: /^gemini-/,
@@ -82,6 +87,7 @@ export const PROVIDERS: Record<string, Provider> = {
   deepseek: {
     format: chat,
     keys: ["DEEPSEEK_API_KEY"],
+    usualModel: "deepseek-v4-pro",
     urlVariable: "DEEPSEEK_BASE_URL",
     defaultUrl: "https://api.deepseek.com",
     // With a tag, as in deepseek-r1:8b, it is one of Ollama's.
@@ -90,12 +96,14 @@ export const PROVIDERS: Record<string, Provider> = {
   mistral: {
     format: chat,
     keys: ["MISTRAL_API_KEY"],
+    usualModel: "mistral-large-latest",
     urlVariable: "MISTRAL_BASE_URL",
     defaultUrl: "https://api.mistral.ai/v1",
   },
   groq: {
     format: chat,
     keys: ["GROQ_API_KEY"],
+    usualModel: "openai/gpt-oss-120b",
     urlVariable: "GROQ_BASE_URL",
     defaultUrl: "https://api.groq.com/openai/v1",
     // Groq's own clients take this variable without the path.
@@ -104,6 +112,7 @@ export const PROVIDERS: Record<string, Provider> = {
   xai: {
     format: responses,
     keys: ["XAI_API_KEY"],
+    usualModel: "grok-4.7",
     urlVariable: "XAI_BASE_URL",
     defaultUrl: "https://api.x.ai/v1",
     implied: /^grok-/,
@@ -112,6 +121,7 @@ export const PROVIDERS: Record<string, Provider> = {
     format: async (model, env) => (await import("./clouds/bedrock.ts")).bedrockFormat(model, env),
     keys: ["AWS_BEARER_TOKEN_BEDROCK"],
     signIn: ["AWS_SECRET_ACCESS_KEY", "AWS_PROFILE"],
+    usualModel: "global.anthropic.claude-sonnet-5-6",
     urlVariable: "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
     defaultUrl: bedrockUrl,
   },
@@ -135,6 +145,7 @@ export const PROVIDERS: Record<string, Provider> = {
   openrouter: {
     format: chat,
     keys: ["OPENROUTER_API_KEY"],
+    usualModel: "anthropic/claude-sonnet-5.6",
     urlVariable: "OPENROUTER_BASE_URL",
     defaultUrl: "https://openrouter.ai/api/v1",
   },

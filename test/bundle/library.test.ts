@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Validator } from "@cfworker/json-schema";
 import { SCHEMAS } from "../../scripts/schemas.ts";
 import * as library from "../../src/index.ts";
-import { makeBundle, ROOT, scratch } from "../support/ab.ts";
+import { makeBundle, ROOT, runAb, scratch, withPackages } from "../support/ab.ts";
 
 test("the specification's debugging script works", async () => {
   const root = makeBundle({ "AGENTS.md": "Be brief.\n", "USER.md": "## A\nx", "policies/sandbox.json": {} });
@@ -62,4 +62,45 @@ test("an editor's validator takes each dialect of mcp.json, and spots a misspelt
   const verdicts = (entry) => dialects(entry).map((file) => validator.validate(file).valid);
   expect(verdicts({ command: "x", env: { A: "b" } })).toEqual([true, true, true]);
   expect(verdicts({ comand: "x" })).toEqual([false, false, false]);
+});
+
+test("under Node, every export is there and gives what it gives under Bun", async () => {
+  const cwd = scratch({
+    "bunfig.toml": 'preload = ["./absent.ts"]',
+    "b/chainless-agent.toml": 'mode = "hosted"',
+    "b/USER.md": "## 喜好\nx",
+    "b/skills/s/SKILL.md": "---\nname: s\ndescription: d\n---\n",
+    "b/tools/t.ts": "export default {",
+  });
+  const use = async (library) => {
+    const bundle = await library.loadBundle("b");
+    const seeds = library.parseUserMdSeed(bundle.userMd);
+    return JSON.stringify([
+      Object.keys(library)
+        .filter((name) => !["default", "module.exports"].includes(name))
+        .sort(),
+      library.resolveBundle(bundle),
+      library.validateManifest({ mdoe: 1, limits: { cost: "x" } }),
+      library.validateMcpServerConfig({ name: "a", transport: "sse", headers: 1 }),
+      await library.applyUserMemorySeed(seeds, { add() {}, recall: () => [] }),
+      await library.loadBundle(".").catch(({ code, message }) => [code, message]),
+    ]);
+  };
+  const script = (file) => `console.log(await (${use})(await import(${JSON.stringify(join(ROOT, file))})))`;
+  const inNode = await runAb(["--input-type=module", "-e", script("lib/index.cjs")], { binary: "node", cwd });
+  const inBun = await runAb(["-e", `process.chdir("${cwd}"); ${script("src/index.ts")}`], {
+    binary: process.execPath,
+  });
+  expect(inBun.stdout).toContain("BUNDLE_NOT_FOUND");
+  expect(inNode).toEqual(inBun);
+});
+
+test("the published types are the source's", async () => {
+  const cwd = scratch({
+    "check.ts": `import * as source from "${ROOT}/src/index.ts";
+      import type * as published from "${ROOT}/lib/index.cjs";
+      source satisfies Pick<typeof published, keyof typeof source>;`,
+    "tsconfig.json": { extends: `${ROOT}/tsconfig.json`, include: ["check.ts"] },
+  });
+  expect(await Bun.$`${ROOT}/node_modules/.bin/tsc`.cwd(withPackages(cwd)).nothrow().text()).toBe("");
 });

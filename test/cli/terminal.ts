@@ -20,14 +20,14 @@ export function setUpChat(replies, files = {}) {
 }
 
 /** With a shell, the test starts `$CHAT` itself. */
-function openChat({ model, bundle, project, home }, args, env, shell) {
+export function openChat({ model, bundle, project, home }, args, env, shell) {
   const screen = new xterm.Terminal({ cols: 80, rows: 24, scrollback: 20_000 });
   const chunks = [];
   const data = (_, bytes) => {
     chunks.push(Buffer.from(bytes));
     screen.write(chunks.at(-1));
   };
-  const command = ["agent", "--bundle", bundle, "--model", MODELS.anthropic, ...args];
+  const command = ["agent", ...(bundle ? ["--bundle", bundle, "--model", MODELS.anthropic] : []), ...args];
   const inShell = shell && { CHAT: [AB, ...command].join(" "), PS1: "shell> " };
   const child = spawnAb(shell ? ["--norc", "-i"] : command, {
     binary: shell,

@@ -4,6 +4,7 @@ import { chmodSync, cpSync, existsSync, lstatSync, readdirSync, renameSync } fro
 import { basename, join } from "node:path";
 import { $ } from "bun";
 import { name, version } from "../../package.json";
+import { loadBundle, resolveBundle } from "../../src/index.ts";
 import { cleanEnv, ROOT, runAb, scratch, startAb, writeFiles } from "../support/ab.ts";
 import { EXAMPLE, expectScriptedTurn } from "../support/example.ts";
 import { describeWith } from "../support/programs.ts";
@@ -37,9 +38,32 @@ async function expectWorkingCommands(bin) {
   expect(JSON.parse(validation.stdout)).toEqual({ ok: true, diagnostics: [] });
   expect(existsSync(join(cwd, "preloaded"))).toBe(false);
 
+  // The kit for tests was built into this executable too.
+  await runAb(["init", "new"], options);
+  expect((await runAb(["test", "new"], options)).stderr).toContain("1 pass");
+
   // With no PATH there is no Node: the command is now the executable itself.
   const direct = await runAb(["--version"], { binary: join(bin, "agent-bundle"), env: { PATH: scratch() } });
   expect(direct).toEqual({ stdout: VERSION_LINE, stderr: "", code: 0 });
+}
+
+/** The specification's two debugging scripts. */
+async function expectWorkingLibrary(cwd) {
+  const printed = async (source) => {
+    const { stdout, stderr } = await runAb(["-e", source], { binary: "node", cwd });
+    expect(stderr).toBe("");
+    return JSON.parse(stdout);
+  };
+  const bundle = await printed(`
+    const { loadBundle } = require('${name}');
+    loadBundle('${EXAMPLE}').then(b => console.log(JSON.stringify(b, null, 2)));`);
+  const resolved = await printed(`
+    const { loadBundle, resolveBundle } = require('${name}');
+    loadBundle('${EXAMPLE}')
+      .then(b => resolveBundle(b))
+      .then(r => console.log(JSON.stringify(r, null, 2)));`);
+  expect(bundle).toEqual(await loadBundle(EXAMPLE));
+  expect(resolved).toEqual(resolveBundle(bundle));
 }
 
 describe("the tarball, installed in a project with scripts turned off", () => {
@@ -55,9 +79,9 @@ describe("the tarball, installed in a project with scripts turned off", () => {
   }, INSTALL_MS);
 
   test("holds the source and nothing of the tests", () => {
-    const tops = new Set(packed.files.map(({ path }) => path.replace(/^(bin|schemas|src)\/.*/, "$1")));
+    const tops = new Set(packed.files.map(({ path }) => path.replace(/^(bin|lib|schemas|src)\/.*/, "$1")));
     expect([...tops].sort().join(" ")).toBe(
-      "LICENSE README.md bin package.json schemas scripts/build.ts scripts/bytecode.order src tsconfig.json",
+      "LICENSE README.md bin lib package.json schemas scripts/build.ts scripts/bytecode.order src tsconfig.json",
     );
   });
 
@@ -89,6 +113,22 @@ describe("the tarball, installed in a project with scripts turned off", () => {
 
   test("validates and serves a turn", () => expectWorkingCommands(join(project, "node_modules/.bin")));
 
+  test("is a library under Node", () => expectWorkingLibrary(project));
+
+  test.each(["node16", "preserve"])("has types for a strict project whose module is %s", async (module) => {
+    const source = `import { type Bundle, loadBundle, resolveBundle } from "${name}";
+      export const policy: Promise<string> = loadBundle(".").then((b: Bundle) => resolveBundle(b).policies.approval.policy);
+      // @ts-expect-error
+      loadBundle(".").then((b) => resolveBundle(b, { mode: "cloud" }));`;
+    const compilerOptions = { module, strict: true, noEmit: true, types: [], lib: ["es2022"] };
+    writeFiles(project, {
+      "a.cts": source,
+      "a.mts": source,
+      "tsconfig.json": { compilerOptions, files: ["a.cts", "a.mts"] },
+    });
+    expect(await $`${ROOT}/node_modules/.bin/tsc`.cwd(project).nothrow().text()).toBe("");
+  });
+
   test("imports as a library under Bun", async () => {
     const source = `import { loadBundle } from "${name}"; console.log((await loadBundle(process.argv[2])).manifest.id);`;
     writeFiles(project, { "use.ts": source });
@@ -117,4 +157,6 @@ describeWith("git", "a git URL, installed globally", () => {
     expect(lstatSync(join(prefix, "lib/node_modules", name)).isDirectory()).toBe(true);
     await expectWorkingCommands(join(prefix, "bin"));
   });
+
+  test("is a library under Node", () => expectWorkingLibrary(join(prefix, "lib")));
 });

@@ -1,6 +1,6 @@
 // Files whose names are almost right, and which would otherwise do nothing in silence.
 import { distance } from "fastest-levenshtein";
-import { BUNDLE_FILES, LOADED_PATHS } from "../files.ts";
+import { BUNDLE_FILES, LOADED_PATHS, MANIFESTS } from "../files.ts";
 import type { Reader } from "../read/reader.ts";
 
 const { APPROVAL_POLICY, SANDBOX_POLICY, AGENTS_MD, SUBAGENTS_DIR } = BUNDLE_FILES;
@@ -36,6 +36,17 @@ export function reportNearMisses(reader: Reader): void {
       );
     }
   }
+}
+
+/** Whether a folder's entry is a manifest or a policy, or looks meant for one. */
+export function suggestsBundle(name: string): boolean {
+  const typed = name.toLowerCase().trim();
+  if ((ALIASES.get(typed) ?? typed).split("/")[0] === "policies") return true;
+  // Also chainless.toml, .chainless-agent.toml and chainless-agent.toml.bak.
+  return (
+    /^\.?chainless([-_. ]?agents?(\.|$)|\.)/.test(typed) ||
+    MANIFESTS.some((manifest) => resembles(typed, manifest))
+  );
 }
 
 function resembles(typed: string, name: string): boolean {

@@ -8,14 +8,16 @@ import { Failure } from "../../wire/failure.ts";
 import { HOST_NAMES } from "../../wire/hooks.ts";
 import { requireBundle } from "../bundle.ts";
 import { command } from "../command.ts";
-import { askConsent } from "../consent.ts";
+import { askConsent, recordConsent } from "../consent.ts";
 import { strayArgument, usageError, type Values } from "../flags.ts";
 import { isTerminal, log } from "../output.ts";
 import { RUN_FLAGS } from "../run-flags.ts";
 import { closeRuntime, openRuntime } from "../runtime.ts";
+import { operatorEnvironment } from "../settings.ts";
 import { stopRequested } from "../signals.ts";
 import { requireSession } from "../stored.ts";
 import { liftStreamLimit } from "../stream-limit.ts";
+import { modelForKey, wantsGeneralAgent, writeGeneralAgent } from "./agent/general.ts";
 import { readPrompt } from "./agent/prompt.ts";
 import { runOnce } from "./agent/run-once.ts";
 
@@ -47,6 +49,11 @@ const flags = {
     description: "Without a terminal too, give the model the project's AGENTS.md or CLAUDE.md",
   },
   ...RUN_FLAGS,
+  bundle: {
+    type: "string",
+    valueHint: "path",
+    description: `${RUN_FLAGS.bundle.description} (this folder; if it is no bundle, the chat opens a general agent)`,
+  },
 } as const;
 
 const NOT_FOR_EDITORS = ["prompt", "continue", "resume", "project", "host"] as const;
@@ -57,7 +64,8 @@ export default command({
   name: "agent",
   description: "Chat with a bundle in the terminal, or run one prompt",
   flags,
-  async run(values) {
+  async run(given) {
+    const values = { ...given, bundle: given.bundle ?? "." };
     const [stray] = values["host-args"];
     if (stray && !values.host) throw strayArgument(flags, stray);
     if (values.continue && values.resume) throw usageError("--continue and --resume cannot be used together");
@@ -71,10 +79,19 @@ export default command({
         "In the chat, name a file as @path.",
       );
     }
+    const isGeneral =
+      isChat && !values.acp && !values.host && given.bundle === undefined && wantsGeneralAgent(".");
+    if (isGeneral) {
+      const env = operatorEnvironment(values["env-file"]);
+      values.model ||= modelForKey(env);
+      values.bundle = writeGeneralAgent(env);
+    }
     const { resolved } = await requireBundle(values.bundle, { mode: values.mode });
     // Each remote server holds a stream open, and the model needs one too.
     if (resolved.mcpServers.length > 100) liftStreamLimit();
-    await askConsent(resolved, { trust: values.trust });
+    // Recorded, so that a bundle which takes its id is asked about.
+    if (isGeneral) recordConsent(resolved);
+    else await askConsent(resolved, { trust: values.trust });
     if (values.host) {
       process.exitCode = await (await import("./agent/host.ts")).runInHost(values.host, resolved, values);
       return;

@@ -1,21 +1,31 @@
 import { lstatSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { MANIFESTS } from "../../bundle/files.ts";
+import { MANIFESTS, statOf } from "../../bundle/files.ts";
 import { footprint } from "../../bundle/footprint.ts";
 import { openBundle } from "../../bundle/open.ts";
 import { newId } from "../../system/ids.ts";
+import { writeWhole } from "../../system/private-files.ts";
 import { Failure } from "../../wire/failure.ts";
 import { printable, shellWord } from "../../wire/text.ts";
 import { command } from "../command.ts";
 import { recordConsent } from "../consent.ts";
 import { print } from "../output.ts";
 import { SCRIPT_FILE, templateFiles } from "./init/template.ts";
+import { TYPES, TYPES_FILE } from "./init/types.ts";
 
 export default command({
   name: "init",
   description: "Write a small working bundle",
-  flags: { dir: { type: "positional", default: ".", description: "The folder, which is made if need be" } },
-  async run({ dir }) {
+  flags: {
+    dir: { type: "positional", default: ".", description: "The folder, which is made if need be" },
+    types: { type: "boolean", description: `Only write ${TYPES_FILE}, in place of an older one` },
+  },
+  async run({ dir, types }) {
+    if (types) {
+      if (!statOf(dir)?.isDirectory()) throw new Failure("INIT_REFUSED", `${dir} is not a folder`);
+      writeWhole(join(dir, TYPES_FILE), TYPES);
+      return print(`wrote ${printable(join(dir, TYPES_FILE))}`);
+    }
     const isTaken = (file: string): boolean => !!lstatSync(join(dir, file), { throwIfNoEntry: false });
     try {
       mkdirSync(dir, { recursive: true });
@@ -66,6 +76,7 @@ function nextSteps(dir: string): string {
     ...(resolve(dir) === resolve(".") ? [] : [`cd ${printable(shellWord(dir))}`]),
     `ab agent --model script:${SCRIPT_FILE} -p hello   # offline, with no key`,
     "ab agent                                       # with ANTHROPIC_API_KEY set",
+    "ab test                                        # the tool's unit test",
     "ab dev                                         # the Workbench",
   ];
   return `\nNext:\n${steps.map((step) => `  ${step}`).join("\n")}`;

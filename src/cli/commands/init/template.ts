@@ -1,5 +1,5 @@
 // The bundle that `ab init` writes.
-import { HOOK_EVENTS } from "../../../wire/hooks.ts";
+import { TYPES, TYPES_FILE } from "./types.ts";
 
 export const SCRIPT_FILE = "script.json";
 
@@ -40,58 +40,27 @@ const TYPES_IMPORT = "../ab";
 
 const TOOL = `import type { Tool } from "${TYPES_IMPORT}";
 
+const input = { type: "object", properties: { text: { type: "string" } }, required: ["text"] } as const;
+
 export default {
   description: "Counts the words in a text",
-  input: { type: "object", properties: { text: { type: "string" } }, required: ["text"] },
+  input,
   risk: "low",
   run: ({ text }) => \`\${text.match(/\\S+/g)?.length ?? 0} words\`,
-} satisfies Tool<{ text: string }>;
+} satisfies Tool<typeof input>;
 `;
 
-const TYPES = `// Types for tools/ and hooks/. Only your editor reads this file.
+const TOOL_IMPORT = "./count_words";
 
-/** The default export of tools/<name>.ts. */
-export interface Tool<Input = Record<string, unknown>> {
-  description: string;
-  /** A JSON Schema. Calls that do not fit it never reach \`run\`. */
-  input: { type: "object"; [keyword: string]: unknown };
-  /** "medium" if absent. The trusted policy asks before "high". */
-  risk?: "low" | "medium" | "high";
-  /** Text goes to the model as it is, and anything else as JSON. */
-  run(input: Input, context: ToolContext): unknown;
-}
+const TOOL_TEST = `// Run this with \`ab test\`.
+import { createHarness, expect, test } from "${TYPES_IMPORT}";
+import tool from "${TOOL_IMPORT}";
 
-export interface ToolContext {
-  /** Aborts when the call is cancelled. */
-  signal: AbortSignal;
-  /** Tells the user how the call is going, and restarts its timeout. */
-  progress(update: string | { message?: string; completed?: number; total?: number }): void;
-  /** The folder that the agent works in. */
-  workspace: string;
-  user: string;
-  /** A secret of this user's, who is asked for it once. It is masked in all that the tool returns or prints. */
-  secret(name: string): Promise<string>;
-}
-
-/**
- * The default export of hooks/<event>.ts. The events are:
- * ${HOOK_EVENTS.join(", ")}.
- */
-export type Hook = (event: HookEvent) => HookResult | void | Promise<HookResult | void>;
-
-export interface HookEvent {
-  sessionId: string;
-  cwd: string;
-  host: "ab" | "claude" | "codex";
-  prompt?: string;
-  toolName?: string;
-  toolInput?: Record<string, unknown>;
-  toolResponse?: string;
-}
-
-export type HookResult =
-  | { outcome: "continue"; additionalContext?: string; updatedInput?: Record<string, unknown> }
-  | { outcome: "deny"; reason: string };
+test("counts words", async () => {
+  const { call } = createHarness();
+  expect(await call(tool, { text: "an agent is a folder" })).toBe("5 words");
+  await expect(call(tool, {})).rejects.toThrow("Invalid input");
+});
 `;
 
 const APPROVAL = {
@@ -122,9 +91,10 @@ export function templateFiles(id: string, name: string): Record<string, string> 
     "USER.md": USER_MD,
     "skills/summarize/SKILL.md": SKILL_MD,
     "tools/count_words.ts": TOOL,
+    "tools/count_words.test.ts": TOOL_TEST,
     "policies/approval.json": json(APPROVAL),
     [SCRIPT_FILE]: json(SCRIPT),
-    "ab.d.ts": TYPES,
+    [TYPES_FILE]: TYPES,
     ".gitignore": ".env*\n.agent-bundle/\n*.tgz\n",
   };
 }
