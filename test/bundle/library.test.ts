@@ -99,7 +99,7 @@ test("the published types are the source's", async () => {
   const cwd = scratch({
     "check.ts": `import * as source from "${ROOT}/src/index.ts";
       import type * as published from "${ROOT}/lib/index.cjs";
-      source satisfies Pick<typeof published, keyof typeof source>;`,
+      ({ ${Object.keys(library).map((name) => `${name}: source.${name}`)} }) satisfies Partial<typeof published>;`,
     "tsconfig.json": { extends: `${ROOT}/tsconfig.json`, include: ["check.ts"] },
   });
   expect(await Bun.$`${ROOT}/node_modules/.bin/tsc`.cwd(withPackages(cwd)).nothrow().text()).toBe("");

@@ -24,7 +24,6 @@ test("with one key it needs no flag, reads unasked, asks before a change, and ke
     calling("write", { path: "b.txt", content: "x" }),
     calling("remember", { content: "The user drinks oolong." }),
     "Noted.",
-    "Hello again.",
   ]);
   const project = scratch({
     "a.txt": "first line",
@@ -47,11 +46,12 @@ test("with one key it needs no flag, reads unasked, asks before a change, and ke
   const again = openChat({ ...place, project }, ["--continue"], {});
   await again.sees("Noted.");
   await again.exit();
-  const elsewhere = openChat({ ...place, project: scratch() }, [], {});
+  using later = oneKey(["Hello again."]);
+  const elsewhere = openChat({ ...later, home: place.home, project: scratch() }, [], {});
   await elsewhere.send("hi");
   await elsewhere.sees("Hello again.");
   await elsewhere.exit();
-  expect(JSON.stringify(place.mock.requests.at(-1))).toContain("drinks oolong");
+  expect(JSON.stringify(later.mock.requests)).toContain("drinks oolong");
   const listed = await runAb(["memory", "list", "--bundle", join(place.home, ".ab/general")], {
     env: { HOME: place.home },
   });
