@@ -8,7 +8,7 @@ import { secretMasker, secretsIn } from "../system/secrets.ts";
 export type Scrub = <T>(value: T) => T;
 
 export function scrubber(bundle: ResolvedBundle, env: Environment, workspace: string): Scrub {
-  const declared = bundle.mcpServers.flatMap(serverVariables).map(({ name }) => name);
+  const declared = [...bundle.env, ...bundle.mcpServers.flatMap(serverVariables).map(({ name }) => name)];
   const withoutSecrets = secretMasker(secretsIn(env, declared), "[secret]");
   const folder = (path: string): RegExp => new RegExp(`(?<![\\w.-])${RegExp.escape(path)}(?![\\w-])`, "g");
   const replacements: [RegExp, string][] = [

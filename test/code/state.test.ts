@@ -36,6 +36,7 @@ onBoth("state", ({ open, createUrl }) => {
     expect(await run(both)).toEqual([value, 0]);
     expect(await run(both, "bo")).toEqual([null, 0]);
     expect(await other(both)).toEqual([null, null]);
+    expect((await store.users.list()).map(({ name }) => name)).toEqual(["ann"]);
     expect(await run('[await state.delete("k"), await state.delete("k")]')).toEqual([true, false]);
     await run('sharedState.update("k", () => undefined)');
     expect(await store.values.list({})).toEqual([]);
