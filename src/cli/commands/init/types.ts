@@ -1,5 +1,5 @@
 // The ab.d.ts that `ab init` writes. It imports nothing, so that it needs no package.
-import { HOOK_EVENTS } from "../../../wire/hooks.ts";
+import { HOOK_EVENTS, HOST_NAMES } from "../../../wire/hooks.ts";
 
 export const TYPES_FILE = "ab.d.ts";
 
@@ -47,9 +47,7 @@ export interface State {
   update<Value>(key: string, change: (value: Value | undefined) => Value | Promise<Value>): Promise<Value>;
 }
 
-/**
- * The default export of hooks/<event>.ts. \`Hook<"stop">\` knows which fields that event has.
- */
+/** The default export of hooks/<event>.ts. \`Hook<"stop">\` knows which fields that event has. */
 export type Hook<Name extends HookName = never> = (
   event: [Name] extends [never] ? HookEvent : HookEvent & Required<Pick<HookEvent, FieldsOf<Name>>>,
 ) => HookResult | void | Promise<HookResult | void>;
@@ -60,7 +58,7 @@ ${HOOK_EVENTS.map((name) => `  | "${name}"`).join("\n")};
 export interface HookEvent {
   sessionId: string;
   cwd: string;
-  host: "ab" | "claude" | "codex";
+  host: ${["ab", ...HOST_NAMES].map((name) => `"${name}"`).join(" | ")};
   user: string;
   prompt?: string;
   toolName?: string;
