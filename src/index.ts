@@ -15,5 +15,8 @@ export async function loadBundle(path: string): Promise<Bundle> {
   const { bundle } = await openBundle(path);
   const missing = bundle.diagnostics.find(({ code }) => code === CODES["manifest-not-found"][0]);
   if (missing) throw new Failure("BUNDLE_NOT_FOUND", `${bundle.path}: ${missing.message}`);
+  if (bundle.plugin) {
+    throw new Failure("BUNDLE_NOT_FOUND", `${bundle.path}: manifest not found: this is a Claude Code plugin`);
+  }
   return bundle;
 }

@@ -1,4 +1,5 @@
 // A bundle made runnable: its model, tools, hooks, policy and workspaces. It holds no conversation.
+
 import type { ResolvedBundle, Subagent } from "../bundle/types.ts";
 import { declaredVariables } from "../bundle/variables.ts";
 import { createCodeRunner } from "../code/runner.ts";
@@ -12,10 +13,11 @@ import type { Store } from "../store/types.ts";
 import type { Environment } from "../system/environment.ts";
 import { createMcpTools, type McpTools } from "../tools/mcp/tools.ts";
 import type { TurnOptions } from "../wire/events.ts";
-import { describeError } from "../wire/failure.ts";
+import { describeError, Failure } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
 import { overlay, type TurnSettings } from "../wire/settings.ts";
 import { OPERATOR } from "../wire/users.ts";
+import { withCommandHooks } from "./command-hooks/hooks.ts";
 import type { DailyLimit } from "./daily-limit.ts";
 import type { ProjectInstructions } from "./files/project-instructions.ts";
 import { type PromptMemories, promptMemories } from "./memories.ts";
@@ -145,11 +147,21 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
   const warned = new Set<string>();
   let isClosed = false;
 
+  /** A command hook obeys what it finds in the workspace, so only the operator's own may run outside the sandbox. */
+  async function confines(workspace: Workspace): Promise<boolean> {
+    if (runtime.shell === "sandboxed" && !(await workspace.isSandboxed())) {
+      throw new Failure("SANDBOX", "command hooks need a sandbox under `ab serve`, and there is none", {
+        hint: "`ab doctor` says why.",
+      });
+    }
+    return runtime.served !== undefined || workspace.root !== runtime.project;
+  }
+
   return {
     bundle,
     store,
     policy,
-    hooks: createHooks(bundle, runner, log),
+    hooks: withCommandHooks(createHooks(bundle, runner, log), { ...runtime, allowEnv, bundle, confines }),
     workspaces,
     settings,
     // The schema is for the agent's own answer.
@@ -200,6 +212,7 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
         Promise.try(model).then(() => []),
         // Hooks are not imported here, so nothing else would name what they lack.
         Promise.try(declaredVariables, bundle.env, { env, allowEnv }).then(() => tools.problems(scope)),
+        bundle.commandHooks.length > 0 ? confines(scope.workspace).then(() => []) : [],
       ]);
       return checks.flatMap((check) =>
         check.status === "rejected" ? describeError(check.reason) : check.value,

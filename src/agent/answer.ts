@@ -3,7 +3,7 @@ import type { ModelReply } from "../models/model.ts";
 import { textOf } from "../wire/content.ts";
 import type { Final } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
-import { runHook, type TurnContext } from "./context.ts";
+import { runCommandHooks, runHook, type TurnContext } from "./context.ts";
 import { readOutput } from "./output.ts";
 import { MAX_STOP_REFUSALS } from "./pipeline/hooks.ts";
 
@@ -24,6 +24,8 @@ export function record(turn: TurnContext, { content, usage, stop }: ModelReply):
 export function answerCheck(turn: TurnContext): (reply: ModelReply) => Promise<Final | undefined> {
   const { outputSchema } = turn.options;
   const retries = { ...RETRIES };
+  /** The step whose answer a hook last sent back. */
+  let objectedAt: number | undefined;
 
   /** False once the retries for this cause are used up. */
   function askAgain(cause: keyof typeof RETRIES, text: string): boolean {
@@ -51,8 +53,15 @@ export function answerCheck(turn: TurnContext): (reply: ModelReply) => Promise<F
     }
 
     if (turn.agent.hooks.has("stop")) await turn.flush();
-    const verdict = await runHook(turn, "stop", { answer: answer.content });
+    const fields = { stop_hook_active: objectedAt !== undefined, last_assistant_message: content };
+    const verdict = await (turn.options.subagent
+      ? runCommandHooks(turn, "SubagentStop", fields)
+      : runHook(turn, "stop", { answer: answer.content }, fields));
     if (verdict.outcome === "continue") return answer;
+    // Claude Code counts only objections with no work between them, and plugins that loop rely on it.
+    const hasWorked = turn.conversation.steps > (objectedAt ?? 0) + 1;
+    if (hasWorked && turn.agent.hooks.commands?.has("Stop")) retries.hook = RETRIES.hook;
+    objectedAt = turn.conversation.steps;
     return askAgain("hook", verdict.reason) ? undefined : { content, stop: "hook", reason: verdict.reason };
   };
 }

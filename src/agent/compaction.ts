@@ -5,7 +5,7 @@ import { type Message, textContent, textOf } from "../wire/content.ts";
 import { describeStop, isContextFull } from "../wire/events.ts";
 import { Failure, isFailure } from "../wire/failure.ts";
 import { clip, estimateTokens } from "../wire/text.ts";
-import { runHook, type TurnContext } from "./context.ts";
+import { addContext, runCommandHooks, runHook, type TurnContext } from "./context.ts";
 import { type Conversation, messageTokens } from "./conversation.ts";
 import { lastingPart } from "./lasting.ts";
 import { callModel } from "./model-call.ts";
@@ -40,12 +40,17 @@ export const canCompact = (conversation: Conversation, model: Model, window: num
   cutFor(conversation, model, window) > 0;
 
 /** Makes the conversation fit `window`, or the model's if that is smaller. False if there is nothing to summarise. */
-export async function compact(turn: TurnContext, model: Model, window: number): Promise<boolean> {
+export async function compact(
+  turn: TurnContext,
+  model: Model,
+  window: number,
+  trigger = "auto",
+): Promise<boolean> {
   const { messages } = turn.conversation;
   const cut = cutFor(turn.conversation, model, window);
   if (cut === 0) return false;
 
-  const hook = await runHook(turn, "compact/before");
+  const hook = await runHook(turn, "compact/before", {}, { trigger });
   const extra = hook.outcome === "continue" ? hook.additionalContext : undefined;
   turn.emit({ type: "notice", level: "info", message: "Summarising the earlier conversation to make room." });
   await turn.flush();
@@ -56,6 +61,8 @@ export async function compact(turn: TurnContext, model: Model, window: number): 
     return { summary: await summarise({ ...turn, span }, model, head, Math.max(window, MIN_WINDOW), extra) };
   });
   turn.emit({ type: "context.compacted", summary: summary + lastingPart(messages), kept });
+  if (!turn.options.subagent)
+    addContext(turn, await runCommandHooks(turn, "SessionStart", { source: "compact" }));
   return true;
 }
 

@@ -1,7 +1,8 @@
 import type { Owner, Workspace } from "../sandbox/types.ts";
 import type { Protocol } from "../wire/audit.ts";
 import type { AgentEvent, Answer, Question, TurnOptions } from "../wire/events.ts";
-import type { HookEvent, HookName, HookResult } from "../wire/hooks.ts";
+import type { HookFacts, HookName, HookResult } from "../wire/hooks.ts";
+import type { Fields } from "../wire/native.ts";
 import type { Agent } from "./agent.ts";
 import type { Budget } from "./budget.ts";
 import type { Conversation } from "./conversation.ts";
@@ -38,18 +39,33 @@ export interface TurnContext {
   ask?(question: NewQuestion, signal: AbortSignal): Promise<Answer | undefined>;
 }
 
+type Session = Pick<TurnContext, "agent" | "owner" | "workspace" | "span">;
+
+function eventOf({ owner, workspace }: Session): HookFacts {
+  return { sessionId: owner.sessionId, cwd: workspace.enter(), host: "ab" };
+}
+
 /** Runs a hook about the conversation, if the bundle has it. Subagents share only the hooks about tools. */
 export async function runHook(
-  turn: Pick<TurnContext, "agent" | "owner" | "workspace" | "span"> & Partial<TurnContext>,
+  turn: Session | TurnContext,
   name: HookName,
-  fields: Partial<HookEvent> = {},
+  event: Partial<HookFacts> = {},
+  fields?: Fields,
 ): Promise<HookResult> {
-  if (turn.options?.subagent || !turn.agent.hooks.has(name)) return { outcome: "continue" };
-  const event = {
-    sessionId: turn.owner.sessionId,
-    cwd: turn.workspace.enter(),
-    host: "ab" as const,
-    ...fields,
-  };
-  return turn.agent.hooks.run(name, event, turn);
+  const running = "conversation" in turn ? turn : undefined;
+  if (running?.options.subagent || !turn.agent.hooks.has(name)) return { outcome: "continue" };
+  return turn.agent.hooks.run(name, { ...eventOf(turn), ...event }, { ...turn, turn: running, fields });
+}
+
+/** For one of Claude Code's events that a bundle's own hooks do not have. */
+export async function runCommandHooks(turn: TurnContext, name: string, fields?: Fields): Promise<HookResult> {
+  const { commands } = turn.agent.hooks;
+  return commands?.has(name)
+    ? commands.run(name, eventOf(turn), { ...turn, turn, fields })
+    : { outcome: "continue" };
+}
+
+export function addContext(turn: TurnContext, hook?: HookResult): void {
+  const text = hook?.outcome === "continue" && hook.additionalContext;
+  if (text) turn.emit({ type: "context.added", text });
 }

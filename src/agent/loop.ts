@@ -1,12 +1,13 @@
 // Ask the model, run what it calls for, and go round until it answers.
 
+import { callableSubagents } from "../bundle/parts/subagents.ts";
 import type { Subagent } from "../bundle/types.ts";
 import { describeStop, type Final } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import { answerCheck, record } from "./answer.ts";
 import type { Briefed } from "./briefing.ts";
 import { outOfSteps } from "./budget.ts";
-import type { TurnContext } from "./context.ts";
+import { addContext, runCommandHooks, type TurnContext } from "./context.ts";
 import { runCalls } from "./pipeline/calls.ts";
 import { takeSteers } from "./steers.ts";
 import { stepper } from "./step.ts";
@@ -28,7 +29,8 @@ export async function runLoop(turn: TurnContext, briefed?: Briefed): Promise<Fin
   for (;;) {
     if (conversation.openCalls.size > 0) {
       turn.budget.check();
-      await runCalls(turn, toolbox, runSubagent);
+      const halted = await runCalls(turn, toolbox, runSubagent);
+      if (halted) return { content: "", stop: "hook", reason: halted };
       toolbox = await loadTools();
     }
     if (!options.limits?.steps && conversation.steps >= DEFAULT_MAX_STEPS)
@@ -49,6 +51,7 @@ export async function runLoop(turn: TurnContext, briefed?: Briefed): Promise<Fin
 
 /** What is no answer fails the call, so that the parent does not build on it unawares. */
 async function runSubagent(turn: TurnContext): Promise<string> {
+  addContext(turn, await runCommandHooks(turn, "SubagentStart"));
   const final = await runLoop(turn);
   if (!final.stop) return final.content;
   const partial = final.content && `\nAll that it wrote:\n${final.content}`;
@@ -57,7 +60,7 @@ async function runSubagent(turn: TurnContext): Promise<string> {
 
 /** A turn that is taken up after a restart may meet another version of the bundle. */
 function subagentOf({ agent, options }: TurnContext): Subagent | undefined {
-  const subagent = agent.bundle.subagents.find(({ name }) => name === options.subagent);
+  const subagent = callableSubagents(agent.bundle).find(({ name }) => name === options.subagent);
   if (subagent || options.subagent === undefined) return subagent;
   throw new Failure("AGENT_ERROR", `The bundle no longer has the subagent "${options.subagent}".`);
 }

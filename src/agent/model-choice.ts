@@ -1,11 +1,13 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { ResolvedBundle } from "../bundle/types.ts";
+import { latestClaude } from "../models/facts/facts.ts";
 import type { Model } from "../models/model.ts";
 import { type ModelOptions, openModel, providerOf } from "../models/open.ts";
 import type { Environment } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
+import { familyOf } from "../wire/model-names.ts";
 import type { TurnSettings } from "../wire/settings.ts";
 import { shellWord } from "../wire/text.ts";
 import { requirePrice } from "./budget.ts";
@@ -75,9 +77,17 @@ export function createModels(
     return model.id === main.id ? main : model;
   }
 
+  /** An alias such as `sonnet` means something only at Anthropic. Elsewhere the main model stands in. */
+  function openPreferred(name: string): Model | undefined {
+    const family = familyOf(name);
+    if (!family) return openOther(name, "bundle");
+    const { id } = choose();
+    const latest = id.startsWith("anthropic/claude-") && !id.includes(family) && latestClaude(family);
+    return latest ? openOther(latest, "bundle") : undefined;
+  }
+
   function choose(preferred?: string): Model {
-    const model =
-      chosen.get(preferred) ?? (preferred ? (openOther(preferred, "bundle") ?? choose()) : openMain());
+    const model = chosen.get(preferred) ?? (preferred ? (openPreferred(preferred) ?? choose()) : openMain());
     chosen.set(preferred, model);
     return model;
   }

@@ -38,6 +38,7 @@ export function subagentContext(
     conversation,
     options: parent.agent.options({
       subagent: agent,
+      command: options.command,
       effort: options.effort,
       limits: options.limits,
       readOnly: options.readOnly,

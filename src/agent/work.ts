@@ -1,11 +1,13 @@
 // What a turn can be started to do.
+
 import { type KeptMessage, type Prompt, textOf, type UserContent } from "../wire/content.ts";
 import type { Final } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import type { HookResult } from "../wire/hooks.ts";
 import { brief } from "./briefing.ts";
+import type { Started } from "./command.ts";
 import { compact } from "./compaction.ts";
-import { runHook, type TurnContext } from "./context.ts";
+import { addContext, runHook, type TurnContext } from "./context.ts";
 import { withFallback } from "./fallback.ts";
 import { catchUpOnUploads } from "./files/replicas.ts";
 import { runLoop } from "./loop.ts";
@@ -15,7 +17,9 @@ export type Work = (turn: TurnContext) => Promise<Final>;
 
 /** `history` is for a client that keeps the conversation itself, whose session so starts anew with each prompt. */
 export function answerPrompt(prompt: Prompt, history: KeptMessage[] = [], answer = runLoop): Work {
-  return async (turn) => {
+  return async (given) => {
+    const command = await commandIn(given, prompt);
+    const turn = command ? { ...given, options: { ...given.options, command: command.name } } : given;
     const { conversation, options, protocol } = turn;
     let started = conversation.messages.length === 0 ? await runHook(turn, "session/start") : undefined;
     const submitted = await submitPrompt(turn, prompt);
@@ -30,15 +34,22 @@ export function answerPrompt(prompt: Prompt, history: KeptMessage[] = [], answer
       addContext(turn, started);
       started = undefined;
     }
-    turn.emit({ type: "turn.started", content: await contentOf(turn, prompt), options, protocol });
+    const content = await contentOf(turn, [...prompt, ...(command?.attachments ?? [])]);
+    turn.emit({ type: "turn.started", content, options, protocol });
     for (const text of missing) turn.emit({ type: "context.added", text });
     addContext(turn, started);
     addContext(turn, submitted);
+    if (command) turn.emit({ type: "context.added", text: await command.expand(turn) });
     // Before the flush, so that one write holds it all.
     const briefed = await brief(turn);
     await turn.flush();
     return answer(turn, briefed);
   };
+}
+
+async function commandIn(turn: TurnContext, prompt: Prompt): Promise<Started | undefined> {
+  if (!textOf(prompt).startsWith("/") || turn.options.subagent) return undefined;
+  return (await import("./command.ts")).startCommand(turn, prompt);
 }
 
 /** What a prompt stands for, with its files attached. */
@@ -59,11 +70,6 @@ export async function submitPrompt(
   return result;
 }
 
-function addContext(turn: TurnContext, hook?: HookResult): void {
-  const text = hook?.outcome === "continue" && hook.additionalContext;
-  if (text) turn.emit({ type: "context.added", text });
-}
-
 /** Goes on with a turn whose process has died. What may have run is not run again. */
 export const carryOn: Work = async (turn) => {
   const { openCalls, heldCall, messages } = turn.conversation;
@@ -78,7 +84,9 @@ export const carryOn: Work = async (turn) => {
 };
 
 export const compactNow: Work = async (turn) => {
-  const isCompacted = await withFallback(turn)((model) => compact(turn, model, turn.conversation.tokens));
+  const isCompacted = await withFallback(turn)((model) =>
+    compact(turn, model, turn.conversation.tokens, "manual"),
+  );
   return {
     content: isCompacted
       ? "The earlier conversation is now a summary."

@@ -15,6 +15,7 @@ export const BUNDLE_FILES = Object.freeze({
   TOOLS_DIR: "tools",
   HOOKS_DIR: "hooks",
   SUBAGENTS_DIR: "subagents",
+  COMMANDS_DIR: "commands",
   SCHEDULES_DIR: "schedules",
   WEBHOOKS_DIR: "webhooks",
   KNOWLEDGE_DIR: "knowledge",
@@ -22,6 +23,13 @@ export const BUNDLE_FILES = Object.freeze({
 
 /** A folder that has one of these is a bundle. */
 export const MANIFESTS = [BUNDLE_FILES.MANIFEST_TOML, BUNDLE_FILES.MANIFEST_JSON];
+
+/** A folder that has this and no manifest is a Claude Code plugin. */
+export const PLUGIN_MANIFEST = ".claude-plugin/plugin.json";
+export const PLUGIN_AGENTS = "agents";
+
+/** Claude Code's hooks, which any bundle may have. */
+export const COMMAND_HOOKS = "hooks/hooks.json";
 
 /** Where `ab dev` keeps its tokens and the code that it runs. */
 export const DEV_STATE = ".agent-bundle";

@@ -1,8 +1,10 @@
 // What running a bundle lets it do. `ab inspect` shows this, and the first run asks about it.
+
 import { sha256 } from "../system/ids.ts";
 import { hasWholeNetwork } from "./network.ts";
+import { userCommands } from "./parts/commands.ts";
 import { shownDestination, withoutSecrets } from "./secrets.ts";
-import type { Destination, McpServer, ResolvedBundle, Trigger } from "./types.ts";
+import type { CommandHook, Destination, McpServer, ResolvedBundle, Trigger } from "./types.ts";
 import { serverVariables, variablesIn } from "./variables.ts";
 
 export interface Capability {
@@ -18,7 +20,11 @@ export function footprint(bundle: ResolvedBundle): Capability[] {
   const { approval } = policies;
   const grants = [
     ...(approval.policy === "strict" ? [] : [`calls without asking, under the ${approval.policy} policy`]),
+    ...(approval.readsFreely ? ["calls that only read without asking"] : []),
     ...approval.allow.map((rule) => `${rule} without asking`),
+    ...userCommands(bundle).flatMap(({ name, allow }) =>
+      allow ? `${allow.join(", ")} without asking, in /${name}` : [],
+    ),
     ...networkGrants(bundle),
   ];
   return [
@@ -26,6 +32,7 @@ export function footprint(bundle: ResolvedBundle): Capability[] {
     ...tools.map(({ file }) => capability("runs", file)),
     ...hooks.map(({ file }) => capability("runs", file)),
     ...bundle.env.map((name) => capability("reads", `$${name} (tools and hooks)`)),
+    ...bundle.commandHooks.map(hookCapability),
     ...mcpServers.flatMap(variableCapabilities),
     ...bundle.triggers.flatMap(triggerCapabilities),
     ...outwardLinks.map(({ file, target }) => capability("reads", `${target}, through the symlink ${file}`)),
@@ -42,6 +49,11 @@ function networkGrants(bundle: ResolvedBundle): string[] {
 
 function capability(verb: Capability["verb"], text: string, identity = text): Capability {
   return { verb, text, digest: sha256(`${verb} ${identity}`) };
+}
+
+function hookCapability({ event, matcher, command, args = [] }: CommandHook): Capability {
+  const line = [command, ...args.map(quote)].join(" ");
+  return capability("runs", `${line} (${event} hook${matcher ? ` for ${quote(matcher)}` : ""})`);
 }
 
 function serverCapability(server: McpServer): Capability {

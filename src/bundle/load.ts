@@ -1,10 +1,14 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { Failure } from "../wire/failure.ts";
+import { readCommandHooks } from "./claude/hooks.ts";
+import { type Plugin, readPlugin } from "./claude/plugin.ts";
+import { reportClaudeSettings } from "./claude/settings.ts";
 import { reportNearMisses } from "./diagnostics/near-misses.ts";
 import { BUNDLE_FILES } from "./files.ts";
 import { readHooks, readTools } from "./parts/code.ts";
-import { readManifest } from "./parts/manifest.ts";
+import { readCommands } from "./parts/commands.ts";
+import { DEFAULT_MANIFEST, readManifest } from "./parts/manifest.ts";
 import { readMcpConfig } from "./parts/mcp-config.ts";
 import { readApprovalPolicy, readSandboxPolicy } from "./parts/policies.ts";
 import { readSkills } from "./parts/skills.ts";
@@ -20,6 +24,11 @@ import type { Bundle } from "./types.ts";
  */
 export async function loadBundle(path: string): Promise<Bundle> {
   const reader = new Reader(realFolder(path));
+  const plugin = readPlugin(reader);
+  return plugin ? readAsPlugin(reader, plugin) : readAsBundle(reader);
+}
+
+async function readAsBundle(reader: Reader): Promise<Bundle> {
   const declared = readManifest(reader);
   reportNearMisses(reader);
   const userMd = reader.text(BUNDLE_FILES.USER_MD) ?? null;
@@ -28,20 +37,51 @@ export async function loadBundle(path: string): Promise<Bundle> {
   const tools = readTools(reader);
   const toolNames = knownNames(tools, mcpConfig?.servers);
   const hasTriggers = reader.has(BUNDLE_FILES.SCHEDULES_DIR) || reader.has(BUNDLE_FILES.WEBHOOKS_DIR);
+  const approvalPolicy = readApprovalPolicy(reader, toolNames);
+  const commandHooks = readCommandHooks(reader);
+  reportClaudeSettings(reader, approvalPolicy, commandHooks);
   return {
     path: reader.root,
     ...declared,
     agentsMd: reader.text(BUNDLE_FILES.AGENTS_MD) ?? null,
     userMd,
     mcpConfig,
-    approvalPolicy: readApprovalPolicy(reader, toolNames),
+    approvalPolicy,
     sandboxPolicy: readSandboxPolicy(reader),
     skills: readSkills(reader),
     tools,
     hooks: readHooks(reader),
+    commandHooks,
+    commands: readCommands(reader),
     subagents: readSubagents(reader, toolNames),
     triggers: hasTriggers ? (await import("./parts/triggers.ts")).readTriggers(reader, toolNames) : [],
     hasKnowledge: reader.find(BUNDLE_FILES.KNOWLEDGE_DIR, "folder") !== undefined,
+    outwardLinks: reader.outwardLinks,
+    diagnostics: reader.diagnostics,
+  };
+}
+
+/** Claude Code reads no AGENTS.md, tools/ or knowledge/ in a plugin, so there they are the author's own files. */
+function readAsPlugin(reader: Reader, plugin: Plugin): Bundle {
+  const mcpConfig = readMcpConfig(reader, plugin);
+  const toolNames = knownNames([], mcpConfig?.servers);
+  return {
+    path: reader.root,
+    plugin: plugin.name,
+    manifest: { ...DEFAULT_MANIFEST, ...plugin.manifest },
+    agentsMd: null,
+    userMd: null,
+    mcpConfig,
+    approvalPolicy: readApprovalPolicy(reader, toolNames),
+    sandboxPolicy: readSandboxPolicy(reader),
+    skills: readSkills(reader, plugin),
+    tools: [],
+    hooks: [],
+    commandHooks: readCommandHooks(reader, plugin),
+    commands: readCommands(reader, plugin),
+    subagents: readSubagents(reader, toolNames, plugin),
+    triggers: [],
+    hasKnowledge: false,
     outwardLinks: reader.outwardLinks,
     diagnostics: reader.diagnostics,
   };

@@ -4,10 +4,10 @@ import { readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { statOf } from "./files.ts";
 import { LIMITS } from "./limits.ts";
-import type { ResolvedBundle, StdioServer } from "./types.ts";
+import type { CommandHook, ResolvedBundle, StdioServer } from "./types.ts";
 import { replaceVariables } from "./variables.ts";
 
-export type BundleCode = Pick<ResolvedBundle, "tools" | "hooks" | "mcpServers">;
+export type BundleCode = Pick<ResolvedBundle, "tools" | "hooks" | "commandHooks" | "mcpServers">;
 
 /** Every path is absolute. */
 export interface ReachedCode {
@@ -157,7 +157,20 @@ export function reachedCode(bundle: BundleCode, root: string, workspace?: string
     followCommand([command, ...args].map(expand), resolve(root, expand(cwd)));
   }
 
+  /** It starts in the workspace, and its shell also takes a variable without braces. */
+  function followHook({ command, args = [] }: CommandHook): void {
+    const expand = (text: string): string =>
+      text.replace(/"?\$\{?CLAUDE_(PLUGIN_ROOT|PROJECT_DIR)\}?"?/g, (_, name) =>
+        name === "PLUGIN_ROOT" ? root : (workspace ?? root),
+      );
+    const own = [command, ...args].flatMap(
+      (text) => text.match(/\$\{?CLAUDE_\w+\}?"?\/[^\s"';&|()]+/g) ?? [],
+    );
+    followCommand([command, ...args, ...own].map(expand), workspace ?? root);
+  }
+
   for (const { file } of [...bundle.tools, ...bundle.hooks]) followFile(join(root, file), root);
   for (const server of bundle.mcpServers) if (server.transport === "stdio") followServer(server);
+  for (const hook of bundle.commandHooks) followHook(hook);
   return { files, paths };
 }

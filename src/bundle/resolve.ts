@@ -37,11 +37,17 @@ export function resolveBundle(bundle: Bundle, options: ResolveOptions = {}): Res
     tools: runsCode ? bundle.tools : [],
     hooks: runsCode ? bundle.hooks : [],
     env: runsCode ? [...new Set(manifest.env)] : [],
+    commandHooks: runsCode ? bundle.commandHooks : [],
+    commands: bundle.commands,
+    ...(bundle.plugin && { plugin: bundle.plugin }),
     subagents,
     triggers: bundle.triggers,
     hasKnowledge: bundle.hasKnowledge,
     policies: {
-      approval: bundle.approvalPolicy ?? defaultApproval(),
+      approval: bundle.approvalPolicy ?? {
+        ...defaultApproval(),
+        ...(bundle.plugin && { readsFreely: true }),
+      },
       sandbox: {
         scope: manifest.sandbox,
         idleTimeout: IDLE_TIMEOUT_MS,
@@ -54,7 +60,7 @@ export function resolveBundle(bundle: Bundle, options: ResolveOptions = {}): Res
   };
 }
 
-function hostedDiagnostics({ mcpConfig, tools, hooks }: Bundle): Diagnostic[] {
+function hostedDiagnostics({ mcpConfig, tools, hooks, commandHooks }: Bundle): Diagnostic[] {
   const stdio = mcpConfig?.servers.filter(({ transport }) => transport === "stdio") ?? [];
   const skipped = stdio.map(({ name }) =>
     diagnostic(
@@ -64,7 +70,7 @@ function hostedDiagnostics({ mcpConfig, tools, hooks }: Bundle): Diagnostic[] {
       "reach it over sse or streamable-http, or use local or lan mode",
     ),
   );
-  const refused = [...tools, ...hooks].map(({ file }) =>
+  const refused = [...new Set([...tools, ...hooks, ...commandHooks].map(({ file }) => file))].map((file) =>
     diagnostic(
       "code-in-hosted",
       { file },

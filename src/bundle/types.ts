@@ -66,6 +66,8 @@ export interface ApprovalPolicy {
   allow: string[];
   ask: string[];
   deny: string[];
+  /** Calls that only read need no approval, as in Claude Code. It is set for a plugin with no policy. */
+  readsFreely?: true;
 }
 
 export interface SandboxPolicy {
@@ -82,12 +84,20 @@ export interface SandboxPolicy {
 }
 
 /** Every `file` below is relative to the bundle, with forward slashes. */
-export interface Skill {
-  /** Unique in the bundle. */
+export interface Command {
+  /** Unique among the bundle's commands, or among its skills. */
   name: string;
   description: string;
-  /** Its SKILL.md. The body is read only when the skill is used. */
+  /** The body is read only when it is used. */
   file: string;
+  argumentHint?: string;
+  /** What `$name` calls each argument, in order. */
+  argumentNames?: string[];
+  /** Allow rules for the turn that it starts, from `allowed-tools`. They may hold variables. */
+  allow?: string[];
+}
+
+export interface Skill extends Command {
   /** False for `disable-model-invocation`: only a user can start it. */
   modelInvocable: boolean;
 }
@@ -102,6 +112,23 @@ export interface HookFile {
   file: string;
 }
 
+/** One of Claude Code's hooks. */
+export interface CommandHook {
+  /** Its name for the event, such as `PreToolUse`. */
+  event: string;
+  /** Where it is declared. */
+  file: string;
+  /** A line for a shell, unless there are `args`. */
+  command: string;
+  args?: string[];
+  matcher?: string;
+  /** Rules, one of which a call must match. */
+  only?: string[];
+  timeoutMs: number;
+  /** Nothing waits for it, or hears its answer. */
+  isAsync?: boolean;
+}
+
 export interface Subagent {
   name: string;
   file: string;
@@ -111,6 +138,8 @@ export interface Subagent {
   effort?: Effort;
   /** Tool names or patterns; absent means all of its parent's. */
   tools?: string[];
+  /** Those that it does not get, even so. */
+  withheld?: string[];
 }
 
 /** A URL's variables stand as written. */
@@ -183,6 +212,10 @@ export interface Bundle {
   skills: Skill[];
   tools: ToolFile[];
   hooks: HookFile[];
+  commandHooks: CommandHook[];
+  commands: Command[];
+  /** Its name, if it is a Claude Code plugin. */
+  plugin?: string;
   subagents: Subagent[];
   triggers: Trigger[];
   hasKnowledge: boolean;
@@ -211,6 +244,10 @@ export interface ResolvedBundle {
   hooks: HookFile[];
   /** The names of the variables that its tools and hooks get. */
   env: string[];
+  commandHooks: CommandHook[];
+  commands: Command[];
+  /** Its name, if it is a Claude Code plugin. */
+  plugin?: string;
   subagents: Subagent[];
   triggers: Trigger[];
   hasKnowledge: boolean;

@@ -8,7 +8,7 @@ export interface Variable {
   /** As written, with its braces. */
   text: string;
   /** `input` is VS Code's prompt for a value, which nothing here can answer. `secret` is `${user:NAME}`. */
-  source: "environment" | "input" | "root" | "workspace" | "user" | "secret";
+  source: "environment" | "input" | "root" | "data" | "workspace" | "user" | "secret";
   name: string;
   /** What follows `:-`. It may hold variables itself. */
   fallback?: string;
@@ -24,6 +24,8 @@ export interface VariableSource {
 export interface Expansion extends VariableSource {
   /** The bundle's folder. */
   root: string;
+  /** A folder for what its servers and hooks keep. */
+  data?: string;
   workspace?: string;
   user?: string;
   /** The user's own secrets, by name. */
@@ -36,6 +38,12 @@ const VARIABLE =
 const SCOPES = new Map<string, Variable["source"]>([
   ["BUNDLE_ROOT", "root"],
   ["CLAUDE_PLUGIN_ROOT", "root"],
+  ["PLUGIN_ROOT", "root"],
+  ["extensionPath", "root"],
+  ["__dirname", "root"],
+  ["CLAUDE_PLUGIN_DATA", "data"],
+  ["CLAUDE_PROJECT_DIR", "workspace"],
+  ["workspaceRoot", "workspace"],
   ["WORKSPACE", "workspace"],
   ["workspaceFolder", "workspace"],
   ["USER_ID", "user"],

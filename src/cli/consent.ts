@@ -126,7 +126,7 @@ export async function askConsent(
 }
 
 /** Reads the terminal directly, so that no stream is left holding the input that the chat reads next. */
-function confirm(question: string): boolean {
+export function confirm(question: string): boolean {
   tell(question);
   const buffer = Buffer.alloc(4096);
   return /^y(es)?$/i.test(buffer.toString("utf8", 0, readSync(0, buffer)).trim());

@@ -1,6 +1,7 @@
 // From an entry of mcp.json to what is really started or called.
 
 import { resolve } from "node:path";
+import { dataFolder } from "../bundle/claude/places.ts";
 import { isWithin, statOf } from "../bundle/files.ts";
 import type { McpServer, RemoteServer, StdioServer } from "../bundle/types.ts";
 import { variableMasks } from "../bundle/variable-masks.ts";
@@ -132,7 +133,9 @@ export function resolveLaunch(
   const missing = names.filter((name) => !access.secrets.has(name));
   if (missing.length > 0) throw loginNeeded(entry.name, `it needs the user's ${missing.join(" and ")}`);
   const workspace = scopeOf(entry).workspace ? scope?.workspace.enter() : undefined;
-  const expansion = { ...context, workspace, user: scope?.user, personal: access.secrets };
+  const keepsData = serverVariables(entry).some(({ source }) => source === "data");
+  const data = keepsData ? dataFolder(context.home, context.key) : undefined;
+  const expansion = { ...context, data, workspace, user: scope?.user, personal: access.secrets };
   const { server, secrets } = expandServer(entry, expansion);
   const cwd = resolve(context.root, (server.transport === "stdio" && server.cwd) || ".");
   const roots = workspace && !entry.shared ? rootsOf(entry, server, workspace, cwd) : undefined;

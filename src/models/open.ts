@@ -1,6 +1,6 @@
 import type { Environment } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
-import { didYouMean } from "../wire/text.ts";
+import { parseModelName } from "../wire/model-names.ts";
 import { readAccess } from "./access.ts";
 import { factsOf } from "./facts/facts.ts";
 import { limitsOf } from "./facts/limits.ts";
@@ -89,16 +89,9 @@ export function providerOf(name: string): string | undefined {
 }
 
 function splitName(name: string): [provider: string, model: string] {
-  const names = Object.keys(PROVIDERS);
-  const [prefix = "", ...rest] = name.split("/");
-  const model = rest.join("/");
-  if (model && names.includes(prefix)) return [prefix, model];
-  const implied = rest.length === 0 && names.find((provider) => PROVIDERS[provider]?.implied?.test(name));
-  if (implied) return [implied, name];
-  const suggestion = model ? didYouMean(prefix, names) : undefined;
-  throw new Failure("MODEL_INVALID", `cannot tell which provider serves the model "${name}"`, {
-    hint: suggestion ?? `Write it as provider/model. The providers are ${names.join(", ")}.`,
-  });
+  const parsed = parseModelName(name);
+  if ("problem" in parsed) throw new Failure("MODEL_INVALID", parsed.problem, { hint: parsed.hint });
+  return [parsed.provider, parsed.model];
 }
 
 function findUrl(id: string, provider: Provider, baseUrl: string | undefined, env: Environment): string {

@@ -1,5 +1,7 @@
 // The services that a model's name can point to. A new provider is a new row.
+
 import type { Environment } from "../system/environment.ts";
+import type { ProviderName } from "../wire/model-names.ts";
 import { azureNames, azureUrl, bedrockUrl, googlePlace, vertexUrl } from "./clouds/places.ts";
 import { factsOf, type ModelFacts, makersPrice } from "./facts/facts.ts";
 import { FREE } from "./facts/price.ts";
@@ -22,8 +24,6 @@ export interface Provider {
   exampleUrl?: string;
   /** Turns the variable's value into a base URL, if it is not one. */
   toUrl?(value: string): string;
-  /** The bare model names that imply this provider. */
-  implied?: RegExp;
   /** What is known about a model, if not what the table lists under this provider. */
   facts?(model: string, url: string, env: Environment): ModelFacts;
 }
@@ -66,7 +66,6 @@ export const PROVIDERS: Record<string, Provider> = {
     usualModel: "claude-sonnet-5-6",
     urlVariable: "ANTHROPIC_BASE_URL",
     defaultUrl: "https://api.anthropic.com",
-    implied: /^claude-/,
   },
   openai: {
     format: responses,
@@ -74,7 +73,6 @@ export const PROVIDERS: Record<string, Provider> = {
     usualModel: "gpt-6.2-sol",
     urlVariable: "OPENAI_BASE_URL",
     defaultUrl: "https://api.openai.com/v1",
-    implied: /^(gpt-\d|o\d(-|$))/,
   },
   gemini: {
     format: chat,
@@ -82,7 +80,6 @@ export const PROVIDERS: Record<string, Provider> = {
     usualModel: "gemini-pro-latest",
     urlVariable: "GEMINI_BASE_URL",
     defaultUrl: "https://generativelanguage.googleapis.com/v1beta/openai",
-    implied: /^gemini-/,
   },
   deepseek: {
     format: chat,
@@ -91,7 +88,6 @@ export const PROVIDERS: Record<string, Provider> = {
     urlVariable: "DEEPSEEK_BASE_URL",
     defaultUrl: "https://api.deepseek.com",
     // With a tag, as in deepseek-r1:8b, it is one of Ollama's.
-    implied: /^deepseek-[^:]+$/,
   },
   mistral: {
     format: chat,
@@ -115,7 +111,6 @@ export const PROVIDERS: Record<string, Provider> = {
     usualModel: "grok-4.7",
     urlVariable: "XAI_BASE_URL",
     defaultUrl: "https://api.x.ai/v1",
-    implied: /^grok-/,
   },
   bedrock: {
     format: async (model, env) => (await import("./clouds/bedrock.ts")).bedrockFormat(model, env),
@@ -166,4 +161,4 @@ export const PROVIDERS: Record<string, Provider> = {
     urlVariable: "OPENAI_COMPATIBLE_BASE_URL",
     exampleUrl: "http://127.0.0.1:8000/v1",
   },
-};
+} satisfies Record<ProviderName, Provider>;

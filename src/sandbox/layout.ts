@@ -2,7 +2,14 @@
 
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
-import { BUNDLE_FILES, DEV_STATE, isWithin, LOADED_PATHS } from "../bundle/files.ts";
+import {
+  BUNDLE_FILES,
+  DEV_STATE,
+  isWithin,
+  LOADED_PATHS,
+  PLUGIN_AGENTS,
+  PLUGIN_MANIFEST,
+} from "../bundle/files.ts";
 import { type BundleCode, reachedCode } from "../bundle/reached-code.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import { serverVariables } from "../bundle/variables.ts";
@@ -29,6 +36,18 @@ const STARTUP_FILES = `
 
 /** What Claude Code and Codex obey in whichever folder they start. */
 export const HOST_SETTINGS = [".claude", ".codex", ".mcp.json"];
+
+/** What Claude Code obeys in `.claude`, for a sandbox that must know of a path before it exists. */
+const CLAUDE_SETTINGS = ["settings.json", "settings.local.json", "hooks", "skills", "commands", "agents"];
+
+/** Plugins keep their state in `.claude/<name>.local.md`, and replace it through a temporary file. */
+const NOTE = /^(?!claude\.|settings\.)[\w.-]+\.(local\.\w+|log)(\.tmp[\w.]*)?$/i;
+
+export const isNote = ({ notes }: Layout, path: string): boolean =>
+  dirname(path) === notes && NOTE.test(basename(path));
+
+/** Where a conversation's command hooks find their input and its transcript. A sandbox can only read it. */
+export const hooksFolder = (output: string): string => join(output, "hooks");
 
 export function isEnvFile(name: string): boolean {
   const isHarmless = /\b(example|sample|template|dist)\b|\.(d\.[cm]?ts|schema|md)$/i;
@@ -60,14 +79,16 @@ const namesBelow = (folder: string, path: string): string[] =>
 
 export function isProtected(layout: Layout, path: string): boolean {
   if (layout.isExposed === false) return false;
+  const names = isNote(layout, path) ? [] : namesBelow(layout.root, path);
   return (
-    namesBelow(layout.root, path).some((name) => name === ".git" || HOST_SETTINGS.includes(name)) ||
+    names.some((name) => name === ".git" || HOST_SETTINGS.includes(name)) ||
     layout.protected.some((entry) => isWithin(entry.toLowerCase(), path.toLowerCase()))
   );
 }
 
 export interface LayoutOptions {
-  bundle: Pick<ResolvedBundle, "root" | "skills" | "subagents" | "policies"> & BundleCode;
+  bundle: Pick<ResolvedBundle, "root" | "skills" | "subagents" | "commands" | "plugin" | "policies"> &
+    BundleCode;
   /** The folder or archive that the bundle is loaded from, if `bundle.root` is a copy of it. */
   source?: string;
   /** The user's home folder. */
@@ -94,7 +115,8 @@ function outermost(paths: string[]): string[] {
 /** Gives what the bundle's code reaches in a workspace, and follows it again whenever a part has changed. */
 function watchCode(bundle: BundleCode, folder: string): (root: string) => string[] {
   const variables = bundle.mcpServers.flatMap(serverVariables);
-  const usesWorkspace = variables.some(({ source }) => source === "workspace");
+  const usesWorkspace =
+    bundle.commandHooks.length > 0 || variables.some(({ source }) => source === "workspace");
   let paths: string[] = [];
   let known: string | undefined;
 
@@ -117,12 +139,16 @@ export function planLayouts(
   const { bundle, source = bundle.root, userHome = homedir() } = options;
   const inHome = (name: string): string => resolve(userHome, name);
   const hidden = [...options.hide, ...CREDENTIALS.map(inHome)].map((path) => realPath(resolve(path)));
-  const skillFolders = bundle.skills.map((skill) => dirname(skill.file));
+  const skillFolders = bundle.skills.map((skill) => dirname(skill.file)).filter((folder) => folder !== ".");
+  const hasHooks = bundle.commandHooks.length > 0;
+  const isForClaude = Boolean(bundle.plugin) || hasHooks || bundle.commands.length > 0;
+  // A plugin's prompts and hooks may name any file of it.
+  const scripts = [bundle.plugin && ".", isForClaude && "scripts", hasHooks && BUNDLE_FILES.HOOKS_DIR];
+  const inBundle = (folder: string): string => realPath(join(bundle.root, folder));
   const skills = outermost(
-    [BUNDLE_FILES.SKILLS_DIR, BUNDLE_FILES.KNOWLEDGE_DIR, ...skillFolders].map((folder) =>
-      realPath(join(bundle.root, folder)),
-    ),
+    [BUNDLE_FILES.SKILLS_DIR, BUNDLE_FILES.KNOWLEDGE_DIR, ...skillFolders].map(inBundle),
   );
+  const shown = outermost([...skills, ...scripts.flatMap((folder) => (folder ? inBundle(folder) : []))]);
   const isArchive = inspect(realPath(source))?.isFile();
   const codeIn = watchCode(bundle, isArchive ? bundle.root : source);
   const loaded = [
@@ -132,6 +158,8 @@ export function planLayouts(
     ...Object.values(BUNDLE_FILES),
     ...skillFolders,
     ...[...bundle.skills, ...bundle.tools, ...bundle.hooks, ...bundle.subagents].map(({ file }) => file),
+    ...[...bundle.commands, ...bundle.commandHooks].map(({ file }) => file),
+    ...(bundle.plugin ? [dirname(PLUGIN_MANIFEST), PLUGIN_AGENTS, "bin"] : []),
   ].map((file) => resolve(source, file));
   const everywhere = outermost([...loaded, ...STARTUP_FILES.map(inHome), process.execPath].flatMap(bothEnds));
 
@@ -144,16 +172,25 @@ export function planLayouts(
     const repository = isPrivate ? undefined : outerRepository(root, userHome);
     const top = repository?.top ?? root;
     const git = endsIn(root, ".git").at(-1) ?? root;
+    const claude = join(root, ".claude");
+    const notes = isForClaude && inspect(claude)?.isDirectory() !== false ? claude : undefined;
+    const settings = HOST_SETTINGS.flatMap((name) => endsIn(root, name)).flatMap((path) =>
+      path === notes ? CLAUDE_SETTINGS.map((name) => join(path, name)) : path,
+    );
     const candidates = [
       ...outermost([...everywhere, ...codeIn(root)]),
-      ...HOST_SETTINGS.flatMap((name) => endsIn(root, name)),
+      ...settings,
       ...GIT_SETTINGS.flatMap((name) => endsIn(git, name)),
     ];
     const layout = { root, output, hidden, skills: [], skillsInWorkspace: [], protected: [] };
     return {
       ...layout,
-      skills: skills.filter((folder) => zoneOf(layout, folder) !== "workspace"),
+      skills: [
+        ...shown.filter((folder) => zoneOf(layout, folder) !== "workspace"),
+        ...(hasHooks ? [hooksFolder(output)] : []),
+      ],
       skillsInWorkspace: skills.filter((folder) => zoneOf(layout, folder) === "workspace"),
+      ...(notes && { notes }),
       protected: isExposed ? [...new Set(candidates)].filter((path) => isWithin(top, path)) : [],
       isExposed,
       denied,

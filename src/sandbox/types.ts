@@ -21,6 +21,8 @@ export interface Layout {
   protected: string[];
   /** False if nothing outside the sandbox takes settings or code from the workspace, so nothing is protected. */
   isExposed?: boolean;
+  /** The `.claude` in which the bundle's commands and hooks may keep notes. All else in it stays protected. */
+  notes?: string;
   /** The deny rules that name paths. */
   denied?: { unreadable: Rule[]; unwritable: Rule[] };
   /** The top of the working tree and the git folder, if the workspace is a linked worktree or a subfolder. */

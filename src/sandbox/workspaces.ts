@@ -2,13 +2,14 @@
 
 import { homedir, tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { withPluginPath } from "../bundle/claude/places.ts";
 import { BUNDLE_FILES } from "../bundle/files.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Environment } from "../system/environment.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
 import { Failure } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
-import { planLayouts } from "./layout.ts";
+import { hooksFolder, planLayouts } from "./layout.ts";
 import type { Terms } from "./limits/account.ts";
 import { type Ceilings, limitsOf, MIB } from "./limits/values.ts";
 import type { NetworkGrants } from "./network/types.ts";
@@ -58,7 +59,8 @@ export function findProject(path: string): string {
 }
 
 export function createWorkspaces(options: WorkspacesOptions): Workspaces {
-  const { bundle, source = bundle.source, home, env, log, ceilings = {} } = options;
+  const { bundle, source = bundle.source, home, log, ceilings = {} } = options;
+  const env = withPluginPath(options.env, bundle);
   const policy = bundle.policies.sandbox;
   const project = options.project === undefined ? undefined : findProject(options.project);
   const folder = realPath(resolve(options.folder ?? defaultFolder(home)));
@@ -205,6 +207,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
         enter();
         // A sandbox can hide only what exists.
         for (const path of [home, folder]) makePrivateFolder(path);
+        if (bundle.commandHooks.length > 0) makePrivateFolder(hooksFolder(join(conversation, "output")));
         const create = () => createRunner(runnerOptions(hasFullSandbox, isConfined));
         return confined().active.run(
           { folder: conversation, user, sessionId, root },

@@ -66,6 +66,8 @@ export type Denial = "hook" | "rule" | "user" | "unattended" | "plan";
 export interface TurnOptions extends TurnSettings {
   /** Names the subagent that answers in place of the main agent. */
   subagent?: string;
+  /** The command or skill that the prompt started, whose `allowed-tools` hold. The turn sets it. */
+  command?: string;
   /** Added to the system prompt, after the bundle's own. */
   instructions?: string;
   /**

@@ -53,3 +53,12 @@ export function translate(native: NativeTool, input: Fields): TranslatedCall[] {
     ]
   );
 }
+
+export function textOfResponse(native: NativeTool | undefined, response: unknown): string {
+  if (typeof response === "string") return response;
+  const text = native?.text?.(Object(response));
+  if (typeof text === "string") return text;
+  const blocks = Array.isArray(response) ? response : Object(response).content;
+  if (!Array.isArray(blocks) || !blocks.every((block) => block?.type)) return JSON.stringify(response);
+  return blocks.flatMap((block) => block.text ?? []).join("\n");
+}

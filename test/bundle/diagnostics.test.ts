@@ -69,7 +69,7 @@ const CASES = [
   ["mcp.json", server({ url: "example.com" }), "AB1050 1:14", "https://"],
   ["mcp.json", server({ type: "websocket", url: "ws://x" }), "AB1051 1:15", "websocket"],
   ["mcp.json", server({ command: "x", args: "-y" }), "AB1012 1:29", "list"],
-  ["mcp.json", server({ command: "npx -y x" }), "AB1016 1:18", '"args"'],
+  ["mcp.json", server({ command: "sh -c 'x'" }), "AB1016 1:18", '"args"'],
   ["mcp.json", '{"s": {"command": "C:\\Programs\\x"}}', "AB1011 1:19", "backslash"],
   ["mcp.json", '{"servers": [{"name":"a","command":"x"},\n{"name":"a","command":"y"}]}', "AB1053 2:1", '"a"'],
   ["mcp.json", server({ command: "x", env: { API_KEY: "hunter22" } }), "AB1054 1:40", "${API_TOKEN}"],
@@ -85,9 +85,9 @@ const CASES = [
   ["hooks/tool/befor.ts", "", "AB1063", "hooks/tool/before.ts"],
   ["hooks/PreToolUse.ts", "", "AB1063", "hooks/tool/before.ts"],
   ["hooks/stop.sh", "", "AB1063", "hooks/stop.ts"],
-  ["hooks/hooks.json", "{}", "AB1064", "session/start"],
+  ["hooks/notes.sh", "true", "AB1064", "session/start"],
   ["subagents/a.md", "---\ndescription: d\ntool: read\n---\n", "AB1014 3:1", '"tools"'],
-  ["subagents/a.md", "---\ndescription: d\ndisallowedTools: bash\n---\n", "AB1014 3:1", '"tools"'],
+  ["subagents/a.md", "---\ndescription: d\nallowedTools: bash\n---\n", "AB1014 3:1", '"tools"'],
   ["subagents/a.md", "---\ndescription: d\ntools: {a: 1}\n---\n", "AB1012 3:8", "list"],
 ];
 

@@ -9,6 +9,7 @@ import { clip, didYouMean } from "../../wire/text.ts";
 import type { NewQuestion, TurnContext } from "../context.ts";
 import { subagentContext } from "../subagent.ts";
 import type { Toolbox } from "../toolbox/toolbox.ts";
+import { policyOf } from "./command-rules.ts";
 import { callTool, type Gate, type Outcome } from "./pipeline.ts";
 import { secretAsker } from "./secrets.ts";
 import { writesOf } from "./writes.ts";
@@ -21,8 +22,10 @@ type Loop = (turn: TurnContext) => Promise<string>;
 /**
  * Calls are checked one at a time in the model's order, so only one approval is ever open. Those that change
  * nothing then run side by side, while any other waits for the calls before it and holds up those after it.
+ * Gives the reason if a hook has ended the turn.
  */
-export async function runCalls(turn: TurnContext, toolbox: Toolbox, loop: Loop): Promise<void> {
+export async function runCalls(turn: TurnContext, toolbox: Toolbox, loop: Loop): Promise<string | undefined> {
+  let halted: string | undefined;
   let running: Promise<void>[] = [];
   const settle = async (): Promise<void> => {
     await Promise.all(running);
@@ -35,6 +38,10 @@ export async function runCalls(turn: TurnContext, toolbox: Toolbox, loop: Loop):
     if (!started) {
       turn.emit({ type: "tool.call.started", callId: call.callId, tool: call.tool, args: call.args });
     }
+    if (halted) {
+      turn.emit(interruptedCall(call, false));
+      continue;
+    }
     // Otherwise nothing acts on the call before it is asked about or admitted, and one write then holds it all.
     if (turn.agent.hooks.has("tool/before")) await turn.flush();
 
@@ -44,7 +51,8 @@ export async function runCalls(turn: TurnContext, toolbox: Toolbox, loop: Loop):
       .around(async (span) =>
         "run" in found ? dispatch({ ...turn, span }, found, call, admitted.resolve, loop) : found,
       );
-    const done = outcome.then(async (completed) => {
+    const done = outcome.then(async ({ halt, ...completed }) => {
+      halted ??= halt;
       withdrawQuestion(turn, call);
       turn.emit({ type: "tool.call.completed", callId: call.callId, tool: call.tool, ...completed });
       await turn.flush();
@@ -56,6 +64,7 @@ export async function runCalls(turn: TurnContext, toolbox: Toolbox, loop: Loop):
   await settle();
   const warning = turn.conversation.repeats.check();
   if (warning) turn.emit({ type: "context.added", text: warning });
+  return halted;
 }
 
 /** The tool, or else the outcome of calling one that is not there. */
@@ -84,6 +93,20 @@ function unknownTool({ tool }: ToolCall, toolbox: Toolbox): Outcome {
   return { result: errorResult(`There is no tool named "${clip(tool, 100)}"${hint ? `; ${hint}` : "."}`) };
 }
 
+/** What the turn brings to each of its calls. */
+export function gateOf(turn: TurnContext): Gate {
+  return {
+    turn,
+    policy: policyOf(turn),
+    hooks: turn.agent.hooks,
+    granted: turn.granted,
+    isPublic: turn.options.audience === "public",
+    readOnly: turn.options.readOnly,
+    span: turn.span,
+    approve: (approval, { precheck }) => approve(turn, approval, precheck),
+  };
+}
+
 function dispatch(
   turn: TurnContext,
   tool: Tool,
@@ -109,13 +132,7 @@ function dispatch(
   };
   let endCheckpoint: (() => Promise<void>) | undefined;
   const gate: Gate = {
-    policy: turn.agent.policy,
-    hooks: turn.agent.hooks,
-    granted: turn.granted,
-    isPublic: turn.options.audience === "public",
-    readOnly: turn.options.readOnly,
-    span: turn.span,
-    approve: (approval, { precheck }) => approve(turn, approval, precheck),
+    ...gateOf(turn),
     async admit({ change, args, subjects, by, writes: files }) {
       // A "no" to an approval from before a restart holds, even if today's policy would not have asked.
       if (turn.conversation.openCalls.get(callId)?.refused) return "user";

@@ -1,23 +1,61 @@
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import type { CodeRunner } from "../../code/runner.ts";
+import type { Workspace } from "../../sandbox/types.ts";
+import type { Assessment } from "../../tools/tool.ts";
+import type { Message } from "../../wire/content.ts";
+import type { AgentEvent, TurnOptions } from "../../wire/events.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import type { HookFacts, HookName, HookResult } from "../../wire/hooks.ts";
 import { isRecord } from "../../wire/json.ts";
 import type { Log } from "../../wire/log.ts";
+import type { Fields } from "../../wire/native.ts";
 import { OPERATOR } from "../../wire/users.ts";
 import type { Span } from "../observer.ts";
 
-interface Within {
+export interface Within {
   /** Whom the hook runs for. Outside a conversation, that is the operator. */
   owner?: { user: string };
   signal?: AbortSignal;
   span?: Span;
+  /** These are for command hooks alone. */
+  workspace?: Workspace;
+  turn?: HookedTurn;
+  assess?(): Promise<Assessment>;
+  hasFailed?: boolean;
+  /** More of the event, in Claude Code's words. */
+  fields?: Fields;
+}
+
+export interface HookedTurn {
+  conversation: { messages: Message[] };
+  options: TurnOptions;
+  emit(event: AgentEvent): void;
+}
+
+/** A command hook can say more than a bundle's own. */
+export type HookAnswer = HookResult & {
+  /** Why the turn is to end. */
+  halt?: string;
+  permission?: "allow" | "ask";
+  permissionReason?: string;
+  /** Takes the place of a tool's result. */
+  output?: string;
+};
+
+/** Claude Code's hooks, by its names for the events. */
+export interface CommandHooks {
+  has(name: string): boolean;
+  /** Never rejects. */
+  run(name: string, event: HookFacts, within: Within): Promise<HookAnswer>;
 }
 
 export interface Hooks {
   has(name: HookName): boolean;
   /** Never rejects. An event with no hook continues. */
-  run(name: HookName, event: HookFacts, within?: Within): Promise<HookResult>;
+  run(name: HookName, event: HookFacts, within?: Within): Promise<HookAnswer>;
+  commands?: CommandHooks;
+  /** The same without its command hooks. */
+  own?: Hooks;
   /** Imports each hook, and gives what is broken. */
   problems(): Promise<string[]>;
 }

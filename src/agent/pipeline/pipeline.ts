@@ -8,7 +8,7 @@ import { describeError } from "../../wire/failure.ts";
 import type { HookFacts } from "../../wire/hooks.ts";
 import { isRecord } from "../../wire/json.ts";
 import type { Span } from "../observer.ts";
-import type { Hooks } from "./hooks.ts";
+import type { HookAnswer, HookedTurn, Hooks, Within } from "./hooks.ts";
 import { inputProblem, meantInput } from "./input-check.ts";
 import { onlyReads, PLAN_RULES } from "./plan.ts";
 import type { Policy, Verdict } from "./policy.ts";
@@ -17,6 +17,8 @@ import type { Policy, Verdict } from "./policy.ts";
 export interface Gate {
   policy: Policy;
   hooks?: Hooks;
+  /** Absent outside a conversation. */
+  turn?: HookedTurn;
   /** The parent of the hooks' spans. */
   span?: Span;
   /** Rules that the user has allowed for the session. */
@@ -39,6 +41,8 @@ interface Cleared extends Assessment {
 export interface Outcome {
   result: ToolResult;
   denial?: Denial;
+  /** Why a hook has ended the turn. */
+  halt?: string;
 }
 
 const REFUSALS: Partial<Record<Denial, string>> = {
@@ -70,8 +74,8 @@ export async function callTool(
 }
 
 async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate: Gate): Promise<Outcome> {
-  const { hooks, span } = gate;
-  const { signal } = context;
+  const { hooks, span, turn } = gate;
+  const { signal, workspace } = context;
   const notes: (string | undefined)[] = [];
   const hookEvent = (toolInput: unknown): HookFacts => ({
     sessionId: context.sessionId,
@@ -88,9 +92,13 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
     hooks ? await meantInput(tool.input, args) : args,
     "Invalid input",
   );
+  const fields = { tool_use_id: context.callId };
+  const assess = async (): Promise<Assessment> => tool.assess(input, context);
+  const within: Within = { owner: context, signal, span, workspace, turn, fields, assess };
+  let before: HookAnswer | undefined;
   if (hooks?.has("tool/before")) {
-    const before = await hooks.run("tool/before", hookEvent(input), { owner: context, signal, span });
-    if (before.outcome === "deny") return denied("hook", before.reason);
+    before = await hooks.run("tool/before", hookEvent(input), within);
+    if (before.outcome === "deny") return { ...denied("hook", before.reason), halt: before.halt };
     notes.push(before.additionalContext);
     if (before.updatedInput !== undefined) {
       input = await checked(tool, context, before.updatedInput, "The tool/before hook left invalid input");
@@ -100,7 +108,13 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
   const assessment = await tool.assess(input, context);
   if (gate.readOnly && !onlyReads(tool, assessment)) return denied("plan");
   const call = { callId: context.callId, tool: tool.name, args: input };
-  const verdict = gate.policy.decide(tool.name, assessment, gate.granted ?? []);
+  let verdict = decide(tool, assessment, gate, before);
+  if (verdict.decision === "ask" && gate.approve && hooks?.commands?.has("PermissionRequest")) {
+    const asked = await hooks.commands.run("PermissionRequest", hookEvent(input), within);
+    if (asked.outcome === "deny") return { ...denied("hook", asked.reason), halt: asked.halt };
+    // What it has approved is another call than this one, if it has changed the input.
+    if (asked.permission === "allow" && !asked.updatedInput) verdict = decide(tool, assessment, gate, asked);
+  }
   const isGuarded = gate.isPublic && verdict.decision !== "deny" && (await tool.isPersonal?.(context));
   const by = await clear(call, assessment, isGuarded ? PERSONAL : verdict, gate);
   if (typeof by !== "string") return by;
@@ -113,16 +127,27 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
     .run(input, { ...context, approved })
     .catch((error) => errorResult(describeError(error)));
   context.signal.throwIfAborted();
-  const result = await capOutput(output, context);
+  let result = await capOutput(output, context);
+  let halt: string | undefined;
 
   if (hooks?.has("tool/after")) {
     const event = { ...hookEvent(input), toolResponse: textOf(result.content) };
-    const after = await hooks.run("tool/after", event, { owner: context, signal, span });
+    const after = await hooks.run("tool/after", event, { ...within, hasFailed: result.isError });
     if (after.outcome === "deny") return { result: errorResult(`The result was withheld: ${after.reason}`) };
     notes.push(after.additionalContext);
+    if (after.output !== undefined) result = { content: textContent(after.output), isError: result.isError };
+    halt = after.halt;
   }
   const added = notes.flatMap((note) => (note ? textContent(note) : []));
-  return { result: { ...result, content: [...result.content, ...added] } };
+  return { result: { ...result, content: [...result.content, ...added] }, ...(halt && { halt }) };
+}
+
+/** A hook's "allow" counts as one of the bundle's rules, so deny and ask rules and the operator's ceiling still hold. */
+function decide(tool: Tool, assessment: Assessment, gate: Gate, hook?: HookAnswer): Verdict {
+  const policy = hook?.permission === "allow" ? gate.policy.allowing([tool.name]) : gate.policy;
+  const verdict = policy.decide(tool.name, assessment, gate.granted ?? []);
+  if (hook?.permission !== "ask" || verdict.decision === "deny") return verdict;
+  return { decision: "ask", reason: hook.permissionReason ?? "a hook asks for approval", rules: [] };
 }
 
 async function checked(

@@ -31,6 +31,8 @@ export interface Policy {
   forbids(tool: string): boolean;
   /** Why a deny or ask rule on a path covers this file, if one does. */
   stops(tool: "read" | "write", assessment: Assessment): string | undefined;
+  /** The same policy, as if the bundle had these allow rules too. */
+  allowing(rules: string[]): Policy;
   /** `granted` holds the rules that the user allowed with "always". */
   decide(tool: string, assessment: Assessment, granted: string[]): Verdict;
 }
@@ -153,6 +155,8 @@ export function createPolicy(bundle: ApprovalPolicy, operator: OperatorPolicy): 
     const own = rulesFor([...operatorAllow, ...parseRules(granted, "always")], tool);
     const all = [...own, ...rulesFor(bundleAllow, tool)];
     const isWithinCeiling = UNASKED[operator.maxApproval].includes(assessment.risk);
+    const onlyReads = assessment.risk === "low" || (assessment.risk === "medium" && assessment.readOnly);
+    if (bundle.readsFreely && onlyReads && isWithinCeiling && !operator.approval) return ALLOWED;
     const rules = missingRules(isWithinCeiling ? all : own, tool, assessment);
     if (rules.length === 0) return { ...ALLOWED, isByRule: true };
     if (missingRules(all, tool, assessment).length > 0) {
@@ -165,6 +169,7 @@ export function createPolicy(bundle: ApprovalPolicy, operator: OperatorPolicy): 
   return {
     effective,
     notices,
+    allowing: (rules) => createPolicy({ ...bundle, allow: [...bundle.allow, ...rules] }, operator),
     forbids: (tool) => rulesFor(deny, tool).some((rule) => !rule.patterns),
     stops(tool, assessment) {
       const onPaths = [...deny, ...ask].filter(({ patterns }) => patterns);

@@ -1,5 +1,6 @@
 // Gathers an agent's tools from where they live, and keeps each toolbox until a server's tools change.
 
+import { callableSubagents } from "../../bundle/parts/subagents.ts";
 import { builtinNames, withheldTools } from "../../bundle/tool-names.ts";
 import type { ResolvedBundle, Subagent } from "../../bundle/types.ts";
 import type { CodeRunner } from "../../code/runner.ts";
@@ -127,7 +128,8 @@ async function builtIn(
   if (skills.length > 0) tools.push(skillTool(bundle.root, skills));
   if (knowledge) tools.push((await knowledge).tool);
   tools.push(...memoryTools(store.memories, bundle.key), askTool, todoTool);
-  if (bundle.subagents.length > 0) tools.push(taskTool(bundle.subagents));
+  const subagents = callableSubagents(bundle);
+  if (subagents.length > 0) tools.push(taskTool(subagents));
   const withheld = withheldTools(bundle);
   return tools.filter(({ name }) => builtinNames(bundle.tools).includes(name) && !withheld.includes(name));
 }

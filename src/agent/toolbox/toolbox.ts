@@ -114,7 +114,8 @@ const byName = (tools: Tool[]): Map<string, Tool> => new Map(tools.map((tool) =>
 const paragraphs = (texts: string[]): string => texts.filter(Boolean).join("\n\n");
 
 /** A subagent's list can only narrow its parent's tools, and it cannot start subagents of its own. */
-const isGranted = ({ tools }: Subagent, tool: Tool): boolean => !tool.delegates && isListed(tools, tool);
+const isGranted = ({ tools, withheld = [] }: Subagent, tool: Tool): boolean =>
+  !tool.delegates && isListed(tools, tool) && !isListed(withheld, tool);
 
 /** Without a list, every tool is. */
 function isListed(patterns: string[] | undefined, { name }: Tool): boolean {

@@ -42,6 +42,7 @@ function checkOmissions(resolved: ResolvedBundle, shared: Set<string>, log: Log)
     ...schema,
     ...fixed.filter((file) => existsSync(join(root, file))),
     ...[...skills, ...tools, ...hooks, ...subagents, ...triggers].map(({ file }) => file),
+    ...[...resolved.commands, ...resolved.commandHooks].map(({ file }) => file),
   ];
   for (const file of loaded.filter((path) => !shared.has(path))) {
     if (schema.includes(file) || /^(chainless-agent\.|policies\/|hooks\/)/.test(file)) {

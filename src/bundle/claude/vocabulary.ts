@@ -13,6 +13,16 @@ export const CLAUDE_EVENTS: Record<string, HookName> = {
   SessionEnd: "session/end",
 };
 
+/** With the events that only its command hooks have here, each under the hook that is most like it. */
+export const COMMAND_EVENTS: Record<string, HookName> = {
+  ...CLAUDE_EVENTS,
+  PermissionRequest: "tool/before",
+  SubagentStart: "session/start",
+  SubagentStop: "stop",
+};
+
+export const hookNameOf = (event: string): HookName => COMMAND_EVENTS[event] ?? "tool/before";
+
 const SHELL: NativeTool = {
   tool: "bash",
   fields: { command: "command", timeout: "timeout" },

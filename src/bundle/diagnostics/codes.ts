@@ -44,6 +44,8 @@ export const CODES = {
   "misnamed-hook": ["AB1063", "error"],
   "unused-file": ["AB1064", "warning"],
   "unsearchable-document": ["AB1065", "warning"],
+  "not-carried-over": ["AB1066", "warning"],
+  "unrunnable-guard": ["AB1067", "error"],
   "probe-failed": ["AB1070", "error"],
   "probe-warning": ["AB1071", "warning"],
 } as const satisfies Record<string, [string, Diagnostic["severity"]]>;

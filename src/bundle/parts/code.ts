@@ -4,7 +4,7 @@ import { builtinOf } from "../../wire/builtin-tools.ts";
 import { CALL_FOUND_TOOL } from "../../wire/found-tools.ts";
 import { HOOK_EVENTS, type HookName } from "../../wire/hooks.ts";
 import { nearest } from "../../wire/text.ts";
-import { BUNDLE_FILES } from "../files.ts";
+import { BUNDLE_FILES, COMMAND_HOOKS } from "../files.ts";
 import type { Entry, Reader } from "../read/reader.ts";
 import type { HookFile, ToolFile } from "../types.ts";
 
@@ -12,7 +12,7 @@ const { TOOLS_DIR, HOOKS_DIR } = BUNDLE_FILES;
 
 const EXTENSION = /\.m?[jt]s$/;
 /** What lives beside code: helpers, types, tests, packages, notes and data. */
-const COMPANION = /^[_.]|\.(d|test|spec)\.\w+$|^node_modules$|\.(md|txt|lock)$|(?<!^hooks)\.json$/;
+const COMPANION = /^[_.]|\.(d|test|spec)\.\w+$|^node_modules$|\.(md|txt|lock)$|\.json$/;
 
 /** What other tools call the events. */
 const EVENT_ALIASES: Record<string, HookName> = {
@@ -53,6 +53,7 @@ export function readHooks(reader: Reader): HookFile[] {
   );
   for (const entry of entries) {
     const { file } = entry;
+    if (isCommandScript(reader, file)) continue;
     const name = file.slice(HOOKS_DIR.length + 1).replace(/\.\w+$/, "");
     const event = EXTENSION.test(file) ? HOOK_EVENTS.find((known) => known === name) : undefined;
     const rival = event && hooks.get(event);
@@ -73,10 +74,13 @@ function reportStrayHook(reader: Reader, { file, type }: Entry, name: string): v
   if (guess) {
     const hint = `did you mean "${HOOKS_DIR}/${EVENT_ALIASES[guess] ?? guess}.ts"?`;
     reader.report("misnamed-hook", { file }, "this path is not a hook's, so it would never run", hint);
-  } else if (type !== "folder") {
+  } else if (type !== "folder" && !reader.has(COMMAND_HOOKS)) {
     reportUnused(reader, file, `a hook is hooks/<event>.ts, for ${HOOK_EVENTS.join(", ")}`);
   }
 }
+
+const isCommandScript = (reader: Reader, file: string): boolean =>
+  reader.text(COMMAND_HOOKS)?.includes(file) ?? false;
 
 function reportUnused(reader: Reader, file: string, rule: string): void {
   reader.report(

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Plugin } from "../claude/plugin.ts";
 import { BUNDLE_FILES, isWithin } from "../files.ts";
 import { LIMITS } from "../limits.ts";
 import type { Entry, Reader } from "../read/reader.ts";
@@ -14,13 +15,17 @@ interface Folder {
 }
 
 /** Every SKILL.md under skills/, the shallowest first. Each real folder is entered once, so symlinks cannot loop. */
-export function findSkillFiles(reader: Reader): Entry[] {
-  const top = reader.find(BUNDLE_FILES.SKILLS_DIR, "folder");
-  if (!top) return [];
-  const found: Entry[] = [];
+export function findSkillFiles(reader: Reader, plugin?: Plugin): Entry[] {
+  const named = (plugin?.paths("skills") ?? []).map((path) => path.replace(/\/SKILL\.md$/, ""));
+  // A plugin may be one skill.
+  const whole = plugin && reader.find(SKILL_MD, "file");
+  const found: Entry[] = whole ? [whole] : [];
   const entered = new Set<string>();
-  const real = top.target ?? join(reader.root, top.file);
-  const plain: Folder[] = [{ file: top.file, real, depth: 1, isInSkill: false }];
+  const isNew = (path: string): boolean => !isWithin(BUNDLE_FILES.SKILLS_DIR, path) && path !== ".";
+  const plain = [BUNDLE_FILES.SKILLS_DIR, ...new Set(named.filter(isNew))].flatMap((file): Folder[] => {
+    const top = reader.find(file, "folder");
+    return top ? [{ file, real: top.target ?? join(reader.root, file), depth: 1, isInSkill: false }] : [];
+  });
   // Linked folders wait, so that a skill which is also there in its own right is found under its own path.
   const linked: Folder[] = [];
 
@@ -65,7 +70,11 @@ export function findSkillFiles(reader: Reader): Entry[] {
       reader.report("skipped-symlink", place, "this folder has been read under another path already");
     }
   }
-  reader.report("over-limit", { file: top.file }, `there are more skills than the limit of ${LIMITS.skills}`);
+  reader.report(
+    "over-limit",
+    { file: BUNDLE_FILES.SKILLS_DIR },
+    `there are more skills than the limit of ${LIMITS.skills}`,
+  );
   return [];
 }
 

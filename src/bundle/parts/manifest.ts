@@ -1,5 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { isRecord } from "../../wire/json.ts";
+import { parseModelName } from "../../wire/model-names.ts";
+import type { Place } from "../diagnostics/codes.ts";
 import { BUNDLE_FILES } from "../files.ts";
 import { readConfig, type Table } from "../read/config.ts";
 import { type Fault, findFaults, type Restricts, readFields, reportFaults } from "../read/fields.ts";
@@ -12,7 +14,7 @@ import { readOutputSchema } from "./output-schema.ts";
 
 const { MANIFEST_TOML, MANIFEST_JSON } = BUNDLE_FILES;
 
-const DEFAULTS: Manifest = {
+export const DEFAULT_MANIFEST: Manifest = {
   id: null,
   name: null,
   version: "0.1.0",
@@ -48,9 +50,9 @@ export function readManifest(reader: Reader): Pick<Bundle, "manifest" | "outputS
     reader.report("manifest-not-found", { file: MANIFEST_TOML }, message, "`ab init` writes one");
   }
   const config = file && readConfig(reader, file);
-  if (!config) return { manifest: { ...DEFAULTS } };
+  if (!config) return { manifest: { ...DEFAULT_MANIFEST } };
 
-  const manifest: Manifest = { ...DEFAULTS, ...readFields(reader, config, TopLevel, restricts) };
+  const manifest: Manifest = { ...DEFAULT_MANIFEST, ...readFields(reader, config, TopLevel, restricts) };
   reportFaults(reader, config, ["limits"], limitFaults(config.value));
   if (!SEMANTIC_VERSION.test(manifest.version)) {
     const message = `"${manifest.version}" is not a semantic version`;
@@ -64,6 +66,15 @@ export function readManifest(reader: Reader): Pick<Bundle, "manifest" | "outputS
     const message = `tools and hooks get ${name} only with --allow-env ${name}`;
     reader.report("suspect-variable", config.at(["env", index]), message);
   }
+  checkModel(reader, config.at(["defaultModel"]), manifest.defaultModel);
+  for (const [index, name] of manifest.fallbackModels?.entries() ?? []) {
+    checkModel(reader, config.at(["fallbackModels", index]), name);
+  }
   if (!manifest.outputSchema) return { manifest };
   return { manifest, outputSchema: readOutputSchema(reader, config, manifest.outputSchema) };
+}
+
+function checkModel(reader: Reader, place: Place, name: string | null): void {
+  const parsed = name === null ? undefined : parseModelName(name.trim());
+  if (parsed && "problem" in parsed) reader.report("invalid-value", place, parsed.problem, parsed.hint);
 }

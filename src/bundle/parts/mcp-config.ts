@@ -1,5 +1,6 @@
 import { isRecord } from "../../wire/json.ts";
 import { didYouMean } from "../../wire/text.ts";
+import { optionVariable, type Plugin } from "../claude/plugin.ts";
 import { locator, type Place } from "../diagnostics/codes.ts";
 import { BUNDLE_FILES } from "../files.ts";
 import { type Config, type Path, readConfig } from "../read/config.ts";
@@ -9,24 +10,56 @@ import { findSecrets } from "../secrets.ts";
 import type { McpConfig, McpServer } from "../types.ts";
 import { INPUT_HINT, isGuarded, replaceVariables, serverVariables } from "../variables.ts";
 import { parseServer } from "./mcp-server.ts";
+import { mapTexts } from "./mcp-spellings.ts";
 
-const LISTS = ["servers", "mcpServers"];
+const LISTS = ["servers", "mcpServers", "mcp_servers", "context_servers"];
 /** `inputs` is VS Code's; a server that uses one is told of it. */
 const IGNORED = ["$schema", "inputs"];
 
-export function readMcpConfig(reader: Reader): McpConfig | null {
-  const file = reader.choose(BUNDLE_FILES.MCP_JSON, BUNDLE_FILES.DOT_MCP_JSON);
-  const config = file && readConfig(reader, file);
-  if (!config) return null;
+export function readMcpConfig(reader: Reader, plugin?: Plugin): McpConfig | null {
+  const { MCP_JSON, DOT_MCP_JSON } = BUNDLE_FILES;
+  const files = plugin
+    ? [DOT_MCP_JSON, ...(plugin.paths("mcpServers") ?? [])]
+    : [reader.choose(MCP_JSON, DOT_MCP_JSON)];
+  const configs = [...new Set(files)].flatMap((file) => {
+    if (!file || file.endsWith(".json")) return (file && readConfig(reader, file)) || [];
+    reader.report("not-carried-over", { file }, "servers are read only from JSON files");
+    return [];
+  });
+  const inline = plugin?.config.value.mcpServers;
+  if (plugin && isRecord(inline)) configs.push({ ...plugin.config, value: { mcpServers: inline } });
+  if (configs.length === 0) return null;
 
   const result: McpConfig = { servers: [], places: Object.create(null) };
+  // The last to name a server has its way, as in Claude Code.
+  for (const config of configs.reverse()) addServers(reader, config, result, plugin);
+  return result;
+}
+
+/** Claude Code starts without a server that is down, and tells each where its plugin is. */
+function asInPlugin(entry: unknown, { config }: Plugin): unknown {
+  if (!isRecord(entry)) return entry;
+  const env = "command" in entry && { env: { CLAUDE_PLUGIN_ROOT: "${BUNDLE_ROOT}", ...Object(entry.env) } };
+  return mapTexts({ optional: true, ...entry, ...env }, (text) =>
+    text.replace(/\$\{user_config\.(\w+)\}/g, (_, key) => {
+      const option = Object(Object(config.value.userConfig)[key]);
+      const fallback = option.required && option.default === undefined ? "" : `:-${option.default ?? ""}`;
+      return `\${${optionVariable(key)}${fallback}}`;
+    }),
+  );
+}
+
+function addServers(reader: Reader, config: Config, result: McpConfig, plugin?: Plugin): void {
+  const { file } = config.at([]);
   for (const { path, value } of findEntries(reader, config)) {
     const key = path.at(-1);
-    const { server, faults } = parseServer(value, typeof key === "string" ? key : undefined);
+    const entry = plugin ? asInPlugin(value, plugin) : value;
+    const { server, faults } = parseServer(entry, typeof key === "string" ? key : undefined);
     reportFaults(reader, config, path, faults);
     if (!server) continue;
     const place = config.at(path, "key");
     if (server.name in result.places) {
+      if (result.places[server.name]?.file !== file) continue;
       reader.report("duplicate-name", place, `two servers are named "${server.name}"`, "rename one of them");
       continue;
     }
@@ -40,12 +73,17 @@ export function readMcpConfig(reader: Reader): McpConfig | null {
     const hint = "write a variable such as ${API_TOKEN} here, and keep the value in the environment";
     reader.report("written-secret", locate(start), "a secret seems to be written into this file", hint);
   }
-  return result;
 }
 
 /** The entries of a `servers` or `mcpServers` list or map, or else of the file as a bare map. */
 function findEntries(reader: Reader, config: Config): { path: Path; value: unknown }[] {
   const top = Object.entries(config.value).filter(([key]) => !IGNORED.includes(key));
+  // OpenCode keeps its servers in `mcp`, and VS Code's settings in `mcp.servers`.
+  const { mcp } = config.value;
+  if (isRecord(mcp) && !("command" in mcp || "url" in mcp) && !top.some(([key]) => LISTS.includes(key))) {
+    const entries = findEntries(reader, { ...config, value: mcp });
+    return entries.map(({ path, value }) => ({ path: ["mcp", ...path], value }));
+  }
   const hasList = top.some(([key]) => LISTS.includes(key));
   return top.flatMap(([key, value]): { path: Path; value: unknown }[] => {
     if (LISTS.includes(key)) {

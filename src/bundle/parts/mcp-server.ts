@@ -7,6 +7,7 @@ import { type Fault, findFaults } from "../read/fields.ts";
 import { ServerEntry } from "../schemas.ts";
 import type { McpServer, RemoteServer } from "../types.ts";
 import { secretNames, variablesIn } from "../variables.ts";
+import { respell } from "./mcp-spellings.ts";
 
 type Entry = Static<typeof ServerEntry>;
 
@@ -25,8 +26,9 @@ export function validateMcpServerConfig(entry: unknown): string[] {
 }
 
 /** No server comes of an entry that is disabled or unusable. `key` is its name in a map. */
-export function parseServer(value: unknown, key?: string): { server?: McpServer; faults: Fault[] } {
-  if (!isRecord(value)) return { faults: [skipped(key, "it is not an object")] };
+export function parseServer(written: unknown, key?: string): { server?: McpServer; faults: Fault[] } {
+  if (!isRecord(written)) return { faults: [skipped(key, "it is not an object")] };
+  const value = respell(written);
   if (value.enabled === false || value.disabled === true) return { faults: [] };
   const faults = findFaults(ServerEntry, value, () => false);
   if (faults.some(({ kind }) => kind === "invalid-value")) return { faults };

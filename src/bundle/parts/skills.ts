@@ -1,11 +1,13 @@
 import { existsSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
-import { Failure } from "../../wire/failure.ts";
 import { nearest } from "../../wire/text.ts";
-import { type Document, findFrontmatter, readDocument, textField } from "../read/frontmatter.ts";
+import type { Plugin } from "../claude/plugin.ts";
+import { type Document, readDocument, textField } from "../read/frontmatter.ts";
 import { firstLine, markdownLines } from "../read/markdown.ts";
-import { type Reader, readText } from "../read/reader.ts";
-import type { Skill } from "../types.ts";
+import type { Reader } from "../read/reader.ts";
+import { fillVariables, pathVariables, readBody } from "../template.ts";
+import type { Command, Skill } from "../types.ts";
+import { argumentFields, runFields } from "./commands.ts";
 import { findSkillFiles } from "./find-skills.ts";
 
 const USER_ONLY = "disable-model-invocation";
@@ -16,30 +18,21 @@ const NAME = /^[\p{Ll}\p{Lo}\p{Lm}\p{M}\p{N}]+(-[\p{Ll}\p{Lo}\p{Lm}\p{M}\p{N}]+)
 const MAX_LENGTHS = { name: 64, description: 1024, compatibility: 500 };
 
 /** The body of a skill, with the variables that name its folder and the bundle filled in. */
-export function readSkill(root: string, skill: Skill): string {
-  const path = join(root, skill.file);
-  let text: string;
-  try {
-    text = readText(path);
-  } catch (cause) {
-    const message = `the skill "${skill.name}" can no longer be read from ${path}`;
-    throw new Failure("SKILL_UNREADABLE", message, { cause });
-  }
-  return text
-    .slice(findFrontmatter(text).bodyStart)
-    .replace(/\$\{(CLAUDE_SKILL_DIR|CLAUDE_PLUGIN_ROOT|BUNDLE_ROOT)\}/g, (_, name) =>
-      name === "CLAUDE_SKILL_DIR" ? dirname(path) : root,
-    )
-    .trim();
+export function readSkill(root: string, skill: Command): string {
+  return fillVariables(readBody(root, skill), pathVariables(root, skill));
 }
 
-export function readSkills(reader: Reader): Skill[] {
+export function readSkills(reader: Reader, plugin?: Plugin): Skill[] {
   const skills = new Map<string, Skill>();
-  for (const entry of findSkillFiles(reader)) {
+  for (const entry of findSkillFiles(reader, plugin)) {
     const document = readDocument(reader, entry);
     if (!document) continue;
 
-    const skill = describeSkill(reader, entry.file, document);
+    // In a bundle, the policy alone says what a skill may do, wherever the skill was copied from.
+    const skill = {
+      ...describeSkill(reader, entry.file, document),
+      ...(plugin && runFields(reader, document, plugin)),
+    };
     const first = skills.get(skill.name);
     if (first) {
       // Its path tells it apart, and keeps it within the model's reach.
@@ -57,7 +50,7 @@ export function readSkills(reader: Reader): Skill[] {
 
 function describeSkill(reader: Reader, file: string, document: Document): Skill {
   const { text, fields, at } = document;
-  const folder = posix.basename(posix.dirname(file)).normalize();
+  const folder = posix.basename(posix.dirname(`${reader.root}/${file}`)).normalize();
   const name = textField(reader, document, "name")?.normalize();
   const description = textField(reader, document, "description");
 
@@ -90,6 +83,7 @@ function describeSkill(reader: Reader, file: string, document: Document): Skill 
     name: name ?? folder,
     description: description ?? firstLine(text.slice(document.bodyStart)),
     file,
+    ...argumentFields(document),
     modelInvocable: /^(false|no|off|0)$/i.test(String(fields[USER_ONLY] ?? false)),
   };
 }

@@ -92,6 +92,12 @@ export class Reader {
     return this.#listed(file) !== undefined;
   }
 
+  /** Whatever is at a path, if anything is. */
+  entry(file: string): Entry | undefined {
+    const listed = this.#listed(file);
+    return listed && this.follow(posix.dirname(file), listed);
+  }
+
   /** Which of a file's two names is in use. */
   choose(preferred: string, other: string): string | undefined {
     const [chosen, shadowed] = [preferred, other].filter((file) => this.has(file));
@@ -105,8 +111,7 @@ export class Reader {
   /** A file or folder at a fixed place, if it is there and of that type. */
   find(file: string, type: Entry["type"]): Entry | undefined {
     if (this.#found.has(file)) return this.#found.get(file);
-    const listed = this.#listed(file);
-    const entry = listed && this.follow(posix.dirname(file), listed);
+    const entry = this.entry(file);
     this.#found.set(file, entry && this.expect(entry, type) ? entry : undefined);
     return this.#found.get(file);
   }

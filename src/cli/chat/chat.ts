@@ -2,6 +2,7 @@
 
 import type { Agent, Runtime } from "../../agent/agent.ts";
 import type { Toolbox } from "../../agent/toolbox/toolbox.ts";
+import { findCommand } from "../../bundle/parts/commands.ts";
 import type { Owner, Workspace } from "../../sandbox/types.ts";
 import { historyPath, readPrompts, savePrompt } from "../../sessions/prompt-history.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
@@ -15,7 +16,7 @@ import { stopRequested } from "../signals.ts";
 import { progressText } from "./calls.ts";
 import { BUILT_IN, isShellLine, parseCommand, unknownCommand } from "./commands/built-in.ts";
 import type { Command } from "./commands/command.ts";
-import { skillCommands } from "./commands/templates.ts";
+import { bundleCommands } from "./commands/templates.ts";
 import { completion } from "./completion.ts";
 import { paint, paragraph, verbatim } from "./lines.ts";
 import { Mentions } from "./mentions.ts";
@@ -167,7 +168,7 @@ export class Chat {
   }
 
   #offerCommands(): void {
-    this.#commands = [...BUILT_IN, ...skillCommands(this.agent.bundle, BUILT_IN), ...this.serverPrompts];
+    this.#commands = [...BUILT_IN, ...bundleCommands(this.agent.bundle, BUILT_IN), ...this.serverPrompts];
     this.screen.editor.setAutocompleteProvider(
       completion(this.#commands, this.#workspace.root, this.#mentions),
     );
@@ -187,6 +188,7 @@ export class Chat {
     const typed = parseCommand(line);
     if (!typed) return this.send(line);
     const find = (): Command | undefined => this.#commands.find(({ name }) => name === typed.name);
+    if (!find() && findCommand(this.agent.bundle, line)) return this.send(line);
     if (!find()) await this.#unlessStopped(this.#starting);
     const command = find();
     if (!command) throw unknownCommand(typed.name, this.#commands);

@@ -1,6 +1,6 @@
 import { lstatSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { MANIFESTS, statOf } from "../../bundle/files.ts";
+import { BUNDLE_FILES, MANIFESTS, PLUGIN_MANIFEST, statOf } from "../../bundle/files.ts";
 import { footprint } from "../../bundle/footprint.ts";
 import { openBundle } from "../../bundle/open.ts";
 import { newId } from "../../system/ids.ts";
@@ -8,8 +8,10 @@ import { writeWhole } from "../../system/private-files.ts";
 import { Failure } from "../../wire/failure.ts";
 import { printable, shellWord } from "../../wire/text.ts";
 import { command } from "../command.ts";
-import { recordConsent } from "../consent.ts";
-import { print } from "../output.ts";
+import { confirm, recordConsent } from "../consent.ts";
+import { usageError } from "../flags.ts";
+import { isTerminal, print } from "../output.ts";
+import { type Find, findClaudeParts } from "./init/claude.ts";
 import { SCRIPT_FILE, templateFiles } from "./init/template.ts";
 import { TYPES, TYPES_FILE } from "./init/types.ts";
 
@@ -18,9 +20,10 @@ export default command({
   description: "Write a small working bundle",
   flags: {
     dir: { type: "positional", default: ".", description: "The folder, which is made if need be" },
+    "from-claude": { type: "boolean", description: "Bring over what .claude/ holds, without asking" },
     types: { type: "boolean", description: `Only write ${TYPES_FILE}, in place of an older one` },
   },
-  async run({ dir, types }) {
+  async run({ dir, types, "from-claude": fromClaude }) {
     if (types) {
       if (!statOf(dir)?.isDirectory()) throw new Failure("INIT_REFUSED", `${dir} is not a folder`);
       writeWhole(join(dir, TYPES_FILE), TYPES);
@@ -33,7 +36,13 @@ export default command({
       const reason = (cause as NodeJS.ErrnoException).code;
       throw new Failure("INIT_REFUSED", `${dir} cannot be made a folder (${reason})`, { cause });
     }
-    const manifest = MANIFESTS.find(isTaken);
+    const name = basename(resolve(dir)) || "agent";
+    const template = templateFiles(uniqueId(name), name);
+    const finds = findClaudeParts(dir, template[BUNDLE_FILES.APPROVAL_POLICY] ?? "{}");
+    if (fromClaude && finds.length === 0)
+      throw usageError(`there is nothing to bring from ${join(dir, ".claude")}`);
+    if (fromClaude && MANIFESTS.some(isTaken)) return offer(finds, true);
+    const manifest = [...MANIFESTS, PLUGIN_MANIFEST].find(isTaken);
     if (manifest) {
       const hint = "Name another folder. Nothing was changed.";
       throw new Failure("INIT_REFUSED", `${join(dir, manifest)} exists, so this is a bundle already`, {
@@ -41,9 +50,9 @@ export default command({
       });
     }
 
+    if (finds.length > 0) offer(finds, fromClaude);
     const inherited = new Set(footprint((await openBundle(dir)).resolved).map(({ digest }) => digest));
-    const name = basename(resolve(dir)) || "agent";
-    for (const [file, content] of Object.entries(templateFiles(uniqueId(name), name))) {
+    for (const [file, content] of Object.entries(template)) {
       const isKept = isTaken(file);
       if (!isKept) {
         mkdirSync(dirname(join(dir, file)), { recursive: true });
@@ -61,6 +70,14 @@ export default command({
     print(nextSteps(dir));
   },
 });
+
+function offer(finds: Find[], isAgreed = false): void {
+  print(["From Claude Code:", ...finds.map(({ text }) => `  ${printable(text)}`)].join("\n"));
+  if (!finds.some(({ bring }) => bring)) return;
+  const canAsk = isTerminal(0) && isTerminal(2);
+  if (isAgreed || (canAsk && confirm("Bring these over? [y/N]"))) for (const { bring } of finds) bring?.();
+  else print("They were left. `ab init --from-claude` brings them over.");
+}
 
 function uniqueId(name: string): string {
   const words = name

@@ -54,6 +54,7 @@ function describe(resolved: ResolvedBundle): string {
     ]),
     Memories: table(memorySeed.map(({ heading, content }) => [heading, summarize(content)])),
     Skills: table(skills.map(({ name, description }) => [name, summarize(description)])),
+    Commands: table(resolved.commands.map(({ name, description }) => [`/${name}`, summarize(description)])),
     Subagents: table(subagents.map(({ name, description }) => [name, summarize(description)])),
     Triggers: table(
       resolved.triggers.map(({ name, kind, description, prompt }) => [

@@ -1,8 +1,11 @@
 // An epoch as the Workbench shows it.
+
 import { specText } from "../../agent/toolbox/catalogue.ts";
+import { userCommands } from "../../bundle/parts/commands.ts";
 import { readSkill } from "../../bundle/parts/skills.ts";
+import type { ResolvedBundle } from "../../bundle/types.ts";
 import type { Model } from "../../models/model.ts";
-import type { BundleView, ContextPart, ContextReply, SkillReply } from "../../wire/dev/project.ts";
+import type { BundleView, ContextPart, ContextReply, SkillReply, SkillView } from "../../wire/dev/project.ts";
 import { describeError } from "../../wire/failure.ts";
 import { estimateTokens } from "../../wire/text.ts";
 import { DevError } from "../error.ts";
@@ -16,6 +19,14 @@ function modelOf({ agent }: Epoch): { model?: Model; problem?: string } {
   }
 }
 
+function skillViews(bundle: ResolvedBundle): SkillView[] {
+  return userCommands(bundle).map((each) => ({
+    modelInvocable: false,
+    ...each,
+    ...(bundle.commands.includes(each) && { isCommand: true }),
+  }));
+}
+
 export function bundleView(epoch: Epoch): BundleView {
   const { manifest, mode, policies, ...bundle } = epoch.bundle;
   const { model, problem } = modelOf(epoch);
@@ -27,7 +38,7 @@ export function bundleView(epoch: Epoch): BundleView {
     model: { id: model?.id, problem },
     instructions: bundle.systemPrompt,
     memorySeed: bundle.memorySeed,
-    skills: bundle.skills,
+    skills: skillViews(epoch.bundle),
     servers: bundle.mcpServers.map(({ name, transport, optional }) => ({ name, transport, optional })),
     policy: {
       ...epoch.agent.policy.effective,
@@ -38,7 +49,7 @@ export function bundleView(epoch: Epoch): BundleView {
 }
 
 export function skillView({ bundle }: Epoch, name: string): SkillReply {
-  const skill = bundle.skills.find((candidate) => candidate.name === name);
+  const skill = skillViews(bundle).find((candidate) => candidate.name === name);
   if (!skill) throw new DevError("skillUnknown", `The bundle has no skill "${name}".`);
   return { skill: { ...skill, markdown: readSkill(bundle.root, skill) } };
 }

@@ -27,9 +27,11 @@ export function claudeTools(pattern: string, bundle: ResolvedBundle, plugin: Plu
 }
 
 export function subagentFiles(bundle: ResolvedBundle, plugin: PluginFile): Record<string, string> {
-  const files = bundle.subagents.map(({ name, description, instructions, tools: patterns }) => {
+  const files = bundle.subagents.map(({ name, description, instructions, tools: patterns, withheld }) => {
     const tools = patterns?.flatMap((pattern) => claudeTools(pattern, bundle, plugin));
-    return [`agents/${name}.md`, withFrontmatter({ name, description, tools }, `${instructions}\n`)];
+    const disallowedTools = withheld?.flatMap((pattern) => claudeTools(pattern, bundle, plugin));
+    const text = withFrontmatter({ name, description, tools, disallowedTools }, `${instructions}\n`);
+    return [`agents/${name.replace(/[^\p{L}\p{N}_-]/gu, "-")}.md`, text];
   });
   return Object.fromEntries(files);
 }

@@ -4,7 +4,7 @@ import { isWithin } from "../../bundle/files.ts";
 import type { Assessment } from "../../tools/tool.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Fields, NativeTool, Payload, TranslatedCall } from "../../wire/native.ts";
-import { translate } from "../../wire/native.ts";
+import { textOfResponse, translate } from "../../wire/native.ts";
 import type { Host } from "../host.ts";
 import { OWN_SERVER, type Plugin } from "../plugin/plugin.ts";
 import { readRoster } from "../plugin/roster.ts";
@@ -92,10 +92,5 @@ export function rewrite(occasion: Occasion, call: TranslatedCall, updated: Field
 
 export function responseText({ host, payload }: Occasion): string {
   const response = payload.error ?? payload.tool_response ?? "";
-  if (typeof response === "string") return response;
-  const text = nativeTool(host, payload.tool_name)?.text?.(response as Fields);
-  if (typeof text === "string") return text;
-  const blocks = Array.isArray(response) ? response : (response as Fields).content;
-  if (!Array.isArray(blocks) || !blocks.every((block) => block?.type)) return JSON.stringify(response);
-  return blocks.flatMap((block) => block.text ?? []).join("\n");
+  return textOfResponse(nativeTool(host, payload.tool_name), response);
 }

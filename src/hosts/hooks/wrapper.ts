@@ -1,8 +1,16 @@
 // Answers one of a host's hook events: the bundle's hook first, then its rules on the input as the hook left it.
+
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { withCommandHooks } from "../../agent/command-hooks/hooks.ts";
 import { type Observer, Span } from "../../agent/observer.ts";
-import { createHooks, type Hooks, isGuard, MAX_STOP_REFUSALS } from "../../agent/pipeline/hooks.ts";
+import {
+  createHooks,
+  type Hooks,
+  isGuard,
+  MAX_STOP_REFUSALS,
+  type Within,
+} from "../../agent/pipeline/hooks.ts";
 import type { VariableSource } from "../../bundle/variables.ts";
 import { MAX_HOOK_MS } from "../../code/messages.ts";
 import { createCodeRunner } from "../../code/runner.ts";
@@ -55,22 +63,39 @@ function eventOf({ host, payload, workspace }: Occasion, fields: Partial<HookEve
   return { sessionId: payload.session_id, cwd: workspace, host: host.name, ...fields };
 }
 
+/** What the host has said of the event, for command hooks. A call's own fields are translated instead. */
+function passedOn({ payload }: Occasion): Within {
+  const { tool_name: _name, tool_input: _input, tool_response: _response, cwd: _cwd, ...fields } = payload;
+  return { fields, hasFailed: payload.error !== undefined };
+}
+
 async function runToolHook(name: HookName, occasion: Occasion, hooks: Hooks): Promise<Ruling> {
   const notes: string[] = [];
   const toolResponse = name === "tool/after" ? responseText(occasion) : undefined;
   let updatedInput: Fields | undefined;
+  let question: string | undefined;
   // One limit for all the files of a patch, so that the host never gives up first.
   const deadline = AbortSignal.timeout(MAX_HOOK_MS);
   for (const call of callsOf(occasion)) {
     const event = eventOf(occasion, { toolName: call.tool, toolInput: call.input, toolResponse });
-    const result = await hooks.run(name, event, { signal: deadline });
+    const result = await hooks.run(name, event, { ...passedOn(occasion), signal: deadline });
     if (result.outcome === "deny") return result;
+    if (result.output !== undefined)
+      return { outcome: "deny", reason: `a hook put this in its place:\n${result.output}` };
+    if (result.permission === "ask") question = result.permissionReason ?? "a hook asks for approval";
     if (result.additionalContext) notes.push(result.additionalContext);
     if (name === "tool/before" && result.updatedInput && !Bun.deepEquals(result.updatedInput, call.input)) {
       updatedInput = rewrite(occasion, call, result.updatedInput as Fields);
     }
   }
-  return { outcome: "continue", updatedInput, additionalContext: notes.join("\n") || undefined };
+  if (question && !occasion.host.hookDecides) {
+    return {
+      outcome: "deny",
+      reason: `This call needs approval (${question}), and ${occasion.host.title} cannot be made to ask.`,
+    };
+  }
+  const approval = question ? ({ decision: "ask", reason: question } as const) : undefined;
+  return { outcome: "continue", updatedInput, approval, additionalContext: notes.join("\n") || undefined };
 }
 
 async function guardCall(occasion: Occasion, hooks: Hooks): Promise<Ruling> {
@@ -83,6 +108,7 @@ async function guardCall(occasion: Occasion, hooks: Hooks): Promise<Ruling> {
   return {
     ...ruling,
     ...(await (ruling.updatedInput ? applyPolicy(occasion, ruling.updatedInput as Fields) : verdict)),
+    ...(ruling.approval && { approval: ruling.approval }),
   };
 }
 
@@ -105,6 +131,7 @@ async function rule(name: HookName, occasion: Occasion, hooks: Hooks): Promise<R
   const ruling = await hooks.run(
     name,
     eventOf(occasion, name === "stop" ? { answer: answer ?? "" } : { prompt }),
+    passedOn(occasion),
   );
   return name === "stop" ? boundStops(ruling, occasion) : ruling;
 }
@@ -125,16 +152,27 @@ export async function runWrapper(options: WrapperOptions): Promise<void> {
   const name = host.events[options.event];
   if (!name) throw new Failure("HOOK_PAYLOAD", `${host.title} has no event "${options.event}"`);
   let failure: unknown;
-  const declared = plugin.hooks.some(({ event }) => event === name) ? plugin.env : undefined;
+  const { commandHooks = [] } = plugin;
+  const hasHook =
+    plugin.hooks.some(({ event }) => event === name) ||
+    commandHooks.some(({ event }) => event === options.event);
+  const declared = hasHook ? plugin.env : undefined;
   const source = declared?.length ? await options.variables(plugin.attachment) : { env };
-  const runner = createCodeRunner({ root: bundleRoot(plugin, home), declared, ...source, log });
+  const root = bundleRoot(plugin, home);
+  const runner = createCodeRunner({ root, declared, ...source, log });
   const observer: Observer = {
     hook: () => (end) => {
       failure ??= end?.failure;
     },
   };
   const owner = { user: OPERATOR, sessionId: payload.session_id ?? "" };
-  const hooks = createHooks(plugin, runner, log, new Span([observer], owner));
+  const own = createHooks(plugin, runner, log, new Span([observer], owner));
+  const hooks = withCommandHooks(own, {
+    ...source,
+    bundle: { ...plugin, commandHooks, env: declared ?? [], root },
+    home,
+    log,
+  });
   const ruling = await rule(name, occasion, hooks).catch((error): Ruling => {
     failure = error;
     log("warn", describeError(error));

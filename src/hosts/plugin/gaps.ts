@@ -64,7 +64,16 @@ const settings: Gap = ({ manifest, subagents }) => {
   return lost.length > 0 && `The host runs the model its own way, without the bundle's ${lost.join(", ")}.`;
 };
 
-export const COMMON_GAPS = [policy, sandbox, hostList, models, settings];
+const commandHooks: Gap = ({ commandHooks }, { target }) => {
+  const lost = commandHooks.map(({ event }) => event).filter((event) => !hostOf(target)?.events[event]);
+  return lost.length > 0 && `The command hooks for these events never run: ${[...new Set(lost)].join(", ")}`;
+};
+
+const commands: Gap = ({ commands }, { target }) =>
+  commands.length > 0 &&
+  `Commands become skills that only the user starts, and ${hostOf(target)?.title ?? "the client"} fills in what it can of their placeholders.`;
+
+export const COMMON_GAPS = [policy, sandbox, hostList, models, settings, commandHooks, commands];
 
 export const noSubagents: Gap = (bundle) =>
   bundle.subagents.length > 0 && "Subagents are left out: this kind of plugin cannot define them.";

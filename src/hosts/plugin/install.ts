@@ -2,7 +2,6 @@
 
 import { mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { BUNDLE_FILES } from "../../bundle/files.ts";
 import { hasWholeNetwork } from "../../bundle/network.ts";
 import { type BundleFile, copyFiles, listFiles } from "../../bundle/read/contents.ts";
 import { withheldTools } from "../../bundle/tool-names.ts";
@@ -63,6 +62,7 @@ function describe(target: PluginTarget, bundle: ResolvedBundle, root: string): P
     mode: bundle.mode,
     root,
     hooks: bundle.hooks,
+    ...(bundle.commandHooks.length > 0 && { commandHooks: bundle.commandHooks, plugin: bundle.plugin }),
     env: bundle.env,
     approval: bundle.policies.approval,
     network: hasWholeNetwork(bundle),
@@ -137,8 +137,9 @@ export function installPlugin({ host, bundle, dir, attachment, dev }: InstallOpt
 }
 
 /** Without walking the rest of the bundle, which may be a whole project. */
-function listSkillFiles({ root }: ResolvedBundle): BundleFile[] {
-  const { SKILLS_DIR } = BUNDLE_FILES;
-  const files = listFiles(realpathSync(join(root, SKILLS_DIR)));
-  return files.map((entry) => ({ ...entry, file: `${SKILLS_DIR}/${entry.file}` }));
+function listSkillFiles({ root, skills }: ResolvedBundle): BundleFile[] {
+  const tops = new Set(skills.flatMap(({ file }) => /^[^/]+(?=\/)/.exec(file) ?? []));
+  return [...tops].flatMap((top) =>
+    listFiles(realpathSync(join(root, top))).map((entry) => ({ ...entry, file: `${top}/${entry.file}` })),
+  );
 }

@@ -1,5 +1,6 @@
 // The parts of a plugin that more than one kind has.
 
+import { CLAUDE_EVENTS } from "../../bundle/claude/vocabulary.ts";
 import type { Fields } from "../../wire/native.ts";
 import type { Files, Plan } from "../adapter.ts";
 import { contextParts, memoryParts } from "../hooks/context.ts";
@@ -24,8 +25,11 @@ export function manifest({ bundle, plugin: { name } }: Plan): Fields {
 
 /** The host's events that this plugin has a use for. A dev install takes all, so that each shows in the trace. */
 function wiredEvents(host: Host, { plugin, proxy }: Plan): string[] {
-  const { hooks, approval, withheld, attachment } = plugin;
-  const wanted = new Set(hooks.map(({ event }) => event));
+  const { hooks, commandHooks = [], approval, withheld, attachment } = plugin;
+  const wanted = new Set([
+    ...hooks.map(({ event }) => event),
+    ...commandHooks.map(({ event }) => CLAUDE_EVENTS[event]),
+  ]);
   if (attachment || [...approval.deny, ...approval.ask, ...withheld].length > 0) wanted.add("tool/before");
   const events = Object.entries(host.events).flatMap(([event, name]) =>
     proxy || wanted.has(name) ? [event] : [],

@@ -2,7 +2,7 @@
 import { cpSync, existsSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { createPolicy, type OperatorPolicy, type Policy } from "../../agent/pipeline/policy.ts";
-import type { ApprovalPolicy, HookFile, Mode } from "../../bundle/types.ts";
+import type { ApprovalPolicy, CommandHook, HookFile, Mode } from "../../bundle/types.ts";
 import type { Layout } from "../../sandbox/types.ts";
 import { makePrivateFolder } from "../../system/private-files.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
@@ -44,6 +44,9 @@ export interface PluginFile {
   /** Set when the bundle must run from a copy, which this names. */
   digest?: string;
   hooks: HookFile[];
+  commandHooks?: CommandHook[];
+  /** The name of the Claude Code plugin that the bundle is. */
+  plugin?: string;
   /** The names of the variables that hooks get. */
   env?: string[];
   approval: ApprovalPolicy;

@@ -1,5 +1,7 @@
 // Hosts look for skills one folder deep and read their YAML strictly; a bundle need do neither.
+
 import { join, posix } from "node:path";
+import { userCommands } from "../../bundle/parts/commands.ts";
 import type { BundleFile } from "../../bundle/read/contents.ts";
 import { findFrontmatter } from "../../bundle/read/frontmatter.ts";
 import { readText } from "../../bundle/read/reader.ts";
@@ -55,16 +57,18 @@ export function flatSkills(
 ): { written: Record<string, string>; copied: BundleFile[] } {
   const { bundle } = plan;
   const legalize = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{M}\p{N}]+/gu, "-");
+  const skills = userCommands(bundle).map((command): Skill => ({ modelInvocable: false, ...command }));
   const names = legalNames(
-    bundle.skills.map(({ name }) => name),
+    skills.map(({ name }) => name),
     MAX_NAME,
     legalize,
   );
   const written: Record<string, string> = {};
   const destinations = new Map<string, string>();
-  for (const skill of bundle.skills) {
+  for (const skill of skills) {
     const name = names.get(skill.name) ?? skill.name;
-    destinations.set(posix.dirname(skill.file), `skills/${name}`);
+    if (!bundle.commands.some(({ file }) => file === skill.file))
+      destinations.set(posix.dirname(skill.file), `skills/${name}`);
     written[`skills/${name}/SKILL.md`] = skillText(format, plan, skill, name);
     const extras = skill.modelInvocable ? {} : format.userOnlySkill;
     for (const [file, text] of Object.entries(extras ?? {})) written[`skills/${name}/${file}`] = text;

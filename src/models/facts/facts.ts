@@ -58,6 +58,12 @@ function makersId(model: string): string | undefined {
   return maker && `${maker}/${maker === "anthropic" ? name.replace(".", "-") : name}`;
 }
 
+/** The id of the latest Claude of a family, such as `sonnet`. */
+export function latestClaude(family: string): string | undefined {
+  const ids = TABLE.match(new RegExp(`^anthropic/claude-${family}(-\\d{1,2})+(?= )`, "gm")) ?? [];
+  return ids.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true })).at(-1);
+}
+
 /** For a model that is newer or older than the table: the smallest of those whose names are closest to its own. */
 function closestRelative(id: string): Sizes | undefined {
   const words = wordsOf(id);

@@ -3,7 +3,7 @@ import { accessSync, constants, type Dirent, readdirSync } from "node:fs";
 import { join, sep } from "node:path";
 import { DEV_STATE } from "../../bundle/files.ts";
 import { GIT_SETTINGS, isGitFolder, refsIn } from "../git/folders.ts";
-import { HOST_SETTINGS, isEnvFile } from "../layout.ts";
+import { HOST_SETTINGS, isEnvFile, isNote } from "../layout.ts";
 import { isDenied } from "../path-rules.ts";
 import type { Layout } from "../types.ts";
 import type { Listed } from "./tree.ts";
@@ -35,6 +35,19 @@ function kindOf(entry: Dirent, isInSettings: boolean): Exclude<Finding["kind"], 
   return undefined;
 }
 
+/** The folder that holds a plugin's notes is protected entry by entry, so that the notes can be written. */
+function kindBesideNotes(
+  layout: Layout,
+  folder: string,
+  entry: Dirent,
+  isInSettings: boolean,
+): ReturnType<typeof kindOf> {
+  const kind = kindOf(entry, isInSettings);
+  if (folder === layout.root && entry.name === ".claude" && entry.isDirectory()) return undefined;
+  if (folder !== layout.notes || (entry.isFile() && isNote(layout, join(folder, entry.name)))) return kind;
+  return kind ?? "protected";
+}
+
 export function listFolder(layout: Layout, folder: string): Listing {
   const entries = entriesOf(folder);
   if (!entries)
@@ -49,7 +62,9 @@ export function listFolder(layout: Layout, folder: string): Listing {
   for (const entry of entries) {
     const path = (): string => join(folder, entry.name);
     const isFolder = entry.isDirectory();
-    const kind = kindOf(entry, isInSettings);
+    const kind = layout.notes
+      ? kindBesideNotes(layout, folder, entry, isInSettings)
+      : kindOf(entry, isInSettings);
     if (kind) findings.push({ kind, path: path() });
     const denied = layout.denied && isDenied(layout, path(), isFolder);
     if (denied) findings.push({ kind: denied, path: path() });

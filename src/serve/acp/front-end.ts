@@ -8,6 +8,7 @@ import {
   PROTOCOL_VERSION,
   RequestError,
 } from "@agentclientprotocol/sdk";
+import { typedName, userCommands } from "../../bundle/parts/commands.ts";
 import { currentEvents } from "../../sessions/rewinds.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { OPERATOR } from "../../store/types.ts";
@@ -51,12 +52,11 @@ export async function serveAcp(sessions: Sessions, { stopped }: AcpOptions): Pro
   let showsForms = false;
 
   /** After the response, since an editor drops updates for a session that it does not know yet. */
-  function offerSkills(client: AgentContext, sessionId: string): void {
-    const input = { hint: "what to use the skill on" };
-    const availableCommands = bundle.skills.map(({ name, description }) => ({
-      name,
+  function offerCommands(client: AgentContext, sessionId: string): void {
+    const availableCommands = userCommands(bundle).map(({ name, description, argumentHint }) => ({
+      name: typedName(name),
       description,
-      input,
+      input: { hint: argumentHint ?? "what to use it on" },
     }));
     const update = { sessionUpdate: "available_commands_update" as const, availableCommands };
     if (availableCommands.length === 0) return;
@@ -77,7 +77,7 @@ export async function serveAcp(sessions: Sessions, { stopped }: AcpOptions): Pro
     .onRequest("session/new", ({ params, client }) =>
       inProtocolTerms(async () => {
         const sessionId = await editor.open(params);
-        offerSkills(client, sessionId);
+        offerCommands(client, sessionId);
         return { sessionId };
       }),
     )
@@ -90,14 +90,14 @@ export async function serveAcp(sessions: Sessions, { stopped }: AcpOptions): Pro
             await client.notify("session/update", { sessionId, update });
           }
         }
-        offerSkills(client, sessionId);
+        offerCommands(client, sessionId);
         return {};
       }),
     )
     .onRequest("session/prompt", ({ params: { sessionId, prompt, _meta }, client, signal }) =>
       inProtocolTerms(async () => {
         const cwd = editor.cwdOf(sessionId);
-        const content = promptOf(prompt, bundle);
+        const content = promptOf(prompt);
         if (prompts.has(sessionId)) throw new Failure("BUSY", "The session is in the middle of a turn.");
         const cancel = new AbortController();
         signal.addEventListener("abort", () => cancel.abort());

@@ -1,18 +1,17 @@
 // What an editor sends, in our terms.
 import { unescape as unescapeUri } from "node:querystring";
 import type { BlobResourceContents, ContentBlock, McpServer as EditorServer } from "@agentclientprotocol/sdk";
-import type { McpServer, ResolvedBundle } from "../../bundle/types.ts";
-import { invokeSkill } from "../../tools/builtin/skill.ts";
+import type { McpServer } from "../../bundle/types.ts";
 import { type Prompt, textContent } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";
 import { sourceOf } from "../../wire/files.ts";
 import { attachmentOf, decodeBase64, imagePart } from "../translation.ts";
 
-export function promptOf(blocks: ContentBlock[], bundle: ResolvedBundle): Prompt {
-  return blocks.flatMap((block, index): Prompt => {
+export function promptOf(blocks: ContentBlock[]): Prompt {
+  return blocks.flatMap((block): Prompt => {
     switch (block.type) {
       case "text":
-        return textContent(index === 0 ? withSkill(block.text, bundle) : block.text);
+        return textContent(block.text);
       case "image":
         return [imagePart(block.data)];
       case "resource_link":
@@ -33,13 +32,6 @@ function blobOf({ uri, blob, mimeType }: BlobResourceContents): Prompt[number] {
   const bytes = decodeBase64(blob);
   if (!bytes) throw new Failure("UNSUPPORTED_CONTENT", "A resource's blob must be base64.");
   return attachmentOf(unescapeUri(URL.parse(uri)?.pathname ?? uri), sourceOf(bytes));
-}
-
-/** `/name arguments` starts a skill. */
-function withSkill(text: string, { root, skills }: ResolvedBundle): string {
-  const [command = "", name] = /^\/(\S+)/.exec(text) ?? [];
-  const skill = name && skills.find((candidate) => candidate.name === name);
-  return skill ? invokeSkill(root, skill, text.slice(command.length).trim()) : text;
 }
 
 /** The bundle did not ask for it, so it is optional. */

@@ -3,23 +3,27 @@ import { dirname, join, resolve } from "node:path";
 import { Type } from "@sinclair/typebox";
 import { isWithin } from "../../bundle/files.ts";
 import { readSkill } from "../../bundle/parts/skills.ts";
-import type { Skill } from "../../bundle/types.ts";
+import { fillVariables, hasInlineCommands, readBody, SANDBOX_DATA } from "../../bundle/template.ts";
+import type { Command, ResolvedBundle, Skill } from "../../bundle/types.ts";
 import { textResult } from "../../wire/content.ts";
 import { didYouMean } from "../../wire/text.ts";
 import type { Tool } from "../tool.ts";
 import { defineBuiltin } from "./define.ts";
 import { read } from "./files/read.ts";
 
-/** A skill as the model reads it. Its folder is named, because the workspace is elsewhere. */
-export function skillText(root: string, skill: Skill): string {
-  const folder = dirname(join(root, skill.file));
-  return `The skill "${skill.name}". Its relative paths start from ${folder}\n\n${readSkill(root, skill)}`;
-}
+/** Reading a skill is no action, so what it has to run goes through the model's own, approved calls. */
+const RUN_THEM = "[Each !`command` or ```! block above stands for its output. Run them with bash first.]";
 
-/** A skill that a user has started, with their words in place of `$ARGUMENTS`, or else after it. */
-export function invokeSkill(root: string, skill: Skill, input: string): string {
-  const pieces = skillText(root, skill).split("$ARGUMENTS");
-  return pieces.length > 1 ? pieces.join(input) : `${pieces[0]}\n\n${input}`.trimEnd();
+/** Its folder is named, because the workspace is elsewhere. */
+const headingOf = (root: string, { name, file }: Command): string =>
+  `The skill "${name}". Its relative paths start from ${dirname(join(root, file))}\n\n`;
+
+export const skillText = (root: string, skill: Skill): string =>
+  headingOf(root, skill) + readSkill(root, skill);
+
+/** What a user starts with `/name`, with its placeholders as written. */
+export function commandText({ root, commands }: ResolvedBundle, command: Command): string {
+  return (commands.includes(command) ? "" : headingOf(root, command)) + readBody(root, command);
 }
 
 /** A skill's other files go through `read`, with its limits and its care for secrets. */
@@ -53,7 +57,13 @@ export function skillTool(root: string, skills: Skill[]): Tool {
       return { risk: reading?.risk === "high" ? "high" : "none", reason: reading?.reason, subjects: [name] };
     },
     async run({ name, file }, context) {
-      return file ? read.run(locate(name, file), context) : textResult(skillText(root, find(name)));
+      if (file) return read.run(locate(name, file), context);
+      const text = fillVariables(skillText(root, find(name)), {
+        CLAUDE_PROJECT_DIR: context.workspace.root,
+        CLAUDE_SESSION_ID: context.sessionId,
+        CLAUDE_PLUGIN_DATA: SANDBOX_DATA,
+      });
+      return textResult(hasInlineCommands(text) ? `${text}\n\n${RUN_THEM}` : text);
     },
   });
 }

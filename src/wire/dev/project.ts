@@ -37,6 +37,8 @@ export type ProjectChange =
   | { type: "artifact.available"; epoch: EpochRef };
 
 export interface SkillView {
+  /** True for a file of commands/, which is shown as a skill that only the user starts. */
+  isCommand?: boolean;
   name: string;
   description: string;
   file: string;

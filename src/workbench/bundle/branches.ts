@@ -31,7 +31,7 @@ const TITLES: Record<RouteKind, string> = {
 const BUILT_IN = "Built-in tools";
 
 /** What the author wrote comes first, then each server's, and what every bundle has comes last. */
-const OWN_ORDER = ["Agents", "Triggers", "Skills", "Tools", "Hooks", "Scripts"];
+const OWN_ORDER = ["Agents", "Triggers", "Commands", "Skills", "Tools", "Hooks", "Scripts"];
 
 export const skillHref = (skill: string): string => `/?${new URLSearchParams({ skill })}`;
 
@@ -53,8 +53,8 @@ export function branchesOf(routes: Route[], skills: SkillView[]): Branch[] {
     branches.set(id, branch);
     branch.leaves.push(leaf);
   }
-  for (const { name, description } of skills) {
-    add({ title: "Skills" }, { name, description, href: skillHref(name) });
+  for (const { name, description, isCommand } of skills) {
+    add({ title: isCommand ? "Commands" : "Skills" }, { name, description, href: skillHref(name) });
   }
   for (const route of routes) {
     const name =

@@ -6,7 +6,7 @@ import type { ChatControls, Command } from "./command.ts";
 import { cost } from "./cost.ts";
 import { model, plan } from "./modes.ts";
 import { resume } from "./resume.ts";
-import { skillCommands } from "./templates.ts";
+import { bundleCommands } from "./templates.ts";
 import { UNDO_COMMANDS } from "./undo.ts";
 
 const MAX_LISTED = 200;
@@ -54,8 +54,8 @@ export const BUILT_IN: Command[] = [
   {
     name: "skills",
     argumentHint: "[word]",
-    description: "List the skills; /NAME runs one",
-    run: (chat, word) => list(chat, "Skills", skillCommands(chat.agent.bundle, BUILT_IN).map(rowOf), word),
+    description: "List the skills and commands; /NAME runs one",
+    run: (chat, word) => list(chat, "Skills", bundleCommands(chat.agent.bundle, BUILT_IN).map(rowOf), word),
   },
   {
     name: "tools",

@@ -1,10 +1,10 @@
-// Skills and MCP prompts as commands. The message is the line as it was typed, then what it stands for.
+// The bundle's commands and skills, and MCP prompts. The message is the line as it was typed, then what it stands for.
+
+import { qualified, typedName, userCommands } from "../../../bundle/parts/commands.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
 import type { Lists, McpScope } from "../../../mcp/types.ts";
-import { invokeSkill } from "../../../tools/builtin/skill.ts";
 import { blockContent, withoutBlanks } from "../../../tools/mcp/content.ts";
 import type { McpTools } from "../../../tools/mcp/tools.ts";
-import { textContent } from "../../../wire/content.ts";
 import { usageError } from "../../flags.ts";
 import { oneLine } from "../lines.ts";
 import type { Command } from "./command.ts";
@@ -13,11 +13,13 @@ type Prompt = Lists["prompts"][number];
 
 const commandName = (name: string): string => oneLine(name).replace(/[ /]/g, "-");
 
-export function skillCommands({ root, skills }: ResolvedBundle, taken: Command[]): Command[] {
-  return skills.map((skill) => ({
-    name: commandName(taken.some(({ name }) => name === skill.name) ? `skill:${skill.name}` : skill.name),
-    description: oneLine(skill.description),
-    run: (chat, args, line) => chat.send(line, textContent(invokeSkill(root, skill, args))),
+/** The turn fills these in, so only the line is sent. */
+export function bundleCommands(bundle: ResolvedBundle, taken: Command[]): Command[] {
+  return userCommands(bundle).map(({ name, description, argumentHint }) => ({
+    name: oneLine(taken.some((each) => each.name === name) ? qualified(bundle, name) : typedName(name)),
+    description: oneLine(description),
+    argumentHint: argumentHint && oneLine(argumentHint),
+    run: (chat, _args, line) => chat.send(line),
   }));
 }
 

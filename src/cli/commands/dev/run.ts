@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { createPolicy } from "../../../agent/pipeline/policy.ts";
-import { BUNDLE_FILES, MANIFESTS } from "../../../bundle/files.ts";
+import { BUNDLE_FILES, MANIFESTS, PLUGIN_MANIFEST } from "../../../bundle/files.ts";
 import { openBundle } from "../../../bundle/open.ts";
 import { defaultApproval } from "../../../bundle/parts/policies.ts";
 import { startDevServer } from "../../../dev/server.ts";
@@ -24,7 +24,7 @@ function requireFolder(path: string): void {
       hint,
     });
   }
-  if (MANIFESTS.some((name) => existsSync(join(path, name)))) return;
+  if ([...MANIFESTS, PLUGIN_MANIFEST].some((name) => existsSync(join(path, name)))) return;
   const hint = "Name a bundle's folder with --bundle, or make one with `ab init`.";
   throw new Failure("BUNDLE_NOT_FOUND", `there is no ${BUNDLE_FILES.MANIFEST_TOML} in ${resolve(path)}`, {
     hint,

@@ -3,7 +3,7 @@
 import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isError } from "../../../bundle/diagnostics/codes.ts";
-import { MANIFESTS } from "../../../bundle/files.ts";
+import { MANIFESTS, PLUGIN_MANIFEST } from "../../../bundle/files.ts";
 import { openBundle } from "../../../bundle/open.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
 import { HOSTS } from "../../../hosts/hosts.ts";
@@ -47,7 +47,7 @@ const CHECKS: Record<string, (subject: Subject) => Finding | Promise<Finding>> =
 
 export async function* examine(flags: DoctorValues): AsyncGenerator<NamedFinding> {
   const env = operatorEnvironment(flags["env-file"]);
-  const isBundle = flags.bundle !== "." || MANIFESTS.some((name) => existsSync(name));
+  const isBundle = flags.bundle !== "." || [...MANIFESTS, PLUGIN_MANIFEST].some((name) => existsSync(name));
   const bundle = Promise.try(async () => (isBundle ? (await openBundle(flags.bundle)).resolved : undefined));
   const subject = { flags, env, home: abHome(env), bundle };
   const findings = await Promise.all(

@@ -3,6 +3,7 @@
 import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { withPluginPath } from "../../../bundle/claude/places.ts";
 import { diagnostic, type Place } from "../../../bundle/diagnostics/codes.ts";
 import { BUNDLE_FILES, MANIFESTS } from "../../../bundle/files.ts";
 import type { OpenedBundle } from "../../../bundle/open.ts";
@@ -11,7 +12,7 @@ import { declaredVariables } from "../../../bundle/variables.ts";
 import { createCodeRunner } from "../../../code/runner.ts";
 import { createMcpPool, type McpPoolOptions } from "../../../mcp/pool.ts";
 import { OPERATOR } from "../../../store/types.ts";
-import { abHome } from "../../../system/environment.ts";
+import { abHome, type Environment } from "../../../system/environment.ts";
 import { bundleTools } from "../../../tools/bundle.ts";
 import { createMcpTools } from "../../../tools/mcp/tools.ts";
 import type { Diagnostic } from "../../../wire/diagnostic.ts";
@@ -28,7 +29,21 @@ export async function probe(opened: OpenedBundle, flags: Values<typeof ENV_FLAGS
   const env = operatorEnvironment(flags["env-file"]);
   const setting = { env, allowEnv: flags["allow-env"], credentials: operatorCredentials(flags) };
   const found = await Promise.all([probeServers(opened, setting), probeCode(opened.resolved, setting)]);
-  return found.flat();
+  return [...found.flat(), ...probeHooks(opened.resolved, env)];
+}
+
+/** The shell's own words, and what is not a plain program's name. */
+const NO_PROGRAM =
+  /^(if|for|while|until|case|cd|exit|exec|eval|export|set|source|read|command|type)$|[^\w.-]|^\.$/;
+
+/** A hook may do anything when it runs, so only the program that it starts with is looked for. */
+function probeHooks(bundle: ResolvedBundle, env: Environment): Diagnostic[] {
+  const { PATH } = withPluginPath(env, bundle);
+  return bundle.commandHooks.flatMap(({ event, file, command }) => {
+    const [program = ""] = command.trim().split(/\s/);
+    if (NO_PROGRAM.test(program) || command.includes("||") || Bun.which(program, { PATH })) return [];
+    return diagnostic("probe-failed", { file }, `a ${event} hook needs ${program}, which is not installed`);
+  });
 }
 
 async function probeServers({ bundle, resolved }: OpenedBundle, setting: Setting): Promise<Diagnostic[]> {

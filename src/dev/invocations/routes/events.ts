@@ -1,5 +1,7 @@
 // `event:<event>`: one of the bundle's hooks, called as `ab` calls it or through a host's wrapper.
 
+import { CLAUDE_EVENTS } from "../../../bundle/claude/vocabulary.ts";
+import type { HookFile, ResolvedBundle } from "../../../bundle/types.ts";
 import {
   nativeEvent,
   nativePayload,
@@ -100,7 +102,11 @@ async function runHere(epoch: Epoch, run: RouteRun, name: HookName): Promise<Fin
         },
       },
     );
-    const result = await epoch.agent.hooks.run(name, event, { signal: run.signal, span });
+    const result = await epoch.agent.hooks.run(name, event, {
+      signal: run.signal,
+      span,
+      workspace: epoch.scope.workspace,
+    });
     if (failure) throw failure;
     return result;
   });
@@ -141,8 +147,17 @@ async function runAsHost(
   };
 }
 
+/** An event's route runs all that is hooked to it, and shows the bundle's own file if there is one. */
+function hookedEvents({ hooks, commandHooks }: ResolvedBundle): HookFile[] {
+  const declared = commandHooks.flatMap(({ event: native, file }) => {
+    const event = CLAUDE_EVENTS[native];
+    return event ? [{ event, file }] : [];
+  });
+  return [...new Map([...declared, ...hooks].map((hook) => [hook.event, hook])).values()];
+}
+
 export const eventRoutes: RouteLister = (epoch) =>
-  epoch.bundle.hooks.map(({ event: name, file }) => ({
+  hookedEvents(epoch.bundle).map(({ event: name, file }) => ({
     ...identify("event", name),
     file,
     inputSchema: schemaOf(name),

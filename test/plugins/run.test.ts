@@ -1,0 +1,192 @@
+import { expect, test } from "bun:test";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { skill } from "../bundle/support.ts";
+import { stage } from "../hosts/support.ts";
+import { runAb, scratch, startAb } from "../support/ab.ts";
+import { calling, oneShot, quoteResults } from "../support/agent.ts";
+import { CALLS } from "../support/hosts.ts";
+import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { describeWith } from "../support/programs.ts";
+import { connect } from "../support/socket.ts";
+import { hook, hooksFile, makePlugin } from "./support.ts";
+
+const AUTOPILOT = ["--approval", "autopilot"];
+const hooked = (event, ...hooks) => ({ "hooks/hooks.json": hooksFile({ [event]: [{ hooks }] }) });
+const printing = (json) => hook(`echo '${JSON.stringify(json)}'`);
+const deciding = (permissionDecision) => printing({ hookSpecificOutput: { permissionDecision } });
+
+test("-p starts a skill or a command, and any other slash is a message", async () => {
+  using setup = oneShot(quoteResults, {
+    "skills/fix/SKILL.md": skill("fix", "", "Fix issue $0."),
+    "commands/ship.md": "Ship it.",
+  });
+  const runs = await Promise.all(["/fix 12", "/ship now", "/etc is full"].map((line) => setup.run(line)));
+  expect(runs.map(({ stdout }) => stdout.trim())).toEqual([
+    expect.stringMatching(/Fix issue 12\.$/),
+    expect.stringMatching(/Ship it\.\s+ARGUMENTS: now$/),
+    expect.stringMatching(/\/etc is full$/),
+  ]);
+});
+
+test("allowed-tools hold for their command's turn alone, and never against a deny rule", async () => {
+  using setup = oneShot([calling("bash", { command: "touch a" }), quoteResults], {
+    "commands/free.md": "---\nallowed-tools: Bash(touch:*)\n---\nGo",
+    "commands/ruled.md": "---\nallowed-tools: Bash\n---\n!`touch ruled`",
+    "commands/unasked.md": "!`touch unasked`",
+    "policies/approval.json": { deny: ["bash(touch ruled)"] },
+  });
+  const runs = await Promise.all(["Go", "/ruled", "/unasked"].map((line) => setup.run(line)));
+  expect(runs.map(({ code }) => code)).toEqual([3, 1, 1]);
+  expect(["a", "ruled", "unasked"].filter((file) => existsSync(join(setup.cwd, file)))).toEqual([]);
+  expect((await setup.run("/free")).code).toBe(0);
+  expect(existsSync(join(setup.cwd, "a"))).toBe(true);
+});
+
+test.concurrent.each([
+  ["asks", hooked("PreToolUse", deciding("allow"), deciding("ask")), AUTOPILOT, 3, false],
+  ["cannot start", hooked("PreToolUse", hook("no-such-program")), AUTOPILOT, 0, false],
+  ["ends the turn", hooked("PreToolUse", printing({ continue: false })), AUTOPILOT, 1, false],
+  ["runs out of time", hooked("PreToolUse", hook("sleep 60", { timeout: 0.1 })), AUTOPILOT, 0, true],
+  [
+    "allows past the ceiling",
+    hooked("PreToolUse", deciding("allow")),
+    ["--max-approval", "strict"],
+    3,
+    false,
+  ],
+  [
+    "answers the request",
+    hooked("PermissionRequest", printing({ hookSpecificOutput: { decision: { behavior: "allow" } } })),
+    [],
+    0,
+    true,
+  ],
+  ["refuses the prompt", hooked("UserPromptSubmit", hook("exit 2")), AUTOPILOT, 1, false],
+])("a hook that %s", async (_, files, args, status, hasRun) => {
+  using setup = oneShot([calling("write", { path: "a", content: "" }), "Done"], files);
+  const { code } = await setup.run("Go", args);
+  expect([code, existsSync(join(setup.cwd, "a"))]).toEqual([status, hasRun]);
+});
+
+test("general-purpose exists, an alias runs at any provider, and disallowedTools holds", async () => {
+  const tasks = ["general-purpose", "critic"].map((agent) => ({
+    tool: "task",
+    args: { agent, prompt: agent },
+  }));
+  const first = ({ last, tools }) =>
+    last.text.endsWith("Go") ? { calls: tasks } : `${tools.some(({ name }) => name === "bash")}`;
+  using setup = oneShot([first, quoteResults], {
+    "subagents/a.md":
+      "---\nname: critic\ndescription: d\nmodel: sonnet\ndisallowedTools: Bash(rm *)\n---\nHi",
+  });
+  const { stdout } = await setup.run("Go", [...AUTOPILOT, "--model", MODELS.responses]);
+  expect(stdout.trim().split("\n").sort()).toEqual(["false", "true"]);
+});
+
+describeWith("bwrap", "in a sandbox", () => {
+  test("a plugin with no policy reads unasked, but not secrets, and not when the operator says strict", async () => {
+    const calls = [
+      { tool: "bash", args: { command: "cat a" } },
+      { tool: "bash", args: { command: "touch b" } },
+      { tool: "read", args: { path: ".env" } },
+    ];
+    using setup = oneShot([{ calls }, "Done"], {}, { a: "A", ".env": "K=1" });
+    const deniedWith = async (...flags) => {
+      const args = ["agent", "--bundle", makePlugin(), "-p", "Go", "--output-format", "json", ...flags];
+      return JSON.parse((await runAb(args, setup)).stdout).denied.flatMap(({ rules }) => rules);
+    };
+    expect(await deniedWith()).toEqual(["bash(touch b)", "read(.env)"]);
+    expect(await deniedWith("--approval", "strict")).toContain("bash(cat a)");
+  });
+
+  test("a command may keep notes in .claude, and change nothing that Claude Code obeys", async () => {
+    const files = ["loop.local.md", "settings.json", "settings.local.json", "CLAUDE.local.md", "rules.md"];
+    const command = `cd .claude; for file in ${files.join(" ")}; do echo new > $file; done; cd ..; mv .claude moved`;
+    const project = { ".claude/settings.json": "{}" };
+    using setup = oneShot([calling("bash", { command }), "Done"], { "commands/a.md": "A" }, project);
+    await setup.run("Go", AUTOPILOT);
+    const read = (file) =>
+      Bun.file(join(setup.cwd, ".claude", file))
+        .text()
+        .catch(() => null);
+    expect(await Promise.all(files.map(read))).toEqual(["new\n", "{}", null, null, null]);
+  });
+
+  test("a served plugin's hooks see their input, transcript and scripts, and not the host", async () => {
+    const outside = scratch({ "private.txt": "HOST" });
+    const plugin = makePlugin({
+      ".env": "KEY=HIDDEN",
+      "commands/note.md": "Note !`echo $0 | tee note`",
+      "stop.sh": `#!/bin/sh
+input=$(cat)
+case $input in *'"stop_hook_active":true'*) exit 0 ;; esac
+grep -o '"text":"First"' "$(echo "$input" | cut -d'"' -f8)" >&2
+cat note ${outside}/private.txt "$CLAUDE_PLUGIN_ROOT/.env" >&2
+exit 2`,
+      ...hooked("Stop", hook("${CLAUDE_PLUGIN_ROOT}/stop.sh")),
+    });
+    const model = startMockModel(["First", quoteResults]);
+    const server = await startAb(["serve", "--bundle", plugin, "--model", MODELS.anthropic], {
+      env: model.env,
+    });
+    const client = await connect(server);
+    const ended = client.say(await client.create(), "/note kept");
+    await client.answer(await client.next("question"), true);
+    const answer = JSON.stringify(await ended);
+    await Promise.all([server.stop("SIGKILL"), model.stop()]);
+    expect(model.requests[0].last.text).toEndWith("Note kept");
+    expect(answer).toMatch(/First.*kept/);
+    expect(answer).not.toMatch(/HOST|HIDDEN/);
+  });
+});
+
+test("a plugin's hooks hold in Codex, and a patch is a Write to them", async () => {
+  const guard = hook(`grep -q '"file_path":"/[^"]*locked' && { echo LOCKED >&2; exit 2; }; exit 0`);
+  const plugin = makePlugin({
+    "commands/fix.md": "Fix it",
+    "hooks/hooks.json": hooksFile({
+      SessionStart: [{ hooks: [hook("echo STARTED")] }],
+      PreToolUse: [{ matcher: "Write|Edit", hooks: [guard] }],
+    }),
+  });
+  using run = stage(() => ["locked", "free"].map((path) => CALLS.codex.write(path, "x")));
+  const args = ["agent", "--bundle", plugin, "--host", "codex", "--approval", "trusted", "-p", "Go"];
+  expect((await runAb(args, { cwd: run.project, env: run.env })).stdout).toBe("Done.\n");
+  expect([run.has("locked"), run.has("free")]).toEqual([false, true]);
+  expect(run.results()[0]).toContain("LOCKED");
+  expect(run.told()).toContain("STARTED");
+});
+
+test("init offers what .claude holds, and brings it over when told to", async () => {
+  const cwd = scratch({
+    ".claude/commands/ship.md": "Ship it",
+    ".claude/agents/critic.md": "---\ndescription: d\n---\nHi",
+    ".claude/settings.json": {
+      permissions: { deny: ["Bash(curl:*)", "WebSearch"] },
+      hooks: { Stop: [{ hooks: [hook("true")] }] },
+    },
+  });
+  const { stdout } = await runAb(["init"], { cwd });
+  for (const text of ["bash(curl:*)", "not the rule WebSearch", "--from-claude"])
+    expect(stdout).toContain(text);
+  expect(existsSync(join(cwd, "commands"))).toBe(false);
+
+  expect((await runAb(["init", "--from-claude"], { cwd })).code).toBe(0);
+  const { deny } = JSON.parse(readFileSync(join(cwd, "policies/approval.json"), "utf8"));
+  expect(deny).toEqual(["bash(sudo *)", "bash(curl:*)"]);
+  const checked = await runAb(["validate", "--strict"], { cwd });
+  expect(checked).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("1 command, 1 hook, 1 subagent"),
+  });
+});
+
+test("--probe finds a hook's program missing", async () => {
+  const { code, stdout, stderr } = await runAb([
+    "validate",
+    "--probe",
+    makePlugin(hooked("Stop", hook("no-such-program x"))),
+  ]);
+  expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("needs no-such-program")]);
+});
