@@ -22,7 +22,9 @@ const COMMANDS: CommandFiles = {
   memory: () => import("./cli/commands/memory.ts"),
   mcp: () => import("./cli/commands/mcp.ts"),
   credentials: () => import("./cli/commands/credentials.ts"),
-  pack: () => import("./cli/commands/pack.ts"),
+  pack: () => import("./cli/commands/ship/pack.ts"),
+  push: () => import("./cli/commands/ship/push.ts"),
+  compile: () => import("./cli/commands/ship/compile.ts"),
   build: () => import("./cli/commands/build.ts"),
   doctor: () => import("./cli/commands/doctor.ts"),
   hook: () => import("./cli/commands/hidden/hook.ts"),
@@ -40,6 +42,10 @@ const LONG_LIVED = ["agent", "dev", "eval", "serve", "trigger", "host-mcp"];
 const args = process.argv.slice(2);
 // One starts for each user and workspace, so it skips the parser of the command line.
 if (args[0] === "run-code" && process.send) await (await import("./code/child.ts")).serveCode(process.send);
+// An agent that `ab compile` wrote opens its chat unless it is given a command.
+if (!Object.hasOwn(COMMANDS, args[0] ?? "") && !["--version", "-v", "help"].includes(args[0] ?? "")) {
+  if ((await import("./bundle/archive/embedded.ts")).isCompiledAgent()) args.unshift("agent");
+}
 // This starts the process again, so whatever was loaded before it would be loaded twice.
 if (args[0] === "serve") liftStreamLimit();
 if (process.platform !== "linux" && LONG_LIVED.includes(args[0] ?? "")) {

@@ -15,6 +15,8 @@ export interface ReachedCode {
   files: Set<string>;
   /** Those, and each file or folder that decides what runs or would take their place, whether or not it exists. */
   paths: Set<string>;
+  /** The packages that the files import, each with the folder of its importer. */
+  packages: { name: string; from: string }[];
 }
 
 const MODULE_ENDINGS = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".json"];
@@ -32,7 +34,7 @@ const LAUNCHERS: [RegExp, string][] = [
   [/^cargo$/, ".cargo Cargo.toml build.rs src target"],
 ];
 
-const ancestors = (folder: string): string[] =>
+export const ancestors = (folder: string): string[] =>
   folder === dirname(folder) ? [folder] : [folder, ...ancestors(dirname(folder))];
 
 function importsOf(file: string, source: string): string[] {
@@ -46,6 +48,7 @@ function importsOf(file: string, source: string): string[] {
 export function reachedCode(bundle: BundleCode, root: string, workspace?: string): ReachedCode {
   const files = new Set<string>();
   const paths = new Set<string>();
+  const packages: ReachedCode["packages"] = [];
   const packageScripts = new Set<string>();
 
   function followFile(path: string, cwd: string): void {
@@ -90,6 +93,7 @@ export function reachedCode(bundle: BundleCode, root: string, workspace?: string
 
   function followPackage(specifier: string, from: string): void {
     const name = /^(@[^/]+\/)?[^/]*/.exec(specifier)?.[0] ?? specifier;
+    packages.push({ name, from });
     for (const folder of ancestors(from)) {
       // The package by itself too, since in a monorepo it is a link to a folder of the project.
       for (const entry of ["package.json", "node_modules"]) paths.add(join(folder, entry));
@@ -172,5 +176,5 @@ export function reachedCode(bundle: BundleCode, root: string, workspace?: string
   for (const { file } of [...bundle.tools, ...bundle.hooks]) followFile(join(root, file), root);
   for (const server of bundle.mcpServers) if (server.transport === "stdio") followServer(server);
   for (const hook of bundle.commandHooks) followHook(hook);
-  return { files, paths };
+  return { files, paths, packages };
 }

@@ -3,7 +3,7 @@ import { diagnostic } from "./diagnostics/codes.ts";
 import { BUNDLE_FILES } from "./files.ts";
 import { defaultApproval } from "./parts/policies.ts";
 import { parseUserMdSeed } from "./parts/user-md.ts";
-import type { Bundle, Mode, ResolvedBundle } from "./types.ts";
+import type { Bundle, Mode, Origin, ResolvedBundle } from "./types.ts";
 
 const IDLE_TIMEOUT_MS = 5 * 60_000;
 
@@ -12,6 +12,7 @@ export interface ResolveOptions {
   mode?: Mode;
   /** What stored data belongs to if the manifest has no `id`: for a copy, the real path of its source. */
   key?: string;
+  origin?: Origin;
 }
 
 /** All of AGENTS.md is the system prompt. */
@@ -19,6 +20,7 @@ export const compileAgentsMd = (markdown: string | null): string => markdown?.tr
 
 export function resolveBundle(bundle: Bundle, options: ResolveOptions = {}): ResolvedBundle {
   const { manifest, skills, subagents } = bundle;
+  const { origin } = options;
   const mode = options.mode ?? manifest.mode;
   const source = options.key ?? bundle.path;
   const runsCode = mode !== "hosted";
@@ -26,7 +28,8 @@ export function resolveBundle(bundle: Bundle, options: ResolveOptions = {}): Res
   return {
     root: bundle.path,
     source,
-    key: manifest.id ?? source,
+    ...(origin && { origin }),
+    key: manifest.id ?? origin?.source ?? source,
     manifest,
     mode,
     systemPrompt: compileAgentsMd(bundle.agentsMd),

@@ -230,6 +230,8 @@ export interface ResolvedBundle {
   root: string;
   /** The real path of the folder or archive that the user named. `root` differs for an archive or a copy. */
   source: string;
+  /** For a bundle that was fetched, whose `source` is then its copy. */
+  origin?: Origin;
   /** What stored data belongs to: the manifest's `id`, or else the source folder's real path. */
   key: string;
   manifest: Manifest;
@@ -254,4 +256,15 @@ export interface ResolvedBundle {
   policies: { approval: ApprovalPolicy; sandbox: SandboxPolicy };
   outwardLinks: OutwardLink[];
   diagnostics: Diagnostic[];
+}
+
+/** Where a bundle was fetched from. No credential is in any of it. */
+export interface Origin {
+  address: string;
+  /** The address without its tag, ref or digest. */
+  source: string;
+  /** The address with a digest or commit. It equals `address` if that was pinned. */
+  pinned: string;
+  /** The SHA-256 of the content, as an archive. */
+  digest: string;
 }

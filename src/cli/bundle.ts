@@ -1,8 +1,10 @@
 // What every command that reads a bundle shares.
 
+import { isCompiledAgent } from "../bundle/archive/embedded.ts";
 import { isError } from "../bundle/diagnostics/codes.ts";
 import { briefly, renderDiagnostic, sourceLines } from "../bundle/diagnostics/frame.ts";
 import { type OpenedBundle, openBundle } from "../bundle/open.ts";
+import { shownPath } from "../bundle/remote/shown.ts";
 import type { ResolveOptions } from "../bundle/resolve.ts";
 import { Failure } from "../wire/failure.ts";
 import { counted } from "../wire/text.ts";
@@ -11,8 +13,16 @@ import { log, painter, tell } from "./output.ts";
 
 const WARNINGS_SHOWN = 5;
 
+/** An agent that `ab compile` wrote is its own bundle. */
+export const DEFAULT_BUNDLE = isCompiledAgent() ? process.execPath : ".";
+
 export const BUNDLE_FLAG = {
-  bundle: { type: "string", valueHint: "path", default: ".", description: "The bundle's folder or archive" },
+  bundle: {
+    type: "string",
+    valueHint: "path",
+    default: DEFAULT_BUNDLE,
+    description: "The bundle's folder, archive or address",
+  },
 } as const satisfies Flags;
 
 /** For the commands that also take the bundle as their argument. */
@@ -22,13 +32,15 @@ export const DIR_FLAGS = {
 } as const satisfies Flags;
 
 export function bundlePath({ dir, bundle }: { dir?: string; bundle: string }): string {
-  if (dir !== undefined && bundle !== ".") throw usageError(`two bundles are named: ${dir} and ${bundle}`);
+  if (dir !== undefined && bundle !== DEFAULT_BUNDLE) {
+    throw usageError(`two bundles are named: ${shownPath(dir)} and ${shownPath(bundle)}`);
+  }
   return dir ?? bundle;
 }
 
 /** Opens a bundle that is to be used. Errors go to stderr in full and end the command; warnings go briefly. */
 export async function requireBundle(path: string, options: ResolveOptions = {}): Promise<OpenedBundle> {
-  const opened = await openBundle(path, options);
+  const opened = await openBundle(path, { ...options, log });
   const { root, diagnostics } = opened.resolved;
   const errors = diagnostics.filter(isError);
   const warnings = diagnostics.filter((diagnostic) => !isError(diagnostic));
@@ -41,5 +53,8 @@ export async function requireBundle(path: string, options: ResolveOptions = {}):
 
   const lineOf = sourceLines(root);
   for (const error of errors) tell(`${renderDiagnostic(error, lineOf(error), painter(2))}\n`);
-  throw new Failure("BUNDLE_INVALID", `the bundle at ${path} has ${counted(errors.length, "error")}`);
+  throw new Failure(
+    "BUNDLE_INVALID",
+    `the bundle at ${shownPath(path)} has ${counted(errors.length, "error")}`,
+  );
 }

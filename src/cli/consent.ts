@@ -1,10 +1,13 @@
 // Running a bundle runs its code, so a person first sees what is new since they last agreed.
+
 import { readFileSync, readSync } from "node:fs";
 import { join, relative } from "node:path";
 import { isWithin } from "../bundle/files.ts";
 import { type Capability, footprint } from "../bundle/footprint.ts";
+import { whereFrom } from "../bundle/open.ts";
 import { reachedCode } from "../bundle/reached-code.ts";
-import type { ResolvedBundle } from "../bundle/types.ts";
+import { holdersOf, placeOfBundle, recordHolder } from "../bundle/remote/holders.ts";
+import type { Origin, ResolvedBundle } from "../bundle/types.ts";
 import { abHome } from "../system/environment.ts";
 import { sha256 } from "../system/ids.ts";
 import { writePrivateFile } from "../system/private-files.ts";
@@ -29,6 +32,8 @@ interface Agreement {
   capabilities: string[];
   /** The digest of each file of code. */
   code: Record<string, string>;
+  /** Of all of a fetched bundle. */
+  digest?: string;
 }
 
 export interface ConsentOptions {
@@ -69,10 +74,14 @@ function changedCode(resolved: ResolvedBundle, agreed: Agreement, fresh: Capabil
 }
 
 export function recordConsent(resolved: ResolvedBundle, agreed: Capability[] = footprint(resolved)): void {
-  const agreement = { capabilities: agreed.map(({ digest }) => digest), code: digestCode(resolved) };
+  const agreement = {
+    capabilities: agreed.map(({ digest }) => digest),
+    code: digestCode(resolved),
+    digest: resolved.origin?.digest,
+  };
   const record: Agreements = {
     version: 2,
-    places: { ...readAgreements(resolved), [resolved.source]: agreement },
+    places: { ...readAgreements(resolved), [placeOfBundle(resolved)]: agreement },
   };
   writePrivateFile(recordPath(resolved), JSON.stringify(record));
 }
@@ -82,38 +91,50 @@ export const capabilityLine = ({ verb, text }: Capability): string =>
 
 /**
  * Returns once the bundle may run, and throws the `Failure` `CONSENT_REFUSED` if the user says no.
- * Without a terminal, naming the bundle is the consent: the list goes to stderr, and nothing is recorded.
+ * Without a terminal, naming the content is the consent: the list goes to stderr, and no answer is recorded.
  */
-export async function askConsent(
-  resolved: ResolvedBundle,
-  { trust, isEditing, mustNotWait }: ConsentOptions = {},
-): Promise<void> {
-  if (trust) return;
+export async function askConsent(resolved: ResolvedBundle, options: ConsentOptions = {}): Promise<void> {
+  // Whoever starts a compiled agent has already let it do anything.
+  if (!options.trust && resolved.source !== process.execPath) ask(resolved, options);
+  recordHolder(resolved);
+}
+
+function ask(resolved: ResolvedBundle, { isEditing, mustNotWait }: ConsentOptions): void {
+  const { origin } = resolved;
+  const place = placeOfBundle(resolved);
   const places = readAgreements(resolved);
-  const agreed = places[resolved.source];
+  const agreed = places[place];
+  const holders = [...(origin ? holdersOf(resolved) : []), ...Object.keys(places)];
+  const formerPlace = holders.includes(place) ? undefined : holders.at(-1);
+  const canAsk = (): boolean => isTerminal(0) && isTerminal(2);
+  if (origin && !canAsk()) checkUnattended(resolved.key, origin, formerPlace);
+
   const known = new Set(agreed?.capabilities);
   const fresh = footprint(resolved).filter(({ digest }) => !known.has(digest));
   if (agreed && isEditing && fresh.length === 0) return;
   if (agreed) fresh.push(...changedCode(resolved, agreed, fresh));
-  const formerPlace = agreed ? undefined : Object.keys(places).at(-1);
-  if (agreed && fresh.length === 0) return;
-  const canAsk = isTerminal(0) && isTerminal(2);
-
-  if (fresh.length === 0 && !formerPlace) {
+  // A prompt or a skill steers the agent as code does, and nobody here has read a fetched one.
+  const isUnseen = origin !== undefined && origin.digest !== agreed?.digest;
+  if (fresh.length === 0 && !formerPlace && !isUnseen) {
     // Noted even so, in order to notice another bundle that takes this id.
-    if (canAsk) recordConsent(resolved);
+    if (!agreed && canAsk()) recordConsent(resolved);
     return;
   }
+
   const paint = painter(2);
   if (formerPlace) {
     const notice = `The id "${resolved.key}" last came from ${formerPlace}.`;
     tell(paint("yellow", printable(`${notice} This bundle would share its memories and sessions.`)));
   }
+  if (isUnseen && canAsk()) {
+    const state = agreed ? "has changed since you agreed to it" : "is new here";
+    tell(printable(`${origin.source} ${state}. To keep to this version, name it as\n  ${origin.pinned}`));
+  }
   if (fresh.length > 0) {
-    const heading = `The bundle at ${printable(resolved.source)}${agreed ? " now also" : ""}`;
+    const heading = `The bundle at ${printable(whereFrom(resolved))}${agreed ? " now also" : ""}`;
     tell([paint("bold", heading), ...fresh.map(capabilityLine)].join("\n"));
   }
-  if (!canAsk) return;
+  if (!canAsk()) return;
   if (mustNotWait) {
     const hint = "Start the server again to be asked. With --trust, a reload needs no consent.";
     throw new Failure("CONSENT_REFUSED", "it needs your consent", { hint });
@@ -123,6 +144,22 @@ export async function askConsent(
     throw new Failure("CONSENT_REFUSED", "the bundle was not run", { hint });
   }
   recordConsent(resolved);
+}
+
+/** A tag, a branch or a plain URL names no content: its owner can change that at any time. */
+function checkUnattended(key: string, { address, pinned }: Origin, holder: string | undefined): void {
+  if (address !== pinned) {
+    const hint = `Pass --trust, or pin it: ${pinned}`;
+    throw new Failure("CONSENT_REFUSED", `${address} can change, and there is no terminal to ask on`, {
+      hint,
+    });
+  }
+  if (holder) {
+    const hint = "With --trust it runs, and shares that bundle's memories, sessions and logins.";
+    throw new Failure("CONSENT_REFUSED", `${address} claims the id "${key}", which ${holder} holds`, {
+      hint,
+    });
+  }
 }
 
 /** Reads the terminal directly, so that no stream is left holding the input that the chat reads next. */

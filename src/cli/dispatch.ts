@@ -1,5 +1,7 @@
 // From a command line to the command that it names, and from what that throws to an exit status.
+
 import type { CommandDef } from "citty";
+import { shownPath } from "../bundle/remote/shown.ts";
 import { handoverFolder, namesIn } from "../sandbox/guard/unreviewed.ts";
 import { abHome } from "../system/environment.ts";
 import { VERSION } from "../system/self.ts";
@@ -52,7 +54,7 @@ async function dispatch(command: Command, path: string[], args: string[]): Promi
   }
   if (isOnlyGroup) {
     const hint = didYouMean(name, Object.keys(group)) ?? `\`${path.join(" ")} --help\` lists the commands.`;
-    throw usageError(`unknown command "${name}"`, hint);
+    throw usageError(`unknown command "${shownPath(name)}"`, hint);
   }
   if (!command.meta.hidden) await catchUp(abHome(process.env));
   await command.run?.(args);

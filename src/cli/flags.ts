@@ -1,6 +1,8 @@
 // citty prints help, but it lets a misspelt flag pass and cannot repeat one. So values are read here.
+
 import { existsSync } from "node:fs";
 import { parseArgs } from "node:util";
+import { isAddress, shownPath } from "../bundle/remote/shown.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import { didYouMean } from "../wire/text.ts";
 
@@ -62,10 +64,12 @@ export function readFlags<F extends Flags>(flags: F, args: string[], settings: S
 }
 
 export const strayArgument = (flags: Flags, stray: string): Failure =>
-  usageError(`unexpected argument "${stray}"`, strayHint(flags, stray));
+  usageError(`unexpected argument "${shownPath(stray)}"`, strayHint(flags, stray));
 
 function strayHint(flags: Flags, stray: string): string {
-  if ("bundle" in flags && existsSync(stray)) return `To name the bundle, write --bundle ${stray}`;
+  if ("bundle" in flags && (isAddress(stray) || existsSync(stray))) {
+    return `To name the bundle, write --bundle ${shownPath(stray)}`;
+  }
   return "prompt" in flags ? 'To give a prompt, write -p "the prompt".' : "--help shows the usage.";
 }
 

@@ -1,10 +1,5 @@
 import { sha256 } from "../system/ids.ts";
 
-/** A name or address, bracketed or not, that can only mean this machine. */
-export function isLoopback(host: string): boolean {
-  return /^(localhost|::1|\[::1\]|(::ffff:)?127(\.\d{1,3}){3})$/i.test(host);
-}
-
 /** A Host header as a URL, or undefined if it is anything but a name with an optional port. */
 export function parseHost(header: string | null): URL | undefined {
   return header && /^[\w.:[\]-]+$/.test(header) ? (URL.parse(`http://${header}`) ?? undefined) : undefined;

@@ -1,9 +1,12 @@
 // Which bundles are served: those named at the start, their reloads, and the socket's `bundle:*` messages.
+
 import { resolve } from "node:path";
 import type { Agent } from "../agent/agent.ts";
 import { isError } from "../bundle/diagnostics/codes.ts";
 import { placeOf } from "../bundle/diagnostics/frame.ts";
 import { type OpenedBundle, openBundle, redactBundle } from "../bundle/open.ts";
+import { recordHolder } from "../bundle/remote/holders.ts";
+import { shownPath } from "../bundle/remote/shown.ts";
 import type { Mode, ResolvedBundle } from "../bundle/types.ts";
 import { idOf, type Registry } from "../sessions/registry.ts";
 import { describeError, Failure, noSession } from "../wire/failure.ts";
@@ -20,6 +23,8 @@ export type Consent = (bundle: ResolvedBundle) => Promise<void>;
 export class Bundles {
   readonly #sources = new WeakMap<Agent, Source & { loadedAt: number }>();
   readonly #stale = new WeakSet<Agent>();
+  /** Asked about each reload, and about a fetched bundle that a client loads. */
+  consent: Consent = () => Promise.reject(new Error("nobody can consent to it"));
   #reloading: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -37,9 +42,13 @@ export class Bundles {
     const bundles = sources.map(({ opened }) => opened.resolved);
     for (const [id, [first, second]] of Map.groupBy(sources, ({ opened }) => idOf(opened.resolved))) {
       if (!first || !second) continue;
-      throw new Failure("USAGE", `the bundles at ${first.path} and ${second.path} both have the id "${id}"`, {
-        hint: "Give each an `id` of its own in its manifest.",
-      });
+      throw new Failure(
+        "USAGE",
+        `the bundles at ${shownPath(first.path)} and ${shownPath(second.path)} both have the id "${id}"`,
+        {
+          hint: "Give each an `id` of its own in its manifest.",
+        },
+      );
     }
     const { project } = this.agents.runtime;
     if (bundles.length > 1 && bundles.some(({ root }) => root === project)) {
@@ -52,7 +61,7 @@ export class Bundles {
   }
 
   /** Reads each bundle again, after any reload that is under way. One that fails is logged, and stays as it was. */
-  reload(consent: Consent): Promise<unknown> {
+  reload(): Promise<unknown> {
     this.#reloading = this.#reloading.then(async () => {
       const { served } = this.agents;
       const opening = served.map((agent) => this.#open(this.#sources.get(agent)?.path ?? ""));
@@ -61,7 +70,7 @@ export class Bundles {
       );
       await Promise.all(
         served.map((agent, index) =>
-          this.#report(agent, this.#renew(agent, opening[index] as Promise<Source>, fresh, consent)),
+          this.#report(agent, this.#renew(agent, opening[index] as Promise<Source>, fresh)),
         ),
       );
     });
@@ -76,6 +85,8 @@ export class Bundles {
     const { agents } = this;
     const source = await this.#open(path);
     if (sessionId && !(await agents.runtime.store.sessions.get(sessionId))) throw noSession(sessionId);
+    if (source.opened.resolved.origin) await this.consent(source.opened.resolved);
+    else recordHolder(source.opened.resolved);
     const agent = this.#create(source);
     const namesake = agents.served.find(({ bundle }) => idOf(bundle) === idOf(agent.bundle));
     const replaced = namesake ?? agents.served[0];
@@ -101,7 +112,7 @@ export class Bundles {
   }
 
   async #open(path: string): Promise<Source> {
-    const opened = await openBundle(path, { mode: this.mode });
+    const opened = await openBundle(path, { mode: this.mode, log: this.agents.runtime.log });
     const errors = opened.resolved.diagnostics.filter(isError);
     if (errors.length === 0) return { path, opened };
     const lines = errors.map((error) => `${placeOf(error)}: ${error.message} [${error.code}]`);
@@ -121,23 +132,18 @@ export class Bundles {
     const hide = [...runtime.hide, ...new Set(neighbours)];
     const shell = noSandbox ? "always" : "sandboxed";
     const agent = this.agents.load(own, { runtime: { noSandbox, shell, hide } });
-    this.#sources.set(agent, { path: resolve(path), opened, loadedAt: Date.now() });
+    this.#sources.set(agent, { path: own.origin ? path : resolve(path), opened, loadedAt: Date.now() });
     return agent;
   }
 
   /** The new version starts beside the old, and takes its place only once it works. */
-  async #renew(
-    old: Agent,
-    opening: Promise<Source>,
-    coming: ResolvedBundle[],
-    consent: Consent,
-  ): Promise<void> {
+  async #renew(old: Agent, opening: Promise<Source>, coming: ResolvedBundle[]): Promise<void> {
     const source = await opening;
     const bundle = source.opened.resolved;
     if (bundle.key !== old.bundle.key) {
       throw new Error(`it is now "${bundle.key}", and its sessions belong to "${old.bundle.key}"`);
     }
-    await consent(bundle);
+    await this.consent(bundle);
     const agent = this.#create(source, coming);
     try {
       const problems = [...(await agent.problems()), ...(await agent.hooks.problems())];

@@ -1,5 +1,5 @@
 // No process outlives `ab`, however `ab` ends.
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import type { SpawnOptions, Subprocess } from "bun";
 
 const GRACE_MS = 2000;
@@ -23,13 +23,16 @@ done`;
 /** Waits for the same moment, and then for the reaper to have done its work. */
 const JANITOR = 'read -r _; sleep 1; rm -rf -- "$@"';
 
+/** A compiled agent may be alone in a container. Its children then end with the container. */
+export const hasShell = (): boolean => HAS_GROUPS && existsSync("/bin/sh");
+
 const WATCHER = { cwd: "/", env: { PATH: "/usr/bin:/bin" }, detached: true };
 
 let reaper: Subprocess<"pipe", "ignore", "ignore"> | undefined;
 
 function tellReaper(change: "+" | "-", pid: number): void {
-  if (!HAS_GROUPS) return;
   if (!reaper) {
+    if (!hasShell()) return;
     reaper = Bun.spawn(["/bin/sh", "-c", REAPER], { ...WATCHER, stdio: ["pipe", "ignore", "ignore"] });
     reaper.unref();
   }
@@ -63,7 +66,7 @@ export function adoptProcess(pid: number, exited: Promise<unknown>): void {
 
 /** Gives the function that removes these absolute paths. If `ab` is killed before calling it, they go all the same. */
 export function temporary(...paths: string[]): () => void {
-  const janitor = HAS_GROUPS
+  const janitor = hasShell()
     ? Bun.spawn(["/bin/sh", "-c", JANITOR, "sh", ...paths], {
         ...WATCHER,
         stdio: ["pipe", "ignore", "ignore"],

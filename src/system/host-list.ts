@@ -9,6 +9,11 @@ export interface Endpoint {
 /** `host` may start with `*.`, which stands for any subdomain. Without a port, it covers them all. */
 export type HostPattern = Pick<Endpoint, "host"> & Partial<Endpoint>;
 
+/** A name or address, bracketed or not, that can only mean this machine. */
+export function isLoopback(host: string): boolean {
+  return /^(localhost|::1|\[::1\]|(::ffff:)?127(\.\d{1,3}){3})$/i.test(host);
+}
+
 export const HOST_SYNTAX = "write a name such as example.com, *.example.com or example.com:8443";
 
 const PATTERN = /^(\*\.)?([\p{L}\p{M}\p{N}._-]+|\[[\da-f:.]+\])(?::([1-9]\d{0,4}))?$/iu;

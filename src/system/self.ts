@@ -2,7 +2,7 @@ import { version } from "../../package.json";
 
 export const VERSION: string = version;
 
-const isCompiled = /^(\/\$bunfs|B:[\\/]~BUN)[\\/]/.test(Bun.main);
+export const isCompiled = /^(\/\$bunfs|B:[\\/]~BUN)[\\/]/.test(Bun.main);
 
 /**
  * The command line of this `ab` as it is installed, for another program to run. A child of ours uses `spawnSelf`.

@@ -1,7 +1,8 @@
 import { afterAll, expect, test } from "bun:test";
 import { readJson } from "../../src/http/body.ts";
-import { bearerToken, isLoopback, isSecret, parseHost } from "../../src/http/guards.ts";
+import { bearerToken, isSecret, parseHost } from "../../src/http/guards.ts";
 import { ndjsonResponse, sseFrame, sseResponse } from "../../src/http/stream.ts";
+import { isLoopback } from "../../src/system/host-list.ts";
 import { until } from "../support/ab.ts";
 
 let released = false;

@@ -9,6 +9,7 @@ export const PROGRAMS_BIN = join(import.meta.dir, "../programs/node_modules/.bin
 export const PROGRAMS = {
   bwrap: "bubblewrap",
   chromium: "chromium",
+  "docker-registry": "docker-registry",
   initdb: "postgresql",
   git: "git",
   curl: "curl",

@@ -6,7 +6,7 @@ import { type CommandOptions, runCommand } from "../measure.ts";
 import { ANSWER } from "../mock.ts";
 import { startServer } from "../server.ts";
 import { storeSession } from "../stored.ts";
-import { type Case, type Inputs, type Quantity, times } from "./inputs.ts";
+import { type Case, type Inputs, once, type Quantity, times } from "./inputs.ts";
 
 interface Invocation extends Omit<CommandOptions, "env"> {
   args: string[];
@@ -49,6 +49,19 @@ const prompt = (bundle: string, ...more: string[]): Invocation => ({
   args: ["agent", "--bundle", bundle, ...more, "-p", "Hello"],
   expect: ANSWER,
 });
+
+/** One for all runs, since each executable is as large as `ab`. */
+const compiledFolder = once(scratch);
+
+const compiledAgent: Case = {
+  name: "A compiled agent's `-p`",
+  by: "MB",
+  async prepare({ heavy, mock }) {
+    const [agent, env] = [join(compiledFolder(), "agent"), { ...mock.env, HOME: scratch() }];
+    runCommand([AB, "compile", heavy(), "--out", agent], {});
+    return async () => runCommand([agent, "-p", "Hello"], { env, cwd: scratch(), expect: ANSWER });
+  },
+};
 
 function evalBundle(cases: number): string {
   const files = times(cases, (index) => [
@@ -114,6 +127,12 @@ export const COMMANDS: Case[] = [
     HOME: scratch(),
   })),
   command("Opening it again", "MB", ({ archive }) => ({ args: ["validate", archive()] })),
+  command("`compile`", "MB", ({ heavy }) => ({
+    args: ["compile", heavy(), "--out", "agent"],
+    cwd: compiledFolder(),
+  })),
+  compiledAgent,
+  command("Opening a git URL again", "MB", ({ repository }) => ({ args: ["validate", repository()] })),
   ...["claude", "codex", "portable"].map((target) =>
     command(`\`build --target ${target}\``, "skills", ({ skilled }) => ({
       args: ["build", skilled(), "--target", target, "--out", "plugin"],

@@ -120,6 +120,8 @@ export interface Inputs {
   learned(): string;
   /** Of `heavy`. */
   archive(): string;
+  /** The git URL of a repository with as much in it. */
+  repository(): string;
   workspace(): string;
   /** A home whose store has a long session, and many sessions, memories and tokens. */
   stored(): Promise<{ HOME: string; session: string }>;
@@ -147,6 +149,13 @@ export function inputsOf(column: 0 | 1, mock: Mock, stack: AsyncDisposableStack)
       const path = join(scratch(), "bench.tgz");
       runCommand([AB, "pack", heavy(), "--out", path], {});
       return path;
+    }),
+    repository: once(() => {
+      const cwd = benchBundle(10, Object.fromEntries(assets()));
+      const git = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com"];
+      for (const words of ["init", "add .", "commit -m Assets"])
+        runCommand([...git, ...words.split(" ")], { cwd });
+      return `git+file://${cwd}`;
     }),
     workspace: once(() => workspace(size.files, size.lines)),
     stored: once(() => fillStore(size)),

@@ -51,9 +51,6 @@ function checkOmissions(resolved: ResolvedBundle, shared: Set<string>, log: Log)
     }
     log("warn", `${file} is ignored, so it is left out`);
   }
-  if (tools.length + hooks.length === 0 || !existsSync(join(root, "node_modules"))) return;
-  if ([...shared].some((file) => file.startsWith("node_modules/"))) return;
-  log("warn", 'node_modules is ignored; if tools or hooks import from it, add "!node_modules" to .abignore');
 }
 
 function firstTokenLine(path: string): number | undefined {

@@ -1,4 +1,5 @@
 // Unpacks an archive under AB_HOME. Nothing is used until every file has matched the archive's list.
+
 import {
   closeSync,
   createReadStream,
@@ -18,6 +19,7 @@ import { Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { Check } from "@sinclair/typebox/value";
 import { createTarDecoder, type ParsedTarEntry } from "modern-tar";
+import { temporary } from "../../system/children.ts";
 import { abHome } from "../../system/environment.ts";
 import { newId } from "../../system/ids.ts";
 import { makePrivateFolder } from "../../system/private-files.ts";
@@ -28,43 +30,71 @@ import { digestOf, isPortablePath, PACK_LIST, PACK_VERSION, PackList } from "./f
 
 /** Room for the list, and for tar's headers and padding, beside the files themselves. */
 const LIST_BYTES = 64 * 1024 * 1024;
-const TAR_BYTES = LIMITS.bundleBytes + LIST_BYTES + LIMITS.bundleFiles * 2048;
+export const ARCHIVE_BYTES = LIMITS.bundleBytes + LIST_BYTES + LIMITS.bundleFiles * 2048;
 const DAY_MS = 86_400_000;
 const UNUSED_DAYS = 30;
 const TOO_LARGE = `it unpacks to more than the limit of ${mebibytes(LIMITS.bundleBytes)}`;
 
-/** Gives the folder that holds the archive's files. Throws the `Failure` `ARCHIVE_INVALID`. */
-export async function unpack(archive: string): Promise<string> {
+const cacheFolder = (): string => join(abHome(process.env), "bundles");
+
+/** Lends `work` a private folder beside the unpacked archives. It is removed however the work or `ab` ends. */
+export async function inDraft<T>(work: (draft: string) => Promise<T>): Promise<T> {
+  const draft = join(cacheFolder(), newId("draft"));
+  const remove = temporary(draft);
+  try {
+    makePrivateFolder(draft);
+    return await work(draft);
+  } finally {
+    remove();
+  }
+}
+
+/** The folder of an archive that was unpacked earlier, if it is as it was. */
+export function findUnpacked(digest: string): string | undefined {
+  const folder = join(cacheFolder(), digest);
+  return isIntact(folder) ? keepInUse(folder) : undefined;
+}
+
+/**
+ * Gives the folder that holds the archive's files. Throws the `Failure` `ARCHIVE_INVALID`.
+ * `known` is the digest of a file that nobody else can change.
+ */
+export async function unpack(archive: string, name = archive, known?: string): Promise<string> {
   const start = await Bun.file(archive).slice(0, 2).bytes();
   if (start[0] !== 0x1f || start[1] !== 0x8b) {
+    if (known) throw new Failure("ARCHIVE_INVALID", `${name} is not an archive from \`ab pack\``);
     const hint = `Name the bundle's folder, such as ${dirname(archive)}, or a .tgz from \`ab pack\`.`;
     throw new Failure("ARCHIVE_INVALID", `${archive} is neither a folder nor an archive`, { hint });
   }
-  const cache = join(abHome(process.env), "bundles");
-  const draft = join(cache, newId("draft"));
   try {
-    if (statSync(archive).size > TAR_BYTES) throw new Error(TOO_LARGE);
-    const digest = digestOf(archive);
-    const folder = join(cache, digest);
-    if (isIntact(folder)) return keepInUse(folder);
-
-    makePrivateFolder(draft);
-    verify(draft, await extract(archive, draft));
-    if (digestOf(archive) !== digest) throw new Error("it changed while it was being read");
-    // Another process may have got there first, and be running from it.
-    if (isIntact(folder)) return keepInUse(folder);
-    // What the bundle's code wrote there may be the only copy.
-    if (existsSync(folder)) renameSync(folder, `${folder}.${newId("changed", 6)}`);
-    moveInto(draft, folder);
-    keepInUse(folder);
-    prune(cache);
-    return folder;
+    if (statSync(archive).size > ARCHIVE_BYTES) throw new Error(TOO_LARGE);
+    const digest = known ?? digestOf(archive);
+    return (
+      findUnpacked(digest) ??
+      (await inDraft(async (draft) => {
+        verify(draft, await extract(archive, draft));
+        if (!known && digestOf(archive) !== digest) throw new Error("it changed while it was being read");
+        // Another process may have got there first, and be running from it.
+        return findUnpacked(digest) ?? install(draft, join(cacheFolder(), digest));
+      }))
+    );
   } catch (cause) {
-    throw new Failure("ARCHIVE_INVALID", `${archive} cannot be used: ${describeError(cause)}`, { cause });
-  } finally {
-    rmSync(draft, { recursive: true, force: true });
+    throw new Failure("ARCHIVE_INVALID", `${name} cannot be used: ${describeError(cause)}`, { cause });
   }
 }
+
+function install(draft: string, folder: string): string {
+  // What the bundle's code wrote there may be the only copy.
+  if (existsSync(folder)) renameSync(folder, `${folder}.${newId("changed", 6)}`);
+  moveInto(draft, folder);
+  keepInUse(folder);
+  prune(cacheFolder());
+  return folder;
+}
+
+/** The paths that the archive in `folder` came with. */
+export const packedPaths = (folder: string): Set<string> =>
+  new Set(readList(join(folder, PACK_LIST)).files.map(({ path }) => path));
 
 /** A folder's time says when a process last ran from it. */
 function keepInUse(folder: string): string {
@@ -170,7 +200,7 @@ function readEntries(archive: string): ReadableStream<ParsedTarEntry> {
     try {
       for await (const chunk of input.pipe(gunzip)) {
         bytes += chunk.length;
-        if (bytes > TAR_BYTES) break;
+        if (bytes > ARCHIVE_BYTES) break;
         yield chunk;
       }
     } catch (cause) {
@@ -178,7 +208,7 @@ function readEntries(archive: string): ReadableStream<ParsedTarEntry> {
     } finally {
       input.destroy();
     }
-    if (bytes > TAR_BYTES) throw new Error(TOO_LARGE);
+    if (bytes > ARCHIVE_BYTES) throw new Error(TOO_LARGE);
   }
   const tar = Readable.toWeb(Readable.from(inflate())) as unknown as ReadableStream<Uint8Array>;
   return tar.pipeThrough(createTarDecoder({ strict: true }));

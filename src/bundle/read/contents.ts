@@ -37,6 +37,8 @@ export interface ListOptions {
   keepLoaded?: boolean;
   /** For a copy that leaves the machine: a symlink that leads out of the bundle is a `Failure`. */
   refuseOutward?: boolean;
+  /** The names of the ignore files that apply, if not all do. */
+  ignoreFiles?: string[];
   /** Real paths to leave out, such as the output itself. */
   except?: string[];
   /** Told the real path of each folder just before it is listed, for a watcher. */
@@ -62,7 +64,7 @@ export function listFiles(root: string, options: ListOptions = {}): BundleFile[]
     if (parents.length > LIMITS.depth) throw overLimit(`${prefix} is more than ${LIMITS.depth} folders deep`);
     options.onFolder?.(folder);
     const listing = readdirSync(folder, { withFileTypes: true });
-    const rules = [...readIgnores(prefix, folder, listing), ...inherited];
+    const rules = [...readIgnores(prefix, folder, listing, options.ignoreFiles), ...inherited];
     for (const listed of listing) {
       const file = prefix + listed.name;
       if (isPrivatePath(listed.name)) continue;
@@ -95,7 +97,18 @@ export function listFiles(root: string, options: ListOptions = {}): BundleFile[]
   };
 
   walk("", root, [], []);
-  return files.sort((a, b) => (a.file < b.file ? -1 : 1));
+  return files.sort(byPath);
+}
+
+const byPath = (a: BundleFile, b: BundleFile): number => (a.file < b.file ? -1 : 1);
+
+/** Sorts files from several listings, and holds them to the limits of one. */
+export function checkTotals(files: BundleFile[]): BundleFile[] {
+  if (files.length > LIMITS.bundleFiles) throw overLimit(`it has more than ${LIMITS.bundleFiles} files`);
+  if (files.reduce((bytes, { size }) => bytes + size, 0) > LIMITS.bundleBytes) {
+    throw overLimit(`its packages take it past ${mebibytes(LIMITS.bundleBytes)}`);
+  }
+  return files.sort(byPath);
 }
 
 /** The execute bit is all that a copy keeps of a mode. */
@@ -138,8 +151,8 @@ function realTarget(folder: string, link: Dirent): string | undefined {
   }
 }
 
-function readIgnores(prefix: string, folder: string, listing: Dirent[]): Ignores[] {
-  const names = IGNORE_FILES.filter((name) => listing.some((listed) => listed.name === name));
+function readIgnores(prefix: string, folder: string, listing: Dirent[], kinds = IGNORE_FILES): Ignores[] {
+  const names = kinds.filter((name) => listing.some((listed) => listed.name === name));
   const texts = names.map((name) => {
     const path = join(folder, name);
     try {
@@ -157,7 +170,7 @@ function overLimit(problem: string): Failure {
   return new Failure("BUNDLE_TOO_LARGE", `the bundle is too large: ${problem}`, { hint });
 }
 
-function outwardLink(file: string, target: string): Failure {
+export function outwardLink(file: string, target: string): Failure {
   const hint = "Copy it in, or list it in .abignore.";
   return new Failure("OUTWARD_LINK", `${file} is a symlink that leaves the bundle for ${target}`, { hint });
 }

@@ -36,7 +36,7 @@ export default command({
     const { resolved } = await requireBundle(bundlePath(flags));
     const out = resolve(flags.out);
     checkDestination(out, resolved);
-    const files = filesToShare(resolved.root, out);
+    const files = filesToShare(resolved, out);
     checkShareable(resolved, files, log);
 
     const draft = join(out, `.${newId("draft")}`);

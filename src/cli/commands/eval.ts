@@ -68,7 +68,7 @@ export default command({
     const mode = readMode(flags);
     const path = bundlePath(flags);
     const { resolved: bundle } = await requireBundle(path, { mode: flags.mode });
-    if (flags.record && statSync(path).isFile()) {
+    if (flags.record && (bundle.origin || statSync(path).isFile())) {
       throw usageError("--record needs the bundle's folder, not an archive");
     }
     const chosen = choose(requireCases(bundle), flags.case);

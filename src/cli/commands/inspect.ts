@@ -1,5 +1,5 @@
 import { footprint } from "../../bundle/footprint.ts";
-import { redactBundle } from "../../bundle/open.ts";
+import { redactBundle, whereFrom } from "../../bundle/open.ts";
 import { serverLabel } from "../../bundle/parts/mcp-server.ts";
 import { builtinNames } from "../../bundle/tool-names.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
@@ -39,7 +39,8 @@ function describe(resolved: ResolvedBundle): string {
     [`${manifest.name ?? manifest.id ?? "Unnamed bundle"} ${manifest.version}`]: table([
       ["about", manifest.description],
       ["id", manifest.id],
-      ["source", resolved.source],
+      ["source", whereFrom(resolved)],
+      ["pinned", resolved.origin?.pinned],
       ["mode", resolved.mode],
       ["model", manifest.defaultModel ?? "none; pass --model"],
       ["fallback", manifest.fallbackModels?.join(", ")],

@@ -2,12 +2,14 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { diagnostic, isError } from "../../bundle/diagnostics/codes.ts";
 import { type OpenedBundle, openBundle } from "../../bundle/open.ts";
+import { shownPath } from "../../bundle/remote/shown.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import { Failure } from "../../wire/failure.ts";
 import { bundlePath, DIR_FLAGS } from "../bundle.ts";
 import { command } from "../command.ts";
+import { askConsent, TRUST_FLAG } from "../consent.ts";
 import type { Flags, Values } from "../flags.ts";
-import { print } from "../output.ts";
+import { log, print } from "../output.ts";
 import { ENV_FLAGS, POLICY_FLAGS } from "../settings.ts";
 import { FORMATS, type Report } from "./validate/formats.ts";
 
@@ -22,6 +24,7 @@ const FLAGS = {
   strict: { type: "boolean", description: "Fail on warnings too" },
   mode: POLICY_FLAGS.mode,
   probe: { type: "boolean", description: "Also start its servers and import its tools, which runs its code" },
+  ...TRUST_FLAG,
   ...ENV_FLAGS,
 } as const satisfies Flags;
 
@@ -33,7 +36,15 @@ export default command({
     const path = bundlePath(flags);
     const { resolved, diagnostics } = await examine(path, flags);
     const ok = flags.strict ? diagnostics.length === 0 : !diagnostics.some(isError);
-    print(FORMATS[flags.format]({ ok, diagnostics, path, resolved, schedules: await upcoming(resolved) }));
+    print(
+      FORMATS[flags.format]({
+        ok,
+        diagnostics,
+        path: shownPath(path),
+        resolved,
+        schedules: await upcoming(resolved),
+      }),
+    );
     process.exitCode = ok ? 0 : 1;
   },
 });
@@ -51,7 +62,7 @@ async function examine(
 ): Promise<Pick<Report, "resolved" | "diagnostics">> {
   let opened: OpenedBundle;
   try {
-    opened = await openBundle(path, { mode: flags.mode });
+    opened = await openBundle(path, { mode: flags.mode, log });
   } catch (error) {
     // Programs read the result, so a bundle that cannot be opened gets a report too.
     if (!(error instanceof Failure)) throw error;
@@ -60,6 +71,7 @@ async function examine(
   const { resolved } = opened;
   let { diagnostics } = resolved;
   if (flags.probe && !diagnostics.some(isError)) {
+    if (resolved.origin) await askConsent(resolved, { trust: flags.trust });
     const { probe } = await import("./validate/probe.ts");
     diagnostics = diagnostics.concat(await probe(opened, flags));
   }

@@ -1,6 +1,7 @@
 // Who may use the dev server: its own pages, and scripts that hold this run's token.
-import { bearerToken, isLoopback, isSecret, parseHost } from "../../http/guards.ts";
+import { bearerToken, isSecret, parseHost } from "../../http/guards.ts";
 import type { Guard, RouteGroup } from "../../http/router.ts";
+import { isLoopback } from "../../system/host-list.ts";
 import { newToken } from "../../system/ids.ts";
 import { SESSION_HEADER } from "../../wire/dev/addresses.ts";
 import type { DevErrorName } from "../../wire/dev/errors.ts";

@@ -1,10 +1,12 @@
 // While a sandbox lives, AB_HOME has what its review needs, so that another process can do it if `ab` is killed.
+
 import { closeSync, openSync, rmSync, type Stats } from "node:fs";
 import { join } from "node:path";
+import { hasShell } from "../../system/children.ts";
 import { RUNNING } from "../../system/executable.ts";
 import { newId } from "../../system/ids.ts";
 import { writePrivateFile } from "../../system/private-files.ts";
-import { SELF } from "../../system/self.ts";
+import { isCompiled } from "../../system/self.ts";
 import { keepFresh, OWN_PREFIX } from "../backends/temporary.ts";
 import { trustedPath } from "../programs.ts";
 import type { Layout } from "../types.ts";
@@ -50,8 +52,7 @@ const successors = new Map<string, Bun.Subprocess>();
 
 /** It gets the running executable by descriptor, since the installed one may lie where a command can replace it. */
 function appointSuccessor(home: string): void {
-  const isCompiled = SELF.length === 1;
-  if (successors.has(home) || process.platform !== "linux" || !isCompiled) return;
+  if (successors.has(home) || process.platform !== "linux" || !isCompiled || !hasShell()) return;
   const executable = openSync(RUNNING, "r");
   const successor = Bun.spawn(["/bin/sh", "-c", SUCCESSOR, "sh", join(handoverFolder(home), OWN_PREFIX)], {
     cwd: "/",

@@ -1,7 +1,8 @@
 // Keeps web pages from reaching the server through a visitor's browser.
 import { HttpError } from "../../http/error.ts";
-import { isLoopback, parseHost } from "../../http/guards.ts";
+import { parseHost } from "../../http/guards.ts";
 import type { Guard } from "../../http/router.ts";
+import { isLoopback } from "../../system/host-list.ts";
 import { clip } from "../../wire/text.ts";
 
 export interface GuardOptions {

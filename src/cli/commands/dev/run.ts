@@ -4,6 +4,7 @@ import { createPolicy } from "../../../agent/pipeline/policy.ts";
 import { BUNDLE_FILES, MANIFESTS, PLUGIN_MANIFEST } from "../../../bundle/files.ts";
 import { openBundle } from "../../../bundle/open.ts";
 import { defaultApproval } from "../../../bundle/parts/policies.ts";
+import { isAddress, shownPath } from "../../../bundle/remote/shown.ts";
 import { startDevServer } from "../../../dev/server.ts";
 import { describeError, Failure } from "../../../wire/failure.ts";
 import { openBrowser } from "../../browser.ts";
@@ -18,6 +19,10 @@ import type { DevValues } from "./flags.ts";
 
 /** A bundle with errors is served, so that they can be mended. A folder that is no bundle at all is left alone. */
 function requireFolder(path: string): void {
+  if (isAddress(path)) {
+    const message = `\`ab dev\` needs a folder to watch, and ${shownPath(path)} is an address`;
+    throw new Failure("BUNDLE_NOT_FOUND", message, { hint: "To run it, use `ab agent` or `ab serve`." });
+  }
   if (statSync(path, { throwIfNoEntry: false })?.isFile()) {
     const hint = "To run an archive, use `ab agent` or `ab serve`.";
     throw new Failure("BUNDLE_NOT_FOUND", `\`ab dev\` needs a folder to watch, and ${path} is a file`, {

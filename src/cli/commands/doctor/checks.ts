@@ -4,7 +4,7 @@ import { accessSync, constants, existsSync, realpathSync, statSync } from "node:
 import { dirname, join } from "node:path";
 import { isError } from "../../../bundle/diagnostics/codes.ts";
 import { MANIFESTS, PLUGIN_MANIFEST } from "../../../bundle/files.ts";
-import { openBundle } from "../../../bundle/open.ts";
+import { openBundle, whereFrom } from "../../../bundle/open.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
 import { HOSTS } from "../../../hosts/hosts.ts";
 import { findHost } from "../../../hosts/launch.ts";
@@ -18,6 +18,7 @@ import { VERSION } from "../../../system/self.ts";
 import { Failure } from "../../../wire/failure.ts";
 import { HOST_NAMES, type HostName } from "../../../wire/hooks.ts";
 import { clip, counted, shellWord } from "../../../wire/text.ts";
+import { log } from "../../output.ts";
 import { operatorEnvironment } from "../../settings.ts";
 import { type Finding, failed, type NamedFinding, ok, warning } from "./finding.ts";
 import type { DoctorValues } from "./flags.ts";
@@ -48,7 +49,9 @@ const CHECKS: Record<string, (subject: Subject) => Finding | Promise<Finding>> =
 export async function* examine(flags: DoctorValues): AsyncGenerator<NamedFinding> {
   const env = operatorEnvironment(flags["env-file"]);
   const isBundle = flags.bundle !== "." || [...MANIFESTS, PLUGIN_MANIFEST].some((name) => existsSync(name));
-  const bundle = Promise.try(async () => (isBundle ? (await openBundle(flags.bundle)).resolved : undefined));
+  const bundle = Promise.try(async () =>
+    isBundle ? (await openBundle(flags.bundle, { log })).resolved : undefined,
+  );
   const subject = { flags, env, home: abHome(env), bundle };
   const findings = await Promise.all(
     Object.entries(CHECKS).map(async ([name, check]) => ({
@@ -66,9 +69,9 @@ async function checkBundle({ bundle }: Subject): Promise<Finding> {
   const resolved = await bundle;
   if (!resolved) return ok("none in this folder");
   const errors = resolved.diagnostics.filter(isError).length;
-  if (errors === 0) return ok(resolved.source);
-  const hint = `Run: ab validate ${shellWord(resolved.source)}`;
-  throw new Failure("BUNDLE_INVALID", `${resolved.source} has ${counted(errors, "error")}`, { hint });
+  if (errors === 0) return ok(whereFrom(resolved));
+  const hint = `Run: ab validate ${shellWord(whereFrom(resolved))}`;
+  throw new Failure("BUNDLE_INVALID", `${whereFrom(resolved)} has ${counted(errors, "error")}`, { hint });
 }
 
 function checkKeys({ env }: Subject): Finding {

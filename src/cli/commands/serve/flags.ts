@@ -7,7 +7,7 @@ export const flags = {
   bundle: {
     type: "list",
     valueHint: "path",
-    description: "A bundle's folder or archive; the first is the default (., or none with --stdio)",
+    description: "A bundle's folder, archive or address; the first is the default (., or none with --stdio)",
   },
   ...SERVE_FLAGS,
   json: { type: "boolean", description: "Print {url, token} as one line once listening" },

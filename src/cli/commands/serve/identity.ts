@@ -1,7 +1,8 @@
 // Checks the flags that name an identity provider.
-import { isLoopback } from "../../../http/guards.ts";
+
 import { isRule, type OidcOptions } from "../../../serve/auth/admission.ts";
 import type { JwtOptions } from "../../../serve/auth/jwt.ts";
+import { isLoopback } from "../../../system/host-list.ts";
 import { usageError } from "../../flags.ts";
 import { operatorEnvironment } from "../../settings.ts";
 import type { ServeValues } from "./flags.ts";

@@ -1,9 +1,10 @@
 // Checks the flags that decide who can reach the server.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { isLoopback, parseHost } from "../../../http/guards.ts";
+import { parseHost } from "../../../http/guards.ts";
 import type { ServerOptions } from "../../../serve/server.ts";
 import { abHome } from "../../../system/environment.ts";
+import { isLoopback } from "../../../system/host-list.ts";
 import { newToken } from "../../../system/ids.ts";
 import { createPrivateFile } from "../../../system/private-files.ts";
 import { usageError } from "../../flags.ts";

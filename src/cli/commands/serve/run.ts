@@ -11,7 +11,7 @@ import { LONGEST_TIMER_MS } from "../../../system/waiting.ts";
 import { startTelemetry } from "../../../telemetry/telemetry.ts";
 import { describeError, Failure, isFailure } from "../../../wire/failure.ts";
 import type { Log } from "../../../wire/log.ts";
-import { requireBundle } from "../../bundle.ts";
+import { DEFAULT_BUNDLE, requireBundle } from "../../bundle.ts";
 import { askConsent } from "../../consent.ts";
 import { isTerminal, log as plainLog, print, tell } from "../../output.ts";
 import { closeRuntime, openRuntime } from "../../runtime.ts";
@@ -37,7 +37,8 @@ const timerMs = (seconds: number): number => Math.min(seconds * 1000, LONGEST_TI
 export async function runServe(flags: ServeValues): Promise<void> {
   const log = isTerminal(2) ? plainLog : jsonLog;
 
-  const paths = flags.bundle.length > 0 || flags.stdio ? flags.bundle : ["."];
+  const paths =
+    flags.bundle.length > 0 || (flags.stdio && DEFAULT_BUNDLE === ".") ? flags.bundle : [DEFAULT_BUNDLE];
   const options = flags.stdio ? undefined : serverOptions(flags);
   const sources: Source[] = [];
   for (const path of paths) sources.push({ path, opened: await requireBundle(path, { mode: flags.mode }) });
@@ -71,9 +72,8 @@ export async function runServe(flags: ServeValues): Promise<void> {
     bundles,
     sessions: { agents },
   } = service;
-  const stopping = stopRequested(() =>
-    bundles.reload((bundle) => askConsent(bundle, { trust: flags.trust, mustNotWait: true })),
-  );
+  bundles.consent = (bundle) => askConsent(bundle, { trust: flags.trust, mustNotWait: true });
+  const stopping = stopRequested(() => bundles.reload());
 
   try {
     await using chores = new AsyncDisposableStack();

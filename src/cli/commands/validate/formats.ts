@@ -1,6 +1,7 @@
 import { join, relative, sep } from "node:path";
 import { CODES, isError } from "../../../bundle/diagnostics/codes.ts";
 import { renderDiagnostic, sourceLines } from "../../../bundle/diagnostics/frame.ts";
+import { isAddress } from "../../../bundle/remote/shown.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
 import { VERSION } from "../../../system/self.ts";
 import type { Diagnostic } from "../../../wire/diagnostic.ts";
@@ -58,13 +59,13 @@ function summary({ ok, diagnostics, path, resolved }: Report): string {
   const parts = Object.entries(counts).flatMap(([noun, count]) => (count ? counted(count, noun) : []));
   const fault = errors > 0 ? "is not valid" : "fails --strict";
   const verdict = ok ? "is valid" : fault;
-  const name = printable(resolved?.manifest.id ?? resolved?.source ?? path).replaceAll("\n", " ");
+  const name = printable(resolved?.key ?? path).replaceAll("\n", " ");
   return `The bundle ${name} ${verdict}${parts.length > 0 ? ": " : ""}${parts.join(", ")}`;
 }
 
 /** CI services look for a file from the folder that the command runs in. */
 const fromHere = (path: string, file: string): string =>
-  relative(".", join(path, file)).replaceAll(sep, "/") || ".";
+  (isAddress(path) ? file : relative(".", join(path, file))).replaceAll(sep, "/") || ".";
 
 const withHint = ({ message, hint }: Diagnostic): string => (hint ? `${message}\n${hint}` : message);
 

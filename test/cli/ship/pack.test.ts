@@ -10,11 +10,11 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { packTar, unpackTar } from "modern-tar";
-import { listFiles } from "../../src/bundle/read/contents.ts";
-import { MADE_UP_TOKEN, skill } from "../bundle/support.ts";
-import { makeBundle, runAb, scratch, startAb, writeFiles } from "../support/ab.ts";
-import { describeWith } from "../support/programs.ts";
-import { connect } from "../support/socket.ts";
+import { listFiles } from "../../../src/bundle/read/contents.ts";
+import { MADE_UP_TOKEN, skill } from "../../bundle/support.ts";
+import { makeBundle, runAb, scratch, startAb, writeFiles } from "../../support/ab.ts";
+import { describeWith } from "../../support/programs.ts";
+import { connect } from "../../support/socket.ts";
 
 const LONG_NAME = `data/${"长".repeat(60)}.txt`;
 const FILES = {
@@ -156,7 +156,7 @@ describe("an archive as the bundle", () => {
     ["AGENTS.md is missing", replacing("AGENTS.md")],
     ["hooks/stop.ts was added", adding(entry("hooks/stop.ts"))],
     ["in it twice", adding(entry("AGENTS.md"))],
-    ["escapes", adding(entry("../../../escaped"))],
+    ["escapes", adding(entry("../../../../escaped"))],
     ["escapes", adding(entry(join(outside, "escaped")))],
     ["is a symlink", adding(entry("link", "", { type: "symlink", linkname: outside }))],
     ["no ab-pack.json", replacing("ab-pack.json")],

@@ -1,0 +1,10 @@
+// All that a command needs to know of addresses until it is given one.
+
+/** Whether a bundle is named by an address, as opposed to a path. */
+export const isAddress = (path: string): boolean => /^([a-z][a-z\d+.-]+:\/\/|git\+[^/]*:)/i.test(path);
+
+/** What a user named, without the parts of an address that may be a credential. It need not be well formed. */
+export function shownPath(path: string): string {
+  if (!isAddress(path)) return path;
+  return path.replace(/(?<=^git\+(?![^/]*:\/\/)|:\/\/).*@(?!sha256:)/is, "").replace(/\?[^#]*/, "?…");
+}
