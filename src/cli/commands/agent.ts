@@ -6,7 +6,7 @@ import { startTelemetry } from "../../telemetry/telemetry.ts";
 import { type Prompt, textContent } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";
 import { HOST_NAMES } from "../../wire/hooks.ts";
-import { requireBundle } from "../bundle.ts";
+import { DEFAULT_BUNDLE, requireBundle } from "../bundle.ts";
 import { command } from "../command.ts";
 import { askConsent, recordConsent } from "../consent.ts";
 import { strayArgument, usageError, type Values } from "../flags.ts";
@@ -65,7 +65,7 @@ export default command({
   description: "Chat with a bundle in the terminal, or run one prompt",
   flags,
   async run(given) {
-    const values = { ...given, bundle: given.bundle ?? "." };
+    const values = { ...given, bundle: given.bundle ?? DEFAULT_BUNDLE };
     const [stray] = values["host-args"];
     if (stray && !values.host) throw strayArgument(flags, stray);
     if (values.continue && values.resume) throw usageError("--continue and --resume cannot be used together");
@@ -80,7 +80,12 @@ export default command({
       );
     }
     const isGeneral =
-      isChat && !values.acp && !values.host && given.bundle === undefined && wantsGeneralAgent(".");
+      isChat &&
+      !values.acp &&
+      !values.host &&
+      given.bundle === undefined &&
+      DEFAULT_BUNDLE === "." &&
+      wantsGeneralAgent(".");
     if (isGeneral) {
       const env = operatorEnvironment(values["env-file"]);
       values.model ||= modelForKey(env);

@@ -7,6 +7,7 @@ import { bundleEnvironment } from "../../system/environment.ts";
 import { Failure } from "../../wire/failure.ts";
 import { bundlePath, DIR_FLAGS, requireBundle } from "../bundle.ts";
 import { command } from "../command.ts";
+import { askConsent, TRUST_FLAG } from "../consent.ts";
 
 const TESTS = new Bun.Glob(
   `{${BUNDLE_FILES.TOOLS_DIR},${BUNDLE_FILES.HOOKS_DIR}}/**/*.{test,spec}.{ts,mts,js,mjs}`,
@@ -17,10 +18,13 @@ export default command({
   description: "Run the unit tests in a bundle's tools/ and hooks/",
   flags: {
     ...DIR_FLAGS,
+    ...TRUST_FLAG,
     filter: { type: "string", valueHint: "pattern", description: "Only the tests whose names match" },
   },
   async run(flags) {
-    const { root } = (await requireBundle(bundlePath(flags))).resolved;
+    const { resolved } = await requireBundle(bundlePath(flags));
+    if (resolved.origin) await askConsent(resolved, { trust: flags.trust });
+    const { root } = resolved;
     const files = [...TESTS.scanSync(root)].filter((file) => !/[\\/]node_modules[\\/]/.test(file)).sort();
     if (files.length === 0) {
       const hint = "The tests of tools/count.ts go in tools/count.test.ts.";

@@ -110,6 +110,7 @@ describeWith("docker-registry", "a bundle with an npm dependency", () => {
     };
     const chat = spawnAb([], { binary, env: { ...env, TERM: "xterm-256color" }, terminal: { data } });
     await until(() => text.includes("───"));
+    expect(text).toContain("test-agent");
     chat.terminal.write("\x04");
     expect(await chat.exited).toBe(0);
 

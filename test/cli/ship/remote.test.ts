@@ -183,6 +183,7 @@ describe("an archive on the web", () => {
     const run = async (args) => Object.values(await runAb(args, { env })).join();
     expect(await run(prompt(address))).toContain(`Pass --trust, or pin it: ${address}${pin}`);
     expect(await run(["validate", "--probe", address])).toContain("Pass --trust");
+    expect(await run(["test", address])).toContain("Pass --trust");
     expect(await run(prompt(address + pin))).toContain("It ran.");
     expect(await run(prompt(`${server.url}b.tgz${pin}`))).toContain(`"test-agent", which ${address} holds`);
     expect(await run([...prompt(`${server.url}b.tgz`), "--trust"])).toContain("It ran.");
@@ -260,6 +261,17 @@ describeWith("git", "a git repository", () => {
     symlinkSync(join(HOME, ".gitconfig"), join(root, "agents/a/USER.md"));
     await commit(root, {});
     expect(await refusal(at(""))).toEqual(refused(/USER.md is a symlink that leaves the bundle/));
+  });
+
+  test("may hold a Claude Code plugin", async () => {
+    const root = scratch();
+    const pin = await commit(root, {
+      "plugins/a/.claude-plugin/plugin.json": { name: "greeter" },
+      "plugins/a/commands/hi.md": "Say hi.",
+    });
+    const address = `git+file://${root}#${pin}::plugins/a`;
+    expect(await inspect(address)).toMatchObject({ key: "greeter", commands: [{ name: "hi" }] });
+    expect((await runAb(prompt(address))).stdout).toContain("It ran.");
   });
 
   test("takes a login from its URL without storing it, and works once the server is gone", async () => {
