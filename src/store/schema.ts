@@ -203,8 +203,9 @@ const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
     sql`CREATE INDEX ab_runs_open ON ab_runs (bundle, owner, lane, serial) WHERE ended_at IS NULL`,
     // Whatever two processes have seen, they cannot both start a run in one lane.
     sql`CREATE UNIQUE INDEX ab_runs_started ON ab_runs (bundle, owner, lane) WHERE ended_at IS NULL AND status <> 'queued'`,
-    sql`CREATE INDEX ab_runs_by_lane ON ab_runs (lane, serial)`,
-    sql`CREATE INDEX ab_runs_recent ON ab_runs (bundle, serial)`,
+    sql`CREATE INDEX ab_runs_by_lane ON ab_runs (lane, bundle, owner, serial)`,
+    sql`CREATE INDEX ab_runs_recent ON ab_runs (bundle, created_at, serial)`,
+    sql`CREATE INDEX ab_runs_waiting ON ab_runs (bundle, serial) WHERE ended_at IS NULL AND status = 'waiting'`,
     sql`CREATE INDEX ab_runs_by_session ON ab_runs (session)`,
     sql`CREATE TABLE ab_schedules (
       bundle text NOT NULL,

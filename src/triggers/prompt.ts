@@ -8,9 +8,9 @@ const PAYLOAD_NOTE =
 /** The same JSON with no `<` in it, so that nothing in it can close or open a tag. */
 export const inert = (json: string): string => json.replaceAll("<", "\\u003c");
 
-export function parsePayload(text: string): unknown {
+export function parsePayload(text: string, reviver?: Parameters<JSON["parse"]>[1]): unknown {
   try {
-    return JSON.parse(text);
+    return JSON.parse(text, reviver);
   } catch {
     return undefined;
   }

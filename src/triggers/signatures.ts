@@ -29,8 +29,11 @@ export const SENDERS: Record<Webhook["verify"], Sender> = {
       return sha256(body);
     },
     unwrap: (body) => (body.startsWith("payload=") ? (new URLSearchParams(body).get("payload") ?? "") : body),
-    eventOf: (headers, { action }) =>
-      `${headers.get("x-github-event") ?? ""}${typeof action === "string" ? `.${action}` : ""}`,
+    eventOf(headers, { action }) {
+      // With a dot in it, the header could stand in for the action, which is signed.
+      const event = /^\w+$/.exec(headers.get("x-github-event") ?? "")?.[0];
+      return event && typeof action === "string" ? `${event}.${action}` : event;
+    },
   },
 
   standard: {

@@ -98,14 +98,14 @@ function isWanted({ events, verify }: Webhook, event: string): boolean {
 
 /** Nothing if the payload lacks one of the fields: such deliveries must not all meet in one conversation. */
 function conversationOf({ conversation }: Webhook, payload: string): string | undefined {
-  const root =
-    conversation.length > 0 && parsePayload(payload) !== undefined && JSON.parse(payload, numbersAsWritten);
+  if (conversation.length === 0) return undefined;
+  const root = parsePayload(payload, numbersAsWritten);
   const values = conversation.map((path) =>
     path
       .split(".")
-      .reduce((value, key) => (Object.hasOwn(Object(value), key) ? value[key] : undefined), root),
+      .reduce((value, key) => (typeof value === "object" ? Object(value)[key] : undefined), root),
   );
-  const isNamed = root && values.every((value) => typeof value === "string" && value !== "");
+  const isNamed = values.every((value) => typeof value === "string" && value !== "");
   return isNamed ? sha256(JSON.stringify(values)) : undefined;
 }
 

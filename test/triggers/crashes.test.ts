@@ -100,8 +100,30 @@ test("downtime runs one missed tick, a new schedule none, and old runs go with t
   await second.stop("SIGKILL");
 });
 
-describeWith("initdb", "two replicas", () => {
-  test("under kill -9, each of 200 ticks starts at most one run, and each of 200 deliveries exactly one", async () => {
+describeWith("initdb", "on PostgreSQL", () => {
+  test("a run outlasts a crash of the database", async () => {
+    const postgres = await startPostgres();
+    await using cleanUp = new AsyncDisposableStack();
+    cleanUp.defer(() => postgres.remove());
+    const held = Promise.withResolvers();
+    const reply = (request) =>
+      request.last.role === "tool" ? { text: "Done", hold: held.promise } : noting(request);
+    const setup = deploy(reply, HOOK, ["--store", await postgres.createDatabase()]);
+    const server = await setup.start();
+    cleanUp.defer(() => server.stop("SIGKILL"));
+    const { run } = await post(server, "/webhooks/hook", { line: "once" });
+    await until(() => setup.model.requests.length === 2);
+    await postgres.stop("SIGQUIT");
+    held.resolve();
+    expect(await post(server, "/webhooks/hook", { line: "refused" })).toMatchObject({ code: 503 });
+    await until(() => server.stderr().includes("held up"));
+    await postgres.start();
+    await until(() => server.stderr().includes("has ended"));
+    expect(await (await operatorOf(server)).ended(run)).toMatchObject({ status: "answered" });
+    expect(setup.notes()).toEqual(["once"]);
+  });
+
+  test("with two replicas under kill -9, each of 200 ticks starts at most one run, and each of 200 deliveries exactly one", async () => {
     const postgres = await startPostgres();
     await using cleanUp = new AsyncDisposableStack();
     cleanUp.defer(() => postgres.remove());

@@ -82,6 +82,7 @@ test("GitHub: a form is unwrapped, and an ignored body cannot return as another 
   const body = '{"action":"opened","pull_request":{}}';
   expect(await fromGitHub(body, "pull_request")).toEqual({ code: 200, status: "ignored" });
   expect(await fromGitHub(body, "issues")).toEqual({ code: 200, status: "ignored" });
+  expect(await fromGitHub('{"action":"edited"}', "issues.opened")).toEqual({ code: 200, status: "ignored" });
   expect(await fromGitHub('{"action":"closed"}', "issues")).toEqual({ code: 200, status: "ignored" });
 });
 
@@ -162,6 +163,20 @@ test("one conversation's deliveries run in order, while others pass them", async
     role === "assistant" ? text : [],
   );
   expect(said).toEqual(["one", "two"]);
+});
+
+test("deliveries that lack the field have a conversation each", async () => {
+  const bodies = [
+    "{}",
+    "{}",
+    '{"ticket":null}',
+    '{"ticket":{"id":{}}}',
+    `${"[".repeat(1e5)}${"]".repeat(1e5)}`,
+  ];
+  const runs = await Promise.all(
+    bodies.map(async (body) => world.operator.ended((await send("thread", body)).run)),
+  );
+  expect(new Set(runs.map(({ sessionId }) => sessionId)).size).toBe(bodies.length);
 });
 
 test("answers and failures are posted, with a retry, and a refusal is recorded without the address", async () => {

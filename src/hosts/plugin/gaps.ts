@@ -73,7 +73,10 @@ const commands: Gap = ({ commands }, { target }) =>
   commands.length > 0 &&
   `Commands become skills that only the user starts, and ${hostOf(target)?.title ?? "the client"} fills in what it can of their placeholders.`;
 
-export const COMMON_GAPS = [policy, sandbox, hostList, models, settings, commandHooks, commands];
+const triggers: Gap = (bundle) =>
+  bundle.triggers.length > 0 && "Schedules and webhooks do not fire: only `ab serve` runs them.";
+
+export const COMMON_GAPS = [policy, sandbox, hostList, models, settings, commandHooks, commands, triggers];
 
 export const noSubagents: Gap = (bundle) =>
   bundle.subagents.length > 0 && "Subagents are left out: this kind of plugin cannot define them.";

@@ -59,10 +59,9 @@ export function runStore(driver: Driver): RunStore {
     async ready(bundle) {
       // Rows can be committed out of order, so one that has started holds up an earlier one too.
       const heads = await read<OpenRun>(sql`
-        SELECT ${OPEN_COLUMNS} FROM ab_runs AS run
-        WHERE bundle = ${bundle} AND ended_at IS NULL AND (status <> 'queued' OR NOT EXISTS (
-          SELECT 1 FROM ab_runs WHERE bundle = run.bundle AND owner = run.owner AND lane = run.lane
-            AND ended_at IS NULL AND (serial < run.serial OR status <> 'queued')))
+        SELECT ${OPEN_COLUMNS} FROM ab_runs WHERE serial IN (
+          SELECT coalesce(min(serial) FILTER (WHERE status <> 'queued'), min(serial)) FROM ab_runs
+          WHERE bundle = ${bundle} AND ended_at IS NULL GROUP BY owner, lane)
         ORDER BY serial`);
       const others = new Set<string | undefined>();
       for (const holder of new Set(heads.flatMap(({ holder }) => holder ?? []))) {
@@ -108,12 +107,12 @@ export function runStore(driver: Driver): RunStore {
       if (id !== undefined) conditions.push(sql`id = ${id}`);
       if (bundle !== undefined) conditions.push(sql`bundle = ${bundle}`);
       if (trigger !== undefined) conditions.push(sql`owner = ${triggerUser(trigger)}`);
-      const select = (condition: Sql): Promise<Run[]> =>
-        read(sql`
-          SELECT ${COLUMNS}, session AS "sessionId" FROM ab_runs
-          WHERE ${joinSql([...conditions, condition], " AND ")} ORDER BY serial DESC ${limitTo(limit)}`);
-      const waiting = await select(sql`ended_at IS NULL AND status = 'waiting'`);
-      const rest = (await select(sql`TRUE`)).filter((run) => !waiting.some((each) => each.id === run.id));
+      const matching = sql`SELECT ${COLUMNS}, session AS "sessionId" FROM ab_runs WHERE ${joinSql(conditions, " AND ")}`;
+      const waiting = await read(
+        sql`${matching} AND ended_at IS NULL AND status = 'waiting' ORDER BY serial DESC ${limitTo(limit)}`,
+      );
+      const recent = await read(sql`${matching} ORDER BY created_at DESC, serial DESC ${limitTo(limit)}`);
+      const rest = recent.filter((run) => !waiting.some((each) => each.id === run.id));
       return [...waiting, ...rest].slice(0, limit);
     },
 
@@ -121,7 +120,8 @@ export function runStore(driver: Driver): RunStore {
       read(sql`
         SELECT ${COLUMNS}, CASE WHEN NOT EXISTS (
           SELECT 1 FROM ab_runs WHERE session = run.session AND serial > run.serial) THEN session END AS "sessionId"
-        FROM ab_runs AS run WHERE bundle = ${bundle} AND created_at < ${time} ORDER BY serial ${limitTo(limit)}`),
+        FROM ab_runs AS run WHERE bundle = ${bundle} AND created_at < ${time}
+        ORDER BY created_at, serial ${limitTo(limit)}`),
 
     async delete(id) {
       await driver.query(sql`DELETE FROM ab_runs WHERE id = ${id}`, { durable: false });
