@@ -101,7 +101,13 @@ describeWith("bwrap", "a full disk", () => {
   describe("under SQLite", () => {
     test("gives a clear error, then recovery", async () => {
       await using disk = await onSmallDisk(2);
-      await fillAndRecover(disk.server, disk.fill, disk.free);
+      // Asking makes the store empty its log, and that room is taken too.
+      async function fill() {
+        await disk.fill();
+        await readiness(disk.server);
+        await disk.fill();
+      }
+      await fillAndRecover(disk.server, fill, disk.free);
     });
 
     test("has room again after a delete", async () => {
@@ -155,7 +161,13 @@ describeWith("bwrap", "a full disk", () => {
 
     test("gives a clear error, then recovery", async () => {
       await using disk = await onSmallTablespace();
-      await fillAndRecover(disk.server, disk.fill, disk.free);
+      // Asking makes the store empty its log, and that room is taken too.
+      async function fill() {
+        await disk.fill();
+        await readiness(disk.server);
+        await disk.fill();
+      }
+      await fillAndRecover(disk.server, fill, disk.free);
     });
 
     test("has room again after a delete", async () => {
