@@ -2,7 +2,7 @@
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Owner } from "../sandbox/types.ts";
 import type { Memory, MemoryStore, Viewer } from "../store/types.ts";
-import { describeMemory } from "../tools/builtin/memory.ts";
+import { describeMemory, memoryViewer } from "../tools/builtin/memory.ts";
 import type { Log } from "../wire/log.ts";
 import { clip } from "../wire/text.ts";
 
@@ -39,7 +39,7 @@ export function memorySection({ memories, hasMore }: Shown, heading = "What you 
 export function promptMemories(bundle: ResolvedBundle, store: MemoryStore, log: Log): PromptMemories {
   const seeded = new Set<string>();
   let hasWarned = false;
-  const viewerOf = ({ user, sessionId }: Owner): Viewer => ({ bundle: bundle.key, user, sessionId });
+  const viewerOf = (owner: Owner): Viewer => memoryViewer(bundle.key, owner);
 
   async function seed(viewer: Viewer): Promise<void> {
     const { outdated } = await store.seed(viewer, bundle.memorySeed);
@@ -52,8 +52,9 @@ export function promptMemories(bundle: ResolvedBundle, store: MemoryStore, log: 
   }
 
   async function choose(owner: Owner): Promise<Shown> {
-    if (bundle.memorySeed.length > 0 && !seeded.has(owner.user)) await seed(viewerOf(owner));
-    const listed = await store.list(viewerOf(owner), MAX_MEMORIES + 1);
+    const viewer = viewerOf(owner);
+    if (bundle.memorySeed.length > 0 && !seeded.has(viewer.user)) await seed(viewer);
+    const listed = await store.list(viewer, MAX_MEMORIES + 1);
     const shown: Shown = { memories: [], hasMore: listed.length > MAX_MEMORIES };
     let room = MEMORY_BUDGET;
     for (const memory of listed.slice(0, MAX_MEMORIES)) {

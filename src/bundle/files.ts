@@ -18,6 +18,7 @@ export const BUNDLE_FILES = Object.freeze({
   COMMANDS_DIR: "commands",
   SCHEDULES_DIR: "schedules",
   WEBHOOKS_DIR: "webhooks",
+  CHANNELS_DIR: "channels",
   KNOWLEDGE_DIR: "knowledge",
 } as const);
 

@@ -4,7 +4,7 @@ import { sha256 } from "../system/ids.ts";
 import { hasWholeNetwork } from "./network.ts";
 import { userCommands } from "./parts/commands.ts";
 import { shownDestination, withoutSecrets } from "./secrets.ts";
-import type { CommandHook, Destination, McpServer, ResolvedBundle, Trigger } from "./types.ts";
+import type { ChannelFile, CommandHook, Destination, McpServer, ResolvedBundle, Trigger } from "./types.ts";
 import { serverVariables, variablesIn } from "./variables.ts";
 
 export interface Capability {
@@ -35,6 +35,7 @@ export function footprint(bundle: ResolvedBundle): Capability[] {
     ...bundle.commandHooks.map(hookCapability),
     ...mcpServers.flatMap(variableCapabilities),
     ...bundle.triggers.flatMap(triggerCapabilities),
+    ...bundle.channels.flatMap(channelCapabilities),
     ...outwardLinks.map(({ file, target }) => capability("reads", `${target}, through the symlink ${file}`)),
     ...grants.map((grant) => capability("allows", grant)),
   ];
@@ -101,6 +102,22 @@ function triggerCapabilities(trigger: Trigger): Capability[] {
     ...(deliver ? [capability("reaches", place(shownDestination(deliver)), place(deliver))] : []),
     ...[...variables].map((name) => capability("reads", `$${name} (${file})`)),
     ...approvers.map((id) => capability("allows", `${quote(id)} to approve the calls of ${file}`)),
+  ];
+}
+
+function channelCapabilities({ file, platform, allow, settings }: ChannelFile): Capability[] {
+  const { apiUrl = "" } = settings;
+  const variables = new Set(
+    Object.values(settings)
+      .flatMap(variablesIn)
+      .map(({ name }) => name),
+  );
+  return [
+    capability("reaches", `${quote(withoutSecrets(apiUrl))} (${file})`, `${apiUrl} ${file}`),
+    ...[...variables].map((name) => capability("reads", `$${name} (${file})`)),
+    ...["members", ...allow].map((who) =>
+      capability("allows", `${who} to use the agent in ${platform} (${file})`),
+    ),
   ];
 }
 

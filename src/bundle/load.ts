@@ -55,6 +55,9 @@ async function readAsBundle(reader: Reader): Promise<Bundle> {
     commands: readCommands(reader),
     subagents: readSubagents(reader, toolNames),
     triggers: hasTriggers ? (await import("./parts/triggers.ts")).readTriggers(reader, toolNames) : [],
+    channels: reader.has(BUNDLE_FILES.CHANNELS_DIR)
+      ? (await import("./parts/channels.ts")).readChannels(reader)
+      : [],
     hasKnowledge: reader.find(BUNDLE_FILES.KNOWLEDGE_DIR, "folder") !== undefined,
     outwardLinks: reader.outwardLinks,
     diagnostics: reader.diagnostics,

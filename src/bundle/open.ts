@@ -3,7 +3,7 @@ import type { Log } from "../wire/log.ts";
 import { loadBundle } from "./load.ts";
 import { isAddress } from "./remote/shown.ts";
 import { type ResolveOptions, resolveBundle } from "./resolve.ts";
-import { shownDestination, withoutSecrets, withoutTokens } from "./secrets.ts";
+import { shownChannel, shownDestination, withoutSecrets, withoutTokens } from "./secrets.ts";
 import type { Bundle, ResolvedBundle } from "./types.ts";
 
 export interface OpenedBundle {
@@ -41,8 +41,9 @@ export function redactBundle({ bundle, resolved }: OpenedBundle): OpenedBundle {
     ...each,
     deliver: each.deliver && shownDestination(each.deliver),
   }));
+  const channels = bundle.channels.map(shownChannel);
   return withoutTokens({
-    bundle: { ...bundle, triggers, mcpConfig: withoutSecrets(bundle.mcpConfig) },
-    resolved: { ...resolved, triggers, mcpServers: withoutSecrets(resolved.mcpServers) },
+    bundle: { ...bundle, triggers, channels, mcpConfig: withoutSecrets(bundle.mcpConfig) },
+    resolved: { ...resolved, triggers, channels, mcpServers: withoutSecrets(resolved.mcpServers) },
   });
 }

@@ -45,6 +45,7 @@ export function resolveBundle(bundle: Bundle, options: ResolveOptions = {}): Res
     ...(bundle.plugin && { plugin: bundle.plugin }),
     subagents,
     triggers: bundle.triggers,
+    channels: bundle.channels,
     hasKnowledge: bundle.hasKnowledge,
     policies: {
       approval: bundle.approvalPolicy ?? {

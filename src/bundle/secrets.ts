@@ -1,5 +1,5 @@
 // Finds credentials that are written into a bundle instead of being named by a variable.
-import type { Destination } from "./types.ts";
+import type { ChannelFile, Destination } from "./types.ts";
 
 export interface Span {
   start: number;
@@ -101,3 +101,12 @@ const SECRET_PATH =
 
 export const shownDestination = (to: Destination): Destination =>
   "url" in to ? { url: withoutSecrets(to.url).replace(SECRET_PATH, "****") } : to;
+
+/** All its settings but the address are credentials, so only a bare variable is shown. */
+export function shownChannel(channel: ChannelFile): ChannelFile {
+  const shown = Object.entries(channel.settings).map(([key, text]) => [
+    key,
+    key === "apiUrl" || /^\$\{\w+\}$/.test(text) ? withoutSecrets(text) : "****",
+  ]);
+  return { ...channel, settings: Object.fromEntries(shown) };
+}

@@ -177,6 +177,21 @@ export interface Webhook extends TriggerBase {
 
 export type Trigger = Schedule | Webhook;
 
+export type PlatformName = "slack";
+
+/** Those in a chat workspace who are not its members. */
+export type Standing = "guests" | "outsiders" | "bots";
+
+export interface ChannelFile {
+  name: string;
+  file: string;
+  platform: PlatformName;
+  /** Who is answered besides members. */
+  allow: Standing[];
+  /** Its credentials and `apiUrl`. Variables stand as written. */
+  settings: Record<string, string>;
+}
+
 export interface MemorySeed {
   heading: string;
   content: string;
@@ -218,6 +233,7 @@ export interface Bundle {
   plugin?: string;
   subagents: Subagent[];
   triggers: Trigger[];
+  channels: ChannelFile[];
   hasKnowledge: boolean;
   outwardLinks: OutwardLink[];
   /** Those that hold in every mode. The resolved bundle has these and the rest. */
@@ -252,6 +268,7 @@ export interface ResolvedBundle {
   plugin?: string;
   subagents: Subagent[];
   triggers: Trigger[];
+  channels: ChannelFile[];
   hasKnowledge: boolean;
   policies: { approval: ApprovalPolicy; sandbox: SandboxPolicy };
   outwardLinks: OutwardLink[];

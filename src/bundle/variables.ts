@@ -1,8 +1,8 @@
-// The variables that a bundle asks for: those of the manifest's `env`, and the `${…}` of mcp.json,
-// which stand as written until a server connects.
+// The variables that a bundle asks for: those of the manifest's `env`, and the `${…}` of mcp.json and
+// channels/, which stand as written until a server or a channel connects.
 import type { Environment } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
-import type { McpServer } from "./types.ts";
+import type { ChannelFile, McpServer } from "./types.ts";
 
 export interface Variable {
   /** As written, with its braces. */
@@ -175,6 +175,26 @@ export function expandServer<S extends McpServer>(
 
   const expand = (text: string): string => replaceVariables(text, lookUp);
   return { server: mapServerTexts(server, expand), secrets: [...secrets] };
+}
+
+/** The channel's settings, and the variables that they took, for callers to mask. Throws `CHANNEL_VARIABLE`. */
+export function expandChannel(
+  channel: ChannelFile,
+  source: VariableSource,
+): { settings: Record<string, string>; values: [name: string, value: string][] } {
+  const values: [string, string][] = [];
+  const refuse: Refuse = (problem, hint) => {
+    throw new Failure("CHANNEL_VARIABLE", `the channel needs ${problem}`, { hint });
+  };
+  const expand = (text: string): string =>
+    replaceVariables(text, ({ name, fallback }) => {
+      if (!lookUpIn(source.env, name) && fallback !== undefined) return expand(fallback);
+      const value = readVariable(name, source, "the channel", refuse).trim();
+      values.push([name, value]);
+      return value;
+    });
+  const settings = Object.entries(channel.settings).map(([key, text]) => [key, expand(text)]);
+  return { settings: Object.fromEntries(settings), values };
 }
 
 export const INPUT_HINT = "use a variable from the environment instead, such as ${API_TOKEN}";

@@ -97,7 +97,7 @@ export async function elicit(
 ): Promise<ElicitResult> {
   const link = params.mode === "url" ? `\nOpen this address yourself, then confirm: ${params.url}` : "";
   const question = `The MCP server "${server}" asks: ${params.message}${link}`;
-  const answer = await ask({ questionType: "confirm", question });
+  const answer = await ask({ questionType: "confirm", question, ...(link && { isPersonal: true }) });
   if (answer === undefined) return { action: "cancel" };
   if (!approves(answer)) return { action: "decline" };
   return params.mode === "url" ? { action: "accept" } : fillForm(server, params, ask);

@@ -6,7 +6,7 @@ import type {
   ResultTypeMap,
   Tool,
 } from "@modelcontextprotocol/client";
-import type { Answer, Progress, Question } from "../wire/events.ts";
+import type { Answer, Progress, ToolQuestion } from "../wire/events.ts";
 import type { TraceContext } from "../wire/trace.ts";
 
 /** Whom a server is started for. */
@@ -23,7 +23,7 @@ export interface Caller {
   signal?: AbortSignal;
   trace?: TraceContext;
   progress?(progress: Progress): void;
-  ask?(question: Pick<Question, "questionType" | "question">): Promise<Answer | undefined>;
+  ask?(question: ToolQuestion): Promise<Answer | undefined>;
 }
 
 /** What passes on a connection, with the values of variables masked. */

@@ -9,6 +9,7 @@ import type { Environment } from "../system/environment.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
 import { Failure } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
+import { isPublic } from "../wire/users.ts";
 import { hooksFolder, planLayouts } from "./layout.ts";
 import type { Terms } from "./limits/account.ts";
 import { type Ceilings, limitsOf, MIB } from "./limits/values.ts";
@@ -122,7 +123,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
   sweeper?.unref();
 
   function open({ user, sessionId }: Owner, { throwaway = false } = {}): Workspace {
-    const isShared = policy.scope === "assistant" && !throwaway;
+    const isShared = policy.scope === "assistant" && !throwaway && !isPublic(sessionId);
     const root = (!throwaway && project) || (isShared ? folders.root(user) : folders.root(user, sessionId));
     const conversation = folders.conversation(user, sessionId);
 

@@ -113,7 +113,10 @@ export function serveRoutes(
   const forSenders: RouteGroup = {
     authenticate: anyone,
     errorBody,
-    routes: forEachAgent({ "/webhooks/:name": { POST: (incoming) => service.triggers.receive(incoming) } }),
+    routes: forEachAgent({
+      "/webhooks/:name": { POST: (incoming) => service.triggers.receive(incoming) },
+      "/channels/:name": { POST: (incoming) => service.triggers.receiveInChannel(incoming) },
+    }),
   };
   const forBrowsers: RouteGroup = {
     guard,

@@ -5,7 +5,7 @@ import { vetImage } from "../tools/images.ts";
 
 import type { Attachment, ImagePart } from "../wire/content.ts";
 import { Failure } from "../wire/failure.ts";
-import type { Source } from "../wire/files.ts";
+import { fileName, type Source } from "../wire/files.ts";
 
 export interface Identity {
   id: string;
@@ -36,9 +36,6 @@ export function decodeBase64(text: string): Uint8Array | undefined {
     return undefined;
   }
 }
-
-/** A client's folders mean nothing here. */
-export const fileName = (given = ""): string => given.split(/[/\\]/).at(-1) || "file";
 
 /** A file that a client has sent within its message. */
 export function attachmentOf(name: string | undefined, source: Source): Attachment {

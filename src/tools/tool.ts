@@ -1,6 +1,6 @@
 import type { Owner, Workspace } from "../sandbox/types.ts";
 import type { Message, ToolResult, ToolSpec } from "../wire/content.ts";
-import type { Answer, AskSecret, FileChange, Progress, Question, Risk } from "../wire/events.ts";
+import type { Answer, AskSecret, FileChange, Progress, Risk, ToolQuestion } from "../wire/events.ts";
 import type { SentFile } from "../wire/files.ts";
 import type { TraceContext } from "../wire/trace.ts";
 
@@ -13,7 +13,7 @@ export interface ToolContext extends Owner {
   /** Tells the user of a file that is ready to download. Absent outside a conversation. */
   onSent?(file: SentFile, location: string): void;
   /** Asks whoever runs the root session. Undefined when nobody can or does answer. */
-  ask(question: Pick<Question, "questionType" | "question">): Promise<Answer | undefined>;
+  ask(question: ToolQuestion): Promise<Answer | undefined>;
   /** Absent unless the user alone sees the turn, in a client that can take a secret. */
   askSecret?: AskSecret;
   /** Gives a subagent's answer. Absent outside a conversation. */

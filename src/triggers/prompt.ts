@@ -27,7 +27,8 @@ export function promptWithPayload({ prompt }: Trigger, payload: string, event?: 
 export const promptOf = (trigger: Trigger, payload = "{}"): string =>
   trigger.kind === "webhook" ? promptWithPayload(trigger, payload) : trigger.prompt;
 
-export const optionsOf = ({ kind, tools }: Trigger): TurnOptions => ({
+export const optionsOf = ({ kind, tools, deliver }: Trigger): TurnOptions => ({
   tools,
+  audience: deliver && "channel" in deliver ? "public" : undefined,
   writesNoMemory: kind === "webhook" || undefined,
 });

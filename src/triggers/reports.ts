@@ -2,7 +2,7 @@
 
 import type { Trigger } from "../bundle/types.ts";
 import { pause } from "../system/waiting.ts";
-import type { Question } from "../wire/events.ts";
+import type { Answer, Question } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import type { SentFile } from "../wire/files.ts";
 import type { Run } from "../wire/runs.ts";
@@ -13,7 +13,7 @@ export type News =
   | { type: "failure"; error: string }
   | { type: "question"; question: Question }
   /** It was answered, here or elsewhere, or it timed out. */
-  | { type: "question.closed"; questionId: string };
+  | { type: "question.closed"; questionId: string; answer?: Answer };
 
 /** After a crash the same report may come again, with the same `id`. */
 export type Report = News & { id: string; run: Run; trigger: Trigger };

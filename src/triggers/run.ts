@@ -164,7 +164,7 @@ async function follow(run: TakenRun, owner: Owner, setup: RunSetup): Promise<Tur
     }
     if (event.type === "question.closed" && event.questionId === asked) {
       await runs.note(run.id, "running");
-      const news: News = { type: "question.closed", questionId: asked };
+      const news: News = { type: "question.closed", questionId: asked, answer: event.answer };
       await report({ ...shown(run), status: "running" }, `${asked}-closed`, news, setup);
     }
   }

@@ -2,7 +2,18 @@
 
 /** How a request reached `ab`. */
 export type Protocol =
-  "terminal" | "socket" | "openai" | "mcp" | "a2a" | "acp" | "ag-ui" | "http" | "dev" | "eval" | "trigger";
+  | "terminal"
+  | "socket"
+  | "openai"
+  | "mcp"
+  | "a2a"
+  | "acp"
+  | "ag-ui"
+  | "http"
+  | "dev"
+  | "eval"
+  | "trigger"
+  | "channel";
 
 export type Decider = "user" | "rule" | "hook" | "policy" | "timeout" | "operator";
 

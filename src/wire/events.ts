@@ -42,6 +42,9 @@ export interface Question {
   link?: string;
 }
 
+/** What a tool asks. A personal one, such as a server's link, is not asked where others would read it. */
+export type ToolQuestion = Pick<Question, "questionType" | "question"> & { isPersonal?: boolean };
+
 /** Undefined if the user declines or does not answer. `signal` withdraws the question. */
 export type AskSecret = (
   question: Pick<Question, "question" | "link">,

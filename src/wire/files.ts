@@ -31,6 +31,9 @@ export const sourceOf = (bytes: Uint8Array): Source => ({ size: bytes.length, ch
 
 export const nameOf = ({ path }: Pick<FileInfo, "path">): string => path.slice(path.lastIndexOf("/") + 1);
 
+/** A client's folders mean nothing here. */
+export const fileName = (given = ""): string => given.split(/[/\\]/).at(-1) || "file";
+
 /** Where a file can be downloaded, relative to the server's address. */
 export function downloadPath(sessionId: string, { path, id }: FileInfo & { id?: string }): string {
   return `sessions/${sessionId}/files/${path.split("/").map(encodeURIComponent).join("/")}${id ? `?id=${id}` : ""}`;

@@ -37,6 +37,12 @@ export function printable(text: string): string {
     });
 }
 
+/** Writes out the characters that cannot be seen, such as `\u{200b}`. */
+export function spellInvisible(line: string): string {
+  const spell = (character: string): string => `\\u{${character.codePointAt(0)?.toString(16)}}`;
+  return line.replace(/[\p{Cf}\p{Default_Ignorable_Code_Point}\u0080-\u009f]|[^\P{Z} ]/gu, spell);
+}
+
 /** One word for a POSIX shell, quoted only if it has to be. */
 export const shellWord = (text: string): string =>
   /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

@@ -18,3 +18,9 @@ export interface Tenant {
   bundle: string;
   user: string;
 }
+
+/** Starts the id of a session whose answers others read. Being in the id, it is known wherever the session is. */
+export const PUBLIC_SESSION = "pub";
+
+/** Such a session has none of its user's memories, and never the workspace that their other sessions share. */
+export const isPublic = (sessionId: string): boolean => sessionId.startsWith(`${PUBLIC_SESSION}_`);

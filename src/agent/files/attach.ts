@@ -55,7 +55,7 @@ async function land(turn: AttachingTurn, attachment: Attachment, taken: Set<stri
 }
 
 /** A second `a.csv` in one message is `a-2.csv`. */
-function freeName(path: string, taken: Set<string>): string {
+export function freeName(path: string, taken: Set<string>): string {
   const extension = extname(path);
   const stem = path.slice(0, path.length - extension.length);
   let name = path;

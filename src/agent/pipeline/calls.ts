@@ -117,6 +117,7 @@ function dispatch(
   const { callId } = call;
   // A question that the tool asks must not outlive its call.
   const ended = new AbortController();
+  const common = gateOf(turn);
   const context: ToolContext = {
     ...turn.owner,
     callId,
@@ -125,14 +126,17 @@ function dispatch(
     trace: turn.span.trace,
     progress: (progress) => turn.emit({ ...progress, type: "tool.call.progress", callId }),
     onSent: (file, location) => turn.emit({ type: "file.sent", callId, file, location }),
-    ask: (question) => ask(turn, question, AbortSignal.any([turn.signal, ended.signal])),
+    ask: async ({ isPersonal, ...question }) =>
+      isPersonal && common.isPublic
+        ? undefined
+        : ask(turn, question, AbortSignal.any([turn.signal, ended.signal])),
     askSecret: secretAsker(turn, ended.signal),
     delegate: (subagent, prompt) => loop(subagentContext(turn, callId, subagent, prompt)),
     conversation: () => (turn.agent.models.choose().isBlind ? undefined : turn.conversation.messages),
   };
   let endCheckpoint: (() => Promise<void>) | undefined;
   const gate: Gate = {
-    ...gateOf(turn),
+    ...common,
     async admit({ change, args, subjects, by, writes: files }) {
       // A "no" to an approval from before a restart holds, even if today's policy would not have asked.
       if (turn.conversation.openCalls.get(callId)?.refused) return "user";

@@ -1,6 +1,6 @@
 // Text as terminal rows. Everything that `ab` did not write itself passes through here or through markdown.ts.
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import { clip, printable } from "../../wire/text.ts";
+import { clip, printable, spellInvisible } from "../../wire/text.ts";
 import { painter, type Style } from "../output.ts";
 
 /** A part of the screen, laid out for a width. */
@@ -45,10 +45,7 @@ export function table(rows: [name: string, description: string][]): Block {
 }
 
 /** One line with nothing invisible left in it. */
-export function revealed(line: string): string {
-  const spell = (character: string): string => `\\u{${character.codePointAt(0)?.toString(16)}}`;
-  return plain(line.replace(/[\p{Cf}\p{Default_Ignorable_Code_Point}\u0080-\u009f]|[^\P{Z} ]/gu, spell));
-}
+export const revealed = (line: string): string => plain(spellInvisible(line));
 
 /** Cuts a line into rows and, unlike wrapping at words, keeps every space. */
 export function fold(line: string, width: number): string[] {

@@ -63,6 +63,12 @@ function describe(resolved: ResolvedBundle): string {
         `${kind}: ${summarize(description ?? prompt)}`,
       ]),
     ),
+    Channels: table(
+      resolved.channels.map(({ name, platform, allow }) => [
+        name,
+        `${platform}, for ${["members", ...allow].join(", ")}`,
+      ]),
+    ),
     Tools: table([
       ["built in", (manifest.tools ?? builtinNames(tools)).join(", ")],
       ["its own", tools.map(({ name }) => name).join(", ")],

@@ -5,13 +5,13 @@ import { OPERATOR } from "../../store/types.ts";
 import { newId, sha256 } from "../../system/ids.ts";
 import { mimeTypeOf } from "../../tools/builtin/files/transfer.ts";
 import type { Attachment, Prompt } from "../../wire/content.ts";
-import { nameOf, type Source, sourceOf } from "../../wire/files.ts";
+import { fileName, nameOf, type Source, sourceOf } from "../../wire/files.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
 import { clip } from "../../wire/text.ts";
 import { gatewayUser } from "../auth/callers.ts";
 import { download } from "../files/download.ts";
 import type { Admitted, Handler } from "../front-ends.ts";
-import { attachmentOf, decodeBase64, fileName } from "../translation.ts";
+import { attachmentOf, decodeBase64 } from "../translation.ts";
 import { ParameterError } from "./errors.ts";
 
 /** Each is read anew for every request. */

@@ -1,8 +1,10 @@
 import { Type } from "@sinclair/typebox";
+import type { Owner } from "../../sandbox/types.ts";
 import type { Memory, MemoryScope, MemoryStore, Viewer } from "../../store/types.ts";
 import { errorResult, textResult } from "../../wire/content.ts";
 import { closed } from "../../wire/schema.ts";
 import { clip } from "../../wire/text.ts";
+import { ANONYMOUS, isPublic } from "../../wire/users.ts";
 import type { Tool, ToolContext } from "../tool.ts";
 import { defineBuiltin } from "./define.ts";
 
@@ -16,8 +18,13 @@ export function describeMemory({ id, scope, heading, content }: Memory): string 
   return `[${id}, ${scope}] ${heading ? `${heading}: ` : ""}${content}`;
 }
 
+/** A public session sees what a caller with no name does. */
+export function memoryViewer(bundle: string, { user, sessionId }: Owner): Viewer {
+  return { bundle, user: isPublic(sessionId) ? ANONYMOUS : user, sessionId };
+}
+
 export function memoryTools(memories: MemoryStore, bundleKey: string): Tool[] {
-  const viewerOf = ({ user, sessionId }: ToolContext): Viewer => ({ bundle: bundleKey, user, sessionId });
+  const viewerOf = (context: ToolContext): Viewer => memoryViewer(bundleKey, context);
 
   const remember = defineBuiltin({
     name: "remember",

@@ -1,9 +1,10 @@
 // A restore's plan, for a person to read.
 import { isUtf8 } from "node:buffer";
+import { diffLines } from "../../../sessions/approval-text.ts";
 import { MAX_FILE_BYTES } from "../../../sessions/checkpoints/disk.ts";
 import type { Plan, Reason, Step } from "../../../sessions/checkpoints/plan.ts";
 import type { FileState } from "../../../wire/checkpoints.ts";
-import { diffLines, quoted } from "../approval.ts";
+import { quoted } from "../approval.ts";
 import { type Block, paint, paragraph, revealed } from "../lines.ts";
 
 const REASONS: Record<Reason, string> = {

@@ -7,6 +7,7 @@ import { OPERATOR, type Store } from "../../../store/types.ts";
 import { newId } from "../../../system/ids.ts";
 import { readAtMost } from "../../../system/streams.ts";
 import { startTelemetry } from "../../../telemetry/telemetry.ts";
+import { Channels } from "../../../triggers/channels/channels.ts";
 import { finishRun, ownerOf, takeRun } from "../../../triggers/run.ts";
 import { scheduledRun } from "../../../triggers/schedules.ts";
 import { Triggers } from "../../../triggers/triggers.ts";
@@ -123,6 +124,9 @@ async function watch(
   }
 
   const triggers = new Triggers(sessions);
+  if (trigger.deliver && "channel" in trigger.deliver && !values["no-deliver"]) {
+    await new Channels(triggers).connect(sessions.agent().bundle);
+  }
   const ended = await finishRun(run, {
     sessions,
     trigger,

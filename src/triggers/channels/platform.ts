@@ -1,0 +1,94 @@
+// What a chat platform does for a channel. Nothing outside a platform's own folder knows its formats.
+import type { Standing } from "../../bundle/types.ts";
+import type { Answer } from "../../wire/events.ts";
+import type { Source } from "../../wire/files.ts";
+
+export interface Thread {
+  conversation: string;
+  /** Absent for the conversation's own flow of messages. */
+  id?: string;
+}
+
+export interface Person {
+  /** Their name in `ab`. It starts with the platform's and a colon, which no token's user can. */
+  user: string;
+  /** Each of these must be allowed. A member is none of them. */
+  standings: Standing[];
+}
+
+interface Received {
+  /** The same each time that the platform sends it. */
+  id: string;
+  thread: Thread;
+  sender: string;
+}
+
+export interface Message extends Received {
+  kind: "message";
+  /** Only the sender and the agent can read it. */
+  isPrivate: boolean;
+  /** A program wrote it, perhaps in a person's name. */
+  isAutomated: boolean;
+  /** Without the mention of the agent. */
+  text(): Promise<string>;
+  files: { name: string; source: Source }[];
+  /** What else was said in the thread before it: all, or only what is new since the sender last addressed the agent. */
+  earlier(extent: "all" | "new"): Promise<{ from: string; text: string }[]>;
+  /** Shows the sender that it has been taken. */
+  markSeen(): Promise<void>;
+}
+
+/** Replaces a card's controls with a few words. */
+export type CloseCard = (outcome: string) => Promise<void>;
+
+export interface Press extends Received {
+  kind: "press";
+  /** The card's, but it has been through the sender's client. */
+  ticket: string;
+  answer: Answer;
+  close: CloseCard;
+}
+
+/** A question with its controls. Its texts are shown as they are, with no formatting. */
+export interface Card {
+  ticket: string;
+  title: string;
+  details: string;
+  link?: string;
+  /** Those who may answer. */
+  addressees: string[];
+  hasField: boolean;
+  buttons: { label: string; answer: boolean | "always" }[];
+}
+
+/** No text that is given to it can notify a group of people, or make the platform fetch a link. */
+export interface Platform {
+  /** How much of a message's room, which is 1, a text takes. Two texts take the sum. */
+  sizeOf(text: string): number;
+  /** Between the edits that show answers growing, over all threads. */
+  editIntervalMs: number;
+  /** Answers a call of the channel's webhook. Absent if it has none. */
+  receive?(request: Request): Promise<Response>;
+  /** Takes events until `signal` aborts. All else works before and after. */
+  listen(signal: AbortSignal): void;
+  /** Undefined for the agent itself, and for an account that is closed. */
+  person(id: string): Promise<Person | undefined>;
+  /** Gives the message's id. */
+  post(thread: Thread, markdown: string): Promise<string>;
+  edit(thread: Thread, id: string, markdown: string): Promise<void>;
+  remove(thread: Thread, id: string): Promise<void>;
+  /** Shows a text to one person alone. */
+  whisper(thread: Thread, person: string, text: string): Promise<void>;
+  upload(thread: Thread, name: string, bytes: Blob): Promise<void>;
+  ask(thread: Thread, card: Card): Promise<CloseCard>;
+}
+
+export interface Connection {
+  /** The channel's own keys, with their variables expanded. */
+  settings: Record<string, string>;
+  /** Acknowledge only once this resolves. If it rejects, let the platform send it again. */
+  accept(received: Message | Press): Promise<void>;
+  warn(error: unknown): void;
+}
+
+export type Connect = (connection: Connection) => Platform;

@@ -1,0 +1,115 @@
+// Shows a turn in a thread: its words, files, questions and end.
+import type { Owner } from "../../sandbox/types.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
+import type { FileStore } from "../../store/files.ts";
+import { textOf } from "../../wire/content.ts";
+import { describeStop, isTurnEnd, type Question, type SessionEvent } from "../../wire/events.ts";
+import { describeError } from "../../wire/failure.ts";
+import { nameOf, type SentFile } from "../../wire/files.ts";
+import { outcomeOf, showQuestion } from "./cards.ts";
+import { Draft } from "./draft.ts";
+import type { CloseCard, Platform, Thread } from "./platform.ts";
+
+/** A file is held whole while it is sent on. */
+const MAX_SENT_BYTES = 100 * 1024 * 1024;
+
+/** What the parts of one channel share. */
+export interface ChannelContext {
+  platform: Platform;
+  sessions: Sessions;
+  warn(error: unknown): void;
+}
+
+export const say = (platform: Platform, thread: Thread, text: string): Promise<void> =>
+  new Draft(platform, thread).finish(text);
+
+async function readWhole(files: FileStore, user: string, { id, size }: SentFile): Promise<Blob> {
+  if (size > MAX_SENT_BYTES) throw new Error(`it is larger than ${MAX_SENT_BYTES / 1024 / 1024} MiB`);
+  const stored = await files.get(user, id);
+  if (!stored) throw new Error("it has been deleted");
+  const chunks: Blob[] = [];
+  for await (const chunk of files.open(stored).chunks()) chunks.push(new Blob([Uint8Array.from(chunk)]));
+  return new Blob(chunks);
+}
+
+export async function sendFile(
+  { platform, sessions }: ChannelContext,
+  thread: Thread,
+  user: string,
+  file: SentFile,
+): Promise<void> {
+  try {
+    const bytes = await readWhole(sessions.agents.runtime.store.files, user, file);
+    await platform.upload(thread, nameOf(file), bytes);
+  } catch (error) {
+    await say(platform, thread, `${nameOf(file)} could not be sent: ${describeError(error)}`);
+  }
+}
+
+/** Reads up to the end of a turn. What the platform refuses is reported, and the rest is still shown. */
+export async function relay(
+  context: ChannelContext,
+  { thread, sender }: { thread: Thread; sender: string },
+  owner: Owner,
+  events: AsyncIterable<SessionEvent>,
+): Promise<void> {
+  const { platform, sessions, warn } = context;
+  const cards = new Map<string, CloseCard>();
+  let draft = new Draft(platform, thread);
+
+  function finishDraft(text?: string): Promise<void> {
+    const finished = draft;
+    draft = new Draft(platform, thread);
+    return finished.finish(text).catch(warn);
+  }
+
+  async function ask(question: Question): Promise<void> {
+    const { questionId, binding } = question;
+    try {
+      const asker = { kind: "session", id: owner.sessionId } as const;
+      cards.set(questionId, await showQuestion(platform, thread, asker, question, [sender]));
+    } catch (error) {
+      await sessions.answer(owner, { questionId, binding, answer: false });
+      await say(
+        platform,
+        thread,
+        `A question was declined, as it could not be shown: ${describeError(error)}`,
+      );
+    }
+  }
+
+  async function show(event: SessionEvent): Promise<void> {
+    switch (event.type) {
+      case "assistant.delta":
+        return draft.add(event.token);
+      case "model.started":
+      case "model.retrying":
+        return draft.restart();
+      case "assistant.message":
+        // Any other reply is the answer, or is sent back and written again.
+        return event.content.some(({ type }) => type === "tool-call")
+          ? finishDraft(textOf(event.content))
+          : undefined;
+      case "turn.steered":
+        return finishDraft(event.reply);
+      case "file.sent":
+        return sendFile(context, thread, owner.user, event.file);
+      case "question":
+        return ask(event);
+      case "question.closed":
+        return cards.get(event.questionId)?.(outcomeOf(event.answer));
+      case "assistant.final":
+        await finishDraft(event.content);
+        return say(platform, thread, describeStop(event));
+      case "session.interrupted":
+      case "error":
+        await finishDraft();
+        return say(platform, thread, event.type === "error" ? `That failed: ${event.message}` : "Stopped.");
+    }
+  }
+
+  for await (const event of events) {
+    await show(event).catch(warn);
+    if (isTurnEnd(event)) return;
+  }
+}

@@ -1,0 +1,139 @@
+// Slack as a platform. It takes the Chat SDK's parts for webhooks, the API and text, and not its `Chat` class, which
+// acknowledges an event before anything is stored and keeps conversations of its own.
+import { SlackApiError } from "@chat-adapter/slack/api";
+import { escapeSlackText } from "@chat-adapter/slack/format";
+import {
+  parseSlackWebhookBody,
+  type SlackAppMentionPayload,
+  type SlackBlockActionsPayload,
+  type SlackDirectMessagePayload,
+  type SlackWebhookPayload,
+  verifySlackSignature,
+} from "@chat-adapter/slack/webhook";
+import { readBody } from "../../../http/body.ts";
+import { HttpError } from "../../../http/error.ts";
+import type { CloseCard, Connect, Message, Press, Thread } from "../platform.ts";
+import { SlackApi } from "./api.ts";
+import { type Block, blocksOf, closedBlocks, defuse, readAction, sizeOf } from "./format.ts";
+import { stayConnected } from "./socket.ts";
+import { SlackWorkspace } from "./workspace.ts";
+
+const MAX_BODY_BYTES = 1024 * 1024;
+/** `chat.update` may be called about 50 times a minute, and each reply's last edit needs one of those. */
+const EDIT_INTERVAL_MS = 1500;
+/** Edits, joins and the like are not somebody speaking. */
+const SPOKEN = [undefined, "file_share", "thread_broadcast", "me_message"];
+/** Markdown that Slack cannot turn into one message's blocks, such as too many headings. */
+const UNRENDERABLE = ["invalid_blocks", "msg_blocks_too_long"];
+const QUIET = { unfurl_links: false, unfurl_media: false, link_names: false, parse: "none" };
+
+export const connectSlack: Connect = ({ settings, accept, warn }) => {
+  const { apiUrl = "", botToken = "", appToken, signingSecret } = settings;
+  const api = new SlackApi(apiUrl, botToken);
+  const workspace = new SlackWorkspace(api);
+  const placeOf = ({ conversation, id }: Thread) => ({ channel: conversation, thread_ts: id });
+
+  async function write(method: string, where: object, markdown: string): Promise<string> {
+    const send = async (content: object): Promise<string> =>
+      (await api.call<{ ts: string }>(method, { ...where, ...QUIET, ...content })).ts;
+    const text = defuse(markdown);
+    return send({ markdown_text: text }).catch((error) => {
+      if (!(error instanceof SlackApiError && UNRENDERABLE.includes(error.response?.error ?? "")))
+        throw error;
+      return send({ text: escapeSlackText(text), blocks: [] });
+    });
+  }
+
+  function closer(channel: string, ts: string, blocks: Block[]): CloseCard {
+    return (text) =>
+      api.call("chat.update", { channel, ts, text, blocks: closedBlocks(blocks, text), ...QUIET });
+  }
+
+  function messageOf(event: SlackAppMentionPayload | SlackDirectMessagePayload): Message | undefined {
+    const { channelId, ts, threadTs, userId: sender, raw } = event;
+    const isPrivate = event.kind === "direct_message";
+    if (!sender || raw.edited || !SPOKEN.includes(raw.subtype as string | undefined)) return undefined;
+    // The agent's own direct messages come back as events, and a mention in one comes twice.
+    if (isPrivate ? raw.bot_id : channelId.startsWith("D")) return undefined;
+    const thread = { conversation: channelId, id: isPrivate && threadTs === ts ? undefined : threadTs };
+    return {
+      kind: "message",
+      id: `${channelId}:${ts}`,
+      thread,
+      sender,
+      isPrivate,
+      isAutomated: Boolean(raw.bot_id),
+      text: () => workspace.readable(event.text),
+      files: (event.files ?? []).map(({ id, name = id, url, downloadUrl, mimeType, size }) => ({
+        name,
+        source: { ...api.download({ name, mimeType, url: downloadUrl ?? url }), size },
+      })),
+      earlier: (extent) => workspace.earlier({ thread, sender, isPrivate }, ts, extent),
+      markSeen: () => api.call("reactions.add", { channel: channelId, timestamp: ts, name: "eyes" }),
+    };
+  }
+
+  function pressOf(event: SlackBlockActionsPayload): Press | undefined {
+    const { actions, channelId, messageTs, threadTs, userId, triggerId, messageBlocks = [] } = event;
+    if (!actions[0] || !channelId || !messageTs) return undefined;
+    return {
+      kind: "press",
+      id: `${channelId}:${messageTs}:${triggerId}`,
+      thread: { conversation: channelId, id: threadTs === messageTs ? undefined : threadTs },
+      sender: userId,
+      ...readAction(actions[0]),
+      close: closer(channelId, messageTs, messageBlocks as Block[]),
+    };
+  }
+
+  async function take(event: SlackWebhookPayload): Promise<void> {
+    const isMessage = event.kind === "app_mention" || event.kind === "direct_message";
+    const received = isMessage ? messageOf(event) : event.kind === "block_actions" && pressOf(event);
+    if (received) await accept(received);
+  }
+
+  /** An envelope holds what a webhook's body would. */
+  function takeEnvelope(type: string, payload: unknown): Promise<void> {
+    const json = JSON.stringify(payload);
+    return take(
+      parseSlackWebhookBody(type === "interactive" ? `${new URLSearchParams({ payload: json })}` : json),
+    );
+  }
+
+  async function receive(request: Request): Promise<Response> {
+    const { headers } = request;
+    const body = new TextDecoder().decode(await readBody(request, MAX_BODY_BYTES));
+    await verifySlackSignature(body, headers, { signingSecret }).catch((error) => {
+      throw new HttpError(401, "AUTH_REQUIRED", `${error.message}.`);
+    });
+    const event = parseSlackWebhookBody(body, { headers });
+    await take(event);
+    return event.kind === "url_verification" ? Response.json({ challenge: event.challenge }) : new Response();
+  }
+
+  return {
+    sizeOf,
+    editIntervalMs: EDIT_INTERVAL_MS,
+    receive: signingSecret ? receive : undefined,
+    listen(signal) {
+      // A bad token is reported now, and not at the first message.
+      workspace.self().catch(warn);
+      if (appToken) void stayConnected(new SlackApi(apiUrl, appToken), { take: takeEnvelope, warn }, signal);
+    },
+    person: (id) => workspace.person(id),
+    post: (thread, markdown) => write("chat.postMessage", placeOf(thread), markdown),
+    edit: async ({ conversation: channel }, ts, markdown) =>
+      void (await write("chat.update", { channel, ts }, markdown)),
+    remove: ({ conversation: channel }, ts) => api.call("chat.delete", { channel, ts }),
+    whisper: (thread, user, text) =>
+      api.call("chat.postEphemeral", { ...placeOf(thread), user, text: escapeSlackText(defuse(text)) }),
+    upload: (thread, name, bytes) => api.upload(thread, defuse(name), bytes),
+    async ask(thread, card) {
+      const blocks = blocksOf(card);
+      const message = { ...placeOf(thread), ...QUIET, blocks, text: escapeSlackText(defuse(card.title)) };
+      // A conversation may have been named, and an edit takes only its id.
+      const { channel, ts } = await api.call<{ channel: string; ts: string }>("chat.postMessage", message);
+      return closer(channel, ts, blocks);
+    },
+  };
+};

@@ -1,0 +1,116 @@
+// Reads from a Slack workspace: who somebody is, and what a thread holds.
+import { slackMrkdwnToMarkdown } from "@chat-adapter/slack/format";
+import type { Standing } from "../../../bundle/types.ts";
+import { shared } from "../../../system/waiting.ts";
+import type { Message, Person, Thread } from "../platform.ts";
+import type { SlackApi } from "./api.ts";
+
+const PAGE_SIZE = 200;
+const MAX_PAGES = 5;
+/** It is the one bot that Slack does not mark as one. */
+const SLACKBOT = "USLACKBOT";
+
+interface Self {
+  user_id: string;
+  team_id: string;
+  enterprise_id?: string;
+}
+
+interface User {
+  id: string;
+  team_id?: string;
+  deleted?: boolean;
+  is_bot?: boolean;
+  is_restricted?: boolean;
+  is_ultra_restricted?: boolean;
+  is_stranger?: boolean;
+  enterprise_user?: { enterprise_id?: string };
+}
+
+interface Posted {
+  ts: string;
+  user?: string;
+  bot_id?: string;
+  text?: string;
+  attachments?: { text?: string; fallback?: string }[];
+}
+
+function standingsOf(user: User, self: Self): Standing[] {
+  const isOfOrganisation = !!self.enterprise_id && user.enterprise_user?.enterprise_id === self.enterprise_id;
+  const applies: [Standing, boolean | undefined][] = [
+    ["bots", user.is_bot || user.id === SLACKBOT],
+    ["outsiders", user.is_stranger || (user.team_id !== self.team_id && !isOfOrganisation)],
+    ["guests", user.is_restricted || user.is_ultra_restricted],
+  ];
+  return applies.flatMap(([standing, does]) => (does ? standing : []));
+}
+
+/** Alerts often have their words in attachments alone. */
+const wordsOf = ({ text, attachments = [] }: Posted): string =>
+  [text, ...attachments.map((each) => each.text ?? each.fallback)].filter(Boolean).join("\n");
+
+export class SlackWorkspace {
+  #known?: Self;
+  readonly #lookUpSelf = shared(() => this.api.call<Self>("auth.test"));
+
+  constructor(private readonly api: SlackApi) {}
+
+  async self(): Promise<Self> {
+    this.#known ??= await this.#lookUpSelf();
+    return this.#known;
+  }
+
+  /** Slack is asked each time, so that somebody who is made a guest is one at once. */
+  async person(id: string): Promise<Person | undefined> {
+    const self = await this.self();
+    if (id === self.user_id) return undefined;
+    const { user } = await this.api.call<{ user: User }>("users.info", { user: id });
+    if (user.deleted) return undefined;
+    return { user: `slack:${user.team_id ?? self.team_id}:${id}`, standings: standingsOf(user, self) };
+  }
+
+  async readable(text: string): Promise<string> {
+    const { user_id } = await this.self();
+    return slackMrkdwnToMarkdown(text.replace(new RegExp(`<@${user_id}(\\|[^>]*)?> ?`, "g"), "")).trim();
+  }
+
+  async earlier(
+    { thread, sender, isPrivate }: Pick<Message, "thread" | "sender" | "isPrivate">,
+    ts: string,
+    extent: "all" | "new",
+  ): ReturnType<Message["earlier"]> {
+    if (!thread.id || thread.id === ts || (isPrivate && extent === "new")) return [];
+    const { user_id: agent } = await this.self();
+    const before = (await this.#replies(thread, ts)).filter((posted) => posted.ts < ts);
+    const calls = ({ text, user }: Posted): boolean => user !== agent && !!text?.includes(`<@${agent}`);
+    const last = extent === "new" ? before.findLastIndex((each) => each.user === sender && calls(each)) : -1;
+    const names = new Map<string | undefined, string>([
+      [agent, "you"],
+      [sender, "the user"],
+    ]);
+    // Until somebody else calls on the agent, its messages are the ones that this session has written.
+    let isOwn = last >= 0;
+    return before.slice(last + 1).flatMap((posted) => {
+      isOwn &&= !calls(posted);
+      const { user, bot_id = "unknown" } = posted;
+      const text = wordsOf(posted);
+      if (!text || (isOwn && user === agent)) return [];
+      return { from: names.get(user) ?? `@${user ?? bot_id}`, text: slackMrkdwnToMarkdown(text) };
+    });
+  }
+
+  async #replies({ conversation, id }: Thread, latest: string): Promise<Posted[]> {
+    type Page = { messages: Posted[]; response_metadata?: { next_cursor?: string } };
+    // Each page may begin with the thread's first message.
+    const byTime = new Map<string, Posted>();
+    let cursor: string | undefined;
+    for (let pages = 0; pages < MAX_PAGES; pages++) {
+      const query = { channel: conversation, ts: id, latest, limit: PAGE_SIZE, cursor };
+      const page = await this.api.call<Page>("conversations.replies", query);
+      for (const posted of page.messages) byTime.set(posted.ts, posted);
+      cursor = page.response_metadata?.next_cursor;
+      if (!cursor) break;
+    }
+    return [...byTime.values()].sort((a, b) => (a.ts < b.ts ? -1 : 1));
+  }
+}

@@ -1,0 +1,152 @@
+// Slack across replicas, restarts and reloads, and as the place where triggers report.
+import { expect, test } from "bun:test";
+import { runAb, until, writeFiles } from "../../support/ab.ts";
+import { FOREVER, MODELS } from "../../support/mock-model.ts";
+import { BOT } from "../../support/mock-slack.ts";
+import { startPostgres } from "../../support/postgres.ts";
+import { describeWith } from "../../support/programs.ts";
+import { detailsOf, hasButtons, order, workplace } from "./support.ts";
+
+const WRITE = ["write", { path: "report.txt", content: "Sales are up." }];
+
+describeWith("initdb", "on PostgreSQL", () => {
+  test("an event runs once on two replicas, and a button works on either", async () => {
+    const postgres = await startPostgres();
+    await using _stopped = { [Symbol.asyncDispose]: () => postgres.remove() };
+    await using app = workplace("socket", { args: ["--store", await postgres.createDatabase()] });
+    const [one, two] = [await app.start(), await app.start()];
+
+    const threads = Array.from({ length: 10 }, () => app.thread());
+    const events = threads.map((thread, at) => thread.write(at % 2 ? "UALICE" : "UBOB", `<@${BOT}> Hello`));
+    await Promise.all(events.flatMap((event) => [one, two].map(({ inlet }) => app.slack.send(event, inlet))));
+    for (const thread of threads) await thread.shows("You said: Hello");
+
+    for (const isKilled of [false, true]) {
+      const thread = app.thread();
+      await app.slack.send(thread.write("UALICE", `<@${BOT}> ${order(WRITE)}`), one.inlet);
+      const card = await thread.card();
+      if (isKilled) await one.stop("SIGKILL");
+      await app.slack.press("UALICE", card, "Allow", { to: two.inlet });
+      await thread.shows("Result:");
+      threads.push(thread);
+    }
+    await two.stop();
+    expect(app.model.requests).toHaveLength(14);
+    expect(threads.map((thread) => thread.posted().length)).toEqual([...Array(10).fill(1), 2, 2]);
+  });
+});
+
+test.each(["SIGTERM", "SIGKILL"])(
+  "after %s, a button still works and an event is still known",
+  async (signal) => {
+    await using app = workplace("webhook");
+    const first = await app.start();
+    const thread = app.thread();
+    const event = await thread.say("UALICE", order(WRITE));
+    const card = await thread.card();
+    await first.stop(signal);
+
+    const second = await app.start();
+    await app.slack.send(event);
+    await app.slack.press("UALICE", card, "Allow");
+    await thread.shows("Result:");
+    await second.stop();
+    expect(thread.posted().map(({ text }) => text)).toEqual([
+      "Accepted.",
+      expect.stringContaining("report.txt"),
+    ]);
+    expect(app.model.requests).toHaveLength(2);
+  },
+);
+
+test("a turn that a crash has ended is reported at the next message, which is answered", async () => {
+  await using app = workplace("webhook");
+  app.steps.push({ text: "Half an answer", hold: FOREVER });
+  const first = await app.start();
+  const thread = app.thread();
+  await thread.say("UALICE", "One");
+  await thread.shows("Half");
+  await first.stop("SIGKILL");
+
+  const second = await app.start();
+  await thread.say("UALICE", "Two");
+  await thread.shows("You said");
+  await second.stop();
+  expect(
+    thread
+      .posted()
+      .slice(1)
+      .map(({ text }) => text)
+      .sort(),
+  ).toEqual(["Stopped.", expect.stringContaining("You said")]);
+  expect(app.model.requests.at(-1).last.text).toEndWith("Two");
+});
+
+test("the socket comes back when Slack renews or drops it, and follows a reload", async () => {
+  await using app = workplace("socket");
+  const { sockets } = app.slack;
+  const server = await app.start();
+  const thread = app.thread();
+  let socket = server.inlet;
+  const changes = [
+    () => socket.send(JSON.stringify({ type: "disconnect", reason: "refresh_requested" })),
+    () => socket.terminate(),
+    () => {
+      writeFiles(app.bundle, { "AGENTS.md": "Be brief." });
+      server.child.kill("SIGHUP");
+    },
+  ];
+  for (const [at, change] of changes.entries()) {
+    const known = new Set(sockets);
+    change();
+    socket = await until(() => [...sockets].find((each) => !known.has(each)));
+    await thread.say("UALICE", `Number ${at}`);
+    await thread.shows(`You said: Number ${at}`);
+  }
+  expect(app.model.requests.at(-1).system).toContain("Be brief.");
+  await until(() => sockets.size === 1);
+  await app.slack.stop();
+  await until(() => server.stderr().includes("channel:team"));
+  expect(await server.stop()).toBe(0);
+});
+
+test("a scheduled run's approval, answer, file and failure reach the channel that it names", async () => {
+  const prompt = order(WRITE, ["send_file", { path: "report.txt" }]);
+  const schedule = `---\ncron: "* * * * * *"\ntimezone: UTC\ndeliver: team:CREPORTS\napprovers: [UBOB]\n---\n${prompt}`;
+  await using app = workplace("socket", { files: { "schedules/nightly.md": schedule } });
+  const server = await app.start();
+  const reports = app.thread("CREPORTS");
+  const card = await reports.card();
+  expect(detailsOf(card)).toContain("+ Sales are up.");
+  await app.slack.press("UALICE", card, "Allow");
+  expect(await app.whisperTo("UALICE")).toContain("approvers");
+  expect(reports.posted().filter(hasButtons)).toHaveLength(1);
+
+  app.steps.push({ calls: [{ tool: "send_file", args: { path: "report.txt" } }] }, "Done, <!channel>", {
+    status: 400,
+    error: "no credit",
+  });
+  await app.slack.press("UBOB", card, "Allow");
+  await reports.shows("no credit");
+  await server.stop();
+  expect(
+    reports
+      .posted()
+      .slice(0, 4)
+      .map(({ file, text }) => file?.content ?? text),
+  ).toEqual([
+    "Accepted.",
+    "Done, <!\u2060channel>",
+    "Sales are up.",
+    expect.stringMatching(/"nightly" gave no answer/),
+  ]);
+  expect((await runAb(["audit", "--json"], { env: app.env })).stdout).toContain("slack:TTEAM:UBOB");
+});
+
+test("ab trigger delivers to a channel, without listening to it", async () => {
+  const schedule = '---\ncron: "0 0 1 1 *"\ntimezone: UTC\ndeliver: team:CREPORTS\n---\nReport';
+  await using app = workplace("socket", { files: { "schedules/yearly.md": schedule } });
+  const args = ["trigger", "yearly", "--bundle", app.bundle, "--model", MODELS.anthropic];
+  expect((await runAb(args, { env: app.env })).code).toBe(0);
+  expect(app.slack.messages.map(({ text }) => text)).toEqual(["You said: Report"]);
+});
