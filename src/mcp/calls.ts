@@ -61,7 +61,8 @@ async function converse<T>(
     const answers: [string, ElicitResult | ListRootsResult][] = [];
     for (const [key, request] of Object.entries(result.inputRequests ?? {})) {
       if (roots && request.method === "roots/list") answers.push([key, roots]);
-      else if (isSpecType.ElicitRequest(request)) {
+      // The check wants an id with a link, which 2026-07-28 no longer has.
+      else if (isSpecType.ElicitRequest({ ...request, params: { elicitationId: "", ...request.params } })) {
         answers.push([key, await call.answer(request.params as ElicitRequest["params"])]);
       } else throw new Failure("MCP_FAILED", `it needs ${request.method}, which ab does not offer`);
     }

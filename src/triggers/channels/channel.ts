@@ -51,7 +51,8 @@ export class Channel {
     this.#mask = createMask(values) ?? String;
     const warn = (error: unknown): void =>
       log("warn", this.#mask(describeError(error)), { source: `channel:${file.name}` });
-    const tenant = { bundle: bundle.key, user: `channel:${file.name}` };
+    // These notes hold only ids, and are no user's.
+    const notes = { bundle: bundle.key, user: "", kind: `channel:${file.name}` };
     this.#parts = {
       platform: connect({ settings, accept: (received) => this.#accept(received), warn }),
       sessions: triggers.sessions.within([idOf(bundle)]),
@@ -61,7 +62,7 @@ export class Channel {
       inBackground: (work) => track(work.catch(warn)),
       async isFirst(name, ms) {
         const options = { revision: ABSENT, expiresAt: Date.now() + ms };
-        return (await store.values.set({ ...tenant, kind: "seen", name }, true, options)) !== undefined;
+        return (await store.values.set({ ...notes, name }, true, options)) !== undefined;
       },
     };
     this.#conversations = new Conversations(this.#parts);
