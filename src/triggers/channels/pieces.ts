@@ -1,4 +1,4 @@
-// Cuts Markdown into messages. As a text grows, all pieces but its last stay the same.
+// Cuts Markdown into messages. As a text grows, only the pieces at its end change.
 
 const FENCE = /^ {0,8}(`{3,20}|~{3,20})([^`\n]{0,40})\n?$/;
 /** Kept free for closing a block of code and opening it again. */

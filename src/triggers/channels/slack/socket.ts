@@ -1,9 +1,16 @@
 // Socket Mode: Slack sends its events down a WebSocket that `ab` opens, so `ab` needs no public address.
+import { getProxyForUrl } from "proxy-from-env";
 import type { SlackApi } from "./api.ts";
 
 const PING_MS = 15_000;
 const FIRST_PAUSE_MS = 500;
 const LONGEST_PAUSE_MS = 60_000;
+
+/** The DOM's type, which the pages need, hides Bun's. */
+const BunSocket = WebSocket as unknown as new (
+  url: string,
+  options: { proxy?: string },
+) => WebSocket & Pick<Bun.WebSocket, "ping" | "terminate">;
 
 interface Frame {
   type: string;
@@ -35,8 +42,8 @@ export async function stayConnected(api: SlackApi, listener: Listener, signal: A
 
 /** Resolves when the next connection is due. Slack says so ahead of closing this one, which works until then. */
 function listen(url: string, { take, warn }: Listener, signal: AbortSignal): Promise<void> {
-  // The DOM's type, which the pages need, hides Bun's.
-  const socket = new WebSocket(url) as WebSocket & Pick<Bun.WebSocket, "ping" | "terminate">;
+  // Unlike `fetch`, a socket does not look for a proxy itself.
+  const socket = new BunSocket(url, { proxy: getProxyForUrl(url.replace(/^ws/, "http")) || undefined });
   const { promise, resolve, reject } = Promise.withResolvers<void>();
   const close = (): void => socket.close();
   let isGreeted = false;
