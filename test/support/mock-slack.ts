@@ -86,7 +86,11 @@ export function startMockSlack() {
     "chat.update": (args) =>
       find(args)?.user === BOT ? write(args, find(args)) : { error: "message_not_found" },
     "chat.delete": (args) => void slack.messages.splice(slack.messages.indexOf(find(args)), 1),
-    "chat.postEphemeral": (args) => void slack.whispers.push(args),
+    "chat.postEphemeral"(args) {
+      // In a thread it is shown only once that has a reply.
+      const isShown = !args.thread_ts || slack.messages.some(({ thread_ts }) => thread_ts === args.thread_ts);
+      if (isShown) slack.whispers.push(args);
+    },
     "reactions.add": ({ timestamp }) => void slack.reactions.push(timestamp),
     "conversations.replies"({ channel, ts, latest, cursor = 0 }) {
       const [first, ...rest] = slack.messages.filter(

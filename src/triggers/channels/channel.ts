@@ -109,10 +109,9 @@ export class Channel {
 
   async #handle(received: Message | Press): Promise<void> {
     const { platform, warn } = this.#parts;
-    const { thread, sender } = received;
     const { allow } = this.setup.file;
     try {
-      const person = await platform.person(sender);
+      const person = await platform.person(received.sender);
       if (!person) return;
       const { user, standings } = person;
       const isBot = standings.includes("bots") || (received.kind === "message" && received.isAutomated);
@@ -125,7 +124,7 @@ export class Channel {
         : this.#answer(user, received));
     } catch (error) {
       if (!(error instanceof Failure)) warn(error);
-      await platform.whisper(thread, sender, this.#mask(describeError(error)));
+      await received.whisper(this.#mask(describeError(error)));
     }
   }
 

@@ -34,8 +34,8 @@ export class Conversations {
   constructor(private readonly parts: ConversationParts) {}
 
   async take(user: string, message: Message): Promise<void> {
-    const { sessions, platform, inBackground } = this.parts;
-    const { thread, sender, isPrivate } = message;
+    const { sessions, inBackground } = this.parts;
+    const { thread, isPrivate } = message;
     const digest = sha256(JSON.stringify([this.parts.bundleKey, user, thread.conversation, thread.id]));
     const owner = { user, sessionId: `${isPrivate ? "ses" : PUBLIC_SESSION}_${digest.slice(0, 32)}` };
     const session = await this.#open(owner);
@@ -45,7 +45,7 @@ export class Conversations {
       const text = await message.text();
       if (/^stop[.!]?$/i.test(text)) return void (await sessions.interrupt(owner));
       const question = await this.#openQuestion(owner);
-      if (question?.secret) return platform.whisper(thread, sender, USE_THE_FIELD);
+      if (question?.secret) return message.whisper(USE_THE_FIELD);
       if (question?.questionType === "input" && text && message.files.length === 0) {
         const { questionId, binding } = question;
         if (await sessions.answer(owner, { questionId, binding, answer: text })) return;

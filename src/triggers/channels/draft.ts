@@ -9,13 +9,6 @@ const WHOLE_NAME = "answer.md";
 /** When the next edit may be made. The platform counts all threads together. */
 const nextEdits = new WeakMap<Platform, number>();
 
-function waitForEdit(platform: Platform): number {
-  const now = Date.now();
-  const at = Math.max(now, nextEdits.get(platform) ?? 0);
-  nextEdits.set(platform, at + platform.editIntervalMs);
-  return at - now;
-}
-
 export class Draft {
   #text = "";
   readonly #shown: { id: string; piece: string }[] = [];
@@ -49,9 +42,14 @@ export class Draft {
   }
 
   async #stream(): Promise<void> {
+    const { platform } = this;
+    const pause = (): number => Math.max(0, (nextEdits.get(platform) ?? 0) - Date.now());
     for (let shown: string | undefined; shown !== this.#text; ) {
-      await within(waitForEdit(this.platform), new Promise((resolve) => (this.#wake = resolve)));
+      await within(pause(), new Promise((resolve) => (this.#wake = resolve)));
       if (this.#isFinished) return;
+      // Another thread was quicker.
+      if (pause() > 0) continue;
+      nextEdits.set(platform, Date.now() + platform.editIntervalMs);
       shown = this.#text;
       if (shown.trim()) await this.#show(shown);
       if (this.#isFinished) return;

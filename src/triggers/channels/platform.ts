@@ -21,6 +21,8 @@ interface Received {
   id: string;
   thread: Thread;
   sender: string;
+  /** Shows a text to the sender alone. */
+  whisper(text: string): Promise<void>;
 }
 
 export interface Message extends Received {
@@ -77,8 +79,6 @@ export interface Platform {
   post(thread: Thread, markdown: string): Promise<string>;
   edit(thread: Thread, id: string, markdown: string): Promise<void>;
   remove(thread: Thread, id: string): Promise<void>;
-  /** Shows a text to one person alone. */
-  whisper(thread: Thread, person: string, text: string): Promise<void>;
   upload(thread: Thread, name: string, bytes: Blob): Promise<void>;
   ask(thread: Thread, card: Card): Promise<CloseCard>;
 }

@@ -49,6 +49,11 @@ export const connectSlack: Connect = ({ settings, accept, warn }) => {
       api.call("chat.update", { channel, ts, text, blocks: closedBlocks(blocks, text), ...QUIET });
   }
 
+  function whisperer(thread: Thread, user: string): Message["whisper"] {
+    return (text) =>
+      api.call("chat.postEphemeral", { ...placeOf(thread), user, text: escapeSlackText(defuse(text)) });
+  }
+
   function messageOf(event: SlackAppMentionPayload | SlackDirectMessagePayload): Message | undefined {
     const { channelId, ts, threadTs, userId: sender, raw } = event;
     const isPrivate = event.kind === "direct_message";
@@ -61,6 +66,8 @@ export const connectSlack: Connect = ({ settings, accept, warn }) => {
       id: `${channelId}:${ts}`,
       thread,
       sender,
+      // Slack shows no whisper in a thread that has no replies yet.
+      whisper: whisperer(threadTs === ts ? { conversation: channelId } : thread, sender),
       isPrivate,
       isAutomated: Boolean(raw.bot_id),
       text: () => workspace.readable(event.text),
@@ -76,11 +83,13 @@ export const connectSlack: Connect = ({ settings, accept, warn }) => {
   function pressOf(event: SlackBlockActionsPayload): Press | undefined {
     const { actions, channelId, messageTs, threadTs, userId, triggerId, messageBlocks = [] } = event;
     if (!actions[0] || !channelId || !messageTs) return undefined;
+    const thread = { conversation: channelId, id: threadTs === messageTs ? undefined : threadTs };
     return {
       kind: "press",
       id: `${channelId}:${messageTs}:${triggerId}`,
-      thread: { conversation: channelId, id: threadTs === messageTs ? undefined : threadTs },
+      thread,
       sender: userId,
+      whisper: whisperer(thread, userId),
       ...readAction(actions[0]),
       close: closer(channelId, messageTs, messageBlocks as Block[]),
     };
@@ -125,8 +134,6 @@ export const connectSlack: Connect = ({ settings, accept, warn }) => {
     edit: async ({ conversation: channel }, ts, markdown) =>
       void (await write("chat.update", { channel, ts }, markdown)),
     remove: ({ conversation: channel }, ts) => api.call("chat.delete", { channel, ts }),
-    whisper: (thread, user, text) =>
-      api.call("chat.postEphemeral", { ...placeOf(thread), user, text: escapeSlackText(defuse(text)) }),
     upload: (thread, name, bytes) => api.upload(thread, defuse(name), bytes),
     async ask(thread, card) {
       const blocks = blocksOf(card);
