@@ -84,6 +84,7 @@ function readAsPlugin(reader: Reader, plugin: Plugin): Bundle {
     commands: readCommands(reader, plugin),
     subagents: readSubagents(reader, toolNames, plugin),
     triggers: [],
+    channels: [],
     hasKnowledge: false,
     outwardLinks: reader.outwardLinks,
     diagnostics: reader.diagnostics,
