@@ -12,13 +12,13 @@ interface OpenCall {
   /** The id of the call that started the subagent whose call this is. */
   parent?: string;
   isAdmitted?: boolean;
-  hasTimedOut?: boolean;
 }
 
 const DENIERS: Record<Denial, Decider> = {
   hook: "hook",
   rule: "rule",
   user: "user",
+  timeout: "timeout",
   unattended: "policy",
   plan: "policy",
 };
@@ -38,9 +38,9 @@ export function endDecision(end: Ending): Decision {
   return { name: end.code, decision: decidedBy ? "stopped" : "failed", decidedBy };
 }
 
-function refusal({ hasTimedOut }: OpenCall, end?: Outcome): Decision {
+function refusal(end?: Outcome): Decision {
   if (!end?.denial) return { decision: end ? "invalid" : "withdrawn" };
-  return { decision: "denied", decidedBy: hasTimedOut ? "timeout" : DENIERS[end.denial] };
+  return { decision: "denied", decidedBy: DENIERS[end.denial] };
 }
 
 /** `approver` gives who answered the last question, if it was not the session's own user. */
@@ -62,7 +62,7 @@ export function auditTrail(note: (event: AuditEvent) => void, approver: () => st
         const name = origin || end?.denial ? tool : undefined;
         const reason = end && textOf(end.result.content);
         const details = { tool: name ? undefined : tool, parent: open.parent, reason, args };
-        note({ kind: "tool", name, call: callId, ...refusal(open, end), details });
+        note({ kind: "tool", name, call: callId, ...refusal(end), details });
       };
     },
 
@@ -92,7 +92,6 @@ export function auditTrail(note: (event: AuditEvent) => void, approver: () => st
       return (end) => {
         if (!end) return close({ decision: "withdrawn" });
         const { answer } = end;
-        if (open) open.hasTimedOut = answer === undefined;
         if (answer === undefined) close({ decision: "denied", decidedBy: "timeout" });
         else if (answer === "always") close({ decision: "always", decidedBy: "user" }, approval?.rules);
         else close({ decision: approves(answer) ? "allowed" : "denied", decidedBy: "user" });

@@ -130,7 +130,7 @@ export class Supervisor {
     const deadline = setTimeout(() => {
       for (const turn of this.running.values()) {
         if (outlastsProcess(turn.setup.state)) turn.suspend();
-        else turn.interrupt();
+        else turn.interrupt("shutdown");
       }
     }, deadlineMs);
     for (const turn of this.running.values()) this.#handOver(turn);
@@ -149,7 +149,7 @@ export class Supervisor {
   #handOver(turn: Turn): void {
     const { question, heldCall } = turn.setup.state.conversation;
     if (heldCall) turn.suspend();
-    else if (question) turn.interrupt();
+    else if (question) turn.interrupt("shutdown");
   }
 
   async #recover(agent: Agent, owner: Owner): Promise<void> {

@@ -14,6 +14,7 @@ import { NO_USAGE, type Usage } from "../wire/content.ts";
 import {
   type AgentEvent,
   type Ending,
+  type Interruption,
   isDurable,
   isTurnEnd,
   type RequestId,
@@ -137,14 +138,14 @@ export class Turn {
   begin(work?: Work): void {
     const { agent, credential, lapses } = this.setup;
     const hold = agent.hold();
-    if (credential) void this.ended.then(lapses.watch(credential, () => this.interrupt()));
+    if (credential) void this.ended.then(lapses.watch(credential, () => this.interrupt("lapse")));
     void this.#outcome.promise
       .then((outcome) => this.#finish(outcome))
       .then(this.#ended.resolve)
       .finally(() => hold[Symbol.dispose]());
     if (work) this.#note({ kind: "turn", decision: this.setup.state.turn ? "resumed" : "started" });
     if (work) this.#context.budget.startClock();
-    else this.interrupt();
+    else this.interrupt("crash");
     if (work && !this.#isOver) this.#run(work).catch((error) => this.#end(errorEnding(error)));
   }
 
@@ -156,8 +157,8 @@ export class Turn {
     return this.#subscription;
   }
 
-  interrupt(): void {
-    this.#end({ type: "session.interrupted" });
+  interrupt(cause?: Interruption): void {
+    this.#end({ type: "session.interrupted", cause });
   }
 
   /** Stops without ending, so that another process can take over where a question is open. */

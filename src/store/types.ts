@@ -57,6 +57,8 @@ export interface SessionStore {
   get(id: string): Promise<StoredSession | undefined>;
   /** Most recently used first. */
   list(filter: Partial<Tenant> & { folder?: string }, limit: number): Promise<StoredSession[]>;
+  /** Quick, and never false for a session whose log has this text in any case. It may be true for others. */
+  mayMention(id: string, text: string): Promise<boolean>;
   rename(id: string, title: string): Promise<void>;
   /** With its events, its files and its session-scoped memories. */
   delete(id: string): Promise<boolean>;

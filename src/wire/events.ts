@@ -62,8 +62,11 @@ export interface Progress {
   message?: string;
 }
 
-/** Who refused a call. `unattended` means that it needed approval and nobody could be asked, and `plan` that the turn may only read. */
-export type Denial = "hook" | "rule" | "user" | "unattended" | "plan";
+/**
+ * Who refused a call. `unattended` means that it needed approval and nobody could be asked, `timeout` that nobody
+ * answered, and `plan` that the turn may only read.
+ */
+export type Denial = "hook" | "rule" | "user" | "timeout" | "unattended" | "plan";
 
 /** What the caller of a turn may choose. It is stored with the prompt, so that it holds after a restart. */
 export interface TurnOptions extends TurnSettings {
@@ -157,9 +160,15 @@ export function describeStop({ stop, reason }: Stopped): string {
   return !stop || stop === "done" ? "" : `${STOPS[stop]}${reason ? ` (${reason})` : ""}.`;
 }
 
+/** What ended a turn that nobody asked to stop: its process died or shut down, or its user's token lapsed. */
+export type Interruption = "crash" | "shutdown" | "lapse";
+
+/** How far a call had got when its turn ended. */
+export type CallStage = "waiting" | "running";
+
 export type Ending =
   | ({ type: "assistant.final" } & Final)
-  | { type: "session.interrupted" }
+  | { type: "session.interrupted"; cause?: Interruption }
   | { type: "error"; code: string; message: string };
 
 /** Each turn ends with exactly one of these. `usage` sums its model calls, and `files` are those that it sent. */
@@ -208,7 +217,14 @@ export type DurableEvent =
       unfinished?: true;
     }
   | { type: "tool.call.started"; callId: string; tool: string; args: unknown }
-  | { type: "tool.call.completed"; callId: string; tool: string; result: ToolResult; denial?: Denial }
+  | {
+      type: "tool.call.completed";
+      callId: string;
+      tool: string;
+      result: ToolResult;
+      denial?: Denial;
+      interrupted?: CallStage;
+    }
   /** `location` is the path that the agent's tools take. */
   | { type: "file.sent"; callId: string; file: SentFile; location: string }
   | ({ type: "question" } & Question)

@@ -35,7 +35,7 @@ export const nameOf = ({ path }: Pick<FileInfo, "path">): string => path.slice(p
 export const fileName = (given = ""): string => given.split(/[/\\]/).at(-1) || "file";
 
 /** Where a file can be downloaded, relative to the server's address. */
-export function downloadPath(sessionId: string, { path, id }: FileInfo & { id?: string }): string {
+export function downloadPath(sessionId: string, { path, id }: { path: string; id?: string }): string {
   return `sessions/${sessionId}/files/${path.split("/").map(encodeURIComponent).join("/")}${id ? `?id=${id}` : ""}`;
 }
 

@@ -2,7 +2,16 @@
 
 import { type Static, Type } from "@sinclair/typebox";
 import type { ImagePart, Usage } from "./content.ts";
-import type { Approval, Denial, Final, Progress, SessionRecord, Shortfall } from "./events.ts";
+import type {
+  Approval,
+  CallStage,
+  Denial,
+  Final,
+  Interruption,
+  Progress,
+  SessionRecord,
+  Shortfall,
+} from "./events.ts";
 import type { Download, FileInfo } from "./files.ts";
 import type { Run } from "./runs.ts";
 
@@ -35,19 +44,25 @@ export const CLIENT_MESSAGES = {
     binding: Type.Optional(Type.Unknown()),
   }),
   "session-interrupt": Type.Object({ sessionId }),
-  "session-resume": Type.Object({ sessionId, after: Type.Optional(Type.Integer({ minimum: 0 })) }),
+  "session-resume": Type.Object({
+    sessionId,
+    after: Type.Optional(Type.Integer({ minimum: 0 })),
+    history: Type.Optional(Type.Boolean()),
+  }),
   "session-history": Type.Object({
     sessionId,
     before: Type.Optional(Type.Integer({ minimum: 0 })),
     limit: Type.Optional(Type.Integer({ minimum: 1 })),
+    events: Type.Optional(Type.Boolean()),
   }),
   "session-rewind": Type.Object({
     sessionId,
     before: Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER }),
   }),
   "session-list": Type.Object({}),
+  "session-search": Type.Object({ query: Type.String({ pattern: "\\S", maxLength: 200 }) }),
   "session-close": Type.Object({ sessionId }),
-  usage: Type.Object({}),
+  usage: Type.Object({ days: Type.Optional(Type.Integer({ minimum: 1, maximum: 366 })) }),
   "run-list": Type.Object({
     agent: Type.Optional(Type.String()),
     trigger: Type.Optional(Type.String()),
@@ -55,6 +70,8 @@ export const CLIENT_MESSAGES = {
   }),
   "session-rename": Type.Object({ sessionId, title: Type.String({ pattern: "\\S", maxLength: 200 }) }),
   "session-delete": Type.Object({ sessionId }),
+  "memory-list": Type.Object({}),
+  "memory-forget": Type.Object({ memoryId: Type.String() }),
   "credential-list": Type.Object({}),
   "credential-remove": Type.Object({ credentialId: Type.String() }),
   "bundle:load": Type.Object({
@@ -89,6 +106,36 @@ export interface AgentListing {
   description?: string;
 }
 
+export interface SessionListing extends SessionRecord {
+  /** Its agent's id. */
+  agent: string;
+  /** Absent between turns. `waiting` means that a question is open. */
+  activity?: "running" | "waiting";
+}
+
+export interface Match {
+  sessionId: string;
+  /** The words around the match, unless that is in the title. */
+  excerpt?: string;
+}
+
+export interface MemoryListing {
+  id: string;
+  agent: string;
+  heading?: string;
+  content: string;
+  createdAt: number;
+}
+
+export interface DayOfUsage {
+  /** In UTC, as `2030-01-31`. */
+  day: string;
+  tokens: number;
+  costUsd: number;
+  /** Calls with no known price, which `costUsd` leaves out. */
+  unpricedCalls: number;
+}
+
 /** By the envelope's `type`. */
 export interface Payloads {
   "session.started": { sessionId: string; sessionType: "agent"; record: SessionRecord };
@@ -99,11 +146,16 @@ export interface Payloads {
     partial?: string;
   };
   "session.history": HistoryPage;
+  /** Whole turns. `before` gives the page before, and `session-resume` goes on after `through`. */
+  "session.events": { events: (Envelope | QuestionFrame)[]; before?: number; through: number };
+  "session.matches": { matches: Match[] };
+  "memory.list": { memories: MemoryListing[] };
   /** The prompt or rewind with this `sequence`, and all after it, no longer count. */
   "session.rewound": { before: number };
   "session.list": {
-    /** Each with its agent's id. */
-    sessions: (SessionRecord & { agent: string })[];
+    /** The caller. */
+    user: string;
+    sessions: SessionListing[];
     /** The default one, which is also the first of `agents`. */
     agent: AgentListing;
     agents: AgentListing[];
@@ -119,7 +171,7 @@ export interface Payloads {
   /** `steerId` is there if a running turn has taken a `session-steer`. */
   "command.response": { success: boolean; steerId?: string };
   /** The caller's own, today and over all bundles. `resetsAt` is in Unix milliseconds. */
-  usage: { spentUsd: number; limitUsd?: number; resetsAt: number };
+  usage: { spentUsd: number; limitUsd?: number; resetsAt: number; days?: DayOfUsage[] };
   /** The prompt has been stored. */
   "turn.started": { content: string; attachments?: FileInfo[] };
   "steer.queued": Payloads["turn.started"] & { steerId: string };
@@ -142,14 +194,20 @@ export interface Payloads {
     error?: string;
     images?: ImagePart[];
     denial?: Denial;
+    interrupted?: CallStage;
   };
   "file.sent": { callId: string; file: Download };
   "question.closed": { questionId: string };
   notice: { level: "info" | "warn"; message: string };
   "assistant.final": Final & { usage: Usage };
-  "session.interrupted": { interrupted: boolean; wasProcessing: boolean; usage?: Usage };
-  /** `usage` is there when it ends a turn that used tokens. */
-  error: { code: string; message: string; usage?: Usage };
+  "session.interrupted": {
+    interrupted: boolean;
+    wasProcessing: boolean;
+    cause?: Interruption;
+    usage?: Usage;
+  };
+  /** `usage` is there when it ends a turn that used tokens, and `summary` when the cause is the operator's to fix. */
+  error: { code: string; message: string; summary?: string; usage?: Usage };
 }
 
 export type Body = { [Type in keyof Payloads]: { type: Type; payload: Payloads[Type] } }[keyof Payloads];

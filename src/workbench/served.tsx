@@ -1,11 +1,21 @@
 // The page at `/` of `ab serve`: the chat, behind a sign-in or the user's token.
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useMemo, useState } from "react";
 import { describeError } from "../wire/failure.ts";
 import { Chat } from "./chat/chat.tsx";
+import { claimDrafts } from "./chat/composer/drafts.ts";
+import { type FileAccess, hrefOf } from "./chat/context.ts";
 import { useChatLink } from "./chat/hooks.ts";
 import { SignIn } from "./sign-in/form.tsx";
-import { keepToken, keptToken, signOut, takeLinkedToken, usePageSession } from "./sign-in/session.ts";
-import { Button } from "./ui/button.tsx";
+import {
+  headersOf,
+  keepToken,
+  keptToken,
+  signOut,
+  takeLinkedToken,
+  usePageSession,
+} from "./sign-in/session.ts";
+import { navigate } from "./ui/address.tsx";
+import { Icon } from "./ui/icon.tsx";
 import { mount } from "./ui/mount.tsx";
 import { Notice } from "./ui/status.tsx";
 import { ThemeButton } from "./ui/theme.tsx";
@@ -29,33 +39,32 @@ function SignedIn({ token, onToken }: TokenProps): ReactNode {
   const link = useChatLink(location.pathname + (token && "?auth=token"), token);
   const session = usePageSession(token, link.state);
   const [fault, setFault] = useState<string>();
+  const files = useMemo((): FileAccess => ({ headers: headersOf(token) }), [token]);
   if (link.state === "connecting" || !session) return null;
   if (link.state === "locked") return <SignIn provider={session.provider} token={token} onToken={onToken} />;
+  /** Whoever signs in next finds nothing of this user's. */
+  function forget(): void {
+    claimDrafts();
+    navigate(hrefOf(), "replaceState");
+    onToken("");
+  }
   const leave = (): Promise<void> =>
-    signOut().then(
-      () => onToken(""),
-      (error) => (token ? onToken("") : setFault(`You are still signed in: ${describeError(error)}`)),
+    signOut().then(forget, (error) =>
+      token ? forget() : setFault(`You are still signed in: ${describeError(error)}`),
     );
-  const actions = (
-    <>
-      {(token || session.signedInAs) && (
-        <Button
-          look="quiet"
-          title={session.signedInAs && `Signed in as ${session.signedInAs}`}
-          onClick={leave}
-        >
-          Sign out
-        </Button>
-      )}
-      <ThemeButton />
-    </>
+  const footer = (token || session.signedInAs) && (
+    <button type="button" className="item" aria-label="Sign out" onClick={leave}>
+      <Icon name="leave" />
+      Sign out
+      <span className="grow clipped muted small">{session.signedInAs}</span>
+    </button>
   );
   const notice = (
     <Notice tone="warn">{fault ?? (link.state === "away" && "The server is away. Reconnecting…")}</Notice>
   );
   return (
     <main className="pane">
-      <Chat link={link} actions={actions} notice={notice} />
+      <Chat link={link} files={files} actions={<ThemeButton />} footer={footer} notice={notice} />
     </main>
   );
 }

@@ -171,6 +171,7 @@ export function interruptedCall({ callId, tool }: ToolCall, mayHaveRun: boolean)
     callId,
     tool,
     result: errorResult(`The call was interrupted. ${text}`),
+    interrupted: mayHaveRun ? "running" : "waiting",
   };
 }
 
@@ -201,5 +202,6 @@ async function approve(
   precheck?.();
   const question = `Allow ${approval.tool} with ${JSON.stringify(approval.args)}?`;
   const answer = await ask(turn, { questionType: "confirm", question, approval }, turn.signal);
+  if (answer === undefined) return "timeout";
   return approves(answer) ? undefined : "user";
 }

@@ -47,6 +47,7 @@ export interface Outcome {
 
 const REFUSALS: Partial<Record<Denial, string>> = {
   user: "the user did not approve this call. Do not try to get the same effect another way",
+  timeout: "the user did not approve this call in time. Do not try to get the same effect another way",
   plan: `plan mode is on, and this call may change something. ${PLAN_RULES}`,
   unattended: "this call needs approval, and nobody can be asked in this run. Say so in your answer",
 };

@@ -1,11 +1,11 @@
 // How a tool call and its result look.
 
-import { todoItems } from "../../tools/builtin/todo.ts";
 import { builtinOf, subjectOf } from "../../wire/builtin-tools.ts";
 import { type ToolResult, textOf } from "../../wire/content.ts";
 import type { Denial, Progress, SubagentStep } from "../../wire/events.ts";
 import { isRecord } from "../../wire/json.ts";
 import { clip, counted } from "../../wire/text.ts";
+import { todoItems } from "../../wire/todo.ts";
 import { type Block, oneLine, paint, paragraph, plain } from "./lines.ts";
 
 const RESULT_LINES = 4;
@@ -14,7 +14,11 @@ const LIVE_STEPS = 4;
 const KEPT_STEPS = 20;
 
 /** The model is told more. */
-const DENIALS: Partial<Record<Denial, string>> = { user: "Not approved.", plan: "Not run: plan mode is on." };
+const DENIALS: Partial<Record<Denial, string>> = {
+  user: "Not approved.",
+  timeout: "Not approved in time.",
+  plan: "Not run: plan mode is on.",
+};
 
 function callTitle(tool: string, args: unknown): string {
   const subject = subjectOf(tool, args)?.text ?? JSON.stringify(args) ?? "";

@@ -7,6 +7,7 @@ import { nextTask } from "../../system/waiting.ts";
 import type { RequestId } from "../../wire/events.ts";
 import type { Body, ServerFrame } from "../../wire/socket.ts";
 import { envelope, frameOf, historyPage, recordOf, SEQUENCE_SPACING } from "./frames.ts";
+import { withoutDetails } from "./summaries.ts";
 
 /** Past this, the session that the client used longest ago stops reaching it until it is used again. */
 const MAX_FOLLOWED = 4096;
@@ -30,6 +31,7 @@ interface Followed {
 export class Client {
   readonly #followed = new Map<string, Followed>();
   #isClosed = false;
+  isOperator = false;
 
   constructor(
     /** Those that the client's token reaches. */
@@ -38,7 +40,7 @@ export class Client {
   ) {}
 
   send(frame: ServerFrame): void {
-    this.transport.send(JSON.stringify(frame));
+    this.transport.send(JSON.stringify(this.isOperator ? frame : withoutDetails(frame)));
   }
 
   /** An enveloped answer to one of the client's messages, after the events that the message caused. */
@@ -66,7 +68,7 @@ export class Client {
   }
 
   /** Answers with the session as it stands, then sends what came after `seen`, and all that follows. */
-  async resume(requestId: RequestId, owner: Owner, seen?: number): Promise<void> {
+  async resume(requestId: RequestId, owner: Owner, seen?: number, withHistory = true): Promise<void> {
     const { sessionId } = owner;
     const place: Followed = { sequence: seen ?? 0 };
     await this.#makeRoom(owner, place);
@@ -74,7 +76,7 @@ export class Client {
     const subscribed = await this.sessions.subscribe(owner, from);
     const { record, running, partial, after, settled, question, events } = subscribed;
     const page = await this.sessions
-      .history(owner, { before: settled + 1, isSpoken: true })
+      .history(owner, { before: withHistory ? settled + 1 : 0, isSpoken: true })
       .catch((error) => {
         events[Symbol.dispose]();
         throw error;

@@ -3,19 +3,21 @@
 import type { Agent } from "../../agent/agent.ts";
 import type { Owner } from "../../sandbox/types.ts";
 import { idOf } from "../../sessions/registry.ts";
+import { searchSessions } from "../../sessions/search.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
-import { DAY_MS, dayOf } from "../../store/accounts/calls.ts";
+import { readTurns } from "../../sessions/turn-pages.ts";
 import { OPERATOR } from "../../store/types.ts";
 import type { Credentials } from "../../system/credentials.ts";
 import { type Prompt, textContent } from "../../wire/content.ts";
 import { describeError, Failure, isFailure } from "../../wire/failure.ts";
-import { type Run, triggerOf } from "../../wire/runs.ts";
+import { triggerOf } from "../../wire/runs.ts";
 import type { AgentListing, ClientMessage, ClientType } from "../../wire/socket.ts";
 import { traceContextOf } from "../../wire/trace.ts";
 import type { Credential } from "../../wire/users.ts";
 import type { Bundles } from "../bundles.ts";
 import type { Client } from "./client.ts";
-import { historyPage, recordOf, SEQUENCE_SPACING } from "./frames.ts";
+import { eventPage, historyPage, SEQUENCE_SPACING } from "./frames.ts";
+import { forgetMemory, listMemories, listRuns, listSessions, usageOf } from "./overview.ts";
 
 export interface CommandContext {
   client: Client;
@@ -134,14 +136,19 @@ export const COMMANDS: Commands = {
     await client.reply(id, owner, { type: "session.interrupted", payload });
   },
 
-  "session-resume": async ({ id, sessionId, after }, context) =>
-    context.client.resume(id, await overseen(sessionId, context), after),
+  "session-resume": async ({ id, sessionId, after, history }, context) =>
+    context.client.resume(id, await overseen(sessionId, context), after, history),
 
-  async "session-history"({ id, sessionId, before, limit }, context) {
+  async "session-history"({ id, sessionId, before, limit, events }, context) {
     const { client, sessions } = context;
     const owner = await overseen(sessionId, context);
     await client.follow(owner, MUTED);
     const request = { before: before && Math.ceil(before / SEQUENCE_SPACING), limit, isSpoken: true };
+    if (events) {
+      await sessions.get(owner);
+      const page = await readTurns(sessions.agents.runtime.store.sessions, sessionId, request);
+      return client.reply(id, owner, { type: "session.events", payload: eventPage(sessionId, page) });
+    }
     const payload = historyPage(sessionId, await sessions.history(owner, request));
     await client.reply(id, owner, { type: "session.history", payload });
   },
@@ -154,40 +161,37 @@ export const COMMANDS: Commands = {
   async "session-list"({ id }, { client, user, sessions }) {
     const agent = listingOf(sessions.agent());
     const { served } = sessions.reach;
-    const ids = new Map(served.map(({ bundle }) => [bundle.key, idOf(bundle)]));
-    const records = (await sessions.list(user)).map((session) => ({
-      ...recordOf(session),
-      agent: ids.get(session.bundle) as string,
-    }));
+    const records = await listSessions(sessions, user);
     const hasTriggers =
       (user === OPERATOR && served.some(({ bundle }) => bundle.triggers.length > 0)) || undefined;
-    const payload = { sessions: records, agent, agents: served.map(listingOf), hasTriggers };
+    const payload = { user, sessions: records, agent, agents: served.map(listingOf), hasTriggers };
     await client.reply(id, undefined, { type: "session.list", payload });
   },
 
   async "run-list"({ id, agent, trigger, limit = 100 }, { client, user, sessions }) {
     if (user !== OPERATOR) throw new Failure("FORBIDDEN", "Only the operator may do this.");
-    const { runs } = sessions.agents.runtime.store;
-    const { served } = (agent === undefined ? sessions : sessions.only(agent)).reach;
-    const lists = served.map(async ({ bundle }) =>
-      (await runs.list({ bundle: bundle.key, trigger }, limit)).map((run) => ({
-        ...run,
-        agent: idOf(bundle),
-      })),
-    );
-    const rank = ({ status }: Run): number => (status === "waiting" ? 0 : 1);
-    const all = (await Promise.all(lists))
-      .flat()
-      .sort((a, b) => rank(a) - rank(b) || b.createdAt - a.createdAt);
-    await client.reply(id, undefined, { type: "run.list", payload: { runs: all.slice(0, limit) } });
+    const runs = await listRuns(agent === undefined ? sessions : sessions.only(agent), limit, trigger);
+    await client.reply(id, undefined, { type: "run.list", payload: { runs } });
   },
 
-  async usage({ id }, { client, user, sessions }) {
-    const { store, dailyLimit } = sessions.agents.runtime;
-    const now = Date.now();
-    const spentUsd = await store.usage.spent(user, now);
-    const payload = { spentUsd, limitUsd: dailyLimit?.usd, resetsAt: (dayOf(now) + 1) * DAY_MS };
-    await client.reply(id, undefined, { type: "usage", payload });
+  async "session-search"({ id, query }, { client, user, sessions }) {
+    const { store } = sessions.agents.runtime;
+    const matches = await searchSessions(store.sessions, await sessions.list(user), query.trim());
+    await client.reply(id, undefined, { type: "session.matches", payload: { matches } });
+  },
+
+  async "memory-list"({ id }, { client, user, sessions }) {
+    const memories = await listMemories(sessions, user);
+    await client.reply(id, undefined, { type: "memory.list", payload: { memories } });
+  },
+
+  async "memory-forget"({ id, memoryId }, { client, user, sessions }) {
+    const success = await forgetMemory(sessions, user, memoryId);
+    await client.reply(id, undefined, { type: "command.response", payload: { success } });
+  },
+
+  async usage({ id, days }, { client, user, sessions }) {
+    await client.reply(id, undefined, { type: "usage", payload: await usageOf(sessions, user, days) });
   },
 
   async "session-close"({ id, sessionId }, { client, user, sessions }) {

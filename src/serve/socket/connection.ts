@@ -5,12 +5,14 @@ import type { Sessions } from "../../sessions/sessions.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import { CLIENT_MESSAGES, type ClientMessage, MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
 import { clip } from "../../wire/text.ts";
+import { OPERATOR } from "../../wire/users.ts";
 import type { Caller } from "../auth/callers.ts";
 import type { Bundles } from "../bundles.ts";
 import { Client, type Transport } from "./client.ts";
 import { COMMANDS } from "./commands.ts";
 import { faultOf, strayField } from "./faults.ts";
 import { errorBody } from "./frames.ts";
+import { SUMMARIES } from "./summaries.ts";
 
 const AUTH_DEADLINE_MS = 15_000;
 const MAX_ID_LENGTH = 256;
@@ -144,6 +146,8 @@ export class Connection {
       const code = error instanceof Failure ? error.code : "";
       const sessionId = sessionOf(message);
       const owner = sessionId === null ? undefined : { user: caller?.user ?? "", sessionId };
+      const { log } = this.services.sessions.agents.runtime;
+      if (SUMMARIES[code]) log("warn", `${type} failed: ${describeError(error)}`, { code, ...owner });
       await this.#client.reply(id, owner, errorBody(code, describeError(error)));
     }
   }
@@ -164,6 +168,7 @@ export class Connection {
     // The turns that this connection started go on with its new token.
     if (old) this.services.sessions.lapses.renew(old, caller.credential);
     this.#caller = caller;
+    this.#client.isOperator = caller.user === OPERATOR;
     this.#client.sessions = this.services.sessions.within(caller.reach);
     if (this.#isClosed) return;
     this.#watch.abort();

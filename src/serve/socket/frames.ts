@@ -1,9 +1,11 @@
 // Translates the event stream into the socket protocol's frames.
 import type { History } from "../../sessions/history.ts";
+import type { TurnPage } from "../../sessions/turn-pages.ts";
 import { attachmentsOf, type Message, textOf, type Usage } from "../../wire/content.ts";
 import type { AgentEvent, SessionEvent, SessionRecord, Stamp } from "../../wire/events.ts";
 import { downloadOf, type FileInfo } from "../../wire/files.ts";
-import type { Body, Envelope, HistoryPage, ServerFrame } from "../../wire/socket.ts";
+import type { Body, Envelope, HistoryPage, Payloads, QuestionFrame } from "../../wire/socket.ts";
+import { SUMMARIES } from "./summaries.ts";
 
 /**
  * Events are numbered this far apart on the wire. Replies to commands take the numbers between, so that they
@@ -33,7 +35,7 @@ export function envelope(
   return frame as Envelope;
 }
 
-export function frameOf(sessionId: string, event: SessionEvent): ServerFrame | undefined {
+export function frameOf(sessionId: string, event: SessionEvent): Envelope | QuestionFrame | undefined {
   const sequence = event.sequence * SEQUENCE_SPACING;
   if (event.type === "question") {
     const { type, questionId, questionType, question, binding, approval, agent, secret, link } = event;
@@ -94,10 +96,15 @@ function bodyOf(sessionId: string, event: AgentEvent & Partial<Stamp>): Body | u
       return content ? { type: event.type, payload: { content } } : undefined;
     }
     case "tool.call.completed": {
-      const { type, callId, tool, denial, result } = event;
+      const { type, callId, tool, denial, interrupted, result } = event;
       const text = textOf(result.content);
       const images = result.content.filter((part) => part.type === "image");
-      const optional = { denial, error: result.isError ? text : undefined, images: images[0] && images };
+      const optional = {
+        denial,
+        interrupted,
+        error: result.isError ? text : undefined,
+        images: images[0] && images,
+      };
       return { type, payload: { callId, tool, result: text, ...optional } };
     }
     case "session.rewound":
@@ -107,7 +114,7 @@ function bodyOf(sessionId: string, event: AgentEvent & Partial<Stamp>): Body | u
     case "session.interrupted":
       return {
         type: event.type,
-        payload: { interrupted: true, wasProcessing: true, usage: ifAny(event.usage) },
+        payload: { interrupted: true, wasProcessing: true, cause: event.cause, usage: ifAny(event.usage) },
       };
     case "error":
       return errorBody(event.code, event.message, ifAny(event.usage));
@@ -149,7 +156,10 @@ const CODES = new Set([
 ]);
 
 export function errorBody(code: string, message: string, usage?: Usage): Body {
-  return { type: "error", payload: { code: CODES.has(code) ? code : "AGENT_ERROR", message, usage } };
+  return {
+    type: "error",
+    payload: { code: CODES.has(code) ? code : "AGENT_ERROR", message, summary: SUMMARIES[code], usage },
+  };
 }
 
 export function historyPage(sessionId: string, { messages, before }: History): HistoryPage {
@@ -167,6 +177,17 @@ export function historyPage(sessionId: string, { messages, before }: History): H
         },
   );
   return { history, before: before && before * SEQUENCE_SPACING };
+}
+
+export function eventPage(
+  sessionId: string,
+  { events, before, through }: TurnPage,
+): Payloads["session.events"] {
+  return {
+    events: events.flatMap((event) => frameOf(sessionId, event) ?? []),
+    before: before && before * SEQUENCE_SPACING,
+    through: through * SEQUENCE_SPACING,
+  };
 }
 
 export function recordOf({ id, bundle, user, title, createdAt, updatedAt }: SessionRecord): SessionRecord {

@@ -34,9 +34,9 @@ export function memoryStore(driver: Driver): MemoryStore {
       return rows.filter(({ audience }) => audiences.includes(audience)).map(toMemory);
     },
 
-    async list(viewer, limit) {
+    async list(viewer, limit, scopes) {
       // One short walk of the index for each audience; `audience IN (…)` would sort all their rows.
-      const walks = audiencesOf(viewer).map(
+      const walks = audiencesOf(viewer, scopes).map(
         (audience) => sql`SELECT * FROM (
           SELECT ${MEMORY_COLUMNS} FROM ab_memories WHERE audience = ${audience} AND content IS NOT NULL
           ${ORDER} ${limitTo(limit)}) AS walk`,

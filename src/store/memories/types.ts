@@ -45,7 +45,7 @@ export interface MemoryStore {
   get(viewer: Viewer, ids: string[]): Promise<Memory[]>;
   add(viewer: Viewer, memory: { scope: MemoryScope; content: string }): Promise<Memory>;
   /** Seeds first, then the newest. Its cost depends on `limit`, not on how many there are. */
-  list(viewer: Viewer, limit: number): Promise<Memory[]>;
+  list(viewer: Viewer, limit: number, scopes?: MemoryScope[]): Promise<Memory[]>;
   /** Best match first, in Chinese as well as English. */
   search(viewer: Viewer, query: string, limit: number): Promise<Memory[]>;
   /** False unless the viewer sees it and it is of one of `scopes`. */

@@ -88,3 +88,15 @@ async function readRow(driver: Driver, sessionId: string, sequence: number): Pro
   if (!row) throw noSession(sessionId);
   return row.events;
 }
+
+/** What JSON or `LIKE` would spell otherwise, and the letters whose case only JavaScript knows. */
+const UNMATCHABLE = /["\\%_\p{C}]|(?![a-z])\p{Cased}/giu;
+
+export async function mayMention(driver: Driver, sessionId: string, text: string): Promise<boolean> {
+  const pattern = `%${text.replace(UNMATCHABLE, "%").toLowerCase()}%`;
+  const rows = await driver.query(sql`
+    SELECT 1 FROM ab_log WHERE session = ${sessionId} AND lower(events) LIKE ${pattern}
+    UNION ALL SELECT 1 FROM ab_contents WHERE session = ${sessionId} AND lower(content) LIKE ${pattern}
+    LIMIT 1`);
+  return rows.length > 0;
+}

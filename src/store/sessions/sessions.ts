@@ -13,7 +13,7 @@ import { joinSql, limitTo, type Sql, sql } from "../sql.ts";
 import type { ClaimedSession, LogRange, SessionStore, StoredSession } from "../types.ts";
 import type { Claims } from "./claims.ts";
 import { separateContents } from "./contents.ts";
-import { readLog } from "./log.ts";
+import { mayMention, readLog } from "./log.ts";
 
 type Row = Omit<StoredSession, "state"> & { claim: string | null };
 
@@ -79,6 +79,8 @@ export function sessionStore(driver: Driver, claims: Claims, redact: Redact): Se
         ORDER BY updated_at DESC ${limitTo(limit)}`);
       return Promise.all(rows.map(withState));
     },
+
+    mayMention: (id, text) => mayMention(driver, id, text),
 
     async rename(id, title) {
       await driver.query(sql`UPDATE ab_sessions SET title = ${title} WHERE id = ${id}`);

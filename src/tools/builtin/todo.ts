@@ -1,16 +1,8 @@
 import { Type } from "@sinclair/typebox";
 import { errorResult, textResult } from "../../wire/content.ts";
 import { closed } from "../../wire/schema.ts";
+import { todoItems } from "../../wire/todo.ts";
 import { defineBuiltin } from "./define.ts";
-
-const ITEM = /^\s*(?:[-*+]|\d+[.)])?\s*\[(.?)\]/;
-
-export function todoItems(list: string): { line: string; text: string; isDone: boolean }[] {
-  return list.split(/\r?\n/).flatMap((line) => {
-    const [start, mark = ""] = ITEM.exec(line) ?? [];
-    return start ? { line, text: line.slice(start.length).trim(), isDone: mark.toLowerCase() === "x" } : [];
-  });
-}
 
 /** It stores nothing: the list is in the conversation, and a compaction carries it over. */
 export const todoTool = defineBuiltin({

@@ -1,109 +1,106 @@
 // The chat, which is the same in the Workbench and at `/` of `ab serve`.
-
-import { type ReactNode, useEffect, useState } from "react";
-import type { SessionRecord } from "../../wire/events.ts";
-import { Link, navigate, onNavigate, useParameter } from "../ui/address.tsx";
+import { type ReactNode, useCallback, useEffect, useMemo, useState } from "react";
+import { navigate, onNavigate, useParameter } from "../ui/address.tsx";
 import { Button } from "../ui/button.tsx";
-import { formatWhen } from "../ui/format.ts";
-import { Empty, Notice } from "../ui/status.tsx";
-import { Windowed } from "../ui/windowed.tsx";
-import { Composer } from "./composer.tsx";
-import { Conversation } from "./conversation.tsx";
-import { type ChatLink, useSessionList, useTranscript } from "./hooks.ts";
-import { RunList, useRuns } from "./runs.tsx";
+import { Modal } from "../ui/overlay/dialog.tsx";
+import { useIsNarrow } from "../ui/screen.ts";
+import { Badge, Dot, Notice } from "../ui/status.tsx";
+import { Account } from "./account/account.tsx";
+import { claimDrafts } from "./composer/drafts.ts";
+import { ChatContext, type ChatEnvironment, hrefOf } from "./context.ts";
+import { useFreshness, useReply } from "./hooks.ts";
+import { Runs } from "./list/runs.tsx";
+import { Sidebar } from "./list/sidebar.tsx";
+import { Session } from "./session.tsx";
 
-interface ChatProps {
-  link: ChatLink;
+const GONE = "That chat has been deleted, or is somebody else's.";
+
+const VIEWS = new Map<string | undefined, string>([
+["account", "Your account"],
+["runs", "Runs"],
+]);
+
+interface ChatProps extends ChatEnvironment {
   /** Goes at the end of the title bar. */
   actions?: ReactNode;
   /** Goes under the title bar. */
   notice?: ReactNode;
-  traceHref?(requestId: string): string;
+  /** Goes under the list of chats. */
+  footer?: ReactNode;
 }
 
-const hrefOf = (session: string): string => `?${new URLSearchParams({ session })}`;
-
-export function Chat({ link, actions, notice, traceHref }: ChatProps): ReactNode {
-  const { socket, state } = link;
+export function Chat({ link, files, traceHref, actions, notice, footer }: ChatProps): ReactNode {
+  const environment = useMemo(() => ({ link, files, traceHref }), [link, files, traceHref]);
   const sessionId = useParameter("session");
-  const list = useSessionList(link);
-  const runs = useRuns(link, list?.hasTriggers);
-  const { transcript, error } = useTranscript(link, sessionId);
+  const view = useParameter("view");
+  const chosen = useParameter("agent");
+  // Whatever keeps the chats from being listed also shows when a message is sent.
+  const { data: list, reload } = useReply(link, "session-list", {});
+  const runs = useReply(link, "run-list", list?.hasTriggers && {});
+  useFreshness(link.socket, reload);
+  useFreshness(link.socket, runs.reload);
+  useEffect(() => list && claimDrafts(list.user), [list]);
+
   // On a narrow screen the list covers the conversation, until one is chosen.
+  const isNarrow = useIsNarrow();
   const [isListing, setListing] = useState(false);
-  useEffect(() => onNavigate(() => setListing(false)), []);
-
-  const sessions = list?.sessions.filter(({ title }) => title) ?? [];
-  const agent = list?.agent;
-  const lastTurn = transcript.turns.at(-1);
-
-  async function send(content: string): Promise<void> {
-    const id = sessionId ?? (await socket.request("session-create", {})).sessionId;
-    if (!sessionId) navigate(hrefOf(id), "replaceState");
-    await socket.request("session-message", { sessionId: id, content });
-  }
-
-  const listButton = (
-    <span className="narrow-only">
-      <Button
-        look="quiet"
-        icon={isListing ? "close" : "list"}
-        label="Past chats"
-        aria-expanded={isListing}
-        onClick={() => setListing(!isListing)}
-      />
-    </span>
+  const [isGone, setGone] = useState(false);
+  useEffect(
+    () =>
+      onNavigate(() => {
+        setListing(false);
+        setGone(false);
+      }),
+    [],
   );
+  const leave = useCallback(() => {
+    navigate(hrefOf(), "replaceState");
+    setGone(true);
+  }, []);
+
+  const { sessions = [], agents = [] } = list ?? {};
+  const session = sessions.find(({ id }) => id === sessionId);
+  const agent = agents.find(({ id }) => id === (session?.agent ?? chosen)) ?? list?.agent;
+  const run = sessionId ? runs.data?.runs.find((each) => each.sessionId === sessionId) : undefined;
+  const title = VIEWS.get(view) ?? (session?.title || run?.trigger || (sessionId ? "Chat" : "New chat"));
+  const waitingRuns = runs.data?.runs.filter(({ status }) => status === "waiting").length ?? 0;
+  const isNeeded = waitingRuns > 0 || sessions.some(({ id, activity }) => activity === "waiting" && id !== sessionId);
+  const sidebar = { list, waitingRuns, footer, onChanged: reload };
+
   return (
-    <div className="split chat" data-listing={isListing}>
-      {agent && <title>{agent.name}</title>}
-      <aside className="pane side">
-        <header className="bar">
-          {listButton}
-          <h2 className="grow">Chats</h2>
-          <Button icon="plus" onClick={() => navigate(location.pathname)}>
-            New chat
-          </Button>
-        </header>
-        <SessionList sessions={sessions} current={sessionId} />
-        <RunList runs={runs} current={sessionId} hrefOf={hrefOf} />
-      </aside>
-      <section className="pane">
-        <header className="bar">
-          {listButton}
-          <h1 className="grow clipped">{transcript.turns[0]?.prompt.slice(0, 200) ?? "New chat"}</h1>
-          {actions}
-        </header>
-        {notice}
-        <Notice>{error}</Notice>
-        {sessionId ? (
-          <Conversation key={sessionId} transcript={transcript} socket={socket} traceHref={traceHref} />
-        ) : (
-          <Empty icon="chat" title={agent?.name ?? "Chat"}>
-            <p>{agent?.description ?? "Send a message to begin."}</p>
-          </Empty>
+    <ChatContext value={environment}>
+      <div className="split chat">
+        {agent && <title>{session?.title ? `${session.title} · ${agent.name}` : agent.name}</title>}
+        {!isNarrow && <Sidebar {...sidebar} />}
+        <section className="pane">
+          <header className="bar">
+            {isNarrow && (
+              <span className="opener">
+                <Button look="quiet" icon="list" label="Past chats" onClick={() => setListing(true)} />
+                {isNeeded && <Dot tone="warn" label="Something waits for you" />}
+              </span>
+            )}
+            <h1 className="clipped" dir="auto">
+              {title}
+            </h1>
+            {session && agents.length > 1 && <Badge>{agent?.name}</Badge>}
+            <span className="grow" />
+            {actions}
+          </header>
+          {notice}
+          <Notice tone="neutral">{isGone && GONE}</Notice>
+          {view === "account" && <Account list={list} />}
+          {view === "runs" && <Runs runs={runs.data?.runs} error={runs.error} />}
+          {!VIEWS.has(view) && (
+            <Session sessionId={sessionId} agent={agent} agents={agents} onGone={leave} />
+          )}
+        </section>
+        {isNarrow && isListing && (
+          <Modal label="Past chats" className="sheet" onClose={() => setListing(false)}>
+            <Sidebar {...sidebar} onClose={() => setListing(false)} />
+          </Modal>
         )}
-        <Composer
-          isOnline={state === "online"}
-          isRunning={lastTurn !== undefined && !lastTurn.end}
-          send={send}
-          stop={() => socket.request("session-interrupt", { sessionId: sessionId ?? "" })}
-        />
-      </section>
-    </div>
-  );
-}
-
-function SessionList({ sessions, current }: { sessions: SessionRecord[]; current?: string }): ReactNode {
-  if (sessions.length === 0) return <p className="hint">Your chats are kept, and listed here.</p>;
-  return (
-    <Windowed label="Past chats" items={sessions} rowHeight={32} keyOf={({ id }) => id}>
-      {({ id, title, updatedAt }) => (
-        <Link className="item" href={hrefOf(id)} isCurrent={id === current}>
-          <span className="grow clipped">{title}</span>
-          <time className="muted small">{formatWhen(updatedAt)}</time>
-        </Link>
-      )}
-    </Windowed>
+      </div>
+    </ChatContext>
   );
 }

@@ -3,6 +3,7 @@ import { type ReactNode, useMemo } from "react";
 import type { FileChange } from "../../wire/events.ts";
 import { printable } from "../../wire/text.ts";
 import { Code } from "../ui/content/code.tsx";
+import { reachableIfScrolling } from "../ui/screen.ts";
 import { Notice } from "../ui/status.tsx";
 
 /** A diff of more changed lines than this is slow to find, and nobody would read it. */
@@ -34,7 +35,7 @@ export function Diff({ change }: { change: FileChange }): ReactNode {
         <span className="toned ok">+{count("+")}</span>
         <span className="toned bad">−{count("-")}</span>
       </figcaption>
-      <pre>
+      <pre ref={reachableIfScrolling}>
         {lines.map((line, place) => (
           <span key={place} className={LINE_KINDS[line.charAt(0)]} data-margin={line.charAt(0)}>
             {printable(line.slice(1).replace(/\r$/, ""))}

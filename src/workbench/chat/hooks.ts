@@ -1,10 +1,8 @@
-import { useEffect, useMemo, useState } from "react";
+import { useCallback, useEffect, useMemo, useState, useSyncExternalStore } from "react";
 import { describeError } from "../../wire/failure.ts";
-import type { Payloads } from "../../wire/socket.ts";
-import { newId } from "../ui/ids.ts";
 import { paced } from "../ui/pacing.ts";
-import { ChatSocket, type LinkState } from "./socket.ts";
-import { applyFrame, EMPTY_TRANSCRIPT, type Transcript } from "./transcript.ts";
+import { type Followed, Follower } from "./follower.ts";
+import { ChatSocket, type Fields, isLost, type LinkState, type Replies, type Reply } from "./socket.ts";
 
 export interface ChatLink {
   socket: ChatSocket;
@@ -18,65 +16,81 @@ export function useChatLink(path: string, token?: string): ChatLink {
     socket.open();
     return () => socket.close();
   }, [socket]);
-  return { socket, state };
+  return useMemo(() => ({ socket, state }), [socket, state]);
 }
 
-/** The user's sessions, listed again when a new one gets its title or an old one is taken up. */
-export function useSessionList({ socket, state }: ChatLink): Payloads["session.list"] | undefined {
-  const [list, setList] = useState<Payloads["session.list"]>();
+export interface Asked<Data> {
+  data?: Data;
+  error?: string;
+  reload(): void;
+}
+
+/** The server's answer to a message, which is sent on each connection and when its fields change. Without fields, none. */
+export function useReply<Type extends keyof Replies>(
+  { socket, state }: ChatLink,
+  type: Type,
+  fields?: Fields<Type>,
+): Asked<Reply<Type>> {
+  const [answer, setAnswer] = useState<{ data?: Reply<Type>; error?: string }>({});
+  const [round, setRound] = useState(0);
+  const json = JSON.stringify(fields);
   useEffect(() => {
-    if (state !== "online") return;
-    // Whatever keeps it from being listed also shows when a message is sent.
-    const load = paced(() => socket.request("session-list", {}).then(setList, console.warn));
-    load.request();
-    const stop = socket.listen(({ type }) => type === "turn.started" && load.request());
+    if (!json) setAnswer({});
+    if (!json || state !== "online") return;
+    let isCurrent = true;
+    socket.request(type, JSON.parse(json)).then(
+      (data) => isCurrent && setAnswer({ data }),
+      (error) =>
+        isCurrent && !isLost(error) && setAnswer(({ data }) => ({ data, error: describeError(error) })),
+    );
+    return () => {
+      isCurrent = false;
+    };
+  }, [socket, state, type, json, round]);
+  return { ...answer, reload: useCallback(() => setRound((count) => count + 1), []) };
+}
+
+/** Nothing tells a connection of what the user does on another device. */
+const POLL_MS = 10_000;
+
+/** The frames after which a list of sessions or runs looks different. */
+const CHANGES = [
+  "turn.started",
+  "question",
+  "question.closed",
+  "assistant.final",
+  "session.interrupted",
+  "session.deleted",
+];
+
+/** Calls `reload` when this connection hears of a change, and now and then while the page is in view. */
+export function useFreshness(socket: ChatSocket, reload: () => void): void {
+  useEffect(() => {
+    const load = paced(() => document.hidden || reload());
+    const stop = socket.listen((frame) => {
+      const hasFailed = frame.type === "error" && "sessionId" in frame && frame.sessionId;
+      if (hasFailed || CHANGES.includes(frame.type)) load.request();
+    });
+    const timer = setInterval(load.request, POLL_MS);
+    addEventListener("focus", load.request);
     return () => {
       stop();
       load.cancel();
+      clearInterval(timer);
+      removeEventListener("focus", load.request);
     };
-  }, [socket, state]);
-  return list;
+  }, [socket, reload]);
 }
 
-interface Followed {
-  sessionId?: string;
-  transcript: Transcript;
-  error?: string;
-}
-
-/** Replays a session and follows it. After a dropped socket it goes on from the last frame that it saw. */
-export function useTranscript({ socket, state }: ChatLink, sessionId: string | undefined): Followed {
-  const latest = useMemo<Followed>(() => ({ sessionId, transcript: EMPTY_TRANSCRIPT }), [sessionId]);
-  const [shown, setShown] = useState(latest);
-
-  useEffect(() => {
-    if (!sessionId || state !== "online") return;
-    const redraw = paced(() => setShown({ ...latest }));
-    const id = newId("msg");
-    let hasResumed = false;
-    let repeatsThrough = -1;
-    const stop = socket.listen((frame) => {
-      if (!("sequence" in frame) || frame.sessionId !== sessionId) return;
-      // What comes before the answer belongs to an earlier visit, and is replayed after it.
-      hasResumed ||= frame.requestId === id;
-      if (!hasResumed) return;
-      // The dev server resumes a session unasked to offer its question, and so repeats the running turn.
-      if (frame.type === "session.resumed" && frame.requestId !== id) {
-        repeatsThrough = Math.max(frame.sequence, latest.transcript.sequence);
-      }
-      if (frame.sequence <= repeatsThrough && frame.type !== "question") return;
-      latest.transcript = applyFrame(latest.transcript, frame);
-      redraw.request();
-    });
-    latest.error = undefined;
-    socket.request("session-resume", { sessionId, after: latest.transcript.sequence }, id).catch((error) => {
-      latest.error = describeError(error);
-    });
-    return () => {
-      stop();
-      redraw.cancel();
-    };
-  }, [socket, state, sessionId, latest]);
-
-  return shown.sessionId === sessionId ? shown : { transcript: EMPTY_TRANSCRIPT };
+export function useTranscript(
+  { socket, state }: ChatLink,
+  sessionId?: string,
+): Followed & { loadEarlier(): void } {
+  const follower = useMemo(() => new Follower(socket, sessionId ?? ""), [socket, sessionId]);
+  useEffect(
+    () => (sessionId && state === "online" ? follower.follow() : undefined),
+    [follower, sessionId, state],
+  );
+  const followed = useSyncExternalStore(follower.subscribe, follower.snapshot);
+  return { ...followed, loadEarlier: () => void follower.loadEarlier() };
 }

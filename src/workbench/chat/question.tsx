@@ -29,14 +29,19 @@ export function Question({ question, socket }: { question: QuestionFrame; socket
   const { sessionId, requestId, binding, approval, agent, questionType } = question;
   const action = useAction();
   const answer = (answer: Answer): void =>
-    action.run(() => socket.request("session-answer", { sessionId, requestId, binding, answer }));
+    action.run(async () => {
+      const { success } = await socket.request("session-answer", { sessionId, requestId, binding, answer });
+      if (!success) throw new Error("This is no longer being asked, so your answer was not taken.");
+    });
 
   return (
     <Card label={approval ? "Approval" : "Question"}>
       {approval ? (
         <Request approval={approval} />
       ) : (
-        <p className="asked">{printable(withoutLink(question))}</p>
+        <p className="asked" dir="auto">
+          {printable(withoutLink(question))}
+        </p>
       )}
       {agent && <p className="muted">Asked by the subagent {agent}.</p>}
       <fieldset className="row wrap" disabled={action.isBusy}>
@@ -80,7 +85,7 @@ function InputAnswer({
 }): ReactNode {
   if (question.link) return <LoginAnswer link={question.link} onAnswer={onAnswer} />;
   return question.secret ? (
-    <SecretAnswer label="Secret" onAnswer={onAnswer} />
+    <SecretAnswer label="Secret" isFirst onAnswer={onAnswer} />
   ) : (
     <TextAnswer onAnswer={onAnswer} />
   );

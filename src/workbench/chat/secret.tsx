@@ -7,12 +7,17 @@ interface AnswerProps {
   onAnswer(answer: Answer): void;
 }
 
-export function SecretAnswer({ label, onAnswer }: AnswerProps & { label: string }): ReactNode {
+export function SecretAnswer({
+  label,
+  isFirst,
+  onAnswer,
+}: AnswerProps & { label: string; isFirst?: boolean }): ReactNode {
   return (
     <form className="row grow" action={(form) => onAnswer(String(form.get("secret")))}>
       <input
         className="grow"
         name="secret"
+        data-first={isFirst || undefined}
         type="password"
         autoComplete="off"
         aria-label={label}

@@ -25,7 +25,8 @@ function goToProvider(): void {
 export function SignIn({ provider, token, onToken }: SignInProps): ReactNode {
   const [fault] = useState(takeFault);
   return (
-    <main className="pane">
+    <main className="pane sign-in">
+      <h1 className="unseen">Chat</h1>
       <Empty icon="key" title={provider ? "Sign in" : "Enter your token"}>
         {provider && (
           <Button look="primary" onClick={goToProvider}>
@@ -39,8 +40,11 @@ export function SignIn({ provider, token, onToken }: SignInProps): ReactNode {
             Whoever runs this server can make you one with <code>ab token create</code>.
           </p>
         )}
-        <form className="row" action={(form) => onToken(String(form.get("token")).trim())}>
-          <input className="grow" name="token" type="password" aria-label="Token" required />
+        <form className="row bottom" action={(form) => onToken(String(form.get("token")).trim())}>
+          <label className="grow labelled">
+            Token
+            <input name="token" type="password" autoComplete="current-password" required />
+          </label>
           <Button look={provider ? "plain" : "primary"} type="submit">
             {provider ? "Use token" : "Sign in"}
           </Button>

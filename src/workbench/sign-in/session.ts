@@ -25,10 +25,13 @@ export function takeLinkedToken(): boolean {
   return Boolean(token);
 }
 
+export const headersOf = (token?: string): Record<string, string> =>
+  token ? { authorization: `Bearer ${token}` } : {};
+
 async function post(path: string, token?: string): Promise<Response> {
   const response = await fetch(path, {
     method: "POST",
-    headers: token ? { authorization: `Bearer ${token}` } : {},
+    headers: headersOf(token),
   });
   if (response.ok) return response;
   throw new Error(`The server answered ${response.status}.`);

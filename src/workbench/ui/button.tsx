@@ -2,7 +2,7 @@ import type { ComponentProps, ReactNode } from "react";
 import { Icon, type IconName } from "./icon.tsx";
 
 interface ButtonProps extends ComponentProps<"button"> {
-  look?: "plain" | "primary" | "quiet";
+  look?: "plain" | "primary" | "quiet" | "danger";
   icon?: IconName;
   /** Names a button that shows only its icon. */
   label?: string;

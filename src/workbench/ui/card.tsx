@@ -1,6 +1,7 @@
 // The one card that asks the user for something: an approval, an App's consent, or an answer.
 import { type ReactNode, useLayoutEffect, useRef } from "react";
 import { GuardedButton } from "./guarded-button.tsx";
+import { isTouch } from "./screen.ts";
 
 interface CardProps {
   label: string;
@@ -27,8 +28,7 @@ export function Card({ label, className = "", children }: CardProps): ReactNode 
       const { activeElement, body } = document;
       if (activeElement !== body && !element.contains(activeElement)) return;
       const home = document.querySelector<HTMLElement>("[data-home]") ?? previous;
-      // On a touch screen a focused field would bring the keyboard up over the answer.
-      if (!matchMedia("(pointer: coarse)").matches) home?.focus({ preventScroll: true });
+      if (!isTouch()) home?.focus({ preventScroll: true });
     };
   }, []);
   return (

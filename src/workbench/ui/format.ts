@@ -8,6 +8,11 @@ export const formatNumber = (value: number): string => NUMBER.format(value);
 export const formatCount = (count: number, noun: string): string =>
   `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+export function formatBytes(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log10(bytes || 1) / 3), 3);
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["bytes", "kB", "MB", "GB"][power]}`;
+}
+
 export const formatJson = (value: unknown): string => JSON.stringify(value, null, 2) ?? "";
 
 export const formatClock = (time: number | string): string => CLOCK.format(new Date(time));

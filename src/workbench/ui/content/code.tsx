@@ -1,30 +1,52 @@
-import { type ReactNode, useMemo, useState } from "react";
+import { lazy, type ReactNode, Suspense, useMemo, useState } from "react";
 import { printable } from "../../../wire/text.ts";
+import { Boundary } from "../boundary.tsx";
 import { Button } from "../button.tsx";
 import { formatCount, formatJson } from "../format.ts";
+import { reachableIfScrolling } from "../screen.ts";
 
 /** A browser takes seconds to lay out megabytes, so the rest waits for a click. */
 const SHOWN_CHARACTERS = 20_000;
 
 const JSON_TOKEN = /("(?:[^"\\]|\\.)*":?|-?\d[\d.eE+-]*|true|false|null)/;
 
+const Highlighted = lazy(async () => ({ default: (await import("./highlight.tsx")).Highlighted }));
+
 interface CodeProps {
   text: string;
+  /** Gives it a heading, even if empty, and colours if the language is a common one. */
+  language?: string;
   paint?(text: string): ReactNode;
 }
 
-export function Code({ text, paint }: CodeProps): ReactNode {
+export function Code({
+  text,
+  language,
+  paint = (shown) => highlight(shown, language),
+}: CodeProps): ReactNode {
   const [isWhole, setWhole] = useState(false);
   const hidden = isWhole ? 0 : text.length - SHOWN_CHARACTERS;
   const shown = printable(hidden > 0 ? text.slice(0, SHOWN_CHARACTERS) : text);
   return (
     <div className="code">
-      <pre>{paint && !isWhole ? paint(shown) : shown}</pre>
+      {language !== undefined && <div className="language clipped">{language || "text"}</div>}
+      <pre ref={reachableIfScrolling}>{isWhole ? shown : paint(shown)}</pre>
       {hidden > 0 && (
         <Button onClick={() => setWhole(true)}>Show {formatCount(hidden, "more character")}</Button>
       )}
       <CopyButton text={text} />
     </div>
+  );
+}
+
+function highlight(text: string, language?: string): ReactNode {
+  if (!language) return text;
+  return (
+    <Boundary fallback={text}>
+      <Suspense fallback={text}>
+        <Highlighted text={text} language={language.toLowerCase()} />
+      </Suspense>
+    </Boundary>
   );
 }
 
@@ -50,7 +72,7 @@ function paintJson(text: string): ReactNode {
   });
 }
 
-function CopyButton({ text }: { text: string }): ReactNode {
+export function CopyButton({ text, label = "Copy" }: { text: string; label?: string }): ReactNode {
   const [isCopied, setCopied] = useState(false);
   // A page on plain HTTP has no clipboard, unless it is on loopback.
   if (!navigator.clipboard) return null;
@@ -58,7 +80,7 @@ function CopyButton({ text }: { text: string }): ReactNode {
     <Button
       look="quiet"
       icon={isCopied ? "check" : "copy"}
-      label="Copy"
+      label={label}
       onClick={() => navigator.clipboard.writeText(text).then(() => setCopied(true))}
       onBlur={() => setCopied(false)}
     />

@@ -1,0 +1,24 @@
+import { createContext, use } from "react";
+import type { ChatLink } from "./hooks.ts";
+
+export interface FileAccess {
+  /** What a request for a file must carry. A link or an image has the browser's cookie instead. */
+  headers: Record<string, string>;
+}
+
+/** What every part of the chat may need. */
+export interface ChatEnvironment {
+  link: ChatLink;
+  /** Absent where the server has no addresses for files. */
+  files?: FileAccess;
+  traceHref?(requestId: string): string;
+}
+
+export const ChatContext = createContext<ChatEnvironment | undefined>(undefined);
+
+export const useChat = (): ChatEnvironment => use(ChatContext) as ChatEnvironment;
+
+/** The chat's address names a `session`, a `view`, or the `agent` of a new chat. */
+export const hrefOf = (
+  place: { session?: string; view?: "account" | "runs"; agent?: string } = {},
+): string => (Object.keys(place).length > 0 ? `?${new URLSearchParams(place)}` : location.pathname);
