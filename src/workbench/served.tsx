@@ -53,7 +53,13 @@ function SignedIn({ token, onToken }: TokenProps): ReactNode {
       token ? forget() : setFault(`You are still signed in: ${describeError(error)}`),
     );
   const footer = (token || session.signedInAs) && (
-    <button type="button" className="item" aria-label="Sign out" onClick={leave}>
+    <button
+      type="button"
+      className="item"
+      aria-label="Sign out"
+      title={session.signedInAs && `Signed in as ${session.signedInAs}`}
+      onClick={leave}
+    >
       <Icon name="leave" />
       Sign out
       <span className="grow clipped muted small">{session.signedInAs}</span>

@@ -232,7 +232,11 @@ describeWith("chromium", "the chat page", () => {
   test("lists a waiting run, and takes its approval", async () => {
     const { run } = await send("tools", { call: { tool: "note", args: { line: "from the page" } } });
     const page = await open(`${world.server.url}/#token=${world.server.token}`);
-    await page.getByRole("list", { name: "Runs" }).getByRole("link").filter({ hasText: "waiting" }).click();
+    await page.getByRole("link", { name: "Runs 1 waiting" }).click();
+    const runs = page.getByRole("list", { name: "Runs" }).getByRole("listitem");
+    await runs.filter({ hasText: "waiting" }).getByRole("link").click();
+    await sees(page.getByRole("main"), "A trigger started this run");
+    expect(await page.getByLabel("Message").count()).toBe(0);
     await button(page, "Allow").click();
     await sees(page.getByRole("log"), "Result: ok");
     expect(await world.operator.ended(run)).toMatchObject({ status: "answered" });

@@ -18,6 +18,7 @@ export const launchChromium = () => chromium.launch({ executablePath: findProgra
 /**
  * Call it in a suite. It gives `open(url, options)`, whose options are those of a browser context, and `expected`:
  * a pattern for the errors that the test brings about, such as those of a server that it stops.
+ * `prepare(page)` runs before the page loads.
  */
 export function useBrowser() {
   let launched = null;
@@ -31,7 +32,7 @@ export function useBrowser() {
   });
   afterAll(async () => (await launched)?.close());
 
-  return async function open(url, { expected, ...options } = {}) {
+  return async function open(url, { expected, prepare, ...options } = {}) {
     launched ??= launchChromium();
     const context = await (await launched).newContext({ viewport: { width: 1280, height: 800 }, ...options });
     const report = (fault) => expected?.test(fault) || faults.push(fault);
@@ -44,6 +45,7 @@ export function useBrowser() {
       if (!(request.isNavigationRequest() && request.frame().parentFrame())) report(request.url());
     });
     const page = await context.newPage();
+    await prepare?.(page);
     await page.goto(url);
     return page;
   };

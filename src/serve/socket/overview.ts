@@ -71,18 +71,22 @@ export async function usageOf(sessions: Sessions, user: string, count?: number):
   return { spentUsd: await store.usage.spent(user, now), limitUsd: dailyLimit?.usd, resetsAt, days };
 }
 
-export async function listRuns(sessions: Sessions, limit: number, trigger?: string): Promise<Payloads["run.list"]["runs"]> {
-    const { runs } = sessions.agents.runtime.store;
-    const { served } = sessions.reach;
-    const lists = served.map(async ({ bundle }) =>
-      (await runs.list({ bundle: bundle.key, trigger }, limit)).map((run) => ({
-        ...run,
-        agent: idOf(bundle),
-      })),
-    );
-    const rank = ({ status }: Run): number => (status === "waiting" ? 0 : 1);
-    const all = (await Promise.all(lists))
-      .flat()
-      .sort((a, b) => rank(a) - rank(b) || b.createdAt - a.createdAt);
+export async function listRuns(
+  sessions: Sessions,
+  limit: number,
+  trigger?: string,
+): Promise<Payloads["run.list"]["runs"]> {
+  const { runs } = sessions.agents.runtime.store;
+  const { served } = sessions.reach;
+  const lists = served.map(async ({ bundle }) =>
+    (await runs.list({ bundle: bundle.key, trigger }, limit)).map((run) => ({
+      ...run,
+      agent: idOf(bundle),
+    })),
+  );
+  const rank = ({ status }: Run): number => (status === "waiting" ? 0 : 1);
+  const all = (await Promise.all(lists))
+    .flat()
+    .sort((a, b) => rank(a) - rank(b) || b.createdAt - a.createdAt);
   return all.slice(0, limit);
 }

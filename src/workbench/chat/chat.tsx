@@ -16,8 +16,8 @@ import { Session } from "./session.tsx";
 const GONE = "That chat has been deleted, or is somebody else's.";
 
 const VIEWS = new Map<string | undefined, string>([
-["account", "Your account"],
-["runs", "Runs"],
+  ["account", "Your account"],
+  ["runs", "Runs"],
 ]);
 
 interface ChatProps extends ChatEnvironment {
@@ -64,7 +64,8 @@ export function Chat({ link, files, traceHref, actions, notice, footer }: ChatPr
   const run = sessionId ? runs.data?.runs.find((each) => each.sessionId === sessionId) : undefined;
   const title = VIEWS.get(view) ?? (session?.title || run?.trigger || (sessionId ? "Chat" : "New chat"));
   const waitingRuns = runs.data?.runs.filter(({ status }) => status === "waiting").length ?? 0;
-  const isNeeded = waitingRuns > 0 || sessions.some(({ id, activity }) => activity === "waiting" && id !== sessionId);
+  const isNeeded =
+    waitingRuns > 0 || sessions.some(({ id, activity }) => activity === "waiting" && id !== sessionId);
   const sidebar = { list, waitingRuns, footer, onChanged: reload };
 
   return (
@@ -91,9 +92,7 @@ export function Chat({ link, files, traceHref, actions, notice, footer }: ChatPr
           <Notice tone="neutral">{isGone && GONE}</Notice>
           {view === "account" && <Account list={list} />}
           {view === "runs" && <Runs runs={runs.data?.runs} error={runs.error} />}
-          {!VIEWS.has(view) && (
-            <Session sessionId={sessionId} agent={agent} agents={agents} onGone={leave} />
-          )}
+          {!VIEWS.has(view) && <Session sessionId={sessionId} agent={agent} agents={agents} onGone={leave} />}
         </section>
         {isNarrow && isListing && (
           <Modal label="Past chats" className="sheet" onClose={() => setListing(false)}>

@@ -40,13 +40,17 @@ export function Session({ sessionId, agent, agents, onGone }: SessionProps): Rea
           key={sessionId}
           sessionId={sessionId}
           transcript={transcript}
- isReadOnly={isRun}
+          isReadOnly={isRun}
           loadEarlier={before === undefined ? undefined : loadEarlier}
         />
       ) : (
         <Welcome agent={agent} agents={agents} />
       )}
-      {isRun ? <RunFooter sessionId={key} isRunning={isRunning(transcript)} /> : <Composer to={{ key, agent: agent?.id, transcript }} isLive={isLive} />}
+      {isRun ? (
+        <RunFooter sessionId={key} isRunning={isRunning(transcript)} />
+      ) : (
+        <Composer to={{ key, agent: agent?.id, transcript }} isLive={isLive} />
+      )}
     </div>
   );
 }

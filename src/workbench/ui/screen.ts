@@ -14,7 +14,8 @@ function onResize(listener: () => void): () => void {
 export const useIsNarrow = (): boolean => useSyncExternalStore(onResize, () => NARROW.matches);
 
 /** A `ref` that lets the keyboard reach an element for as long as there is more in it to scroll to. */
-export function reachableIfScrolling(element: HTMLElement): () => void {
+export function reachableIfScrolling(element: HTMLElement | null): (() => void) | undefined {
+  if (!element) return undefined;
   const observer = new ResizeObserver(() => {
     const { scrollHeight, clientHeight, scrollWidth, clientWidth } = element;
     if (scrollHeight > clientHeight || scrollWidth > clientWidth) element.tabIndex = 0;

@@ -25,7 +25,12 @@ export function FileCard({ file, url }: { file: FileInfo; url: string }): ReactN
   const [isBroken, setBroken] = useState(false);
   const name = printable(nameOf(file));
   const label = <FileLabel name={name} detail={formatBytes(file.size)} />;
-  if (!files) return <div className="file"><span className="row">{label}</span></div>;
+  if (!files)
+    return (
+      <div className="file">
+        <span className="row">{label}</span>
+      </div>
+    );
   return (
     <div className="file">
       <button type="button" aria-label={`Preview ${name}`} onClick={() => setOpen(true)}>

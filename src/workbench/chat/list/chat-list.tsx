@@ -73,7 +73,7 @@ export function ChatList({ list, current, onChanged }: ChatListProps): ReactNode
             return [
               (!previous || groupOf(previous) !== group) && (
                 <li key={group}>
-                  <h2>{group}</h2>
+                  <h2 className="chat-group">{group}</h2>
                 </li>
               ),
               <ChatRow

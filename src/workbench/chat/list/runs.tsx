@@ -4,10 +4,10 @@ import type { Run } from "../../../wire/runs.ts";
 import { dollars, printable } from "../../../wire/text.ts";
 import { Link } from "../../ui/address.tsx";
 import { Button } from "../../ui/button.tsx";
-import { useAction } from "../../ui/use-action.ts";
 import { formatWhen } from "../../ui/format.ts";
 import { reachableIfScrolling } from "../../ui/screen.ts";
 import { Badge, Notice, type Tone } from "../../ui/status.tsx";
+import { useAction } from "../../ui/use-action.ts";
 import { hrefOf, useChat } from "../context.ts";
 
 const TONES: Record<Run["status"], Tone> = {
@@ -25,7 +25,9 @@ export function Runs({ runs, error }: { runs?: Run[]; error?: string }): ReactNo
     <div className="sheet-page" ref={reachableIfScrolling}>
       <div className="chat-column">
         <section className="stack">
-          <p className="muted">What schedules and webhooks have started. Open a run to read it, or to answer it.</p>
+          <p className="muted">
+            What schedules and webhooks have started. Open a run to read it, or to answer it.
+          </p>
           <Notice>{error}</Notice>
           {runs && (
             <ul className="records" aria-label="Runs">
@@ -69,7 +71,10 @@ export function RunFooter({ sessionId, isRunning }: { sessionId: string; isRunni
       <div className="row">
         <p className="grow muted">A trigger started this run. You can answer it, but not write in it.</p>
         {isRunning && (
-          <Button icon="stop" onClick={() => action.run(() => socket.request("session-interrupt", { sessionId }))}>
+          <Button
+            icon="stop"
+            onClick={() => action.run(() => socket.request("session-interrupt", { sessionId }))}
+          >
             Stop
           </Button>
         )}

@@ -16,7 +16,13 @@ interface SidebarProps {
   onClose?(): void;
 }
 
-export const Sidebar = memo(function Sidebar({ list, waitingRuns, footer, onChanged, onClose }: SidebarProps): ReactNode {
+export const Sidebar = memo(function Sidebar({
+  list,
+  waitingRuns,
+  footer,
+  onChanged,
+  onClose,
+}: SidebarProps): ReactNode {
   const view = useParameter("view");
   return (
     <nav className="pane sidebar" aria-label="Chats">

@@ -22,7 +22,7 @@ function restore(node: RootContent, source: string): RootContent[] {
 function keepNumbers(items: ListItem[], source: string): void {
   const numbers = items.map((item) => Number.parseInt(source.slice(startOf(item), startOf(item) + 10), 10));
   if (new Set(numbers).size === 1) return;
-  for (const [place, item] of items.entries()) item.data = { hProperties: { value: numbers[place] } };
+  for (const [place, item] of items.entries()) item.data = { hProperties: { value: `${numbers[place]}` } };
 }
 
 function walk(node: Nodes, source: string): void {
