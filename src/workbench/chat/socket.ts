@@ -16,6 +16,9 @@ const QUIET_MS = 5000;
 const PATIENCE_MS = 4000;
 const MAX_PATIENCE_MS = 60_000;
 
+/** Its pong shows that nothing large is under way any more. */
+const IDLE_PING = "idle";
+
 export interface Replies {
   "session-create": "session.started";
   "session-list": "session.list";
@@ -52,7 +55,6 @@ export class ChatSocket {
   #isExpecting = false;
   #failures = 0;
   #patience = PATIENCE_MS;
-  #openedAt = 0;
 
   constructor(
     private readonly path: string,
@@ -63,7 +65,6 @@ export class ChatSocket {
   open(): void {
     const socket = new WebSocket(location.origin.replace("http", "ws") + this.path);
     this.#socket = socket;
-    this.#openedAt = Date.now();
     this.#expect();
     socket.onopen = () => {
       if (this.token) this.#send("auth", { token: this.token });
@@ -121,9 +122,9 @@ export class ChatSocket {
     this.#timer = setTimeout(work, ms);
   }
 
-  #probe(): void {
+  #probe(id?: string): void {
     if (this.#isExpecting) return;
-    this.#send("ping", {});
+    this.#send("ping", {}, id);
     this.#expect();
   }
 
@@ -137,9 +138,9 @@ export class ChatSocket {
 
   #receive(frame: ServerFrame): void {
     this.#isExpecting = false;
-    this.#schedule(() => this.#probe(), QUIET_MS);
-    if (Date.now() - this.#openedAt > MAX_PATIENCE_MS) this.#patience = PATIENCE_MS;
+    this.#schedule(() => this.#probe(IDLE_PING), QUIET_MS);
     if (frame.type === "pong") {
+      if (frame.id === IDLE_PING) this.#patience = PATIENCE_MS;
       this.#failures = 0;
       this.onState("online");
     }

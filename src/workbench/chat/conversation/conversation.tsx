@@ -41,7 +41,11 @@ export function Conversation({
         onScroll={({ currentTarget }) => currentTarget.scrollTop < LOOKAHEAD && loadEarlier?.()}
       >
         <div className="chat-column">
-          {loadEarlier && <Button onClick={loadEarlier}>Show earlier turns</Button>}
+          {loadEarlier && (
+            <div className="earlier">
+              <Button onClick={loadEarlier}>Show earlier turns</Button>
+            </div>
+          )}
           <div role="log" aria-label="Conversation">
             {turns.map((turn) => (
               <TurnView

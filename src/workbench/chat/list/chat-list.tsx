@@ -48,11 +48,12 @@ export function ChatList({ list, current, onChanged }: ChatListProps): ReactNode
     found.data && new Map(found.data.matches.map(({ sessionId, excerpt }) => [sessionId, excerpt]));
 
   const { sessions = [], agents = [] } = list ?? {};
+  const otherAgents = agents.slice(1);
   const listed = sessions
     .filter(({ id, title }) => title && (excerpts?.has(id) ?? true))
     .sort((a, b) => Number(b.activity === "waiting") - Number(a.activity === "waiting"));
   const detailOf = ({ id, agent }: SessionListing): string | undefined =>
-    excerpts?.get(id) ?? (agents.length > 1 ? agents.find((each) => each.id === agent)?.name : undefined);
+    excerpts?.get(id) ?? otherAgents.find((each) => each.id === agent)?.name;
   const rows = listed.slice(0, shown);
 
   return (

@@ -1,11 +1,11 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { scratch, until } from "../support/ab.ts";
-import { FOREVER } from "../support/mock-model.ts";
-import { describeWith } from "../support/programs.ts";
-import { deployment } from "../support/socket.ts";
-import { button, gone, SERVER_AWAY, say, sees, useBrowser } from "./browser.ts";
+import { scratch, until } from "../../support/ab.ts";
+import { FOREVER } from "../../support/mock-model.ts";
+import { describeWith } from "../../support/programs.ts";
+import { deployment } from "../../support/socket.ts";
+import { button, gone, SERVER_AWAY, say, sees, useBrowser } from "../browser.ts";
 
 async function serve(replies, options) {
   const { model, start } = deployment(replies, options);
