@@ -157,6 +157,7 @@ test("a provider's failure ends the turn with one error, and the session goes on
   expect((await s.client.say(s.sessionId, "One")).payload).toEqual({
     code: "AGENT_ERROR",
     message: expect.stringContaining("no credit"),
+    summary: expect.stringContaining("The model did not answer"),
   });
   expect((await s.client.say(s.sessionId, "Two")).payload.content).toBe("Fine");
 });
