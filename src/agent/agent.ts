@@ -54,6 +54,10 @@ export interface Runtime extends ToolOptions {
   workspacesFolder?: string;
   /** Whether the model is given the AGENTS.md or CLAUDE.md of `project`. */
   projectInstructions?: boolean;
+  /** Whether a file can come in the middle of a conversation. */
+  takesUploads?: boolean;
+  /** Another agent's, which stay open, in place of its own. */
+  borrowedServers?: McpTools;
   noSandbox: boolean;
   network?: NetworkGrants;
   ceilings?: Ceilings;
@@ -129,7 +133,7 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     ...runtime.served,
   });
   const workspaces = createWorkspaces({ ...runtime, bundle, folder: runtime.workspacesFolder });
-  const servers = createMcpTools(runtime.pool, bundle, { offersLogin: true });
+  const servers = runtime.borrowedServers ?? createMcpTools(runtime.pool, bundle, { offersLogin: true });
   const tools = createToolSource({
     ...runtime,
     bundle,
@@ -234,7 +238,12 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     async close() {
       while (holds.size > 0) await Promise.all(holds);
       isClosed = true;
-      await Promise.all([servers.close(), tools.close(), runner.close(), workspaces.close()]);
+      await Promise.all([
+        runtime.borrowedServers ? undefined : servers.close(),
+        tools.close(),
+        runner.close(),
+        workspaces.close(),
+      ]);
     },
   };
 }

@@ -15,11 +15,12 @@ import { Instance, type InstanceOptions, startDeadline } from "./instance.ts";
 import { Instances } from "./instances.ts";
 import { type Launch, launchId, resolveLaunch } from "./launch.ts";
 import { createLease, type Lease } from "./lease.ts";
-import { type LaunchContext, readAccess } from "./logins/access.ts";
+import { type Access, type LaunchContext, readAccess } from "./logins/access.ts";
 import type { Connection, McpEvent, McpScope, Tap } from "./types.ts";
 
 const START_TIMEOUT_MS = 30_000;
 const OPTIONAL_WAIT_MS = 10_000;
+const SECRET_CHECK_MS = 2000;
 const IDLE_MS = 5 * 60_000;
 /** A remote server's session costs far less than a process. */
 const SESSIONS_PER_PROCESS = 8;
@@ -82,6 +83,16 @@ function neutralScope({ home, served }: McpPoolOptions): McpScope {
   return { user: OPERATOR, workspace: { root, enter } };
 }
 
+/** A process has its secrets for as long as it runs, and any other process may remove them from the store. */
+function closeWhenOutdated(connection: Connection, read: () => Promise<Access>): void {
+  async function check(): Promise<void> {
+    if ((await read()).id !== connection.accessId) await connection.close();
+  }
+  // While the store is down, nothing can be removed either.
+  const timer = setInterval(() => check().catch(() => {}), SECRET_CHECK_MS).unref();
+  void connection.ended.then(() => clearInterval(timer));
+}
+
 export function createMcpPool(options: McpPoolOptions): McpPool {
   const { env, allowEnv, home, credentials, log, observe, sourceRoot, served } = options;
   const entries = new Map<string, Entry>();
@@ -125,7 +136,11 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
     closed.signal.throwIfAborted();
     const launch = await launchOf(bundle, server, scope, isForAll);
     const { connect } = await import("./connection.ts");
-    return connect(launch, { ...hooks, log: logOf(server) });
+    const connection = await connect(launch, { ...hooks, log: logOf(server) });
+    if (server.transport === "stdio" && connection.accessId) {
+      closeWhenOutdated(connection, () => readAccess(server, contextOf(bundle), scope, isForAll));
+    }
+    return connection;
   }
 
   async function stop(item: { close(): Promise<void> }): Promise<void> {

@@ -39,8 +39,8 @@ export interface WorkspacesOptions {
   /** More paths to keep from the model, such as the operator's `--env-file`. */
   hide?: string[];
   env: Environment;
-  /** Present under `ab serve`, whose users can upload at any time. */
-  served?: object;
+  /** Whether a file can come in the middle of a conversation. */
+  takesUploads?: boolean;
   noSandbox?: boolean;
   network?: NetworkGrants;
   /** The most that the operator lets one user have, whatever the bundle says. */
@@ -160,7 +160,7 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
       const temporary = isPrivate ? folders.temporary(user) : { folder: tmpdir(), label: "project" };
       if (isPrivate) makePrivateFolder(temporary.folder);
       // A sandbox shows only what exists, and would have to be stopped for the first upload.
-      else if (options.served) makePrivateFolder(uploads);
+      else if (options.takesUploads) makePrivateFolder(uploads);
       return {
         root,
         layout,

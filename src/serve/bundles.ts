@@ -10,6 +10,7 @@ import { shownPath } from "../bundle/remote/shown.ts";
 import type { Mode, ResolvedBundle } from "../bundle/types.ts";
 import { idOf, type Registry } from "../sessions/registry.ts";
 import { describeError, Failure, noSession } from "../wire/failure.ts";
+import type { LastGood } from "./last-good.ts";
 
 export interface Source {
   /** As it was named, so that a reload follows a link to where it leads by then. */
@@ -22,6 +23,7 @@ export type Consent = (bundle: ResolvedBundle) => Promise<void>;
 
 export class Bundles {
   readonly #sources = new WeakMap<Agent, Source & { loadedAt: number }>();
+  readonly #copies = new WeakMap<Agent, Promise<LastGood | undefined>>();
   readonly #stale = new WeakSet<Agent>();
   /** Asked about each reload, and about a fetched bundle that a client loads. */
   consent: Consent = () => Promise.reject(new Error("nobody can consent to it"));
@@ -58,6 +60,15 @@ export class Bundles {
       );
     }
     this.agents.serve(sources.map((source) => this.#create(source, bundles)));
+  }
+
+  /** Has each folder copied, in the background, so that a reload which fails has something to go back to. */
+  keepCopies(): void {
+    this.agents.whileServed((agent) => {
+      const { root, source } = agent.bundle;
+      // An archive's folder never changes.
+      if (root === source) this.#copies.set(agent, this.#copy(agent));
+    });
   }
 
   /** Reads each bundle again, after any reload that is under way. One that fails is logged, and stays as it was. */
@@ -119,8 +130,31 @@ export class Bundles {
     throw new Failure("BUNDLE_INVALID", lines.join("\n"));
   }
 
-  /** `coming` are the bundles that are about to be served with it. */
-  #create({ path, opened }: Source, coming: ResolvedBundle[] = []): Agent {
+  async #copy(agent: Agent): Promise<LastGood | undefined> {
+    const { runtime } = this.agents;
+    const id = idOf(agent.bundle);
+    try {
+      const { keepLastGood } = await import("./last-good.ts");
+      return await keepLastGood(agent.bundle.root, this.#sources.get(agent)?.loadedAt ?? 0, runtime);
+    } catch (error) {
+      runtime.log("info", `"${id}" has no copy to go on from if a reload fails: ${describeError(error)}`, {
+        agent: id,
+      });
+    }
+  }
+
+  /** The same version again, from its copy. The MCP servers stay, since they may keep data in the folder. */
+  async #fallBack(old: Agent): Promise<Agent> {
+    const [source, copy] = [this.#sources.get(old), await this.#copies.get(old)];
+    if (!source || !copy?.isNeeded() || !this.agents.served.includes(old)) return old;
+    const opened = { ...source.opened, resolved: { ...old.bundle, root: copy.root } };
+    const agent = this.#create({ ...source, opened }, [], old);
+    this.#replace(old, agent);
+    return agent;
+  }
+
+  /** `coming` are the bundles that are about to be served with it. It has the servers of `lender`, and keeps that open. */
+  #create({ path, opened }: Source, coming: ResolvedBundle[] = [], lender?: Agent): Agent {
     const { runtime, served } = this.agents;
     const own = opened.resolved;
     // `--no-sandbox` does not reach a hosted bundle.
@@ -131,7 +165,14 @@ export class Bundles {
       .flatMap(({ root, source }) => [root, source]);
     const hide = [...runtime.hide, ...new Set(neighbours)];
     const shell = noSandbox ? "always" : "sandboxed";
-    const agent = this.agents.load(own, { runtime: { noSandbox, shell, hide } });
+    const held = lender?.hold();
+    const agent: Agent = this.agents.load(own, {
+      runtime: { noSandbox, shell, hide, borrowedServers: lender?.servers },
+      onClosed: async () => {
+        held?.[Symbol.dispose]();
+        await (await this.#copies.get(agent))?.remove();
+      },
+    });
     this.#sources.set(agent, { path: own.origin ? path : resolve(path), opened, loadedAt: Date.now() });
     return agent;
   }
@@ -163,7 +204,7 @@ export class Bundles {
       await renewal;
       log("info", `reloaded "${id}"`, { agent: id });
     } catch (error) {
-      this.#stale.add(old);
+      this.#stale.add(await this.#fallBack(old));
       log("error", `"${id}" was not reloaded: ${describeError(error)}`, { agent: id });
     }
   }

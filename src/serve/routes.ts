@@ -6,6 +6,7 @@ import { anyone, type Guard, type Incoming, type RouteGroup } from "../http/rout
 import { LOGIN_RETURN_PATH } from "../wire/logins.ts";
 import { rootOf } from "./address.ts";
 import type { Caller, Callers } from "./auth/callers.ts";
+import { linkHolder } from "./auth/links.ts";
 import { type AuthParts, authRoutes } from "./auth/routes.ts";
 import type { Admitted, Handler } from "./front-ends.ts";
 import { jsonRpcError } from "./json-rpc.ts";
@@ -57,6 +58,12 @@ export function serveRoutes(
   const forClients: RouteGroup<Caller>[] = [
     {
       guard,
+      authenticate: async (request) => (await linkHolder(service.store, request)) ?? requireCaller(request),
+      errorBody: openAiError,
+      routes: { "/v1/files/:id/content": { GET: openAi("fileContent") } },
+    },
+    {
+      guard,
       authenticate: requireCaller,
       errorBody: openAiError,
       routes: {
@@ -64,7 +71,6 @@ export function serveRoutes(
         "/v1/models/:id{.*}?": { GET: openAi("models") },
         "/v1/files": { POST: openAi("createFile") },
         "/v1/files/:id": { GET: openAi("file"), DELETE: openAi("deleteFile") },
-        "/v1/files/:id/content": { GET: openAi("fileContent") },
         "/v1/*": { ALL: () => notFound(NOT_IN_V1) },
       },
     },

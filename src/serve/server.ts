@@ -15,7 +15,7 @@ import { socketHandler } from "./socket/websocket.ts";
 export interface ServerOptions
   extends GuardOptions,
     BrowserOptions,
-    Omit<CallerOptions, "tokens" | "lapses"> {
+    Omit<CallerOptions, "tokens" | "values" | "lapses"> {
   port: number;
   maxConnections: number;
   /** The chat page and its assets. */
@@ -30,7 +30,12 @@ export interface Listening {
 export function listen(service: Service, options: ServerOptions): Listening {
   const { sessions, bundles, store, log } = service;
   const websocket = socketHandler({ sessions, bundles }, options.maxConnections);
-  const callers = new Callers({ ...options, tokens: store.tokens, lapses: sessions.lapses });
+  const callers = new Callers({
+    ...options,
+    tokens: store.tokens,
+    values: store.values,
+    lapses: sessions.lapses,
+  });
   const routes = serveRoutes(service, {
     guard: createGuard(options),
     callers,

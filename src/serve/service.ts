@@ -39,6 +39,7 @@ export function createService(runtime: Runtime, { mode, ...limits }: ServiceOpti
   };
   const agents = new Registry({
     ...runtime,
+    takesUploads: true,
     observers: [metrics.observer, failures, ...(runtime.observers ?? [])],
   });
   const bundles = new Bundles(agents, mode);

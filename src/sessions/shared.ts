@@ -4,6 +4,7 @@ import { describeError } from "../wire/failure.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { onDeletion } from "./erasure/deletion.ts";
 import { Lapses } from "./lapses.ts";
+import { Leftovers } from "./leftovers.ts";
 import { type Quota, turnQuota } from "./quota.ts";
 import type { Registry } from "./registry.ts";
 import { Subscribers } from "./subscribers.ts";
@@ -31,11 +32,17 @@ export function share(
   const { store, log } = agents.runtime;
   const subscribers = new Subscribers(store.sessions, store.bus);
   const lapses = new Lapses(store.tokens);
-  const supervisor = new Supervisor(store, subscribers, lapses, questionTimeoutMs, checkpoints);
+  const warn = (error: unknown): void => log("warn", describeError(error));
+  const supervisor = new Supervisor(
+    store,
+    subscribers,
+    lapses,
+    new Leftovers(warn),
+    questionTimeoutMs,
+    checkpoints,
+  );
   const shared = { supervisor, subscribers, lapses, quota: turnQuota(maxUserTurns) };
-  onDeletion(store.bus, (session) => {
-    forgetSession(agents, shared, session).catch((error) => log("warn", describeError(error)));
-  });
+  onDeletion(store.bus, (session) => void forgetSession(agents, shared, session).catch(warn));
   return shared;
 }
 

@@ -11,6 +11,7 @@ import { Failure } from "../wire/failure.ts";
 import { clip } from "../wire/text.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import type { Lapses } from "./lapses.ts";
+import type { Leftovers } from "./leftovers.ts";
 import { broadcast, expose } from "./replicas.ts";
 import { SessionState } from "./state.ts";
 import { StateCache } from "./state-cache.ts";
@@ -36,6 +37,7 @@ export class Supervisor {
     private readonly store: Store,
     private readonly subscribers: Subscribers,
     private readonly lapses: Lapses,
+    private readonly leftovers: Leftovers,
     private readonly questionTimeoutMs?: number,
     private readonly checkpoints?: Checkpoints,
   ) {}
@@ -236,6 +238,7 @@ export class Supervisor {
     });
     const tellReplicas = bus && expose(bus, turn);
     this.running.set(sessionId, turn);
+    this.leftovers.follow(turn);
     turn.begin(work);
     return turn;
   }

@@ -30,6 +30,7 @@ export interface FileStore {
   add(file: NewFile, chunks: ReturnType<Source["chunks"]>, maxBytes: number): Promise<StoredFile>;
   /** Only a file of this user's. */
   get(user: string, id: string): Promise<StoredFile | undefined>;
+  ownerOf(id: string): Promise<string | undefined>;
   /** The oldest first. */
   list(sessionId: string, kind: StoredFile["kind"]): Promise<StoredFile[]>;
   /** Reading fails if the file is deleted meanwhile. */
@@ -120,6 +121,13 @@ export function fileStore(driver: Driver): FileStore {
         SELECT ${FILE_COLUMNS} FROM ab_file_entries WHERE id = ${id} AND owner = ${user}
           AND created_at IS NOT NULL AND (expires_at IS NULL OR expires_at > ${Date.now()})`);
       return file;
+    },
+
+    async ownerOf(id) {
+      const [row] = await driver.query<{ owner: string }>(
+        sql`SELECT owner FROM ab_file_entries WHERE id = ${id}`,
+      );
+      return row?.owner;
     },
 
     list: (sessionId, kind) =>

@@ -6,7 +6,7 @@ import { createPolicy } from "../../src/agent/pipeline/policy.ts";
 import { sha256 } from "../../src/system/ids.ts";
 import { LearningMask, maskAll } from "../../src/system/masking.ts";
 import { closeAfterEach, countingServer, listen, remote, setUp } from "../mcp/support.ts";
-import { makeBundle, runAb, writeFiles } from "../support/ab.ts";
+import { makeBundle, runAb, until, writeFiles } from "../support/ab.ts";
 import { connect, deployment } from "../support/socket.ts";
 import { callAt, connectTo, startTracker, tokenOf } from "../support/tracker.ts";
 import { contentsOf, newToken, obedient, take } from "./support.ts";
@@ -66,6 +66,30 @@ function expectHidden(secret, client) {
     false,
   ]);
 }
+
+test.if(process.platform === "linux")(
+  "a stdio server does not outlive the secret that it was started with",
+  async () => {
+    const ida = await signIn("ida");
+    const children = () =>
+      Bun.spawnSync(["ps", "-o", "pid=", "--ppid", `${server.child.pid}`])
+        .stdout.toString()
+        .match(/\d+/g);
+    const holds = (pid) =>
+      Bun.file(`/proc/${pid}/environ`)
+        .text()
+        .then(
+          (text) => text.includes(tokenOf("ida")),
+          () => false,
+        );
+    const isHeld = async () => (await Promise.all((children() ?? []).map(holds))).includes(true);
+    await giving(ida, connectTo("local"), tokenOf("ida"));
+    expect(await isHeld()).toBe(true);
+    const [{ id }] = (await ida.request("credential-list")).payload.credentials;
+    await ida.request("credential-remove", { credentialId: id });
+    await until(async () => !(await isHeld()), 10_000);
+  },
+);
 
 test("a token is asked for once for each server, and is masked wherever it comes back", async () => {
   const ann = await signIn("ann");

@@ -5,8 +5,9 @@ import { fileURLToPath } from "node:url";
 import { client, ndJsonStream, PROTOCOL_VERSION } from "@agentclientprotocol/sdk";
 import { failureOf, makeBundle, runAb, scratch, spawnAb, until } from "../support/ab.ts";
 import { FOREVER, MODELS, startMockModel } from "../support/mock-model.ts";
-import { PROGRAMS_BIN } from "../support/programs.ts";
+import { describeWith, PROGRAMS_BIN } from "../support/programs.ts";
 import { connect, deployment } from "../support/socket.ts";
+import { markedSleep } from "../support/workspace.ts";
 import { BYTES, call, FILES, hanging, PNG, reply, send, WRITE } from "./front-ends-support.ts";
 
 const model = startMockModel(reply);
@@ -268,6 +269,22 @@ test("an embedded file stays out of the project, and a sent one comes back as a 
     .find(({ content }) => content.type === "resource_link");
   expect(content).toMatchObject({ name: "my data.bin", size: BYTES.length });
   expect(readFileSync(fileURLToPath(content.uri))).toEqual(BYTES);
+});
+
+describeWith("bwrap", "background processes", () => {
+  test("go on through a session's first embedded file", async () => {
+    await using editor = await startEditor();
+    const sessionId = await editor.open();
+    const sleep = markedSleep();
+    await editor.prompt(sessionId, call("bash", { command: `${sleep.command} >/dev/null 2>&1 &` }));
+    await until(sleep.isRunning);
+    await editor.prompt(sessionId, [
+      { type: "resource", resource: { uri: "file:///a.bin", blob: btoa("zq") } },
+    ]);
+    const path = /<attachment path="(.*?a.bin)"/.exec(editor.said())[1];
+    await editor.prompt(sessionId, call("bash", { command: `rev ${path}` }));
+    expect([editor.said(), sleep.isRunning()]).toEqual([expect.stringContaining("Result: qz"), true]);
+  });
 });
 
 test("an editor's approvals are in the audit log", async () => {

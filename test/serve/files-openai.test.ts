@@ -35,7 +35,21 @@ test("a file of an earlier message is there again, and a sent one can be fetched
   const { files, choices } = await complete(alice, messages);
   expect(app.model.requests.at(-1).messages[0]).toEqual(before);
   const [{ id }] = files;
-  expect(choices[0].message.content).toEndWith(`[a\\[1\\].bin](${app.url}/v1/files/${id}/content)`);
+  expect(choices[0].message.content).toContain(`[a\\[1\\].bin](${app.url}/v1/files/${id}/content?key=`);
+  const link = /\((\S+)\)$/.exec(choices[0].message.content)[1];
+  const click = (url, method = "GET") => fetch(url, { method, headers: { "sec-fetch-site": "cross-site" } });
+  expect(Buffer.from(await (await click(link)).bytes())).toEqual(BYTES);
+  const another = await alice.files.create({ file: new File(["x"], "x"), purpose: "user_data" });
+  const entry = link.replace("/content", "");
+  const misses = [
+    [`${link}x`],
+    [link.replace(id, another.id)],
+    [link.split("?")[0]],
+    [entry],
+    [entry, "DELETE"],
+  ];
+  const statuses = await Promise.all(misses.map(async (miss) => (await click(...miss)).status));
+  expect(statuses).toEqual([404, 404, 401, 401, 401]);
   expect(Buffer.from(await (await alice.files.content(id)).bytes())).toEqual(BYTES);
   const about = await alice.files.retrieve(id);
   expect(about).toMatchObject({ filename: "a[1].bin", bytes: BYTES.length, purpose: "assistants_output" });
@@ -50,7 +64,7 @@ test("a file of an earlier message is there again, and a sent one can be fetched
 
   const chunks = await Array.fromAsync(await complete(alice, messages, { stream: true }));
   expect(chunks.at(-1).files).toMatchObject([{ size: BYTES.length }]);
-  expect(chunks.map(({ choices }) => choices[0].delta.content).join("")).toEndWith("/content)");
+  expect(chunks.map(({ choices }) => choices[0].delta.content).join("")).toMatch(/\/content\?key=\S+\)$/);
 });
 
 test("a file is created, named by its id, and deleted", async () => {

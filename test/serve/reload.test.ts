@@ -100,6 +100,48 @@ test.each([
   },
 );
 
+test("an edit in place that fails to load leaves the old code and skills serving", async () => {
+  const skill = (text) => `---\nname: review\ndescription: Reviews.\n---\n${text}`;
+  const folder = release("own", {
+    "tools/say.ts": `import { word } from "../lib/word.ts"; import { more } from "more"; ${tool('" + word + more + "')}`,
+    "lib/word.ts": 'export const word = "old"',
+    "node_modules/more/index.js": 'export const more = " code"',
+    "skills/review/SKILL.md": skill("Old skill"),
+    "skills/review/notes.txt": "Old notes",
+  });
+  const HOME = scratch();
+  const own = await startAb(["serve", "--bundle", folder, "--model", MODELS.anthropic], {
+    env: { ...model.env, HOME },
+  });
+  const ask = async (prompt) => {
+    const asker = await connect(own);
+    return (await asker.say(await asker.create(), prompt)).payload.content;
+  };
+  const copies = () => [...new Bun.Glob("**/last-good/*/tools/say.ts").scanSync({ cwd: HOME, dot: true })];
+  const hangUp = async (count) => {
+    own.child.kill("SIGHUP");
+    await until(() => own.stderr().match(/reloaded/g)?.length === count);
+  };
+  await until(() => copies().length === 1);
+
+  writeFiles(folder, { "lib/word.ts": "export const", "skills/review/SKILL.md": skill("New skill") });
+  rmSync(join(folder, "skills/review/notes.txt"));
+  for (const count of [1, 2]) {
+    await hangUp(count);
+    expect(await ask(call("say", {}))).toBe("Result: old code");
+  }
+  const shown = await ask(call("skill", { name: "review" }));
+  expect(shown).toContain("Old skill");
+  expect(await ask(call("read", { path: `${/\/\S+\/review/.exec(shown)[0]}/notes.txt` }))).toContain(
+    "Old notes",
+  );
+
+  writeFiles(folder, { "lib/word.ts": 'export const word = "new"' });
+  await hangUp(3);
+  expect(await ask(call("say", {}))).toBe("Result: new code");
+  expect([await own.stop(), copies()]).toEqual([0, []]);
+});
+
 test("the metrics count a failed reload until one succeeds", async () => {
   const headers = { authorization: `Bearer ${server.token}` };
   const metrics = async () => (await fetch(`${server.url}/metrics`, { headers })).text();

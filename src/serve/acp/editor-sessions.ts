@@ -62,7 +62,7 @@ export class EditorSessions {
     }
     const agent = agents.load(
       { ...bundle, mcpServers: [...servers.values()] },
-      { runtime: { project: cwd } },
+      { runtime: { project: cwd, takesUploads: true } },
     );
     this.#agents.set(key, agent);
     return agent;

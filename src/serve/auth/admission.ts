@@ -1,4 +1,6 @@
 // Where users sign in, and who may: the rules of `--oidc-allow`.
+import type { ValueKey } from "../../store/types.ts";
+import { sha256 } from "../../system/ids.ts";
 
 export const GOOGLE = "https://accounts.google.com";
 
@@ -11,6 +13,18 @@ export interface OidcOptions {
   scopes: string[];
   publicUrl: URL;
 }
+
+/** A sign-in holds only where the same people are admitted, so a change to that signs everybody out. */
+export const realmOf = ({ publicUrl, issuer, clientId, allow }: OidcOptions): string =>
+  JSON.stringify([publicUrl, issuer, clientId, allow.toSorted()]);
+
+/** It is there while these rules' last admission of the user holds. */
+export const admissionOf = (user: string, realm: string): ValueKey => ({
+  user,
+  bundle: "",
+  kind: "admission",
+  name: sha256(realm),
+});
 
 export type Claims = Record<string, unknown>;
 

@@ -3,7 +3,7 @@ import { HttpError } from "../../http/error.ts";
 import type { Store, Token, ValueKey } from "../../store/types.ts";
 import { newToken, sha256 } from "../../system/ids.ts";
 import type { PageSession } from "../../wire/sign-in.ts";
-import type { OidcOptions } from "./admission.ts";
+import { admissionOf, type OidcOptions, realmOf } from "./admission.ts";
 import type { Caller, Callers } from "./callers.ts";
 import { type Cookie, cookie, isFromOwnPage } from "./cookies.ts";
 
@@ -29,7 +29,6 @@ type SetCookies = [string, string][];
 export class Browsers {
   readonly #signInCookie: Cookie;
   readonly #passCookie: Cookie;
-  /** A sign-in holds only where the same people are admitted, so a change to that signs everybody out. */
   readonly #realm?: string;
 
   constructor(
@@ -40,7 +39,7 @@ export class Browsers {
     const { publicUrl, oidc } = options;
     this.#signInCookie = cookie("sign-in", publicUrl);
     this.#passCookie = cookie("pass", publicUrl);
-    this.#realm = oidc && JSON.stringify([publicUrl, oidc.issuer, oidc.clientId, oidc.allow.toSorted()]);
+    this.#realm = oidc && realmOf(oidc);
   }
 
   /** For a route that the chat page links to or calls. It takes a token too. */
@@ -75,11 +74,13 @@ export class Browsers {
 
   /** For a user whom the identity provider has vouched for. */
   async signIn(request: Request, user: string, signedInAs: string): Promise<SetCookies> {
-    const { tokens, audit, users } = this.store;
+    const { tokens, audit, users, values } = this.store;
     await this.#end(request);
     await users.setAddress(user, signedInAs);
     const expiresAt = Date.now() + SIGN_IN_SECONDS * 1000;
-    const { id, secret } = await tokens.signIn(user, { realm: this.#realm as string, signedInAs, expiresAt });
+    const realm = this.#realm as string;
+    await values.set(admissionOf(user, realm), true, { expiresAt });
+    const { id, secret } = await tokens.signIn(user, { realm, signedInAs, expiresAt });
     const details = { signedInAs, token: id };
     await audit.record(
       { user },
@@ -91,6 +92,7 @@ export class Browsers {
   async refuse(request: Request, user: string, signedInAs: string): Promise<SetCookies> {
     await this.#end(request);
     await this.store.users.setAddress(user, signedInAs);
+    await this.store.values.delete(admissionOf(user, this.#realm as string));
     const details = { signedInAs };
     await this.store.audit.record(
       { user },

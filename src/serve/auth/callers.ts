@@ -3,8 +3,9 @@
 import { HttpError } from "../../http/error.ts";
 import { bearerToken, isSecret } from "../../http/guards.ts";
 import type { Lapses } from "../../sessions/lapses.ts";
-import { ANONYMOUS, METRICS, OPERATOR, type TokenStore } from "../../store/types.ts";
+import { ANONYMOUS, METRICS, OPERATOR, type TokenStore, type ValueStore } from "../../store/types.ts";
 import type { Credential } from "../../wire/users.ts";
+import { admissionOf, type Claims, isAdmitted, type OidcOptions, realmOf } from "./admission.ts";
 import type { JwtOptions, JwtVerifier } from "./jwt.ts";
 
 /** Ours, and the one that Open WebUI sends when it forwards its users. */
@@ -27,6 +28,9 @@ export interface CallerOptions {
   tokens: TokenStore;
   lapses: Lapses;
   jwt?: JwtOptions;
+  /** Its rules hold for the JWTs of the same issuer too. */
+  oidc?: OidcOptions;
+  values: ValueStore;
 }
 
 export class Callers {
@@ -72,8 +76,11 @@ export class Callers {
     if (!secret) return undefined;
     if (jwt && secret.includes(".")) {
       this.#verifyJwt ??= import("./jwt.ts").then(({ jwtVerifier }) => jwtVerifier(jwt));
-      const claims = await (await this.#verifyJwt)(secret, resource);
-      return claims && this.admit(subjectUser(jwt.issuer, claims.subject), { expiresAt: claims.expiresAt });
+      const verified = await (await this.#verifyJwt)(secret, resource);
+      if (!verified) return undefined;
+      const user = subjectUser(jwt.issuer, verified.subject);
+      await this.#requireAdmitted(user, verified.claims);
+      return this.admit(user, { expiresAt: verified.expiresAt });
     }
     const token = await tokens.verify(secret);
     if (!token) return undefined;
@@ -92,6 +99,19 @@ export class Callers {
           until.addEventListener("abort", this.options.lapses.watch(credential, listener, user));
       },
     };
+  }
+
+  /** An access token often lacks the claims that the rules name, so a recent sign-in counts too. */
+  async #requireAdmitted(user: string, claims: Claims): Promise<void> {
+    const { oidc, values } = this.options;
+    if (!oidc || URL.parse(`${claims.iss}`)?.href !== new URL(oidc.issuer).href) return;
+    if (isAdmitted(oidc.allow, claims) || (await values.get(admissionOf(user, realmOf(oidc))))) return;
+    const remedy = `Sign in at ${oidc.publicUrl}, and then try again.`;
+    throw new HttpError(
+      403,
+      "NOT_ADMITTED",
+      `The token does not show that you may use this server. ${remedy}`,
+    );
   }
 
   async #require(request: Request, resource?: string): Promise<Caller> {

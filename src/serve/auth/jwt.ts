@@ -1,6 +1,7 @@
 import { createRemoteJWKSet, errors, jwtVerify } from "jose";
 import { HttpError } from "../../http/error.ts";
 import { describeError } from "../../wire/failure.ts";
+import type { Claims } from "./admission.ts";
 
 export interface JwtOptions {
   issuer: string;
@@ -14,7 +15,7 @@ export interface JwtOptions {
 export type JwtVerifier = (
   token: string,
   resource?: string,
-) => Promise<{ subject: string; expiresAt: number } | undefined>;
+) => Promise<{ subject: string; expiresAt: number; claims: Claims } | undefined>;
 
 /** Failures that say nothing about the token. A key set's bad status comes as the generic error. */
 const KEY_SET_FAULTS = [errors.JOSEError.code, errors.JWKSTimeout.code, errors.JWKSInvalid.code];
@@ -30,7 +31,7 @@ export function jwtVerifier({ issuer, audience, jwks, scopes }: JwtOptions): Jwt
     const granted = [payload.scope ?? payload.scp].flat().join(" ").split(" ");
     const missing = scopes.find((scope) => !granted.includes(scope));
     if (missing) throw new HttpError(403, "INSUFFICIENT_SCOPE", `The token lacks the scope "${missing}".`);
-    return { subject: payload.sub, expiresAt: Number(payload.exp) * 1000 };
+    return { subject: payload.sub, expiresAt: Number(payload.exp) * 1000, claims: payload };
   };
 }
 

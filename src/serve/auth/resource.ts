@@ -38,7 +38,8 @@ export function protectedResource(
       // The Host header is the caller's to choose, so only the operator's address can be an audience.
       const audience = publicUrl && publicUrl.href + endpointOf(request);
       return callers.requireUserAt(request, audience).catch((error) => {
-        const isRefusal = error instanceof HttpError && (error.status === 401 || error.status === 403);
+        const isRefusal =
+          error instanceof HttpError && (error.status === 401 || error.code === "INSUFFICIENT_SCOPE");
         if (isRefusal) error.headers["www-authenticate"] = challenge(request, error);
         throw error;
       });

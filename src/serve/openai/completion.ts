@@ -1,6 +1,6 @@
 import { HttpError, statusOf } from "../../http/error.ts";
 import { sseFrame } from "../../http/stream.ts";
-import { newId } from "../../system/ids.ts";
+import { newId, newToken } from "../../system/ids.ts";
 import type { Usage } from "../../wire/content.ts";
 import { describeStop, isTurnEnd, type SessionEvent, type Stop, type TurnEnd } from "../../wire/events.ts";
 import { nameOf, type SentFile } from "../../wire/files.ts";
@@ -20,6 +20,8 @@ type Final = Extract<TurnEnd, { type: "assistant.final" }>;
 /** One turn as a chat completion. Both `whole` and `chunks` throw an `HttpError` if the turn has failed. */
 export class Completion {
   readonly id = newId("chatcmpl").replace("_", "-");
+  /** Opens the files that it links to. */
+  readonly linkKey = newToken();
   readonly #created = Math.floor(Date.now() / 1000);
   readonly #denied = new Set<string>();
   /** Then the client parses all the text, so it gets the checked answer and nothing else. */
@@ -96,7 +98,8 @@ export class Completion {
   get #notes(): string {
     const links = this.#files.map((file) => {
       const label = nameOf(file).replace(/[\\[\]<>`*_~&$|]/g, "\\$&");
-      return `\n\n[${label.replace(/\s+/g, " ")}](${new URL(`v1/files/${file.id}/content`, this.base)})`;
+      const url = new URL(`v1/files/${file.id}/content?key=${this.linkKey}`, this.base);
+      return `\n\n[${label.replace(/\s+/g, " ")}](${url})`;
     });
     return this.#isJson ? "" : links.join("") + denialNote(this.#denied);
   }

@@ -8,6 +8,7 @@ import type { SessionEvent } from "../../wire/events.ts";
 import { isFailure } from "../../wire/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
 import { traceContextOf } from "../../wire/trace.ts";
+import { grantLink } from "../auth/links.ts";
 import type { FrontEndServices, Handler } from "../front-ends.ts";
 import { readAs } from "../reading.ts";
 import { identityOf } from "../translation.ts";
@@ -68,7 +69,11 @@ export function openAiFrontEnd({
 
     async function* events(): AsyncGenerator<SessionEvent> {
       try {
-        yield* readAs(caller, turn.subscribe(), request.signal);
+        for await (const event of readAs(caller, turn.subscribe(), request.signal)) {
+          if (event.type === "file.sent")
+            await grantLink(store, { ...caller, user }, event.file.id, completion.linkKey);
+          yield event;
+        }
       } finally {
         // Nobody could ever read the rest.
         turn.interrupt();

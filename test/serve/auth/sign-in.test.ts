@@ -156,6 +156,10 @@ describeWith("initdb", "an identity provider, for two replicas below a path", ()
     expect(await failureOf(client.connect(first))).toBeInstanceOf(UnauthorizedError);
     expect(Object.fromEntries(kept.url.searchParams)).toMatchObject({ resource: endpoint, scope: "chat" });
     await first.finishAuth((await provider.authorize(kept.url, "dan")).searchParams);
+    // The access token has no address in it, so the rules know him only from a sign-in.
+    const early = await post(endpoint, kept.tokens.access_token, {});
+    expect([early.status, await early.text()]).toEqual([403, expect.stringContaining(`Sign in at ${root}`)]);
+    const page = await connect({ url: two.url }, await provider.signIn("dan", two));
     await client.connect(transport());
     const { structuredContent } = await client.callTool({
       name: "chat",
@@ -164,7 +168,6 @@ describeWith("initdb", "an identity provider, for two replicas below a path", ()
     await client.close();
     expect(structuredContent.answer).toBe("Hello");
 
-    const page = await connect({ url: two.url }, await provider.signIn("dan", two));
     expect(JSON.stringify(await page.request("session-list"))).toContain(structuredContent.sessionId);
     // It was issued for that endpoint alone.
     const elsewhere = await post(`${root}mcp`, kept.tokens.access_token, {});

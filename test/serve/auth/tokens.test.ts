@@ -114,6 +114,16 @@ test("a token's lifetime and reach are listed, checked and audited", async () =>
   expect(stdout).not.toContain(made.token);
 });
 
+test("the rules for signing in hold for the JWTs of the same issuer", async () => {
+  const oidc = ["--oidc-issuer", `${ISSUER}/`, "--oidc-client-id", "ab", "--oidc-allow", "groups=support"];
+  const ruled = await setup.start([...oidc, "--public-url", "http://127.0.0.1/"]);
+  const statusOf = async (groups) =>
+    (await fetch(`${ruled.url}/v1/models`, { headers: bearer(await sign(60, { scope: "chat", groups })) }))
+      .status;
+  expect([await statusOf(["support"]), await statusOf(["sales"]), await statusOf()]).toEqual([200, 403, 403]);
+  await ruled.stop("SIGKILL");
+});
+
 test("metrics are for the operator and a token that is good for nothing else", async () => {
   const [user, monitor] = [await create("cy"), await create("prometheus", "--metrics")];
   const statuses = [user.token, await sign(60), monitor.token, server.token].map(

@@ -11,6 +11,7 @@ import { runAb, scratch, until } from "../../support/ab.ts";
 import { describeWith } from "../../support/programs.ts";
 import { connect, served } from "../../support/socket.ts";
 import { markedSleep } from "../../support/workspace.ts";
+import { post } from "../front-ends-support.ts";
 import { exportOf, FILES, filesWith, step } from "./support.ts";
 
 const MARK = "zqannsown";
@@ -91,6 +92,33 @@ describeWith("bwrap", "while a server runs", () => {
 
     const back = await connect({ url: s.server.url }, { headers: as("ann") });
     expect(await take(back, step("recall", { query: "Fridays" }))).toContain("We ship on Fridays");
+  });
+
+  test("revoking a token stops what its turns left in the background, and its links", async () => {
+    await using s = await served(obedient, { files: FILES });
+    const create = async () =>
+      JSON.parse((await runAb(["token", "create", "ann", "--json"], { env: s.env })).stdout);
+    const tokens = [await create(), await create()];
+    const sleeps = [markedSleep(), markedSleep()];
+    for (const [at, { token }] of tokens.entries()) {
+      const command = `${sleeps[at].command} >/dev/null 2>&1 &`;
+      await take(await connect({ ...s.server, token }), step("bash", { command }));
+      await until(sleeps[at].isRunning);
+    }
+    const calls = [step("write", { path: "a", content: "a" }), step("send_file", { path: "a" })];
+    const messages = [
+      { role: "user", content: JSON.stringify({ calls: calls.flatMap((each) => each.calls) }) },
+    ];
+    const response = await post(`${s.server.url}/v1/chat/completions`, tokens[0].token, {
+      model: "test-agent",
+      messages,
+    });
+    const link = /\((\S+)\)$/.exec((await response.json()).choices[0].message.content)[1];
+    expect((await fetch(link)).status).toBe(200);
+
+    await runAb(["token", "revoke", tokens[0].id], { env: s.env });
+    await until(() => !sleeps[0].isRunning());
+    expect([sleeps[1].isRunning(), (await fetch(link)).status]).toEqual([true, 404]);
   });
 });
 

@@ -90,6 +90,7 @@ export async function runServe(flags: ServeValues): Promise<void> {
       const { keepRetention } = await import("../../../sessions/erasure/retention.ts");
       chores.defer(keepRetention(service.sessions, flags.retention));
     }
+    if (server) setTimeout(() => bundles.keepCopies(), SETTLE_MS);
     setTimeout(reportSandbox, SETTLE_MS, flags, agents, log);
 
     await Promise.race(parentLeft ? [stopping, parentLeft] : [stopping]);

@@ -1,0 +1,64 @@
+// A copy of a served folder, to go on from if the folder is edited into a version that does not load.
+import { constants, readdirSync, statSync } from "node:fs";
+import { copyFile, mkdir, symlink } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { Runtime } from "../agent/agent.ts";
+import { LOADED_PATHS } from "../bundle/files.ts";
+import { type BundleFile, listFiles } from "../bundle/read/contents.ts";
+import { Temporary } from "../sandbox/backends/temporary.ts";
+import { inspect, realPath } from "../sandbox/paths.ts";
+import { makePrivateFolder } from "../system/private-files.ts";
+
+/** What tools and hooks can import. Any other file may be data, even the store, whose locks a read would drop. */
+const IMPORTABLE = /\.([cm]?[jt]sx?|json|md|txt|toml|ya?ml|wasm)$/;
+
+export interface LastGood {
+  root: string;
+  /** Whether the folder now differs from it. */
+  isNeeded(): boolean;
+  remove(): Promise<void>;
+}
+
+const isLoaded = ({ file }: BundleFile): boolean => LOADED_PATHS.includes(file.replace(/\/.*/, ""));
+const isCopied = (entry: BundleFile): boolean => isLoaded(entry) || IMPORTABLE.test(entry.file);
+
+/** Rejects if the bundle has changed since it was loaded. What is not copied, such as node_modules, is linked. */
+export async function keepLastGood(source: string, loadedAt: number, runtime: Runtime): Promise<LastGood> {
+  const { home, workspacesFolder = home } = runtime;
+  // Users' files must not outlast their erasure here.
+  const except = [join(source, "node_modules"), home, workspacesFolder].map(realPath);
+  const list = (): BundleFile[] => listFiles(source, { keepLoaded: true, except });
+  const files = list();
+  const folder = join(home, "cache", "last-good");
+  makePrivateFolder(folder);
+  const copy = new Temporary({ folder, label: "bundle" });
+  const root = copy.path;
+  try {
+    const folders = new Set(files.map(({ file }) => dirname(file)));
+    for (const path of folders) await mkdir(join(root, path), { recursive: true });
+    for (const entry of files) {
+      const path = join(root, entry.file);
+      if (isCopied(entry)) await copyFile(entry.source, path, constants.COPYFILE_FICLONE);
+      else await symlink(entry.source, path);
+      const isNewer = isLoaded(entry) && Math.floor(statSync(entry.source).ctimeMs) > loadedAt;
+      if (isNewer) throw new Error(`${entry.file} changed just after it was loaded`);
+    }
+    for (const name of readdirSync(source)) {
+      if (!inspect(join(root, name))) await symlink(join(source, name), join(root, name));
+    }
+  } catch (error) {
+    await copy.remove();
+    throw error;
+  }
+
+  const digest = (listed: BundleFile[]): number | bigint => Bun.hash(JSON.stringify(listed.filter(isCopied)));
+  const copied = digest(files);
+  function isNeeded(): boolean {
+    try {
+      return digest(list()) !== copied;
+    } catch {
+      return true;
+    }
+  }
+  return { root, isNeeded, remove: () => copy.remove() };
+}
