@@ -4,7 +4,8 @@ import type { Store } from "../store/types.ts";
 import { Failure, isFailure } from "../wire/failure.ts";
 import { counted } from "../wire/text.ts";
 import { isCrowd } from "../wire/users.ts";
-import type { Turn, TurnRequest } from "./turn.ts";
+import type { TurnRequest } from "./turn/setup.ts";
+import type { Turn } from "./turn/turn.ts";
 
 /** Starts a turn if its user has room for one more. */
 export type Quota = (user: string, start: () => Promise<Turn>) => Promise<Turn>;

@@ -3,10 +3,10 @@ import type { Bus } from "../store/types.ts";
 import { newId } from "../system/ids.ts";
 import { within } from "../system/waiting.ts";
 import { isTurnEnd, type SessionEvent } from "../wire/events.ts";
-import type { Reply } from "./questions.ts";
-import type { SteerOutcome, SteerRequest } from "./steering.ts";
 import type { Snapshot } from "./subscription.ts";
-import type { Turn } from "./turn.ts";
+import type { Reply } from "./turn/questions.ts";
+import type { SteerOutcome, SteerRequest } from "./turn/steering.ts";
+import type { Turn } from "./turn/turn.ts";
 
 const REPLY_TIMEOUT_MS = 3000;
 const CHECK_MS = 100;

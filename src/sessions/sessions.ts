@@ -13,18 +13,19 @@ import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { deleteSession } from "./erasure/deletion.ts";
 import { type History, type HistoryRequest, readHistory } from "./history.ts";
 import type { Lapses } from "./lapses.ts";
-import type { Reply } from "./questions.ts";
 import { checkSpending, type Quota } from "./quota.ts";
 import { Reach } from "./reach.ts";
 import { idOf, type Registry } from "./registry.ts";
 import { type CommandInput, type CommandName, type CommandResult, perform, request } from "./replicas.ts";
 import { canRewindTo } from "./rewinds.ts";
-import { sealSecret } from "./secret-answers.ts";
 import { forgetSession, type SessionLimits, share } from "./shared.ts";
-import { deliver, unreachable } from "./steering.ts";
 import type { After, Subscribed, Subscribers } from "./subscribers.ts";
 import type { Supervisor } from "./supervisor.ts";
-import type { Turn, TurnRequest } from "./turn.ts";
+import type { Reply } from "./turn/questions.ts";
+import { sealSecret } from "./turn/secret-answers.ts";
+import type { TurnRequest } from "./turn/setup.ts";
+import { deliver, unreachable } from "./turn/steering.ts";
+import type { Turn } from "./turn/turn.ts";
 
 const MAX_LISTED = 1000;
 

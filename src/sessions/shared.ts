@@ -4,11 +4,11 @@ import { describeError } from "../wire/failure.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { onDeletion } from "./erasure/deletion.ts";
 import { Lapses } from "./lapses.ts";
-import { Leftovers } from "./leftovers.ts";
 import { type Quota, turnQuota } from "./quota.ts";
 import type { Registry } from "./registry.ts";
 import { Subscribers } from "./subscribers.ts";
 import { Supervisor } from "./supervisor.ts";
+import { Leftovers } from "./turn/leftovers.ts";
 
 export interface SessionLimits {
   /** Turns that one user may run at once in this process. */

@@ -11,12 +11,13 @@ import { Failure } from "../wire/failure.ts";
 import { clip } from "../wire/text.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import type { Lapses } from "./lapses.ts";
-import type { Leftovers } from "./leftovers.ts";
 import { broadcast, expose } from "./replicas.ts";
 import { SessionState } from "./state.ts";
 import { StateCache } from "./state-cache.ts";
 import type { Subscribers } from "./subscribers.ts";
-import { type KnownRequest, Turn, type TurnRequest } from "./turn.ts";
+import type { Leftovers } from "./turn/leftovers.ts";
+import type { KnownRequest, TurnRequest } from "./turn/setup.ts";
+import { Turn } from "./turn/turn.ts";
 
 /** More than the events that a dead process can have announced without storing them. */
 const SEQUENCE_LEAP = 1_000_000;

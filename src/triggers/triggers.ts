@@ -1,7 +1,7 @@
 // The triggers of all served bundles: what starts their runs, and where their reports go.
 import type { Agent } from "../agent/agent.ts";
-import type { Reply } from "../sessions/questions.ts";
 import type { Sessions } from "../sessions/sessions.ts";
+import type { Reply } from "../sessions/turn/questions.ts";
 import { pause } from "../system/waiting.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import { triggerUser } from "../wire/runs.ts";

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { Journal } from "../../src/sessions/journal.ts";
 import { Subscribers } from "../../src/sessions/subscribers.ts";
 import { Subscription } from "../../src/sessions/subscription.ts";
+import { Journal } from "../../src/sessions/turn/journal.ts";
 import { openThrowawayStore } from "../../src/store/open.ts";
 import { nextTask } from "../../src/system/waiting.ts";
 import { NO_USAGE } from "../../src/wire/content.ts";

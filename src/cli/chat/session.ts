@@ -1,7 +1,7 @@
 // The session that the chat is in: runs its turns, and puts their events on the screen.
 import type { Owner } from "../../sandbox/types.ts";
 import type { RunningTurn, Sessions } from "../../sessions/sessions.ts";
-import type { TurnRequest } from "../../sessions/turn.ts";
+import type { TurnRequest } from "../../sessions/turn/setup.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { newId } from "../../system/ids.ts";
 import { nextTask, unlessAborted, whenAborted } from "../../system/waiting.ts";

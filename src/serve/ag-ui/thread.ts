@@ -5,7 +5,7 @@ import type { Owner } from "../../sandbox/types.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { Subscribed } from "../../sessions/subscribers.ts";
 import type { Subscription } from "../../sessions/subscription.ts";
-import type { TurnRequest } from "../../sessions/turn.ts";
+import type { TurnRequest } from "../../sessions/turn/setup.ts";
 import type { SessionStore, StoredSession } from "../../store/types.ts";
 import { sha256 } from "../../system/ids.ts";
 import type { RequestId, SessionEvent } from "../../wire/events.ts";

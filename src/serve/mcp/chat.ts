@@ -2,9 +2,9 @@
 
 import type { CallToolResult, ServerContext, Tool } from "@modelcontextprotocol/server";
 import type { Owner } from "../../sandbox/types.ts";
-import type { Reply } from "../../sessions/questions.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { Subscription } from "../../sessions/subscription.ts";
+import type { Reply } from "../../sessions/turn/questions.ts";
 import { newId } from "../../system/ids.ts";
 import { type Prompt, textContent } from "../../wire/content.ts";
 import { describeStop, isTurnEnd, type Question, type TurnEnd } from "../../wire/events.ts";

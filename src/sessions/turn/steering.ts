@@ -1,11 +1,11 @@
 // Takes the messages that the user sends while a turn runs.
-import type { TurnContext } from "../agent/context.ts";
-import { contentOf, submitPrompt } from "../agent/work.ts";
-import type { StoredSession } from "../store/types.ts";
-import { newId } from "../system/ids.ts";
-import type { Prompt } from "../wire/content.ts";
-import type { Steer, StoredEvent } from "../wire/events.ts";
-import { describeError, Failure } from "../wire/failure.ts";
+import type { TurnContext } from "../../agent/context.ts";
+import { contentOf, submitPrompt } from "../../agent/work.ts";
+import type { StoredSession } from "../../store/types.ts";
+import { newId } from "../../system/ids.ts";
+import type { Prompt } from "../../wire/content.ts";
+import type { Steer, StoredEvent } from "../../wire/events.ts";
+import { describeError, Failure } from "../../wire/failure.ts";
 
 const MAX_WAITING = 32;
 const DELIVERY_TRIES = 20;

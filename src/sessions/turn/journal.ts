@@ -1,4 +1,4 @@
-import type { AuditEvent, TimedEvent } from "../wire/audit.ts";
+import type { AuditEvent, TimedEvent } from "../../wire/audit.ts";
 import {
   type AgentEvent,
   isDurable,
@@ -6,7 +6,7 @@ import {
   type SessionEvent,
   type Stamp,
   type StoredEvent,
-} from "../wire/events.ts";
+} from "../../wire/events.ts";
 
 export interface JournalOptions {
   requestId: RequestId;

@@ -1,8 +1,8 @@
-import type { NewQuestion, TurnContext } from "../agent/context.ts";
-import { newId, sha256 } from "../system/ids.ts";
-import { whenAborted } from "../system/waiting.ts";
-import type { Answer, Question } from "../wire/events.ts";
-import { SECRET_QUESTION } from "../wire/logins.ts";
+import type { NewQuestion, TurnContext } from "../../agent/context.ts";
+import { newId, sha256 } from "../../system/ids.ts";
+import { whenAborted } from "../../system/waiting.ts";
+import type { Answer, Question } from "../../wire/events.ts";
+import { SECRET_QUESTION } from "../../wire/logins.ts";
 
 export interface Reply {
   questionId: string;

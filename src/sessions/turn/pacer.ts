@@ -1,4 +1,4 @@
-import type { AgentEvent } from "../wire/events.ts";
+import type { AgentEvent } from "../../wire/events.ts";
 
 /** Quick enough to read as a stream, while a frame for every token would be most of a busy server's work. */
 const INTERVAL_MS = 50;

@@ -1,8 +1,8 @@
 // A secret answer is sealed as it arrives, and opened only by the call that asked. In between, as on the bus between
 // replicas, it is ciphertext.
-import type { Sealer } from "../store/sealing.ts";
-import { MAX_SECRET_LENGTH } from "../system/credentials.ts";
-import { SECRET_QUESTION } from "../wire/logins.ts";
+import type { Sealer } from "../../store/sealing.ts";
+import { MAX_SECRET_LENGTH } from "../../system/credentials.ts";
+import { SECRET_QUESTION } from "../../wire/logins.ts";
 import type { Reply } from "./questions.ts";
 
 export async function sealSecret(sealer: Sealer, sessionId: string, reply: Reply): Promise<Reply> {

@@ -1,71 +1,32 @@
 // One prompt, from the moment that it is stored to the one event that ends it.
 
-import type { Agent } from "../agent/agent.ts";
-import { Budget } from "../agent/budget.ts";
-import type { TurnContext } from "../agent/context.ts";
-import { runLoop } from "../agent/loop.ts";
-import type { Span } from "../agent/observer.ts";
-import { interruptedCall } from "../agent/pipeline/calls.ts";
-import { takeSteers } from "../agent/steers.ts";
-import type { Work } from "../agent/work.ts";
-import type { Owner, Workspace } from "../sandbox/types.ts";
-import type { AuditEvent, Protocol } from "../wire/audit.ts";
-import { NO_USAGE, type Usage } from "../wire/content.ts";
+import { Budget } from "../../agent/budget.ts";
+import type { TurnContext } from "../../agent/context.ts";
+import { runLoop } from "../../agent/loop.ts";
+import type { Span } from "../../agent/observer.ts";
+import { interruptedCall } from "../../agent/pipeline/calls.ts";
+import { takeSteers } from "../../agent/steers.ts";
+import type { Work } from "../../agent/work.ts";
+import type { AuditEvent } from "../../wire/audit.ts";
+import { NO_USAGE, type Usage } from "../../wire/content.ts";
 import {
   type AgentEvent,
   type Ending,
   type Interruption,
   isDurable,
   isTurnEnd,
-  type RequestId,
   type SessionEvent,
   type TurnEnd,
-  type TurnOptions,
-} from "../wire/events.ts";
-import { describeError, Failure } from "../wire/failure.ts";
-import { ReplayBuffer } from "../wire/replay.ts";
-import type { TraceContext } from "../wire/trace.ts";
-import type { Credential } from "../wire/users.ts";
+} from "../../wire/events.ts";
+import { describeError, Failure } from "../../wire/failure.ts";
+import { ReplayBuffer } from "../../wire/replay.ts";
+import { type Snapshot, Subscription } from "../subscription.ts";
 import { auditTrail, endDecision } from "./audit-trail.ts";
-import type { Checkpoints } from "./checkpoints/checkpoints.ts";
-import { Journal, type JournalOptions } from "./journal.ts";
-import type { Lapses } from "./lapses.ts";
+import { Journal } from "./journal.ts";
 import { Pacer } from "./pacer.ts";
 import { Questions } from "./questions.ts";
-import type { SessionState } from "./state.ts";
+import type { TurnSetup } from "./setup.ts";
 import { Steering } from "./steering.ts";
-import { type Snapshot, Subscription } from "./subscription.ts";
-
-export interface TurnRequest {
-  /** The caller's name for the turn, which its events carry. */
-  requestId: RequestId;
-  protocol: Protocol;
-  /** Where the caller's trace stands. */
-  trace?: TraceContext;
-  /** Whether anybody is there to answer questions. */
-  attended: boolean;
-  options?: TurnOptions;
-  /** The turn is interrupted when this lapses, also in a process that takes it over. */
-  credential?: Credential;
-  /** Awaited once the session is claimed. If it rejects, the turn ends before its prompt is stored. */
-  precondition?(): Promise<void>;
-}
-
-/** The log that a turn is taken over from may not name its protocol. */
-export type KnownRequest = Omit<TurnRequest, "protocol"> & Partial<TurnRequest>;
-
-export interface TurnSetup extends KnownRequest, JournalOptions {
-  agent: Agent;
-  owner: Owner;
-  workspace: Workspace;
-  state: SessionState;
-  lapses: Lapses;
-  questionTimeoutMs?: number;
-  checkpoints?: Checkpoints;
-  isUnstored?: boolean;
-  /** Gives the session up with the turn unfinished. */
-  abandon(): Promise<void>;
-}
 
 const errorEnding = (error: unknown): Ending => ({
   type: "error",
