@@ -147,6 +147,8 @@ export function discardWorkspace(folder: string, bundleKey: string, owner: Owner
 const bundlesIn = (folder: string): string[] =>
   listFolder(join(folder, VERSION)).filter((path) => inspect(path)?.isDirectory());
 
+export const hasWorkspaces = (folder: string): boolean => bundlesIn(folder).length > 0;
+
 /** The workspaces that a user's sessions share, each with the digest of its bundle. */
 export const userWorkspaces = (folder: string, user: string): { bundle: string; root: string }[] =>
   bundlesIn(folder).map((bundle) => ({

@@ -9,8 +9,8 @@ import { Temporary } from "../sandbox/backends/temporary.ts";
 import { inspect, realPath } from "../sandbox/paths.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
 
-/** What tools and hooks can import. Any other file may be data, even the store, whose locks a read would drop. */
-const IMPORTABLE = /\.([cm]?[jt]sx?|json|md|txt|toml|ya?ml|wasm)$/;
+/** What tools and hooks can import or run. Any other file may be data, even the store, whose locks a read would drop. */
+const CODE = /\.([cm]?[jt]sx?|json|md|txt|toml|ya?ml|wasm|sh|py)$/;
 
 export interface LastGood {
   root: string;
@@ -20,7 +20,7 @@ export interface LastGood {
 }
 
 const isLoaded = ({ file }: BundleFile): boolean => LOADED_PATHS.includes(file.replace(/\/.*/, ""));
-const isCopied = (entry: BundleFile): boolean => isLoaded(entry) || IMPORTABLE.test(entry.file);
+const isCopied = (entry: BundleFile): boolean => isLoaded(entry) || CODE.test(entry.file);
 
 /** Rejects if the bundle has changed since it was loaded. What is not copied, such as node_modules, is linked. */
 export async function keepLastGood(source: string, loadedAt: number, runtime: Runtime): Promise<LastGood> {

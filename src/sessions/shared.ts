@@ -71,4 +71,5 @@ export async function dismissUser(
   // One that is retired still has the processes of its last turns.
   const all = new Set([...agents.loaded, ...turns.map(({ setup }) => setup.agent)]);
   await Promise.all([...all].map((agent) => agent.dismiss(user)));
+  await (await import("../tools/builtin/files/search/searcher.ts")).forgetSearches();
 }

@@ -87,7 +87,13 @@ async function onSmallDisk(mebibytes, existing = undefined) {
   return {
     server,
     ab: (args) => runAb(inside(args), options),
-    fill: () => expect(filler.write(new Uint8Array(mebibytes * 2 ** 20))).rejects.toThrow(),
+    async fill() {
+      const takeAll = () => expect(filler.write(new Uint8Array(mebibytes * 2 ** 20))).rejects.toThrow();
+      await takeAll();
+      // This has a running server give up the room that its write-ahead log holds.
+      if (server.child.exitCode === null) await readiness(server);
+      await takeAll();
+    },
     free: () => filler.delete(),
     async [Symbol.asyncDispose]() {
       await server.stop("SIGKILL");

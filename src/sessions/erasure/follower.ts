@@ -1,7 +1,12 @@
 // A server's part in what other processes delete: it stops what it runs for it, and clears its own disk.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { defaultFolder, discardUser, discardWorkspace } from "../../sandbox/private-folders.ts";
+import {
+  defaultFolder,
+  discardUser,
+  discardWorkspace,
+  hasWorkspaces,
+} from "../../sandbox/private-folders.ts";
 import type { Deletion } from "../../store/deletions.ts";
 import { sha256 } from "../../system/ids.ts";
 import { writePrivateFile } from "../../system/private-files.ts";
@@ -84,6 +89,8 @@ export class Follower {
     const mark = await Promise.try(() => readFileSync(this.#mark, "utf8")).catch(() => "");
     const [marked] = mark ? await deletions.from(Number.parseInt(mark, 10) || 0) : [];
     if (marked && markOf(marked) === mark) this.#read = marked.serial;
+    // A disk that has never held a workspace has nothing to catch up on.
+    if (!hasWorkspaces(this.#folder)) this.#read = last;
     // This clears away the rows of servers that have gone.
     await deletions.confirmed();
     return last;

@@ -59,6 +59,14 @@ class Searcher {
 /** One serves all workspaces. */
 let resident: Searcher | undefined;
 
+/** The process remembers the names of the files that it has seen, and sketches of their text. */
+export async function forgetSearches(): Promise<void> {
+  const searcher = resident;
+  resident = undefined;
+  await searcher?.running;
+  searcher?.end();
+}
+
 async function handOver(search: Search, signal: AbortSignal): Promise<Reply> {
   const until = Date.now() + PATIENCE_MS;
   while (resident?.running && Date.now() < until) await within(until - Date.now(), resident.running);
