@@ -125,6 +125,8 @@ export interface CommandHook {
   /** Rules, one of which a call must match. */
   only?: string[];
   timeoutMs: number;
+  /** True if its failure counts as an objection. */
+  failsClosed?: boolean;
   /** Nothing waits for it, or hears its answer. */
   isAsync?: boolean;
 }

@@ -183,8 +183,16 @@ export function planLayouts(
       ...GIT_SETTINGS.flatMap((name) => endsIn(git, name)),
     ];
     const layout = { root, output, hidden, skills: [], skillsInWorkspace: [], protected: [] };
+    // Of a plugin that is shown whole, these may hold the operator's credentials.
+    const withheld = bundle.plugin ? [".git", BUNDLE_FILES.DOT_MCP_JSON].map(inBundle) : [];
     return {
       ...layout,
+      hidden: [
+        ...hidden,
+        ...withheld.filter(
+          (path) => zoneOf(layout, path) === "outside" && !isWithin(path, repository?.git ?? git),
+        ),
+      ],
       skills: [
         ...shown.filter((folder) => zoneOf(layout, folder) !== "workspace"),
         ...(hasHooks ? [hooksFolder(output)] : []),

@@ -5,6 +5,7 @@ const READING = [
   "git log --oneline -5 | head -3",
   "git diff HEAD~1 -- '*.ts'",
   "ls src/*.ts 2>/dev/null",
+  "git branch --show-current",
   "wc -l < a && cat $(ls)",
 ];
 
@@ -22,6 +23,8 @@ const WRITING = [
   "$X",
   "tail -f a &",
   "git checkout .",
+  "git branch -a new",
+  "git branch -D main",
   "git -c core.pager=sh log",
   "git diff --output=b",
   'git diff --out""put b',

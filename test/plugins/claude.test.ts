@@ -53,6 +53,7 @@ jq -n --arg used "$used" '{decision: "block", reason: "<<again after \\($used)>>
         matcher: "Bash",
         hooks: [
           hook("echo '<<ignored>>'; exit 1"),
+          hook("exit 1", { if: "Bash(ls *)", onFailure: "block" }),
           hook(
             say("PreToolUse", {
               permissionDecision: "allow",
@@ -65,7 +66,7 @@ jq -n --arg used "$used" '{decision: "block", reason: "<<again after \\($used)>>
           }),
         ],
       },
-      { matcher: "Agent", hooks: [hook(say("PreToolUse", { permissionDecision: "allow" }))] },
+      { matcher: "Task", hooks: [hook("touch delegated")] },
     ],
     PostToolUse: [{ matcher: "^Ba", hooks: [LOG, hook(`echo '{"decision":"block","reason":"<<lint>>"}'`)] }],
     SubagentStop: [{ hooks: [LOG] }],
@@ -103,7 +104,13 @@ const PROGRAMS = {
 
 async function effectUnder({ shell, write, task, run }) {
   const cwd = scratch({ "notes.txt": "<<noted>>" });
-  const calls = [write("new.txt"), shell("echo a && rm notes.txt"), shell("touch original"), task()];
+  const calls = [
+    write("new.txt"),
+    shell("echo a && rm notes.txt"),
+    shell("touch original"),
+    shell("ls ."),
+    task(),
+  ];
   const isScout = ({ system }) => system.includes("You are the scout.");
   const steps = [...calls.map((call) => ({ calls: [call] })), "First", "Second"];
   const model = startMockModel(steps.map((step) => (request) => (isScout(request) ? "Seen" : step)));
@@ -118,7 +125,9 @@ async function effectUnder({ shell, write, task, run }) {
     answer: stdout.trim(),
     command: /BEGIN.*?END/.exec(seen)?.[0],
     marks: [...new Set(seen.match(/<<[^<>]+>>/g))].sort(),
-    files: ["notes.txt", "new.txt", "original", "rewritten"].filter((file) => existsSync(join(cwd, file))),
+    files: ["notes.txt", "new.txt", "original", "rewritten", "delegated"].filter((file) =>
+      existsSync(join(cwd, file)),
+    ),
     scout: [scout.model.includes("haiku"), scout.tools.some(({ name }) => /bash/i.test(name))],
     events: readFileSync(join(cwd, "events"), "utf8")
       .trim()
@@ -138,7 +147,7 @@ describeWith("jq", "a plugin", () => {
         "0=a b 1=c 5=$5 named=c $1 $1.00\\nhello k=!`left` @notes.txt\\nbegun c",
       ),
       marks: [
-        "again after Write,Bash,Bash,Agent",
+        "again after Write,Bash,Bash,Bash,Agent",
         "lint",
         "no rm",
         "no writing",
@@ -146,7 +155,7 @@ describeWith("jq", "a plugin", () => {
         "started",
         "submitted",
       ].map((mark) => `<<${mark}>>`),
-      files: ["notes.txt", "rewritten"],
+      files: ["notes.txt", "rewritten", "delegated"],
       scout: [true, false],
     });
   });

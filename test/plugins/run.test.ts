@@ -117,12 +117,13 @@ describeWith("bwrap", "in a sandbox", () => {
     const outside = scratch({ "private.txt": "HOST" });
     const plugin = makePlugin({
       ".env": "KEY=HIDDEN",
+      ".git/config": "# HIDDEN",
       "commands/note.md": "Note !`echo $0 | tee note`",
       "stop.sh": `#!/bin/sh
 input=$(cat)
 case $input in *'"stop_hook_active":true'*) exit 0 ;; esac
 grep -o '"text":"First"' "$(echo "$input" | cut -d'"' -f8)" >&2
-cat note ${outside}/private.txt "$CLAUDE_PLUGIN_ROOT/.env" >&2
+cat note ${outside}/private.txt "$CLAUDE_PLUGIN_ROOT/.env" "$CLAUDE_PLUGIN_ROOT/.git/config" >&2
 exit 2`,
       ...hooked("Stop", hook("${CLAUDE_PLUGIN_ROOT}/stop.sh")),
     });
@@ -189,4 +190,14 @@ test("--probe finds a hook's program missing", async () => {
     makePlugin(hooked("Stop", hook("no-such-program x"))),
   ]);
   expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("needs no-such-program")]);
+});
+
+test("--probe warns of a cost limit on a model with no price", async () => {
+  const manifest = 'defaultModel = "openai/unheard-of"\n[limits]\ncost = 1';
+  const { stdout, stderr } = await runAb([
+    "validate",
+    "--probe",
+    scratch({ "chainless-agent.toml": manifest }),
+  ]);
+  expect(stdout + stderr).toContain("cannot be held on openai/unheard-of");
 });

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { GUARD_EVENTS, matcherOf } from "../../bundle/claude/hooks.ts";
 import { dataFolder, withPluginPath } from "../../bundle/claude/places.ts";
+import { formerName } from "../../bundle/claude/tool-names.ts";
 import { CLAUDE_TOOLS, hookNameOf } from "../../bundle/claude/vocabulary.ts";
 import { matchesSubject, matchesTool, parseRule } from "../../bundle/rules.ts";
 import { fillVariables, SANDBOX_DATA } from "../../bundle/template.ts";
@@ -137,7 +138,11 @@ async function applies(
   const { toolName, toolInput } = event;
   const field = MATCHED.find((key) => key in payload);
   // A bundle's own hooks may name a tool or a subagent as `ab` does.
-  const names = field && [payload[field], toolName ?? payload.agent_id ?? payload[field]];
+  const names = field && [
+    payload[field],
+    formerName(`${payload[field]}`),
+    toolName ?? payload.agent_id ?? payload[field],
+  ];
   if (names && !names.some((name) => matcherOf(hook.matcher).test(String(name)))) return false;
   if (!hook.only) return true;
   if (!toolName) return false;
@@ -199,13 +204,16 @@ async function runOne(
     const errors = clip(exit.stderr.trim(), MAX_ERROR);
     if (NOT_STARTED.includes(exit.code ?? 0)) throw new Failure("HOOK_FAILED", errors);
     const reply = readReply(exit, hook.event);
-    if (!reply)
-      warn(describe(exit.code === undefined ? "ran out of time." : `exited with ${exit.code}. ${errors}`));
-    return reply ?? {};
+    if (reply) return reply;
+    const message = describe(
+      exit.code === undefined ? "ran out of time." : `exited with ${exit.code}. ${errors}`,
+    );
+    warn(message);
+    return hook.failsClosed ? { block: message } : {};
   } catch (error) {
     const message = describe(`could not run: ${describeError(error)}`);
     warn(message);
-    return GUARD_EVENTS.includes(hook.event) ? { block: message } : {};
+    return hook.failsClosed || GUARD_EVENTS.includes(hook.event) ? { block: message } : {};
   }
 }
 

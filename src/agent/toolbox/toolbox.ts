@@ -1,6 +1,7 @@
 // What one agent or subagent has to work with, and the part of its prompt that all users share.
 
 import { matchesTool, parseRule } from "../../bundle/rules.ts";
+import { fillVariables } from "../../bundle/template.ts";
 import type { ResolvedBundle, Skill, Subagent } from "../../bundle/types.ts";
 import type { McpScope } from "../../mcp/types.ts";
 import type { GatedServer } from "../../tools/mcp/tools.ts";
@@ -84,7 +85,9 @@ export function assembleToolbox(parts: ToolboxParts): Toolbox {
   const offered = hidden.length + logins.length > 0 ? [...shown, CALL_FOUND_TOOL] : shown;
 
   const sections = {
-    instructions: subagent?.instructions ?? bundle.systemPrompt,
+    instructions: subagent
+      ? fillVariables(subagent.instructions, { CLAUDE_PLUGIN_ROOT: bundle.root })
+      : bundle.systemPrompt,
     skills: skillSection(skills, listsSkills),
     servers: paragraphs([serverSection(parts), hiddenToolSection(hidden)]),
   };

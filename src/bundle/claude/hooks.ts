@@ -5,7 +5,6 @@ import { didYouMean } from "../../wire/text.ts";
 import type { Place } from "../diagnostics/codes.ts";
 import { COMMAND_HOOKS, statOf } from "../files.ts";
 import { type Config, type Path, readConfig, type Table } from "../read/config.ts";
-import { isExecutableMode } from "../read/contents.ts";
 import type { Reader } from "../read/reader.ts";
 import type { CommandHook } from "../types.ts";
 import { type Plugin, valuesOf } from "./plugin.ts";
@@ -48,6 +47,13 @@ export function readCommandHooks(reader: Reader, plugin?: Plugin): CommandHook[]
     plugin && valuesOf(plugin.config, "hooks").map((held) => ({ ...held, config: plugin.config }));
   return [...tables, ...(inline ?? [])].flatMap(({ config, value, path }) => {
     if (!isRecord(value)) return [];
+    if ("hooks" in value && "modules" in value) {
+      reader.report(
+        "not-carried-over",
+        config.at([...path, "modules"], "key"),
+        "modules run only in Claude Code",
+      );
+    }
     if (!("hooks" in value)) return readEvents({ reader, config, plugin }, value, path);
     if (isRecord(value.hooks)) return readEvents({ reader, config, plugin }, value.hooks, [...path, "hooks"]);
     if (Array.isArray(value.hooks) && value.hooks.length === 0) return [];
@@ -122,6 +128,7 @@ function readHook(
       timeoutMs: 1000 * (typeof timeout === "number" && timeout > 0 ? timeout : DEFAULT_TIMEOUT_S),
       ...(args && { args }),
       ...(matcher && { matcher }),
+      ...(entry.onFailure === "block" && { failsClosed: true }),
       ...("if" in entry && { only }),
       ...((entry.async === true || entry.asyncRewake === true) && { isAsync: true }),
     }
@@ -133,5 +140,5 @@ function scriptProblem(root: string, line: string): string | undefined {
   if (!file) return undefined;
   const stats = statOf(join(root, file));
   if (!stats) return `there is no ${file}`;
-  return interpreter || isExecutableMode(stats.mode) ? undefined : `${file} is not executable`;
+  return interpreter || stats.mode & 0o111 ? undefined : `${file} is not executable`;
 }

@@ -33,6 +33,9 @@ export function ownToolName(name: string, plugin?: string): string {
   return BUILTINS.get(name) ?? (plugin ? name.replace(`mcp__plugin_${plugin}_`, "mcp__") : name);
 }
 
+/** A matcher may still say `Task`, which Claude Code now calls `Agent`. */
+export const formerName = (name: string): string => (name === "Agent" ? "Task" : name);
+
 /** Undefined for a built-in tool that Claude Code does not have. */
 export const usualName = (tool: string): string | undefined =>
   [...BUILTINS].find(([, own]) => own === tool)?.[0];

@@ -72,7 +72,7 @@ export const CLAUDE_TOOLS: Record<string, NativeTool> = {
   },
   Grep: {
     tool: "grep",
-    fields: { pattern: "pattern", path: "path", context: "context", output: "output_mode" },
+    fields: { pattern: "pattern", path: "path", glob: "glob", context: "context", output: "output_mode" },
     text: ({ content, filenames }) => content ?? [filenames].flat().join("\n"),
     replace: (response, content) => ({ ...response, mode: "content", content, filenames: [] }),
   },

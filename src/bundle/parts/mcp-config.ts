@@ -39,7 +39,13 @@ export function readMcpConfig(reader: Reader, plugin?: Plugin): McpConfig | null
 /** Claude Code starts without a server that is down, and tells each where its plugin is. */
 function asInPlugin(entry: unknown, { config }: Plugin): unknown {
   if (!isRecord(entry)) return entry;
-  const env = "command" in entry && { env: { CLAUDE_PLUGIN_ROOT: "${BUNDLE_ROOT}", ...Object(entry.env) } };
+  const env = "command" in entry && {
+    env: {
+      CLAUDE_PLUGIN_ROOT: "${BUNDLE_ROOT}",
+      CLAUDE_PLUGIN_DATA: "${CLAUDE_PLUGIN_DATA}",
+      ...Object(entry.env),
+    },
+  };
   return mapTexts({ optional: true, ...entry, ...env }, (text) =>
     text.replace(/\$\{user_config\.(\w+)\}/g, (_, key) => {
       const option = Object(Object(config.value.userConfig)[key]);

@@ -11,6 +11,7 @@ import type { ResolvedBundle } from "../../../bundle/types.ts";
 import { declaredVariables } from "../../../bundle/variables.ts";
 import { createCodeRunner } from "../../../code/runner.ts";
 import { createMcpPool, type McpPoolOptions } from "../../../mcp/pool.ts";
+import { factsOf } from "../../../models/facts/facts.ts";
 import { OPERATOR } from "../../../store/types.ts";
 import { abHome, type Environment } from "../../../system/environment.ts";
 import { bundleTools } from "../../../tools/bundle.ts";
@@ -18,6 +19,7 @@ import { createMcpTools } from "../../../tools/mcp/tools.ts";
 import type { Diagnostic } from "../../../wire/diagnostic.ts";
 import { describeError } from "../../../wire/failure.ts";
 import type { Log } from "../../../wire/log.ts";
+import { parseModelName } from "../../../wire/model-names.ts";
 import type { Values } from "../../flags.ts";
 import { log } from "../../output.ts";
 import { type ENV_FLAGS, operatorEnvironment } from "../../settings.ts";
@@ -29,7 +31,23 @@ export async function probe(opened: OpenedBundle, flags: Values<typeof ENV_FLAGS
   const env = operatorEnvironment(flags["env-file"]);
   const setting = { env, allowEnv: flags["allow-env"], credentials: operatorCredentials(flags) };
   const found = await Promise.all([probeServers(opened, setting), probeCode(opened.resolved, setting)]);
-  return [...found.flat(), ...probeHooks(opened.resolved, env)];
+  return [...found.flat(), ...probeHooks(opened.resolved, env), ...probePrices(opened.resolved)];
+}
+
+/** Only a warning, since the operator may give a price or choose another model. */
+function probePrices({ root, manifest }: ResolvedBundle): Diagnostic[] {
+  const { defaultModel, fallbackModels = [], limits } = manifest;
+  if (limits?.cost === undefined) return [];
+  const file = MANIFESTS.find((name) => existsSync(join(root, name))) ?? "";
+  return [...(defaultModel ? [defaultModel] : []), ...fallbackModels].flatMap((name) => {
+    const parsed = parseModelName(name.trim());
+    if ("problem" in parsed || factsOf(parsed.provider, parsed.model).price) return [];
+    return diagnostic(
+      "probe-warning",
+      { file },
+      `the cost limit cannot be held on ${name}, whose price is not known`,
+    );
+  });
 }
 
 /** The shell's own words, and what is not a plain program's name. */
