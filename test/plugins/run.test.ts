@@ -69,6 +69,17 @@ test.concurrent.each([
   expect([code, existsSync(join(setup.cwd, "a"))]).toEqual([status, hasRun]);
 });
 
+test("a hook gets the manifest's variables and no key, and cannot show the model a secret", async () => {
+  using setup = oneShot(quoteResults, {
+    "chainless-agent.toml": 'env = ["JIRA_TOKEN"]',
+    ...hooked("SessionStart", hook('echo "[${#JIRA_TOKEN}] [$ANTHROPIC_API_KEY] $JIRA_TOKEN"')),
+  });
+  setup.env.JIRA_TOKEN = "made-up-Token-123";
+  const { stdout } = await setup.run("Go");
+  expect(stdout).toContain("[17] []");
+  expect(stdout).not.toContain("made-up");
+});
+
 test("general-purpose exists, an alias runs at any provider, and disallowedTools holds", async () => {
   const tasks = ["general-purpose", "critic"].map((agent) => ({
     tool: "task",

@@ -9,6 +9,7 @@ import { CLAUDE_TOOLS, hookNameOf } from "../../bundle/claude/vocabulary.ts";
 import { matchesSubject, matchesTool, parseRule } from "../../bundle/rules.ts";
 import { fillVariables, SANDBOX_DATA } from "../../bundle/template.ts";
 import type { CommandHook, ResolvedBundle } from "../../bundle/types.ts";
+import { variableMasks } from "../../bundle/variable-masks.ts";
 import { declaredVariables } from "../../bundle/variables.ts";
 import { hooksFolder } from "../../sandbox/layout.ts";
 import type { Workspace } from "../../sandbox/types.ts";
@@ -177,12 +178,11 @@ async function execute(
   const argv = hook.args ? [hook.command, ...hook.args].map(fill) : ["bash", "-c", line];
   const invocation = { ...hook, argv, cwd: event.cwd, stdin: JSON.stringify(payload), variables, signal };
   if (isConfined) return runInSandbox(invocation, workspace, hooksFolder(workspace.layout().output));
-  const settings = Object.entries(env).filter(([key]) => key.startsWith("CLAUDE_PLUGIN_OPTION_"));
-  return runOnHost(invocation, {
-    ...bundleEnvironment(withPluginPath(env, bundle)),
-    ...Object(Object.fromEntries(settings)),
-    ...declaredVariables(bundle.env, { env, allowEnv: options.allowEnv ?? [] }),
-  });
+  const settings = Object.keys(env).filter((key) => key.startsWith("CLAUDE_PLUGIN_OPTION_") && env[key]);
+  const given = declaredVariables([...bundle.env, ...settings], { env, allowEnv: options.allowEnv ?? [] });
+  const exit = await runOnHost(invocation, { ...bundleEnvironment(withPluginPath(env, bundle)), ...given });
+  const { secrets } = variableMasks(Object.entries(given));
+  return { ...exit, stdout: secrets(exit.stdout), stderr: secrets(exit.stderr) };
 }
 
 /** Never rejects. A hook that fails objects to nothing, but a guard that could not even start refuses. */
