@@ -1,8 +1,8 @@
 // From an entry of mcp.json to what is really started or called.
 
 import { resolve } from "node:path";
-import { dataFolder } from "../bundle/claude/places.ts";
 import { isWithin, statOf } from "../bundle/files.ts";
+import { dataFolder } from "../bundle/plugin/places.ts";
 import type { McpServer, RemoteServer, StdioServer } from "../bundle/types.ts";
 import { variableMasks } from "../bundle/variable-masks.ts";
 import {

@@ -2,8 +2,8 @@
 
 import { homedir, tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { withPluginPath } from "../bundle/claude/places.ts";
 import { BUNDLE_FILES } from "../bundle/files.ts";
+import { withPluginPath } from "../bundle/plugin/places.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Environment } from "../system/environment.ts";
 import { makePrivateFolder } from "../system/private-files.ts";

@@ -112,9 +112,14 @@ describe.concurrent("fallback models", () => {
   test("the manifest's stay with the operator's provider", async () => {
     using s = oneShot(
       unlessSonnet(() => "Done"),
-      fallbacks(MODELS.responses, "script:x.json", HAIKU),
+      fallbacks(MODELS.responses, HAIKU),
     );
     expect((await resultOf(s)).model).toBe(HAIKU);
+  });
+
+  test("a script among the manifest's is refused at the start", async () => {
+    using s = oneShot("Done", fallbacks("script:x.json"));
+    expect(await resultOf(s)).toMatchObject({ exit: 1, stderr: expect.stringContaining("AB1012") });
   });
 
   test("the operator's replace the manifest's, and the base URL is for the main provider alone", async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { ownRules } from "../../src/bundle/claude/tool-names.ts";
 import { footprint } from "../../src/bundle/footprint.ts";
+import { ownRules } from "../../src/bundle/plugin/tool-names.ts";
 import { matchesSubject, parseRule } from "../../src/bundle/rules.ts";
 import { fillTemplate } from "../../src/bundle/template.ts";
 import { loadBundle } from "../../src/index.ts";

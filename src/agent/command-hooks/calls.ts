@@ -1,7 +1,7 @@
 // A tool call in the words that a hook for Claude Code expects.
 import { resolve } from "node:path";
-import { usualName } from "../../bundle/claude/tool-names.ts";
-import { CLAUDE_TOOLS } from "../../bundle/claude/vocabulary.ts";
+import { usualName } from "../../bundle/plugin/tool-names.ts";
+import { CLAUDE_TOOLS } from "../../bundle/plugin/vocabulary.ts";
 import { type Fields, renamed } from "../../wire/native.ts";
 
 export interface Setting {

@@ -1,5 +1,5 @@
 // Adds Claude Code's command hooks to a bundle's own. They run first, so the bundle's own have the last word.
-import { CLAUDE_EVENTS, hookNameOf } from "../../bundle/claude/vocabulary.ts";
+import { CLAUDE_EVENTS, hookNameOf } from "../../bundle/plugin/vocabulary.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { HookName } from "../../wire/hooks.ts";
 import { type CommandHooks, type HookAnswer, type Hooks, isGuard } from "../pipeline/hooks.ts";

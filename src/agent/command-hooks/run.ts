@@ -2,10 +2,10 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { GUARD_EVENTS, matcherOf } from "../../bundle/claude/hooks.ts";
-import { dataFolder, withPluginPath } from "../../bundle/claude/places.ts";
-import { formerName } from "../../bundle/claude/tool-names.ts";
-import { CLAUDE_TOOLS, hookNameOf } from "../../bundle/claude/vocabulary.ts";
+import { GUARD_EVENTS, matcherOf } from "../../bundle/plugin/hooks.ts";
+import { dataFolder, withPluginPath } from "../../bundle/plugin/places.ts";
+import { formerName } from "../../bundle/plugin/tool-names.ts";
+import { CLAUDE_TOOLS, hookNameOf } from "../../bundle/plugin/vocabulary.ts";
 import { matchesSubject, matchesTool, parseRule } from "../../bundle/rules.ts";
 import { fillVariables, SANDBOX_DATA } from "../../bundle/template.ts";
 import type { CommandHook, ResolvedBundle } from "../../bundle/types.ts";

@@ -1,8 +1,9 @@
 // Prompts that a user starts with `/name`: commands/<name>.md, and skills.
-import { GUARD_EVENTS } from "../claude/hooks.ts";
-import type { Plugin } from "../claude/plugin.ts";
-import { listField, ownRules, reportLostTools } from "../claude/tool-names.ts";
+
 import { BUNDLE_FILES } from "../files.ts";
+import { GUARD_EVENTS } from "../plugin/hooks.ts";
+import type { Plugin } from "../plugin/plugin.ts";
+import { listField, ownRules, reportLostTools } from "../plugin/tool-names.ts";
 import { readDocuments } from "../read/documents.ts";
 import { type Document, textField } from "../read/frontmatter.ts";
 import { firstLine } from "../read/markdown.ts";

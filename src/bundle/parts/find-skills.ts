@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import type { Plugin } from "../claude/plugin.ts";
 import { BUNDLE_FILES, isWithin } from "../files.ts";
 import { LIMITS } from "../limits.ts";
+import type { Plugin } from "../plugin/plugin.ts";
 import type { Entry, Reader } from "../read/reader.ts";
 
 const SKILL_MD = "SKILL.md";

@@ -1,8 +1,8 @@
 import { isRecord } from "../../wire/json.ts";
 import { didYouMean } from "../../wire/text.ts";
-import { optionVariable, type Plugin } from "../claude/plugin.ts";
 import { locator, type Place } from "../diagnostics/codes.ts";
 import { BUNDLE_FILES } from "../files.ts";
+import { optionVariable, type Plugin } from "../plugin/plugin.ts";
 import { type Config, type Path, readConfig } from "../read/config.ts";
 import { checkDuration, reportFaults } from "../read/fields.ts";
 import type { Reader } from "../read/reader.ts";

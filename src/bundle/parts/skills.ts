@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
 import { nearest } from "../../wire/text.ts";
-import type { Plugin } from "../claude/plugin.ts";
+import type { Plugin } from "../plugin/plugin.ts";
 import { type Document, readDocument, textField } from "../read/frontmatter.ts";
 import { firstLine, markdownLines } from "../read/markdown.ts";
 import type { Reader } from "../read/reader.ts";

@@ -1,4 +1,4 @@
-import { CLAUDE_EVENTS, CLAUDE_TOOLS } from "../../bundle/claude/vocabulary.ts";
+import { CLAUDE_EVENTS, CLAUDE_TOOLS } from "../../bundle/plugin/vocabulary.ts";
 import { HOST_TITLES } from "../../wire/hooks.ts";
 import type { Host } from "../host.ts";
 

@@ -1,6 +1,6 @@
 // The parts of a plugin that more than one kind has.
 
-import { CLAUDE_EVENTS } from "../../bundle/claude/vocabulary.ts";
+import { CLAUDE_EVENTS } from "../../bundle/plugin/vocabulary.ts";
 import type { Fields } from "../../wire/native.ts";
 import type { Files, Plan } from "../adapter.ts";
 import { contextParts, memoryParts } from "../hooks/context.ts";

@@ -2,8 +2,8 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { applyEdits, modify, parse } from "jsonc-parser";
-import { CLAUDE_SETTINGS, type ClaudeSettings, readClaudeSettings } from "../../../bundle/claude/settings.ts";
 import { BUNDLE_FILES, COMMAND_HOOKS, statOf } from "../../../bundle/files.ts";
+import { CLAUDE_SETTINGS, type ClaudeSettings, readClaudeSettings } from "../../../bundle/plugin/settings.ts";
 import { counted } from "../../../wire/text.ts";
 
 export interface Find {

@@ -3,10 +3,10 @@
 import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { withPluginPath } from "../../../bundle/claude/places.ts";
 import { diagnostic, type Place } from "../../../bundle/diagnostics/codes.ts";
 import { BUNDLE_FILES, MANIFESTS } from "../../../bundle/files.ts";
 import type { OpenedBundle } from "../../../bundle/open.ts";
+import { withPluginPath } from "../../../bundle/plugin/places.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
 import { declaredVariables } from "../../../bundle/variables.ts";
 import { createCodeRunner } from "../../../code/runner.ts";

@@ -1,6 +1,6 @@
 // `event:<event>`: one of the bundle's hooks, called as `ab` calls it or through a host's wrapper.
 
-import { CLAUDE_EVENTS } from "../../../bundle/claude/vocabulary.ts";
+import { CLAUDE_EVENTS } from "../../../bundle/plugin/vocabulary.ts";
 import type { HookFile, ResolvedBundle } from "../../../bundle/types.ts";
 import {
   nativeEvent,
