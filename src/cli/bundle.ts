@@ -41,7 +41,7 @@ export function bundlePath({ dir, bundle }: { dir?: string; bundle: string }): s
 /** Opens a bundle that is to be used. Errors go to stderr in full and end the command; warnings go briefly. */
 export async function requireBundle(path: string, options: ResolveOptions = {}): Promise<OpenedBundle> {
   const opened = await openBundle(path, { ...options, log });
-  const { root, diagnostics } = opened.resolved;
+  const { root, origin, diagnostics } = opened.resolved;
   const errors = diagnostics.filter(isError);
   const warnings = diagnostics.filter((diagnostic) => !isError(diagnostic));
 
@@ -55,6 +55,6 @@ export async function requireBundle(path: string, options: ResolveOptions = {}):
   for (const error of errors) tell(`${renderDiagnostic(error, lineOf(error), painter(2))}\n`);
   throw new Failure(
     "BUNDLE_INVALID",
-    `the bundle at ${shownPath(path)} has ${counted(errors.length, "error")}`,
+    `the bundle at ${origin?.address ?? path} has ${counted(errors.length, "error")}`,
   );
 }

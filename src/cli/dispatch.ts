@@ -1,5 +1,6 @@
 // From a command line to the command that it names, and from what that throws to an exit status.
 
+import { basename } from "node:path";
 import type { CommandDef } from "citty";
 import { shownPath } from "../bundle/remote/shown.ts";
 import { handoverFolder, namesIn } from "../sandbox/guard/unreviewed.ts";
@@ -37,6 +38,11 @@ async function catchUp(home: string): Promise<void> {
   for (const report of takeReports(home)) log("warn", report);
 }
 
+function compiledNote(): string {
+  const name = basename(process.execPath);
+  return `${name} is ab with a bundle built in. Alone it runs \`ab agent\`, and \`${name} help\` lists the other commands.`;
+}
+
 async function dispatch(command: Command, path: string[], args: string[]): Promise<void> {
   const group = command.subCommands;
   const [name = "", ...rest] = args;
@@ -50,7 +56,9 @@ async function dispatch(command: Command, path: string[], args: string[]): Promi
     const usage = await renderUsage({ ...command, run: undefined } as CommandDef, {
       meta: { name: path.slice(0, -1).join(" "), version: VERSION },
     });
-    return print(isTerminal(1) && !process.env.NO_COLOR ? usage : Bun.stripANSI(usage));
+    print(isTerminal(1) && !process.env.NO_COLOR ? usage : Bun.stripANSI(usage));
+    if ((await import("../bundle/archive/embedded.ts")).isCompiledAgent()) print(compiledNote());
+    return;
   }
   if (isOnlyGroup) {
     const hint = didYouMean(name, Object.keys(group)) ?? `\`${path.join(" ")} --help\` lists the commands.`;

@@ -6,6 +6,7 @@ import { $ } from "bun";
 import * as fc from "fast-check";
 import { parseAddress } from "../../../src/bundle/remote/address.ts";
 import { nextUrl } from "../../../src/bundle/remote/request.ts";
+import { shownPath } from "../../../src/bundle/remote/shown.ts";
 import {
   cleanEnv,
   makeBundle,
@@ -90,6 +91,15 @@ describe("an address", () => {
       expect(describeIt()).not.toContain("hunter2");
     });
     fc.assert(property, { seed: 1, numRuns: 500 });
+  });
+
+  test.each([
+    ["https://ann:pa?ss@bundles.test/a", "https://…"],
+    ["https://ann:pa/ss@bundles.test/a?key=1#sha256=2", "https://…@bundles.test/a?…#sha256=2"],
+    ["oci://bundles.test/a@sha256:1", "oci://bundles.test/a@sha256:1"],
+    ["./a@b?c", "./a@b?c"],
+  ])("%s is quoted as %s", (named, shown) => {
+    expect(shownPath(named)).toBe(shown);
   });
 
   test.each(["http://other.test/", "http://127.0.0.1/", "https://localhost/", "file:///a"])(
