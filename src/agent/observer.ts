@@ -6,7 +6,7 @@ import type { Tool } from "../tools/tool.ts";
 import type { Decider, Protocol } from "../wire/audit.ts";
 import type { ToolCall, ToolResult, Usage } from "../wire/content.ts";
 import type { Answer, Denial, Question, RequestId, TurnEnd } from "../wire/events.ts";
-import type { HookName, HookResult } from "../wire/hooks.ts";
+import type { HookFacts, HookName, HookResult } from "../wire/hooks.ts";
 import type { TraceContext } from "../wire/trace.ts";
 
 interface TurnFacts {
@@ -35,7 +35,7 @@ interface Kinds {
   /** The moment at which a tool call is cleared, with the arguments that it runs with. */
   admission: [facts: { args: unknown; subjects?: string[]; by: Decider }, outcome: never];
   /** `failure` is set if the result stands for a hook that threw, timed out or answered wrongly. */
-  hook: [facts: { name: HookName }, outcome: { result: HookResult; failure?: unknown }];
+  hook: [facts: { name: HookName; event?: HookFacts }, outcome: { result: HookResult; failure?: unknown }];
   /** `answer` is absent if none came in time. */
   question: [facts: Pick<Question, "questionType" | "question" | "approval">, outcome: { answer?: Answer }];
 }

@@ -8,14 +8,14 @@ import { maskAll } from "../system/masking.ts";
 import type { Progress } from "../wire/events.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import type { Log, LogContext } from "../wire/log.ts";
-import { clip } from "../wire/text.ts";
 import type { CodeReply, CodeRequest, ParentAnswer, StateRequest } from "./messages.ts";
 
 /** How long a call may go without an answer or progress, unless its file exports a `timeout`. */
 const TIMEOUT_MS = { describe: 30_000, check: 30_000, hook: 30_000, tool: 120_000 };
 /** For code that honours `ctx.signal` to tidy up. */
 const GRACE_MS = 250;
-const MAX_LOG_LENGTH = 8192;
+/** As many whole lines as fit one record, or else a piece of one. */
+const LOG_RECORD = /.{1,8192}(?:\n|$)|.{1,8192}/gsu;
 const NO_STATE = "only a tool has state";
 
 export interface CodeOptions {
@@ -76,7 +76,7 @@ export function startWorker({ root, env, log }: CodeOptions, variables: Record<s
     const decoder = new TextDecoder();
     for await (const bytes of output) {
       const text = decoder.decode(bytes, { stream: true }).trimEnd();
-      if (text) log("debug", clip(masks.all(text), MAX_LOG_LENGTH), speaker);
+      for (const [record] of masks.all(text).matchAll(LOG_RECORD)) log("debug", record, speaker);
     }
   }
   void logOutput(child.stdout);

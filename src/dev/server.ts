@@ -116,7 +116,7 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
     home: abHome(env),
     credentials: options.credentials,
     sourceRoot: source,
-    observe: (server, event) => mcpSessions.observeShared(server, event, project.active?.id),
+    observe: (...seen) => mcpSessions.observeShared(...seen, project.active?.id),
   });
   const runtime = await options.openRuntime({ store: paths.store, log, pool: { ...pool, log: once(log) } });
   started.defer(async () => void (await Promise.all([pool.close(), runtime.store.close()])));

@@ -90,6 +90,7 @@ class LiveConnection implements Connection {
     } catch (error) {
       const { code, message, hint } = toFailure(this.#launch, error);
       await this.close();
+      tap?.({ type: "closed", reason: this.#launch.mask(message) });
       throw new Failure(code, this.#withTail(message), { hint, cause: error });
     }
     this.#isOpen = true;
@@ -147,9 +148,9 @@ class LiveConnection implements Connection {
       this.#login = storedLogin(launch);
       return remoteGreetings(launch, this.#options.auth ?? this.#login);
     }
-    this.#process = startProcess(launch, (text) => {
+    this.#process = startProcess(launch, (text, type) => {
       this.#options.log("debug", text);
-      this.#options.tap?.({ type: "stderr", text });
+      this.#options.tap?.({ type, text });
     });
     void this.#process.exited.then((how) => {
       if (this.#isOpen && !this.#closing) this.#log("warn", this.#withTail(`it ${how}`));

@@ -35,7 +35,7 @@ export interface McpPoolOptions {
   credentials: OpenCredentials;
   log: Log;
   /** Sees the traffic of the agents' connections. Those from `open` have a tap of their own. */
-  observe?(server: string, event: McpEvent): void;
+  observe?(server: string, event: McpEvent, connection: number): void;
   /** Where servers run and what `${BUNDLE_ROOT}` is, if bundles are read from a copy of that folder. */
   sourceRoot?: string;
   /** Present if there are several users. */
@@ -56,7 +56,11 @@ export interface McpPool {
   readonly credentials: OpenCredentials;
   lease(bundle: McpBundle, server: McpServer): Lease;
   /** A connection of the caller's own, which is not restarted. It closes with the pool at the latest. */
-  open(bundle: McpBundle, server: McpServer, options?: { scope?: McpScope; tap?: Tap }): Promise<Connection>;
+  open(
+    bundle: McpBundle,
+    server: McpServer,
+    options?: { scope?: McpScope; tap?: Tap; onListChanged?(): void },
+  ): Promise<Connection>;
   /** For a proxy: not started and not initialised, and nothing but stderr is masked. The caller closes it. */
   transport(
     bundle: McpBundle,
@@ -100,6 +104,7 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
   const running = new Set<{ close(): Promise<void> }>();
   const closed = new AbortController();
   const neutral = neutralScope(options);
+  let connections = 0;
 
   const contextOf = ({ root, key }: McpBundle): LaunchContext => ({
     root: sourceRoot ?? root,
@@ -149,12 +154,13 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
   }
 
   function createInstances(bundle: McpBundle, server: McpServer): Instances {
-    const tap: Tap | undefined = observe && ((event) => observe(server.name, event));
+    const tapOf = (connection: number): Tap | undefined =>
+      observe && ((event) => observe(server.name, event, connection));
     const instances = new Instances(server, {
       create: (scope, isForAll) =>
         new Instance({
           connect: (signal, onListChanged) =>
-            dial(bundle, server, scope, { signal, tap, onListChanged }, isForAll),
+            dial(bundle, server, scope, { signal, tap: tapOf(++connections), onListChanged }, isForAll),
           log: logOf(server),
           startTimeoutMs: startTimeoutOf(server),
           firstWaitMs: server.optional ? OPTIONAL_WAIT_MS : LONGEST_TIMER_MS,
@@ -200,9 +206,9 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
     credentials,
     lease,
     launchId: (bundle, server) => launchId(server, contextOf(bundle)),
-    async open(bundle, server, { scope, tap } = {}) {
+    async open(bundle, server, { scope, ...hooks } = {}) {
       using deadline = startDeadline(startTimeoutOf(server), closed.signal);
-      const connection = await dial(bundle, server, scope, { signal: deadline.signal, tap });
+      const connection = await dial(bundle, server, scope, { ...hooks, signal: deadline.signal });
       running.add(connection);
       void connection.ended.then(() => stop(connection));
       return connection;

@@ -9,6 +9,7 @@ import { within } from "../system/waiting.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import { clip } from "../wire/text.ts";
 import type { StdioLaunch } from "./launch.ts";
+import type { Output } from "./types.ts";
 
 const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
 const MAX_LOG_LINE = 2000;
@@ -49,18 +50,21 @@ function spawnServer({ command, args, cwd, env }: StdioLaunch): Bun.Subprocess<"
   }
 }
 
-export function startProcess(launch: StdioLaunch, onOutput: (line: string) => void): ServerProcess {
+export function startProcess(
+  launch: StdioLaunch,
+  onOutput: (line: string, from: Output) => void,
+): ServerProcess {
   const child = spawnServer(launch);
   const tail: string[] = [];
   let current: Transport | undefined;
   let fault: string | undefined;
   let stopping: Promise<void> | undefined;
 
-  function print(line: string): void {
+  function print(line: string, from: Output): void {
     const text = clip(launch.mask(line.trimEnd()), MAX_LOG_LINE);
     if (!text) return;
     if (tail.push(text) > TAIL_LINES) tail.shift();
-    onOutput(text);
+    onOutput(text, from);
   }
 
   async function readMessages(): Promise<void> {
@@ -72,12 +76,12 @@ export function startProcess(launch: StdioLaunch, onOutput: (line: string) => vo
       }
       const message = parseMessage(text);
       if (message) current?.onmessage?.(message);
-      else print(text);
+      else print(text, "stdout");
     }
   }
 
   async function readLog(): Promise<void> {
-    for await (const { text } of readLines(child.stderr, 32 * MAX_LOG_LINE)) print(text);
+    for await (const { text } of readLines(child.stderr, 32 * MAX_LOG_LINE)) print(text, "stderr");
   }
 
   const drained = Promise.all([readMessages(), readLog()]).catch((error) => {

@@ -26,13 +26,16 @@ export interface Caller {
   ask?(question: ToolQuestion): Promise<Answer | undefined>;
 }
 
+export type Output = "stdout" | "stderr";
+
 /** What passes on a connection, with the values of variables masked. */
 export type McpEvent =
   /** `sessionId` is that of the caller for whom a frame is sent. */
   | { type: "frame"; direction: "sent" | "received"; message: JSONRPCMessage; sessionId?: string }
-  /** A line of stderr, or one on stdout that is no message. */
-  | { type: "stderr"; text: string }
+  /** A line that the server printed. On stdout, that is one which is no message. */
+  | { type: Output; text: string }
   | { type: "opened" }
+  /** Also of a connection that never opened. */
   | { type: "closed"; reason: string };
 
 export type Tap = (event: McpEvent) => void;

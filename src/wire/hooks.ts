@@ -39,3 +39,7 @@ export type HookFacts = Omit<HookEvent, "user">;
 export type HookResult =
   | { outcome: "continue"; additionalContext?: string; updatedInput?: unknown }
   | { outcome: "deny"; reason: string };
+
+/** The other events only report: what a deny would stop has happened, or cannot be stopped. */
+export const canDeny = (name: HookName): boolean =>
+  ["prompt/submit", "tool/before", "tool/after", "stop"].includes(name);

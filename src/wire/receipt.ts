@@ -1,4 +1,4 @@
-// What the hook wrapper tells the dev server about one run. It has no room for a payload, a path or a message.
+// What the hook wrapper tells the dev server about one run. It has no room for a payload or a path.
 
 import { type Static, Type } from "@sinclair/typebox";
 import { HOOK_EVENTS, HOST_NAMES } from "./hooks.ts";
@@ -17,6 +17,8 @@ const KernelEvent = Type.Union([
     kind: Type.Literal("handler.outcome"),
     ...step,
     outcome: Text,
+    /** Of a deny, as `denialNote` gives it. */
+    reason: Type.Optional(Text),
     durationMs: Type.Optional(Milliseconds),
   }),
   closed({
@@ -48,6 +50,7 @@ export const Receipt = closed({
     executionId: Text,
     host: oneOf(["ab", ...HOST_NAMES]),
     nativeEvent: Text,
+    tool: Type.Optional(Text),
   }),
   events: Type.Array(KernelEvent, { maxItems: 32 }),
   identity: closed({

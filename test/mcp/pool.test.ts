@@ -72,7 +72,7 @@ test("a dedicated connection is a process of its own, with a tap, and ends with 
   expect(isRunning(content[0].text)).toBe(false);
   expect(events.map((event) => event.message?.method ?? event.direction ?? event.type)).toEqual([
     "initialize",
-    "stderr",
+    "stdout",
     "received",
     "notifications/initialized",
     "opened",

@@ -74,7 +74,7 @@ export async function runCommandHooks(
   }
   if (chosen.length === 0) return { outcome: "continue" };
 
-  const span = within.span?.start("hook", { name: hookNameOf(name) });
+  const span = within.span?.start("hook", { name: hookNameOf(name), event });
   const replies = chosen.flatMap((hook) => {
     const reply = runOne(options, hook, payload, event, within);
     return hook.isAsync ? [] : [reply];

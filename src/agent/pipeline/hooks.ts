@@ -110,7 +110,7 @@ export function createHooks(
       if (!file) return { outcome: "continue" };
       const event = { ...facts, user };
       const { sessionId, cwd } = event;
-      const own = span?.start("hook", { name });
+      const own = span?.start("hook", { name, event });
       try {
         const value = await runner.call({ kind: "hook", file, event, user, sessionId, cwd }, { signal });
         const result = resultOf(value, file);

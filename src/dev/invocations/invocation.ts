@@ -147,7 +147,7 @@ export class Invocation implements RouteRun {
   async execute(work: () => Promise<Finish>): Promise<void> {
     const started = performance.now();
     const { id, routeId, sessionId = id } = this.running;
-    const unwatch = this.#trace.watch(id, (entry) => {
+    using _ = this.#trace.watch("invocationId", id, (entry) => {
       this.#traced.push(entry);
       this.#pulse.push();
     });
@@ -163,7 +163,6 @@ export class Invocation implements RouteRun {
       durationMs: elapsedSince(started),
       details: { outcome: outcome?.kind, code: diagnostics[0]?.code },
     });
-    unwatch();
     this.final = this.#envelope(ending);
     this.#pulse.push();
     this.#end.resolve(this.final);

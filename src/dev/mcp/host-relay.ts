@@ -59,9 +59,7 @@ export class HostRelay {
     let transport: Transport | undefined;
     try {
       const { rawTransport } = await import("../../mcp/raw.ts");
-      transport = rawTransport(pluginServer(epoch, host, server), (text) =>
-        tap.see({ type: "stderr", text }),
-      );
+      transport = rawTransport(pluginServer(epoch, host, server), (text, type) => tap.see({ type, text }));
       await this.#connect(peer, transport, tap);
     } catch (error) {
       this.stop(describeError(error));

@@ -16,6 +16,7 @@ export const CORRELATION_META = "agent-bundle/correlationId";
 
 const MAX_FRAME_BYTES = 256 * 1024;
 const MAX_PENDING = 1024;
+const CHATTER = ["stdout", "stderr", "progress", "logging"];
 
 type Fields = Record<string, unknown>;
 
@@ -56,8 +57,9 @@ function metadataOf(params: Fields | undefined): TraceCorrelation {
 export class McpTap {
   readonly view: McpSession;
   readonly activity = jsonHistory<McpTraceEntry>(512, 2 * MIB);
-  /** By direction and id, since each side numbers its own requests. */
+  /** By connection, direction and id, since each side numbers its own requests. */
   readonly #pending = new Map<string, Pending>();
+  readonly #live = new Set<number>();
   /** The names in the server's last lists. */
   readonly #listed: { tools?: Set<unknown>; prompts?: Set<unknown> } = {};
 
@@ -69,14 +71,19 @@ export class McpTap {
     this.view = { id: newId("mcp"), binding, owner, state: "open", connection: {} };
   }
 
-  see = (event: McpEvent): void => {
+  /** The agent may have several connections to one server, as while it restarts. */
+  see = (event: McpEvent, connection = 0): void => {
     const { serverName } = this.view.binding;
-    if (event.type === "frame") this.#frame(event.direction === "sent", event.message, event.sessionId);
-    else if (event.type === "opened") this.#publish("session.started", `Connected to ${serverName}`);
-    else if (event.type === "closed") this.#closed(event.reason);
-    else {
-      this.#keep({ kind: "stderr", text: event.text });
-      this.#publish("stderr", `${serverName}: ${event.text}`);
+    if (event.type === "frame")
+      this.#frame(connection, event.direction === "sent", event.message, event.sessionId);
+    else if (event.type === "closed") this.#closed(connection, event.reason);
+    else if (event.type === "opened") {
+      this.#live.add(connection);
+      this.#mark("open");
+      this.#publish("session.started", `Connected to ${serverName}`);
+    } else {
+      this.#keep({ kind: event.type, text: event.text });
+      this.#publish(event.type, `${serverName}: ${event.text}`);
     }
   };
 
@@ -86,17 +93,21 @@ export class McpTap {
     this.activity.close();
   }
 
-  #closed(reason: string): void {
-    if (this.view.owner !== "agent") {
-      for (const key of this.#pending.keys()) this.#settle(key, "got no answer", "error");
-    }
-    this.#publish(
-      "session.closed",
-      `Disconnected from ${this.view.binding.serverName}: ${reason.split(". ")[0]}`,
-    );
+  #mark(state: McpSession["state"], reason?: string): void {
+    if (this.view.state !== "closed") Object.assign(this.view, { state, reason });
   }
 
-  #frame(isSent: boolean, message: JSONRPCMessage, sessionId?: string): void {
+  #closed(connection: number, cause: string): void {
+    const [reason = ""] = cause.split(". ");
+    for (const key of this.#pending.keys()) {
+      if (key.startsWith(`${connection} `)) this.#settle(key, `got no answer: ${reason}`, "error");
+    }
+    this.#live.delete(connection);
+    if (this.#live.size === 0) this.#mark("dead", reason);
+    this.#publish("session.closed", `Disconnected from ${this.view.binding.serverName}: ${reason}`);
+  }
+
+  #frame(connection: number, isSent: boolean, message: JSONRPCMessage, sessionId?: string): void {
     const frame: Frame = Object(message);
     const { id, method, params, result, error } = frame;
     const bytes = jsonBytes(message);
@@ -108,13 +119,13 @@ export class McpTap {
       const hasFailed = Boolean(error || result?.isError);
       const details = { errorCode: textOf(error?.code), bytes };
       this.#settle(
-        `${!isSent} ${id}`,
+        `${connection} ${!isSent} ${id}`,
         hasFailed ? "failed" : "answered",
         hasFailed ? "error" : "ok",
         details,
       );
-    } else if (id === undefined) this.#notification(isSent, method, Object(params));
-    else this.#request(`${isSent} ${id}`, frame, sessionId);
+    } else if (id === undefined) this.#notification(`${connection} ${isSent}`, method, Object(params));
+    else this.#request(`${connection} ${isSent} ${id}`, frame, sessionId);
   }
 
   #request(key: string, { id, method, params }: Frame, sessionId?: string): void {
@@ -147,7 +158,7 @@ export class McpTap {
     });
   }
 
-  #notification(isSent: boolean, method: string, params: Fields): void {
+  #notification(sender: string, method: string, params: Fields): void {
     if (method === "notifications/progress") {
       const request = this.#pending
         .values()
@@ -165,7 +176,7 @@ export class McpTap {
         details: { level },
       });
     } else {
-      const cancelled = `${isSent} ${params.requestId}`;
+      const cancelled = `${sender} ${params.requestId}`;
       const request = method === "notifications/cancelled" ? this.#pending.get(cancelled) : undefined;
       this.#publish("notification", method, request, { details: { method } });
       if (request) this.#settle(cancelled, "was cancelled", "error");
@@ -211,7 +222,7 @@ export class McpTap {
   #publish(kind: string, summary: string, subject?: Subject, rest?: Partial<TraceDraft>): void {
     const { id, binding } = this.view;
     const { correlation } = this.options;
-    this.trace.publish({
+    this.trace[CHATTER.includes(kind) ? "chatter" : "publish"]({
       source: "mcp",
       kind: `mcp.${kind}`,
       summary,

@@ -153,13 +153,13 @@ export class McpSessions {
   }
 
   /** The agent's connection to a server outlasts epochs and restarts, so it has one record for the whole run. */
-  observeShared(serverName: string, event: McpEvent, epochId = ""): void {
+  observeShared(serverName: string, event: McpEvent, connection: number, epochId = ""): void {
     const binding = { epochId, serverName, target: "ab" as const };
     const tap =
       this.#shared.get(serverName) ?? this.#add(new McpTap(this.trace, { owner: "agent", binding }));
     this.#shared.set(serverName, tap);
     tap.view.binding.epochId = epochId;
-    tap.see(event);
+    tap.see(event, connection);
   }
 
   async close(): Promise<void> {
@@ -169,7 +169,7 @@ export class McpSessions {
 
   #add(tap: McpTap): McpTap {
     this.#taps.set(tap.view.id, tap);
-    forgetOldest(this.#taps, MAX_KEPT, ({ view }) => view.state === "open");
+    forgetOldest(this.#taps, MAX_KEPT, ({ view }) => view.state !== "closed");
     return tap;
   }
 }

@@ -9,7 +9,7 @@ import type { SafeText } from "./safe-text.ts";
 import type { Trace } from "./trace.ts";
 
 const MAX_SUMMARY = 240;
-const MAX_TEXT = 4096;
+const MAX_TEXT = 16_384;
 
 const CORRELATION_KEYS = ["correlationId", "invocationId", "mcpSessionId", "sessionId", "epochId", "routeId"];
 
@@ -31,7 +31,7 @@ export class Logs {
     }
     const source = this.safe.clean(context.source ?? "agent", MAX_SUMMARY);
     const text = this.safe.clean(message.trim(), MAX_TEXT);
-    const summary = clip(text.split("\n", 1)[0] ?? "", MAX_SUMMARY);
+    const summary = clip(text.replace(/\s*\n\s*/g, " ↵ "), MAX_SUMMARY);
     const record: DevLogRecord = {
       sequence: this.records.latest + 1,
       occurredAt: new Date().toISOString(),
@@ -46,13 +46,13 @@ export class Logs {
 
     const link = correlation.correlationId ?? correlation.invocationId ?? correlation.mcpSessionId;
     if (!link && level !== "warn" && level !== "error") return;
-    this.trace.publish({
+    this.trace.chatter({
       source: "log",
       kind: `log.${record.producer}.${record.kind}`,
       summary,
       correlation,
       status: level === "error" ? "error" : undefined,
-      details: { level: record.level, source },
+      details: { level: record.level, source, ...record.details },
       href: link ? traceHref(link) : "/advanced/logs",
     });
   }

@@ -1,8 +1,10 @@
 // Puts a hook wrapper's receipt on the timeline.
+
 import { hostSessionHref, routeHref } from "../../wire/dev/addresses.ts";
 import type { KernelEvent, Receipt } from "../../wire/receipt.ts";
 import type { Project } from "../project/project.ts";
 import type { HostSessions } from "../terminals/host-sessions.ts";
+import { hookOutcome } from "./hook-outcome.ts";
 import type { Subject, Trace, TraceDraft } from "./trace.ts";
 
 export interface ReceiptServices {
@@ -48,14 +50,17 @@ function subjectOf({ execution, identity, devSession }: Receipt, services: Recei
   };
 }
 
-function describe(event: KernelEvent): Pick<TraceDraft, "summary" | "status" | "durationMs" | "details"> {
+function describe(
+  event: KernelEvent,
+  execution: Receipt["execution"],
+): Pick<TraceDraft, "summary" | "status" | "durationMs" | "details"> {
   const { phase } = event;
   if (event.kind === "handler.start") return { summary: "started", status: "running", details: { phase } };
   if (event.kind === "failure") {
     return { summary: "failed", status: "error", details: { phase, ...event.error } };
   }
-  const { outcome, durationMs } = event;
-  return { summary: outcome, status: "ok", durationMs, details: { phase, outcome } };
+  const ending = hookOutcome(execution.event, { ...event, tool: execution.tool });
+  return { ...ending, durationMs: event.durationMs, details: { phase, ...ending.details } };
 }
 
 export function recordReceipt(receipt: Receipt, services: ReceiptServices): void {
@@ -72,7 +77,7 @@ export function recordReceipt(receipt: Receipt, services: ReceiptServices): void
   const details = { nativeEvent: execution.nativeEvent, lineage: lineage.state, ...place };
   publish(origin, { source: "hook", kind: "hook.received", summary: title, status: "running", details });
   for (const event of events) {
-    const { summary, ...facts } = describe(event);
+    const { summary, ...facts } = describe(event, execution);
     const kind = `kernel.${event.kind}`;
     publish(event.at, {
       source: "kernel",
@@ -85,13 +90,13 @@ export function recordReceipt(receipt: Receipt, services: ReceiptServices): void
   const end = events.at(-1)?.at ?? origin;
   const last =
     events.find(({ kind }) => kind === "failure") ?? events.findLast((event) => "outcome" in event);
-  const ending = last && describe(last);
+  const ending = last && describe(last, execution);
   const hasFailed = last?.kind === "failure";
   publish(end, {
     source: "hook",
     kind: hasFailed ? "hook.failed" : "hook.completed",
     summary: `${title}: ${ending?.summary ?? "completed"}`,
-    status: hasFailed ? "error" : "ok",
+    status: ending?.status ?? "ok",
     durationMs: Math.round(Math.max(0, end - origin) * 100) / 100,
     details: ending?.details,
   });

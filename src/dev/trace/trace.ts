@@ -9,6 +9,7 @@ const MAX_SUMMARY = 240;
 const MAX_DETAIL = 512;
 const MAX_KEY = 256;
 const MAX_SUBJECTS = 1024;
+const MAX_CHATTER = 200;
 
 /** Flat facts about an event. A payload has no place here: an entry links to it. */
 export type Details = Record<string, string | number | boolean | undefined>;
@@ -34,11 +35,27 @@ function mapText<T extends object>(record: T, change: (text: string) => string):
 export class Trace {
   readonly entries = jsonHistory<TraceEntry>(4096, 2 * MIB);
   readonly #subjects = new Map<string, Subject>();
-  readonly #watchers = new Map<string, (entry: TraceEntry) => void>();
+  readonly #watchers = new Set<(entry: TraceEntry) => void>();
+  /** Since the last entry that was none. */
+  #chatter = 0;
 
   constructor(private readonly safe: SafeText) {}
 
-  publish({ occurredAt = new Date().toISOString(), details, ...draft }: TraceDraft): TraceEntry {
+  publish(draft: TraceDraft): void {
+    this.#chatter = 0;
+    this.#keep(draft);
+  }
+
+  /** For what is kept elsewhere too, such as printed lines. A flood of it must not push all else out. */
+  chatter(draft: TraceDraft): void {
+    if (++this.#chatter <= MAX_CHATTER || draft.status === "error") this.#keep(draft);
+    else if (this.#chatter === MAX_CHATTER + 1) {
+      const summary = "More of this is left out here. The raw logs and the MCP frames have it.";
+      this.#keep({ ...draft, summary, details: undefined });
+    }
+  }
+
+  #keep({ occurredAt = new Date().toISOString(), details, ...draft }: TraceDraft): void {
     const sequence = this.entries.latest + 1;
     const entry: TraceEntry = {
       id: `trc_${sequence}`,
@@ -51,8 +68,7 @@ export class Trace {
       ...(details && { details: mapText(details, (text) => this.safe.clean(text, MAX_DETAIL)) }),
     };
     this.entries.push(entry);
-    this.#watchers.get(entry.correlation.invocationId ?? "")?.(entry);
-    return entry;
+    for (const watcher of this.#watchers) watcher(entry);
   }
 
   /** The lower layers know only a session's id. From now on, what they report under it belongs to this. */
@@ -66,9 +82,10 @@ export class Trace {
     return sessionId === undefined ? undefined : this.#subjects.get(sessionId);
   }
 
-  /** Passes on the entries of one invocation, until the function that it gives is called. */
-  watch(invocationId: string, watcher: (entry: TraceEntry) => void): () => void {
-    this.#watchers.set(invocationId, watcher);
-    return () => this.#watchers.delete(invocationId);
+  /** Passes on the entries that have `id` under `key`, until it is disposed of. */
+  watch(key: keyof TraceCorrelation, id: string, listener: (entry: TraceEntry) => void): Disposable {
+    const watcher = (entry: TraceEntry): unknown => entry.correlation[key] === id && listener(entry);
+    this.#watchers.add(watcher);
+    return { [Symbol.dispose]: () => void this.#watchers.delete(watcher) };
   }
 }

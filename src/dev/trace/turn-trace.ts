@@ -2,8 +2,11 @@
 
 import type { Observer, Span } from "../../agent/observer.ts";
 import { newId } from "../../system/ids.ts";
+import { textOf } from "../../wire/content.ts";
+import { denialNote } from "../../wire/denial.ts";
 import { chatHref } from "../../wire/dev/addresses.ts";
 import type { TraceCorrelation } from "../../wire/dev/trace.ts";
+import { hookOutcome } from "./hook-outcome.ts";
 import { elapsedSince, type Subject, type Trace, type TraceDraft } from "./trace.ts";
 
 type Entry = [kind: string, summary: string, status?: TraceDraft["status"], details?: TraceDraft["details"]];
@@ -78,21 +81,32 @@ export function traceObserver(trace: Trace, epochId: string): Observer {
       (end) =>
         end && publish(span, ["context.compacted", "Context compacted", undefined, { kept }]),
 
-    tool({ call: { tool } }, span) {
+    tool({ call: { tool, args } }, span) {
       const finish = begin(span, ["tool.started", `Tool ${tool}`, "running", { tool }]);
       return (end) => {
-        const failure = end?.denial ? "denied" : (!end || end.result.isError) && "failed";
-        const summary = `Tool ${tool} ${failure || "completed"}`;
-        finish("tool.completed", summary, failure ? "error" : "ok", { tool, denial: end?.denial });
+        const { denial, result } = end ?? {};
+        const isExplained = result && (denial === "hook" || denial === "rule");
+        const reason = isExplained ? denialNote(textOf(result.content), args) : undefined;
+        const failure = denial ? "denied" : (!result || result.isError) && "failed";
+        const summary = `Tool ${tool} ${failure || "completed"}${reason ? `: ${reason}` : ""}`;
+        finish("tool.completed", summary, failure ? "error" : "ok", { tool, denial, reason });
       };
     },
 
-    hook({ name }, span) {
+    hook({ name, event }, span) {
       const finish = begin(span, ["handler.start", `${name} hook`, "running"], `event:${name}`);
-      return (end) =>
-        end && !end.failure
-          ? finish("handler.outcome", `${name} hook: ${end.result.outcome}`, "ok")
-          : finish("failure", `${name} hook failed`, "error");
+      return (end) => {
+        if (!end || end.failure) return finish("failure", `${name} hook failed`, "error");
+        const { result } = end;
+        const shown = event && [event.prompt, event.toolInput, event.toolResponse, event.answer];
+        const reason = shown && result.outcome === "deny" ? denialNote(result.reason, shown) : undefined;
+        const { summary, status, details } = hookOutcome(name, {
+          outcome: result.outcome,
+          tool: event?.toolName,
+          reason,
+        });
+        finish("handler.outcome", `${name} hook: ${summary}`, status, details);
+      };
     },
 
     question({ approval }, span) {

@@ -5,8 +5,9 @@ import { join } from "node:path";
 import { DEV_STATE } from "../../bundle/files.ts";
 import type { Environment } from "../../system/environment.ts";
 import { newId } from "../../system/ids.ts";
+import { denialNote } from "../../wire/denial.ts";
 import { Failure } from "../../wire/failure.ts";
-import type { HookName } from "../../wire/hooks.ts";
+import type { HookName, HookResult } from "../../wire/hooks.ts";
 import type { Payload } from "../../wire/native.ts";
 import type { KernelEvent, Receipt } from "../../wire/receipt.ts";
 import { DEV_MARKER } from "../plugin/plugin.ts";
@@ -20,7 +21,7 @@ export interface HookRun {
   /** `performance.now()` before and after. */
   started: number;
   ended: number;
-  outcome: string;
+  ruling: HookResult;
   failure?: unknown;
 }
 
@@ -45,7 +46,15 @@ function lineageOf(payload: Payload): Receipt["lineage"] {
   return { state: "available", source: "native", value: { ...place, root, resolution: "native" } };
 }
 
-function eventsOf({ started, ended, outcome, failure }: HookRun): KernelEvent[] {
+function eventsOf({ started, ended, ruling, failure }: HookRun, payload: Payload): KernelEvent[] {
+  const shown = [
+    payload.prompt,
+    payload.tool_input,
+    payload.tool_response,
+    payload.error,
+    payload.last_assistant_message,
+  ];
+  const reason = ruling.outcome === "deny" ? idOf(denialNote(ruling.reason, shown)) : undefined;
   const end = { phase: "handler", sequence: 1, at: ended };
   // Only our own codes: any text that the bundle's code chose could hold a payload.
   const error = failure instanceof Failure ? { name: "Failure", code: failure.code } : { name: "Error" };
@@ -53,7 +62,7 @@ function eventsOf({ started, ended, outcome, failure }: HookRun): KernelEvent[] 
     { kind: "handler.start", phase: "handler", sequence: 0, at: started },
     failure
       ? { kind: "failure", ...end, error }
-      : { kind: "handler.outcome", ...end, outcome, durationMs: ended - started },
+      : { kind: "handler.outcome", ...end, outcome: ruling.outcome, reason, durationMs: ended - started },
   ];
 }
 
@@ -66,8 +75,9 @@ function receiptOf({ host, payload }: Occasion, run: HookRun, env: Environment):
       executionId: newId("exe"),
       host: host.name,
       nativeEvent: payload.hook_event_name,
+      tool: idOf(payload.tool_name),
     },
-    events: eventsOf(run),
+    events: eventsOf(run, payload),
     identity: {
       sessionId,
       conversationId: idOf(payload.agent_id) ?? sessionId,

@@ -182,6 +182,6 @@ export async function runWrapper(options: WrapperOptions): Promise<void> {
   if (name === "prompt/submit" && ruling.outcome === "deny") {
     noteSetback(plugin.attachment, { failure: `The prompt was refused: ${ruling.reason}` });
   }
-  const run = { event: name, started, ended: performance.now(), outcome: ruling.outcome, failure };
+  const run = { event: name, started, ended: performance.now(), ruling, failure };
   await postReceipt(occasion, run, env);
 }

@@ -21,8 +21,13 @@ export interface McpSession {
   connection: McpConnectionInfo;
   /** The agent's own connection, and a host's through `ab dev proxy`, can be watched but not driven. */
   owner: "workbench" | "agent" | "host";
-  /** A closed session is still listed and its frames can still be read. Its other routes answer 404. */
-  state: "open" | "closed";
+  /**
+   * A dead session has lost its server, and can be restarted. A closed one is still listed and its frames can
+   * still be read; its other routes answer 404.
+   */
+  state: "open" | "dead" | "closed";
+  /** Why it is dead. */
+  reason?: string;
 }
 
 export interface McpConnectionInfo {
@@ -66,7 +71,7 @@ export const McpCancelRequest = closed({ requestId: Type.Optional(CorrelationId)
 export type McpActivity =
   /** `client` frames go to the server. One too large to keep has only its `id` and `method`, and `omittedBytes`. */
   | { kind: "frame"; direction: "client" | "server"; message: unknown; omittedBytes?: number }
-  | { kind: "stderr"; text: string }
+  | { kind: "stdout" | "stderr"; text: string }
   | { kind: "progress" | "logging"; payload: unknown };
 
 export type McpTraceEntry = McpActivity & { sequence: number; occurredAt: string };

@@ -1,8 +1,8 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { traceHref } from "../../wire/dev/addresses.ts";
 import type { DevLogRecord } from "../../wire/dev/logs.ts";
 import { feedOf, useStream } from "../client/hooks.ts";
-import { Link } from "../ui/address.tsx";
+import { Link, useView } from "../ui/address.tsx";
 import { Code } from "../ui/content/code.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Feed, GapNotice } from "../ui/feed.tsx";
@@ -20,11 +20,12 @@ const LOGS = feedOf<DevLogRecord>(true);
 
 export function LogsPage(): ReactNode {
   const { data: records = [] } = useStream("/api/logs/stream", LOGS);
-  const [query, setQuery] = useState("");
-  const [least, setLeast] = useState<Level>("debug");
+  const [query, setQuery] = useView("q", "");
+  const [least, setLeast] = useView("level", "debug", LEVELS);
   const shown = records.filter(
-    ({ level, producer, kind, summary, details }) =>
-      LEVELS.indexOf(level) >= LEVELS.indexOf(least) && matches(query, producer, kind, summary, details.text),
+    ({ level, kind, summary, context, details }) =>
+      LEVELS.indexOf(level) >= LEVELS.indexOf(least) &&
+      matches(query, kind, details.text ?? summary, ...Object.values(context)),
   );
   const options = LEVELS.map((level) => [level, level === "debug" ? "All levels" : `From ${level}`] as const);
   return (
@@ -46,11 +47,11 @@ export function LogsPage(): ReactNode {
   );
 }
 
-function summaryOf({ level, producer, summary }: DevLogRecord): ReactNode {
+function summaryOf({ level, context, summary }: DevLogRecord): ReactNode {
   return (
     <>
       <span className={`column small toned ${TONES[level]}`}>{level}</span>
-      <span className="column small muted clipped">{producer}</span>
+      <span className="column wide small muted clipped">{context.source}</span>
       <code className="grow clipped">{summary}</code>
     </>
   );

@@ -1,7 +1,7 @@
-import { type ReactNode, useMemo, useState } from "react";
+import { type ReactNode, useMemo } from "react";
 import { TRACE_SOURCES, type TraceSource } from "../../wire/dev/trace.ts";
 import { useTrace } from "../client/hooks.ts";
-import { navigate, useParameter } from "../ui/address.tsx";
+import { navigate, useParameter, useView } from "../ui/address.tsx";
 import { Button } from "../ui/button.tsx";
 import { GapNotice } from "../ui/feed.tsx";
 import { matches, Search } from "../ui/search.tsx";
@@ -16,10 +16,10 @@ const STATUSES = [["", "Any status"], "error", "running", "ok"] as const;
 export function TracePage(): ReactNode {
   const entries = useTrace();
   const correlation = useParameter("correlation");
-  const [query, setQuery] = useState("");
-  const [source, setSource] = useState<TraceSource | "">("");
-  const [status, setStatus] = useState("");
-  const [chosenId, setChosenId] = useState<string>();
+  const [query, setQuery] = useView("q", "");
+  const [source, setSource] = useView<TraceSource | "">("source", "", TRACE_SOURCES);
+  const [status, setStatus] = useView("status", "");
+  const [chosenId, setChosenId] = useView("entry", "");
 
   const spans = useMemo(() => spansOf(entries ?? []), [entries]);
   const chosen = spans.find(({ first }) => first.id === chosenId);
@@ -36,6 +36,7 @@ export function TracePage(): ReactNode {
           first.summary,
           last.kind,
           last.summary,
+          ...Object.values({ ...Object(first.details), ...Object(last.details) }).map(String),
           ...Object.values(first.correlation),
         ))
     );
@@ -87,7 +88,7 @@ export function TracePage(): ReactNode {
           </Empty>
         )}
       </section>
-      {chosen && <SpanDetails span={chosen} onClose={() => setChosenId(undefined)} />}
+      {chosen && <SpanDetails span={chosen} onClose={() => setChosenId("")} />}
     </div>
   );
 }

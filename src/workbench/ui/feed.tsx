@@ -1,4 +1,5 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
+import { useView } from "./address.tsx";
 import { Button } from "./button.tsx";
 import { formatClock, formatCount } from "./format.ts";
 import { Notice } from "./status.tsx";
@@ -24,7 +25,8 @@ interface FeedProps<T> {
 /** Records in order of time, with the chosen one opened underneath. */
 export function Feed<T extends { sequence: number; occurredAt: string }>(props: FeedProps<T>): ReactNode {
   const { label, items, row, details } = props;
-  const [chosen, setChosen] = useState<T>();
+  const [open, setOpen] = useView("record", "");
+  const chosen = items.find(({ sequence }) => `${sequence}` === open);
   return (
     <>
       <div className="pane rows">
@@ -34,7 +36,7 @@ export function Feed<T extends { sequence: number; occurredAt: string }>(props: 
               type="button"
               className="item"
               aria-pressed={item.sequence === chosen?.sequence}
-              onClick={() => setChosen(item)}
+              onClick={() => setOpen(`${item.sequence}`)}
             >
               <time className="muted small">{formatClock(item.occurredAt)}</time>
               {row(item)}
@@ -46,7 +48,7 @@ export function Feed<T extends { sequence: number; occurredAt: string }>(props: 
         <section className="pane drawer" aria-label="Details">
           <header className="bar">
             {row(chosen)}
-            <Button look="quiet" icon="close" label="Close details" onClick={() => setChosen(undefined)} />
+            <Button look="quiet" icon="close" label="Close details" onClick={() => setOpen("")} />
           </header>
           <div className="scroll stack">{details(chosen)}</div>
         </section>

@@ -18,5 +18,11 @@ export function Search({ label, value, onChange }: SearchProps): ReactNode {
   );
 }
 
-export const matches = (query: string, ...texts: (string | undefined)[]): boolean =>
-  texts.join(" ").toLowerCase().includes(query.trim().toLowerCase());
+/** Whether every word of the query is there, in any order. */
+export function matches(query: string, ...texts: (string | undefined)[]): boolean {
+  const whole = texts.join(" ").toLowerCase();
+  return query
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => whole.includes(word));
+}
