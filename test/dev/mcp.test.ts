@@ -95,7 +95,9 @@ describe("MCP sessions", () => {
 
   test("the agent's own connection can be watched but not driven", async () => {
     const shared = await until(async () =>
-      (await dev.get(SESSIONS)).body.sessions.find(({ owner }) => owner === "agent"),
+      (await dev.get(SESSIONS)).body.sessions.find(
+        ({ owner, state }) => owner === "agent" && state === "open",
+      ),
     );
     expect((await dev.get(`${SESSIONS}/${shared.id}/trace`)).body.trace.entries).not.toBeEmpty();
     expect(await refusal(dev.delete(`${SESSIONS}/${shared.id}`))).toEqual([400, "AB8016"]);
