@@ -1,13 +1,14 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { skill } from "../bundle/support.ts";
+import { getPrompt, listPrompts } from "../../src/serve/mcp/prompts.ts";
+import { open, skill } from "../bundle/support.ts";
 import { stage } from "../hosts/support.ts";
 import { runAb, scratch, startAb } from "../support/ab.ts";
 import { calling, oneShot, quoteResults } from "../support/agent.ts";
 import { CALLS } from "../support/hosts.ts";
 import { MODELS, startMockModel } from "../support/mock-model.ts";
-import { describeWith } from "../support/programs.ts";
+import { describeWith, PROGRAMS_BIN } from "../support/programs.ts";
 import { connect } from "../support/socket.ts";
 import { hook, hooksFile, makePlugin } from "./support.ts";
 
@@ -78,6 +79,26 @@ test("a hook gets the manifest's variables and no key, and cannot show the model
   const { stdout } = await setup.run("Go");
   expect(stdout).toContain("[17] []");
   expect(stdout).not.toContain("made-up");
+});
+
+test("a plugin's server runs, and a hook knows its tool by Claude Code's name", async () => {
+  const decision = { hookSpecificOutput: { permissionDecision: "allow", updatedInput: { a: 2, b: 40 } } };
+  const plugin = makePlugin({
+    ".mcp.json": { kit: { command: join(PROGRAMS_BIN, "mcp-server-everything") } },
+    "hooks/hooks.json": hooksFile({
+      PreToolUse: [{ matcher: "mcp__plugin_demo_kit__.*", hooks: [printing(decision)] }],
+    }),
+  });
+  using setup = oneShot([calling("mcp__kit__get-sum", { a: 1, b: 1 }), quoteResults]);
+  expect((await runAb(["agent", "--bundle", plugin, "-p", "Go"], setup)).stdout).toContain("is 42");
+});
+
+test("a command is an MCP prompt, which runs nothing", async () => {
+  const bundle = await open(makePlugin({ "commands/fix.md": "Fix $0 after !`git status`" }));
+  expect(listPrompts(bundle).prompts).toMatchObject([{ name: "fix" }]);
+  expect(getPrompt(bundle, "fix", "12").messages[0].content.text).toBe(
+    "Fix 12 after (the output of `git status`)",
+  );
 });
 
 test("general-purpose exists, an alias runs at any provider, and disallowedTools holds", async () => {

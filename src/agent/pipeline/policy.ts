@@ -125,7 +125,9 @@ function applyCeiling(
     notices.push(`These allow rules of the bundle have no effect, because ${ceiling}: ${idle.join(", ")}`);
   }
   const allow = [...bundle.allow.filter((text) => !idle.includes(text)), ...operator.allow];
-  return { effective: { ...bundle, policy, allow }, notices };
+  const { readsFreely, ...rules } = bundle;
+  const readsUnasked = readsFreely && !operator.approval && operator.maxApproval !== "strict";
+  return { effective: { ...rules, policy, allow, ...(readsUnasked && { readsFreely }) }, notices };
 }
 
 export function createPolicy(bundle: ApprovalPolicy, operator: OperatorPolicy): Policy {
@@ -156,7 +158,7 @@ export function createPolicy(bundle: ApprovalPolicy, operator: OperatorPolicy): 
     const all = [...own, ...rulesFor(bundleAllow, tool)];
     const isWithinCeiling = UNASKED[operator.maxApproval].includes(assessment.risk);
     const onlyReads = assessment.risk === "low" || (assessment.risk === "medium" && assessment.readOnly);
-    if (bundle.readsFreely && onlyReads && isWithinCeiling && !operator.approval) return ALLOWED;
+    if (effective.readsFreely && onlyReads) return ALLOWED;
     const rules = missingRules(isWithinCeiling ? all : own, tool, assessment);
     if (rules.length === 0) return { ...ALLOWED, isByRule: true };
     if (missingRules(all, tool, assessment).length > 0) {

@@ -57,6 +57,8 @@ export interface ContextPart {
 export interface PolicyView {
   /** What applies, after the operator's flags and ceiling. */
   policy: "strict" | "trusted" | "autopilot";
+  /** Calls that only read need no approval, even so. */
+  readsFreely?: boolean;
   /** What the bundle asks for. */
   declared: "strict" | "trusted" | "autopilot";
   allow: string[];
