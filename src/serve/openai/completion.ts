@@ -85,7 +85,11 @@ export class Completion {
       throw new HttpError(statusOf("INCOMPLETE"), "INCOMPLETE", describeStop(event));
     }
     if (event.type === "error") throw new HttpError(statusOf(event.code), event.code, event.message);
-    throw new HttpError(503, "INTERRUPTED", "The turn was interrupted, because the server is shutting down.");
+    throw new HttpError(
+      503,
+      "INTERRUPTED",
+      "The turn was interrupted: the server is shutting down, or its user has lost access.",
+    );
   }
 
   #breakOff(gap: string): string {

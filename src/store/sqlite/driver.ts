@@ -6,7 +6,7 @@ import { connect } from "./connect.ts";
 import { groupCommit } from "./group-commit.ts";
 import { ALONE, fileLockPresence } from "./presence.ts";
 import { diskRoom, isOutOfRoom } from "./room.ts";
-import { scrub } from "./scrub.ts";
+import { isBeingScrubbed, scrub } from "./scrub.ts";
 import { WriteAheadLog } from "./wal.ts";
 
 const DIALECT: Dialect = {
@@ -56,7 +56,7 @@ export async function openSqlite(path: string): Promise<Driver> {
   }
 
   const change = ({ text, values }: Sql): number => prepare(text).run(...values).changes;
-  const group = groupCommit(database);
+  const group = groupCommit(database, file ? () => isBeingScrubbed(file) : undefined);
   const writing = new Set<Promise<unknown>>();
 
   async function commit<T>(run: () => T, durable: boolean): Promise<T> {
@@ -101,7 +101,7 @@ export async function openSqlite(path: string): Promise<Driver> {
     transaction,
     together: transaction,
     gated: (gate, steps) => attempt(() => write(() => gated(gate, steps))),
-    scrub: log && (() => attempt(() => scrub(database, log))),
+    scrub: file && log ? () => attempt(() => scrub(database, file, log)) : undefined,
     async close() {
       while (writing.size > 0) await Promise.allSettled(writing);
       log?.close();

@@ -14,7 +14,10 @@ export interface GroupCommit {
   write<T>(run: () => T): Promise<T>;
 }
 
-export function groupCommit(database: Database): GroupCommit {
+const PAUSE_MS = 50;
+
+/** While `isPaused`, writes wait in order, without holding up the event loop. */
+export function groupCommit(database: Database, isPaused = (): boolean => false): GroupCommit {
   const queue: Write[] = [];
   // Transactions are synchronous, so no reader sees one half done.
   const together = database.transaction((writes: Write[]) => writes.map(({ run }) => run()));
@@ -33,10 +36,15 @@ export function groupCommit(database: Database): GroupCommit {
     }
   }
 
+  function flush(): void {
+    if (isPaused()) setTimeout(flush, PAUSE_MS);
+    else commit(queue.splice(0));
+  }
+
   return {
     write: (run) =>
       new Promise((resolve, reject) => {
-        if (queue.push({ run, resolve, reject }) === 1) setImmediate(() => commit(queue.splice(0)));
+        if (queue.push({ run, resolve, reject }) === 1) setImmediate(flush);
       }),
   };
 }

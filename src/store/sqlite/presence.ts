@@ -46,7 +46,7 @@ export function fileLockPresence(databasePath: string): FileLockPresence {
   return { self, announce, withdraw, isAlive: (name) => !removeUnlessLocked(fileOf(name)) };
 }
 
-function takeLock(path: string): Database {
+export function takeLock(path: string): Database {
   for (;;) {
     const lock = new Database(path);
     lock.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA journal_mode = memory; BEGIN EXCLUSIVE`);
@@ -57,7 +57,7 @@ function takeLock(path: string): Database {
 }
 
 /** False if a process holds the file. */
-function removeUnlessLocked(path: string): boolean {
+export function removeUnlessLocked(path: string): boolean {
   try {
     using probe = new Database(path, { readonly: true });
     probe.run("BEGIN; PRAGMA schema_version");

@@ -5,7 +5,9 @@ import { existsSync, readdirSync, readFileSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { discardUser, PrivateFolders } from "../../../src/sandbox/private-folders.ts";
 import { openStore } from "../../../src/store/open.ts";
+import { takeLock } from "../../../src/store/sqlite/presence.ts";
 import { FATES } from "../../../src/store/users/erasure.ts";
+import { nextTask } from "../../../src/system/waiting.ts";
 import { obedient, take } from "../../credentials/support.ts";
 import { runAb, scratch, until } from "../../support/ab.ts";
 import { describeWith } from "../../support/programs.ts";
@@ -120,6 +122,21 @@ describeWith("bwrap", "while a server runs", () => {
     await until(() => !sleeps[0].isRunning());
     expect([sleeps[1].isRunning(), (await fetch(link)).status]).toEqual([true, 404]);
   });
+});
+
+test("a write waits for as long as another process rewrites the store", async () => {
+  const url = join(scratch(), "ab.db");
+  const store = await openStore({ url, home: scratch() });
+  const [lock, rewriter] = [takeLock(`${url}-scrub`), new Database(url)];
+  rewriter.run("BEGIN IMMEDIATE");
+  const written = store.users.setAddress("ann", "ann@example.com");
+  await nextTask();
+  await nextTask();
+  expect(await store.users.list()).toEqual([]);
+  for (const holder of [rewriter, lock]) holder.close();
+  await written;
+  expect([(await store.users.list()).length, existsSync(`${url}-scrub`)]).toEqual([1, false]);
+  await store.close();
 });
 
 test("a disk that catches up keeps what the user has made since", async () => {
