@@ -1,9 +1,9 @@
 // A process that runs one command after another, so that what one leaves in the background the next can reach.
 import { release } from "node:os";
-import { spawnChild } from "../system/children.ts";
+import { signalGroup, spawnChild } from "../system/children.ts";
 import { newId } from "../system/ids.ts";
 import type { Bridge } from "./network/types.ts";
-import { childrenOf, separateNextCommand } from "./processes.ts";
+import { childrenOf, readProc, separateNextCommand, unlessGone } from "./processes.ts";
 
 /** The loop below, which is a sandbox's first process, and its `cat`. */
 export const OWN_PROCESSES = 2;
@@ -91,14 +91,13 @@ function findMarker(text: string, marker: string): number {
   return start >= 0 && marker.startsWith(text.slice(start)) ? start : text.length;
 }
 
+/** Until bubblewrap has made the namespace, the only child may be a helper such as `mount`. */
+const isFirstProcess = (pid: number): boolean => /^NSpid:.*\t1$/m.test(readProc(`${pid}/status`));
+
 /** Ends a sandbox from within, because bubblewrap then exits only after every process in it has. */
 function killFirstProcess(bubblewrap: number): boolean {
-  try {
-    const [first] = childrenOf(bubblewrap);
-    return first !== undefined && process.kill(first, "SIGKILL");
-  } catch {
-    return false;
-  }
+  const first = childrenOf(bubblewrap).find(isFirstProcess);
+  return first !== undefined && unlessGone(() => process.kill(first, "SIGKILL")) === true;
 }
 
 export function startShell(options: ShellOptions): Shell {
@@ -177,7 +176,8 @@ export function startShell(options: ShellOptions): Shell {
     },
     kill() {
       const hasExited = child.exitCode !== null || child.signalCode !== null;
-      if (hasExited || !hasNamespace || !killFirstProcess(child.pid)) child.kill("SIGKILL");
+      // The whole group at once, or a first process that is only now being made could leave it.
+      if (!hasExited && !(hasNamespace && killFirstProcess(child.pid))) signalGroup(child.pid, "SIGKILL");
       return ended;
     },
     pid: child.pid,

@@ -1,8 +1,9 @@
 // The next sandbox starts ahead of its command, and is used only if it still covers what it should.
 import { afterEach, expect, test } from "bun:test";
-import { linkSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { linkSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { childrenOf, readProc } from "../../src/sandbox/processes.ts";
+import { startShell } from "../../src/sandbox/shell.ts";
 import { until } from "../support/ab.ts";
 import { describeWith } from "../support/programs.ts";
 import { closeWorkspaces, inProject } from "../support/workspace.ts";
@@ -17,7 +18,7 @@ const shellsIn = (root) =>
     .filter((pid) => childrenOf(pid).length > 0);
 
 async function withSpare() {
-  const project = await inProject({ ".env": "KEY=canary", "src/a": "text" });
+  const project = await inProject({ ".env": "KEY=canary", "src/a": "text", ".codex/a": "old" });
   await project.bash("touch /dev/shm/left");
   await until(() => shellsIn(project.root).length === 1);
   const [shell] = shellsIn(project.root);
@@ -58,5 +59,21 @@ describeWith("bwrap", "a spare sandbox", () => {
     const { text } = await run("cat .env src/.env");
     expect(text).toContain("Permission denied");
     expect(text).not.toContain("canary");
+  });
+
+  test.each([".claude", ".codex"])("is not used once the protected folder %s is a new one", async (name) => {
+    const { root, run } = await withSpare();
+    rmSync(join(root, name), { recursive: true, force: true });
+    mkdirSync(join(root, name));
+    expect((await run(`touch ${name}/b`)).text).toContain("Read-only file system");
+  });
+
+  test("ends when it is killed while a helper is still making its mounts", async () => {
+    const wrapper = ["bash", "--norc", "-c", 'sleep 300; exec "$@"', "bash"];
+    const env = { PATH: process.env.PATH };
+    const shell = startShell({ wrapper, hasNamespace: true, fds: [], cwd: "/", env, limits: {} });
+    await until(() => childrenOf(shell.pid).length > 0);
+    await shell.kill();
+    expect(readProc(`${shell.pid}/stat`)).toBe("");
   });
 });
