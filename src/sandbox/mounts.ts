@@ -82,7 +82,8 @@ function guardedPaths(layout: Layout, survey: Survey, needs: Needs, shown: strin
 
 export function planMounts(layout: Layout, survey: Survey, needs: Needs, machine: Machine): Mounts {
   const { userHome, skillsFolder, toolchains, uploads } = machine;
-  const byPath = new Map<string, Access>([[layout.root, "writable"], ...foldersBeyond(layout, needs)]);
+  const own = needs.isReadOnly ? "readable" : "writable";
+  const byPath = new Map<string, Access>([[layout.root, own], ...foldersBeyond(layout, needs)]);
   const projects = [...byPath.keys()];
   const programs = toolchains.filter((path) => zoneOf(layout, path) === "outside");
   // Skills elsewhere in a repository that is shown are protected files like any other.

@@ -64,7 +64,7 @@ function shellLimits({ terms, isSandboxed }: RunnerOptions): ShellLimits {
 /** Git gets a sandbox of its own, so that what is lifted for it stays out of reach of processes that live on. */
 function runsApart({ root, repository, isExposed }: Layout, needs: Needs): boolean {
   const needsMore = needs.git !== undefined && repository !== undefined && repository.top !== root;
-  return isExposed !== false && (writesToGit(needs) || needsMore);
+  return isExposed !== false && (writesToGit(needs) || needsMore || needs.isReadOnly === true);
 }
 
 export function createRunner(options: RunnerOptions): Runner {

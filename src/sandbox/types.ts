@@ -41,6 +41,8 @@ export interface Needs {
   targets?: string[];
   /** Whether it starts something in the background. */
   isLasting?: boolean;
+  /** Whether it must be kept from changing the project's files. Git's own folder stays as it is for any line. */
+  isReadOnly?: boolean;
 }
 
 export interface CommandOptions {

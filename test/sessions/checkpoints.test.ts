@@ -6,7 +6,7 @@ import { Checkpoints } from "../../src/sessions/checkpoints/checkpoints.ts";
 import { planRestore } from "../../src/sessions/checkpoints/plan.ts";
 import { restore } from "../../src/sessions/checkpoints/restore.ts";
 import { openThrowawayStore } from "../../src/store/open.ts";
-import { onlyReads } from "../../src/tools/builtin/shell/programs.ts";
+import { assessInWorkspace } from "../../src/tools/builtin/shell/needs.ts";
 import { scratch, writeFiles } from "../support/ab.ts";
 import { COMMIT, contentsOf, shell } from "../support/trees.ts";
 
@@ -275,7 +275,8 @@ describe("content that git holds", () => {
 });
 
 test("only a command that cannot write goes without a checkpoint", () => {
+  const onlyReads = (line) => assessInWorkspace(line, { root: cache }, true).writes?.length === 0;
   expect(["wc -c a", "ls", "< a", "git diff HEAD~1 --stat"].filter((line) => !onlyReads(line))).toEqual([]);
   const writing = ["> a", "lsof", "PATH=. ls", "./ls", "git diff --output=a", "git diff $X", "sort -o a"];
-  expect(writing.filter(onlyReads)).toEqual([]);
+  expect([...writing, "echo 1<a >/dev/stdout"].filter(onlyReads)).toEqual([]);
 });

@@ -46,7 +46,7 @@ export function confinedBackend(setting: Setting, listener: Listener): Backend {
         env: { ...sandboxEnvironment(setting.env, network.isShared), ...toolchains.variables },
       });
       // A line with git has mounts of its own, which the next line is unlikely to want.
-      if (!sandbox.usesGit) void sandbox.finished.then(() => spare.prepare());
+      if (!sandbox.usesGit && !needs.isReadOnly) void sandbox.finished.then(() => spare.prepare());
       return sandbox;
     },
     hasFiles: () => temporary?.hasFiles() ?? false,

@@ -81,6 +81,8 @@ function noteCommand(found: Findings, prefix: string[], words: CommandArgument[]
 /** A redirection reaches a file whatever the command is, so it is a subject of its own. */
 function noteRedirect(found: Findings, { operator, target }: Redirect): void {
   const value = (target && fixedValue(target)) ?? "";
+  // These open anew whatever the descriptor leads to, which `1<file` makes a file.
+  found.mayWrite ||= value === "/dev/stdout" || value === "/dev/stderr";
   if (HARMLESS_TARGETS.has(value) || (operator.endsWith("&") && /^(\d+-?|-)$/.test(value))) return;
   const plain = operator === "<" ? "<" : ">";
   found.mayWrite ||= plain === ">";

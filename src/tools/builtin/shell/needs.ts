@@ -5,7 +5,6 @@ import { readSmallFile, realPath } from "../../../sandbox/paths.ts";
 import type { Layout, Needs } from "../../../sandbox/types.ts";
 import type { Assessment } from "../../tool.ts";
 import { assessCommand, readLine } from "./line.ts";
-import { onlyReads } from "./programs.ts";
 
 const MAX_SCRIPT_BYTES = 64 * 1024;
 
@@ -19,7 +18,9 @@ function shellScriptAt(layout: Layout, path: string): string {
 }
 
 export function needsOf(command: string, layout: Layout): Needs {
-  const { needs, scripts } = readLine(command);
+  const { needs, scripts, mayWrite, doubt } = readLine(command);
+  // Even to read, git runs what its settings name, such as a file monitor or a diff driver.
+  if (needs.git && !mayWrite && !doubt && !needs.isLasting) return { ...needs, isReadOnly: true };
   // A script can change after the line was approved, so it never opens what lies beyond the workspace.
   if (needs.isLasting || isSubfolder(layout)) return needs;
   const texts = scripts.map((path) => shellScriptAt(layout, path)).filter(Boolean);
@@ -29,7 +30,7 @@ export function needsOf(command: string, layout: Layout): Needs {
 
 export function assessInWorkspace(command: string, layout: Layout, isSandboxed: boolean): Assessment {
   const assessment = assessCommand(command, isSandboxed);
-  if (!assessment.opaque && assessment.subjects?.every(onlyReads)) assessment.writes = [];
+  if (assessment.readOnly) assessment.writes = [];
   const git = isSubfolder(layout) && readLine(command).needs.git;
   if (assessment.risk === "high" || (git !== "rewrites" && git !== "switches")) return assessment;
   return {

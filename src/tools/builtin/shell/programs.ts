@@ -131,12 +131,3 @@ export function isDestructive(program: string, args: string[]): boolean {
     ([command, argument]) => command.test(name) && (!argument || args.some((arg) => argument.test(arg))),
   );
 }
-
-/** No argument makes one of these write a file, except git's `--output`. */
-const READERS = [
-  /^(<|cat|cd|cut|diff|du|echo|grep|head|ls|nl|pwd|sleep|stat|tail|tr|true|wc|which)( |$)/,
-  /^git (diff|log|show|status)( (?!--ou)[\w./:=~^-]+)*$/,
-];
-
-/** Whether a command of a line, or a redirection, is known to change no file. */
-export const onlyReads = (subject: string): boolean => READERS.some((reader) => reader.test(subject));

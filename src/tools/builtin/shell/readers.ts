@@ -1,6 +1,6 @@
 // Commands that are known to change nothing. The list is short because most programs have an option that writes.
 
-export const READERS = ["ls", "cat", "head", "tail", "wc", "grep", "du", "stat", "pwd", "echo"];
+export const READERS = "ls cat head tail wc grep cut tr nl diff du stat pwd echo true sleep".split(" ");
 
 export const GIT_READERS = ["status", "log", "diff", "show", "blame", "ls-files", "rev-parse"];
 
