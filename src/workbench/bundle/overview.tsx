@@ -69,7 +69,7 @@ export function Overview({ bundle, problems }: OverviewProps): ReactNode {
   );
 }
 
-function Policy({ policy, declared, allow, ask, deny, sandbox }: PolicyView): ReactNode {
+function Policy({ policy, readsFreely, declared, allow, ask, deny, sandbox }: PolicyView): ReactNode {
   const list = (rules: string[]): ReactNode =>
     rules.length > 0 && (
       <span className="rules">
@@ -82,7 +82,7 @@ function Policy({ policy, declared, allow, ask, deny, sandbox }: PolicyView): Re
     <Section title="Effective policy">
       <Facts>
         {{
-          Approval: `${policy}: ${POLICIES[policy]}`,
+          Approval: `${policy}: ${readsFreely ? "asks before every call that does more than read" : POLICIES[policy]}`,
           Declared: declared !== policy && `${declared}, which the operator's settings override`,
           Allow: list(allow),
           Ask: list(ask),
