@@ -42,7 +42,7 @@ const FILES = {
 };
 
 /** A test adds its own scripts to `scripts`. */
-export async function startWorld({ args = [], files } = {}) {
+export async function startWorld({ args = [], files, env } = {}) {
   const scripts = { ...SCRIPTS };
   function reply(request) {
     const { messages } = request;
@@ -56,7 +56,7 @@ export async function startWorld({ args = [], files } = {}) {
     "chainless-agent.toml": 'id = "poet"\nname = "Poet"\ndescription = "Answers in verse"',
     "AGENTS.md": "You rhyme.",
   });
-  const setup = deployment(reply, { files: { ...FILES, ...files }, args: ["--bundle", poet, ...args] });
+  const setup = deployment(reply, { env, files: { ...FILES, ...files }, args: ["--bundle", poet, ...args] });
   const server = await setup.start();
   let count = 0;
   return {
