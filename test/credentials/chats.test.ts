@@ -5,7 +5,7 @@ import { startProvider } from "../support/oidc.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect, deployment } from "../support/socket.ts";
 import { callAt, connectTo, startTracker, tokenOf } from "../support/tracker.ts";
-import { button, say, sees, useBrowser } from "../workbench/browser.ts";
+import { button, gone, say, sees, useBrowser } from "../workbench/browser.ts";
 import { contentsOf, newToken, TRUSTED } from "./support.ts";
 
 const STEPS = [
@@ -98,6 +98,13 @@ describeWith("chromium", "on the chat page", () => {
     await button(page, "Save").click();
     await sees(page.getByRole("log"), "Both: You are cat. You are cathy.");
     expect(await linkOf(other).count()).toBe(1);
+
+    await page.getByRole("link", { name: "Your account" }).click();
+    const logins = page.getByRole("region", { name: "Logins" }).getByRole("listitem");
+    await button(logins.filter({ hasText: "The secret TOKEN" }), "Remove").click();
+    await button(page.getByRole("dialog"), "Remove").click();
+    await gone(logins.filter({ hasText: "TOKEN" }));
+    expect(await logins.allInnerTexts()).toEqual([expect.stringContaining("A login")]);
     await Promise.all([server.stop("SIGKILL"), model.stop()]);
   });
 });

@@ -5,10 +5,12 @@ import { makeBundle, runAb, scratch, until } from "../support/ab.ts";
 import { freePort } from "../support/processes.ts";
 import { describeWith, findProgram } from "../support/programs.ts";
 import { connect, deployment } from "../support/socket.ts";
-import { say, sees, useBrowser } from "../workbench/browser.ts";
+import { button, link, say, sees, useBrowser } from "../workbench/browser.ts";
 import { post, reply } from "./front-ends-support.ts";
 
-function startNginx(port, prefix, upstream) {
+/** `certificate` is a folder with cert.pem and key.pem. */
+function startNginx(port, prefix, upstream, certificate) {
+  const tls = ` ssl; ssl_certificate ${certificate}/cert.pem; ssl_certificate_key ${certificate}/key.pem`;
   const paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
     (kind) => `${kind}_temp_path ${kind};`,
   );
@@ -16,7 +18,7 @@ function startNginx(port, prefix, upstream) {
   const folder = scratch({
     "nginx.conf": `daemon off; master_process off; pid nginx.pid; events {}
       http { access_log off; ${paths.join(" ")}
-        server { listen 127.0.0.1:${port};
+        server { listen 127.0.0.1:${port}${certificate ? tls : ""};
           location / { return 404; }
           location ${prefix} {
             proxy_pass ${upstream};
@@ -75,6 +77,46 @@ for (const [title, prefix, slash] of [
     }
   });
 }
+
+describeWith("nginx", "behind TLS and a prefix", () => {
+  describeWith("chromium", "the chat page", () => {
+    const open = useBrowser();
+    test("talks, moves files both ways, loads its colours, and comes back after a reload", async () => {
+      const cwd = scratch();
+      const request =
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=ab -keyout key.pem -out cert.pem";
+      await Bun.$`openssl ${request.split(" ")} -addext subjectAltName=IP:127.0.0.1`.cwd(cwd).quiet();
+      const port = freePort();
+      const base = `https://127.0.0.1:${port}/team/`;
+      const sendBack = ({ last }) => ({
+        calls: [{ tool: "send_file", args: { path: /uploads\/\w+\/a\.txt/.exec(last.text)[0] } }],
+      });
+      const setup = deployment([sendBack, "```js\nconst done = true;\n```"]);
+      const server = await setup.start(["--public-url", base, "--approval", "autopilot"]);
+      await using nginx = startNginx(port, "/team/", server.url, cwd);
+      const tls = { ca: await Bun.file(join(cwd, "cert.pem")).text() };
+      await until(async () => nginx.exitCode ?? (await fetch(`${base}healthz`, { tls }).catch(() => {}))?.ok);
+
+      const page = await open(`${base}#token=${server.token}`, { ignoreHTTPSErrors: true });
+      await page
+        .locator("[type=file]")
+        .setInputFiles({ name: "a.txt", mimeType: "text/plain", buffer: Buffer.from("Round trip") });
+      await say(page, "Send it back");
+      await sees(page.getByRole("log"), "tokens in");
+      await page.reload();
+      await sees(page.locator(".hljs-keyword"), "const");
+      const [download] = await Promise.all([
+        page.waitForEvent("download"),
+        link(page, "Download a.txt").last().click(),
+      ]);
+      expect(download.url()).toMatch(/\/team\/sessions\/.*\?id=/);
+      expect(await Bun.file(await download.path()).text()).toBe("Round trip");
+      await button(page, "New chat").click();
+      expect(page.url()).toBe(base);
+      await Promise.all([server.stop("SIGKILL"), setup.model.stop()]);
+    });
+  });
+});
 
 test("the public name is an accepted Host, and the prefix gets its slash", async () => {
   const setup = deployment(reply);

@@ -68,7 +68,8 @@ export class Connection {
       this.#drop(CLOSE.policy, "Too many messages are waiting");
       return;
     }
-    const key = sessionOf(message);
+    // A long search must not hold up the pong that tells a client its line is alive.
+    const key = message.type === "session-search" ? message.type : sessionOf(message);
     const done = Promise.all([this.#barrier, this.#tails.get(key)]).then(async () => {
       await this.#run(message);
       this.#queuedBytes -= bytes;

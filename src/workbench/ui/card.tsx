@@ -1,7 +1,7 @@
 // The one card that asks the user for something: an approval, an App's consent, or an answer.
 import { type ReactNode, useLayoutEffect, useRef } from "react";
 import { GuardedButton } from "./guarded-button.tsx";
-import { isTouch } from "./screen.ts";
+import { focusHome } from "./screen.ts";
 
 interface CardProps {
   label: string;
@@ -26,9 +26,7 @@ export function Card({ label, className = "", children }: CardProps): ReactNode 
     if (!isTyping(previous)) first.focus({ preventScroll: true });
     return () => {
       const { activeElement, body } = document;
-      if (activeElement !== body && !element.contains(activeElement)) return;
-      const home = document.querySelector<HTMLElement>("[data-home]") ?? previous;
-      if (!isTouch()) home?.focus({ preventScroll: true });
+      if (activeElement === body || element.contains(activeElement)) focusHome(previous);
     };
   }, []);
   return (

@@ -24,3 +24,9 @@ export function reachableIfScrolling(element: HTMLElement | null): (() => void) 
   observer.observe(element);
   return () => observer.disconnect();
 }
+
+/** Gives the focus to the field that the page is for, or else to `fallback`, when what had it goes away. */
+export function focusHome(fallback?: HTMLElement | null): void {
+  if (!isTouch())
+    (document.querySelector<HTMLElement>("[data-home]") ?? fallback)?.focus({ preventScroll: true });
+}

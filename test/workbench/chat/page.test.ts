@@ -445,7 +445,7 @@ describeWith("chromium", "the chat page", () => {
           );
       expect(await violations(page)).toEqual([]);
       await button(page, "Past chats").tap();
-      await sees(chats(page), "Needs you");
+      await sees(chats(page), "Waiting for you");
       expect(await small()).toEqual([]);
       expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
     });

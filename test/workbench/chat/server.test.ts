@@ -157,6 +157,14 @@ describeWith("chromium", "the chat of ab serve", () => {
     await sees(log(page), "Stopped");
   });
 
+  test("tells an approval that nobody answered from one that was denied", async () => {
+    const replies = [{ calls: [{ tool: "glob", args: { pattern: "*" } }] }, "Never mind."];
+    const page = await open((await serve(replies, { args: ["--approval-timeout", "1"] })).link);
+    await say(page, "Go");
+    await sees(log(page), "Never mind.");
+    expect(await log(page).locator("summary .badge").allInnerTexts()).toEqual(["not answered in time"]);
+  });
+
   test("keeps a message that is refused", async () => {
     const files = {
       "hooks/prompt/submit.ts": 'export default () => ({ outcome: "deny", reason: "Not today" });',
@@ -176,7 +184,8 @@ describeWith("chromium", "the chat of ab serve", () => {
     await server.stop("SIGKILL");
     await sees(page.getByRole("status"), "away");
     await server.restart();
-    await gone(page.getByRole("status"));
+    await sees(log(page), "The server stopped unexpectedly");
+    await gone(page.getByRole("status").filter({ hasText: "away" }));
     await say(page, "Again");
     await sees(log(page), "Back.");
     await until(async () => (await log(page).locator("[aria-busy=true]").count()) === 0);

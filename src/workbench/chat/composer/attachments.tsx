@@ -1,6 +1,7 @@
 import { type ReactNode, useRef } from "react";
 import { Button } from "../../ui/button.tsx";
 import { formatBytes } from "../../ui/format.ts";
+import { focusHome } from "../../ui/screen.ts";
 import { FileLabel } from "../files/file-card.tsx";
 import { changeDraft, type Draft } from "./drafts.ts";
 import { attach } from "./sending.ts";
@@ -28,15 +29,14 @@ export function AttachButton({ draftKey }: { draftKey: string }): ReactNode {
 interface AttachmentsProps {
   draftKey: string;
   draft: Draft;
-  onRemoved(): void;
 }
 
-export function Attachments({ draftKey, draft: { files, upload }, onRemoved }: AttachmentsProps): ReactNode {
+export function Attachments({ draftKey, draft: { files, upload } }: AttachmentsProps): ReactNode {
   if (files.length === 0) return null;
   function remove(file: File): void {
     if (upload?.file === file) upload.cancel();
     changeDraft(draftKey, { files: files.filter((other) => other !== file), error: undefined });
-    onRemoved();
+    focusHome();
   }
   return (
     <ul className="files" aria-label="Attached files">

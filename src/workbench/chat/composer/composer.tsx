@@ -1,8 +1,8 @@
-import { type ClipboardEvent, type ReactNode, useEffect, useRef } from "react";
+import { type ClipboardEvent, type ReactNode, useEffect } from "react";
 import { describeError } from "../../../wire/failure.ts";
 import { Button } from "../../ui/button.tsx";
 import { GuardedButton } from "../../ui/guarded-button.tsx";
-import { isTouch } from "../../ui/screen.ts";
+import { focusHome } from "../../ui/screen.ts";
 import { Notice } from "../../ui/status.tsx";
 import { useChat } from "../context.ts";
 import { isRunning } from "../transcript.ts";
@@ -15,9 +15,7 @@ export function Composer({ to, isLive }: { to: Destination; isLive?: boolean }):
   const chat = useChat();
   const { key, transcript } = to;
   const draft = useDraft(key);
-  const box = useRef<HTMLTextAreaElement>(null);
-  const focus = (): void => void (isTouch() || box.current?.focus());
-  useEffect(focus, [key]);
+  useEffect(focusHome, [key]);
   useEffect(() => {
     if (draft.sent && hasArrived(transcript, draft.sent)) acknowledge(key);
   }, [key, transcript, draft.sent]);
@@ -30,7 +28,7 @@ export function Composer({ to, isLive }: { to: Destination; isLive?: boolean }):
 
   function send(): void {
     if (canSend) void sendDraft(chat, to);
-    focus();
+    focusHome();
   }
 
   function stop(): void {
@@ -40,7 +38,7 @@ export function Composer({ to, isLive }: { to: Destination; isLive?: boolean }):
       .catch((error) =>
         changeDraft(key, { error: `The answer may not have stopped. ${describeError(error)}` }),
       );
-    focus();
+    focusHome();
   }
 
   function onPaste(event: ClipboardEvent): void {
@@ -56,10 +54,9 @@ export function Composer({ to, isLive }: { to: Destination; isLive?: boolean }):
     <div className="chat-column stack">
       <Notice>{draft.error}</Notice>
       <div className="composer">
-        <Attachments draftKey={key} draft={draft} onRemoved={focus} />
+        <Attachments draftKey={key} draft={draft} />
         {chat.files && <AttachButton draftKey={key} />}
         <textarea
-          ref={box}
           aria-label="Message"
           placeholder={isSteering ? "Add to this turn" : "Write a message"}
           dir="auto"

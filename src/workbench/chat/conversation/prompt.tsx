@@ -88,10 +88,12 @@ function Editor({ content, canSend, onSend, onCancel }: EditorProps): ReactNode 
       />
       <div className="row wrap end">
         <p className="muted small">This replaces all that follows. What tools have done stays done.</p>
-        <Button onClick={onCancel}>Cancel</Button>
-        <Button look="primary" disabled={!isReady} onClick={send}>
-          Ask again
-        </Button>
+        <div className="row">
+          <Button onClick={onCancel}>Cancel</Button>
+          <Button look="primary" disabled={!isReady} onClick={send}>
+            Ask again
+          </Button>
+        </div>
       </div>
     </div>
   );

@@ -4,7 +4,7 @@ import { Link } from "../../ui/address.tsx";
 import { CopyButton } from "../../ui/content/code.tsx";
 import { formatDuration, formatNumber } from "../../ui/format.ts";
 import { GuardedButton } from "../../ui/guarded-button.tsx";
-import { isTouch } from "../../ui/screen.ts";
+import { focusHome } from "../../ui/screen.ts";
 import { Dot } from "../../ui/status.tsx";
 import { resend } from "../composer/sending.ts";
 import { useChat } from "../context.ts";
@@ -33,8 +33,7 @@ export const TurnView = memo(function TurnView(props: TurnProps): ReactNode {
 
   function askAgain(edited?: string): void {
     void resend(link.socket, sessionId, turn, edited);
-    // The button that has the focus is about to go.
-    if (!isTouch()) document.querySelector<HTMLElement>("[data-home]")?.focus();
+    focusHome();
   }
 
   return (

@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect, useState } from "react";
+import { type KeyboardEvent, type ReactNode, useEffect, useState } from "react";
 import type { Payloads, SessionListing } from "../../../wire/socket.ts";
 import { Button } from "../../ui/button.tsx";
 import { Search } from "../../ui/search.tsx";
@@ -19,9 +19,18 @@ const AGES: [string, number][] = [
 ];
 
 function groupOf({ activity, updatedAt }: SessionListing): string {
-  if (activity === "waiting") return "Waiting";
+  if (activity === "waiting") return "Waiting for you";
   const age = AGES.find(([, days]) => updatedAt >= new Date().setHours(-24 * days, 0, 0, 0));
   return age?.[0] ?? "Earlier";
+}
+
+function moveFocus(event: KeyboardEvent): void {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  const links: EventTarget[] = [...event.currentTarget.querySelectorAll("a")];
+  const place = links.indexOf(event.target);
+  if (!step || place < 0) return;
+  event.preventDefault();
+  (links[place + step] as HTMLElement | undefined)?.focus();
 }
 
 function useSettled(text: string): string {
@@ -67,7 +76,7 @@ export function ChatList({ list, current, onChanged }: ChatListProps): ReactNode
           </p>
         )}
         {/* One list, so that a row which moves under another heading keeps its open dialog. */}
-        <ul>
+        <ul onKeyDown={moveFocus}>
           {rows.flatMap((session, place) => {
             const group = groupOf(session);
             const previous = rows[place - 1];

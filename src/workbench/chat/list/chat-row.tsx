@@ -5,7 +5,8 @@ import { Button } from "../../ui/button.tsx";
 import { Confirm } from "../../ui/overlay/confirm.tsx";
 import { Dialog } from "../../ui/overlay/dialog.tsx";
 import { Menu } from "../../ui/overlay/menu.tsx";
-import { Badge, Dot, Notice } from "../../ui/status.tsx";
+import { focusHome } from "../../ui/screen.ts";
+import { Dot, Notice } from "../../ui/status.tsx";
 import { useAction } from "../../ui/use-action.ts";
 import { setDraft } from "../composer/drafts.ts";
 import { hrefOf, useChat } from "../context.ts";
@@ -25,10 +26,11 @@ export function ChatRow({ session, isCurrent, detail, onChanged }: ChatRowProps)
   const close = (): void => setAsking(undefined);
 
   async function remove(): Promise<void> {
-    // Leaving first keeps the page from reporting that its chat has gone.
-    if (isCurrent) navigate(hrefOf(), "replaceState");
     await socket.request("session-delete", { sessionId });
+    if (isCurrent) navigate(hrefOf(), "replaceState");
     setDraft(sessionId);
+    // The dialog would give the focus back to a row that is gone.
+    requestAnimationFrame(() => focusHome());
     onChanged();
   }
 
@@ -41,7 +43,7 @@ export function ChatRow({ session, isCurrent, detail, onChanged }: ChatRowProps)
           </span>
           {detail && <span className="clipped muted small">{detail}</span>}
         </span>
-        {activity === "waiting" && <Badge tone="warn">Needs you</Badge>}
+        {activity === "waiting" && <Dot tone="warn" label="Needs you" />}
         {activity === "running" && <Dot tone="busy" label="Working" />}
       </Link>
       <Menu label="Options">
@@ -62,8 +64,7 @@ export function ChatRow({ session, isCurrent, detail, onChanged }: ChatRowProps)
       {asking === "delete" && (
         <Confirm label="Delete this chat?" verb="Delete" onConfirm={remove} onClose={close}>
           <p>
-            <strong>{title}</strong> and its files are deleted for good. What the agent remembers about you
-            stays.
+            <strong>{title}</strong> is deleted for good. What the agent remembers about you stays.
           </p>
         </Confirm>
       )}

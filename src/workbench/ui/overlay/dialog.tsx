@@ -24,7 +24,8 @@ export function Modal({ label, className, onClose, children }: ModalProps): Reac
       className={className}
       aria-label={label}
       onClose={closeIfOwn}
-      onMouseDown={closeIfOwn}
+      // The second half of the double click that opened it lands on the backdrop.
+      onMouseDown={(event) => event.detail < 2 && closeIfOwn(event)}
     >
       {children}
     </dialog>
