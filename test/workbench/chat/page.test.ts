@@ -331,6 +331,7 @@ describeWith("chromium", "the chat page", () => {
       await edit("forbidden words");
       await sees(page.getByRole("alert"), "Not today");
       await holds(page, "forbidden words");
+      await until(async () => (await prompts(page)).join() === "One,Two,Three");
       await page.reload();
       await sees(log(page), "You said: Three");
       await edit("Deux");

@@ -106,7 +106,7 @@ export async function resend(
   const attachments = said.flatMap((message) => message.attachments ?? []).map(({ path }) => path);
   const id = newId("msg");
   let rewind: number | undefined;
-  if (draftOf(sessionId).isSending) return;
+  if (edited === undefined && draftOf(sessionId).isSending) return;
   changeDraft(sessionId, { isSending: true, error: undefined });
   try {
     rewind = (await socket.exchange("session-rewind", { sessionId, before: turn.sequence })).sequence;
