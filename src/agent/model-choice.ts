@@ -132,13 +132,13 @@ export function readyModel(
   return main;
 }
 
-function withRemedies({ code, message, hint }: Failure, { root }: ResolvedBundle): Failure {
+function withRemedies({ code, message, hint }: Failure, { source }: ResolvedBundle): Failure {
   const found = (...paths: string[]): string | undefined => {
     const path = paths.find(existsSync);
     return path && shellWord(relative(".", path));
   };
-  const envFile = found(".env", join(root, ".env"));
-  const script = found(join(root, "script.json"));
+  const envFile = found(".env", join(source, ".env"));
+  const script = found(join(source, "script.json"));
   const remedies = [
     hint,
     envFile && `Or read it from a file: --env-file ${envFile}`,

@@ -2,7 +2,8 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
+import type { Place } from "../bundle/diagnostics/codes.ts";
 import { isWithin } from "../bundle/files.ts";
 import { LONGEST_TIMER_MS } from "../system/waiting.ts";
 import type { Progress } from "../wire/events.ts";
@@ -117,6 +118,20 @@ function outwardImport(root: string, error: unknown): string | undefined {
   return `"${error.specifier}" lies outside the bundle, and \`ab dev\`, archives and plugins have only what is inside. Move it into the bundle.`;
 }
 
+/** The innermost of the bundle's own files that an error names. */
+function placeOf(root: string, error: unknown): Place | undefined {
+  const { referrer, position, stack = "" } = Object(error);
+  const frames = [...`${stack}`.matchAll(/[ (](\/.*?):(\d+):\d+\)?$/gm)].map(([, file, line]) => ({
+    file,
+    line,
+  }));
+  const places = [position, { file: referrer }, ...frames].flatMap((place) => (place?.file ? place : []));
+  const own = places.find(
+    ({ file }) => isWithin(root, file) && !relative(root, file).includes("node_modules"),
+  );
+  return own && { file: relative(root, own.file), line: own.line > 0 ? Number(own.line) : undefined };
+}
+
 function errorOf(root: string, error: unknown): CodeReply {
   console.error(error);
   // Several syntax errors come as one, whose own message only counts them.
@@ -125,6 +140,7 @@ function errorOf(root: string, error: unknown): CodeReply {
   return {
     type: "error",
     message: outwardImport(root, cause) ?? describeError(cause) + (line ? ` (line ${line})` : ""),
+    place: placeOf(root, cause),
   };
 }
 

@@ -1,4 +1,5 @@
 // What `ab` and a child that runs a bundle's code say to each other.
+import type { Place } from "../bundle/diagnostics/codes.ts";
 import type { JsonSchema } from "../wire/content.ts";
 import type { Progress, Risk } from "../wire/events.ts";
 import type { HookEvent } from "../wire/hooks.ts";
@@ -39,7 +40,7 @@ export type CodeReply =
   | { type: "timeout"; ms: number }
   | { type: "progress"; progress: Progress }
   | { type: "result"; value?: unknown }
-  | { type: "error"; message: string };
+  | { type: "error"; message: string; place?: Place };
 
 /** A host gives up on a hook after ten minutes and lets the call through, so ours must end well before. */
 export const MAX_HOOK_MS = 300_000;

@@ -101,7 +101,8 @@ export function startWorker({ root, env, log }: CodeOptions, variables: Record<s
 
   function call(request: CodeRequest, { signal, onProgress, secret, state }: CallOptions): Promise<unknown> {
     const { promise, resolve, reject } = Promise.withResolvers<unknown>();
-    const failure = (code: string, what: string): Failure => new Failure(code, `${request.file} ${what}`);
+    const failure = (code: string, what: string, cause?: unknown): Failure =>
+      new Failure(code, `${request.file} ${what}`, { cause });
     let timeoutMs = TIMEOUT_MS[request.kind];
     let timer: Timer | undefined;
     let stoppedFor: unknown;
@@ -135,7 +136,7 @@ export function startWorker({ root, env, log }: CodeOptions, variables: Record<s
       reply(reply) {
         if (!usable) return;
         if (reply.type === "result") return resolve(reply.value);
-        if (reply.type === "error") return reject(failure("CODE_ERROR", `failed: ${reply.message}`));
+        if (reply.type === "error") return reject(failure("CODE_ERROR", `failed: ${reply.message}`, reply));
         // This is no progress: a loop that waits for a value to change must still time out.
         if (reply.type === "state") return void answer(reply.id, state?.(reply) ?? Promise.reject(NO_STATE));
         if (reply.type === "timeout") timeoutMs = reply.ms;

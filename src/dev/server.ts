@@ -156,7 +156,14 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
   async function page(incoming: Incoming): Promise<Response> {
     const url = new URL(incoming.request.url);
     if (url.searchParams.has("token")) return guard.trade(url);
-    return (await options.pages(incoming.request, incoming.path)) ?? notFound(incoming);
+    const { request, path } = incoming;
+    const found = await options.pages(request, path);
+    if (found || !request.headers.get("accept")?.includes("text/html")) return found ?? notFound(incoming);
+    // A browser gets the Workbench, which says that it has no such page.
+    const { body, headers } =
+      (await options.pages(new Request(url, { method: request.method }), "/")) ?? notFound(incoming);
+    headers.delete("etag");
+    return new Response(body, { status: 404, headers });
   }
   const fetch = createRouter(
     [

@@ -60,6 +60,7 @@ test("an import from outside the bundle fails with the reason and the remedy", a
     "bundle/tools/outward.ts": 'export { default } from "../../shared.ts";',
   });
   await using dev = await startDev({}, { bundle: join(folder, "bundle") });
-  const { body } = await dev.post("/api/routes/invocations", { routeId: "tool:bundle/outward" });
-  expect(body.diagnostic.message).toMatch(/shared\.ts" lies outside the bundle.*Move it/);
+  const [{ file, message }] = (await dev.status()).source.diagnostics;
+  expect(file).toBe("tools/outward.ts");
+  expect(message).toMatch(/shared\.ts" lies outside the bundle.*Move it/);
 });

@@ -160,15 +160,30 @@ describe("GET /api/sessions/<id>/stream", () => {
     ]);
   });
 
-  test("replays the last 256 KiB at most, in one frame", async () => {
+  test("replays the screen and 5,000 lines before it, in one frame", async () => {
     const session = await open();
     await session.type("seq 1 100000; exit");
     await session.stream.ended;
     const late = await dev.stream(`${session.path}/stream`);
     expect((await late.ended).map(({ event }) => event)).toEqual(["state", "output", "end"]);
-    expect(screenOf(late).length).toBeLessThanOrEqual(256 * 1024);
-    expect(screenOf(late).length).toBeGreaterThan(250 * 1024);
+    expect(screenOf(late).match(/\d+/g).slice(0, 2)).toEqual(["94978", "94979"]);
     expect(screenOf(late)).toEndWith("99999\r\n100000\r\n");
+  });
+
+  test("a replay gives up scrollback to stay within 256 KiB", async () => {
+    const session = await open();
+    await session.type("seq -f '%079g' 1 6000; exit");
+    await session.stream.ended;
+    const late = await dev.stream(`${session.path}/stream`);
+    await late.ended;
+    expect(screenOf(late).length).toBeWithin(64 * 1024, 256 * 1024);
+    expect(screenOf(late)).toContain("06000");
+  });
+
+  test("the server answers the host's questions about its terminal", async () => {
+    const session = await open();
+    await session.type("printf '\\e[5;9H\\e[6n'; read -rsd R at; echo \"at=${at:2}.\"");
+    await session.shows("at=5;9.");
   });
 
   test("a reader that keeps up loses nothing of a burst", async () => {
@@ -193,6 +208,15 @@ describe("refusals", () => {
     { command: "sh" },
   ])("AB8261: a launch with %j", async (change) => {
     expect(await refusal(launch(change))).toEqual([400, "AB8261"]);
+  });
+
+  test("AB8261: a body that is not JSON, and input that is not UTF-8", async () => {
+    const { path } = await open();
+    const headers = { ...dev.auth, "content-type": "application/json" };
+    for (const body of ["{", Buffer.from('{"data":"\xff"}', "latin1"), '{"data":"\\ud800"}']) {
+      const response = await fetch(`${dev.url}${path}/input`, { method: "POST", headers, body });
+      expect([response.status, (await response.json()).diagnostic.code]).toEqual([400, "AB8261"]);
+    }
   });
 
   test("AB8261: the bodies of input, resize, terminate and restart are strict", async () => {

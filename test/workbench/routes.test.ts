@@ -63,7 +63,6 @@ describeWith("chromium", "a route's workspace", () => {
     await sees(page.getByRole("region", { name: "To an MCP client" }), '"content"');
     await page.getByRole("radio", { name: "Details" }).click();
     await sees(page.getByRole("region", { name: "Timings" }), /\d m?s/);
-    await button(page, "Edit and run again").click();
     expect(await page.getByLabel("note").inputValue()).toBe("午饭");
   });
 
@@ -94,7 +93,8 @@ describeWith("chromium", "a route's workspace", () => {
       "hooks/tool/before.ts": 'export default ({ host }) => ({ outcome: "deny", reason: `Not in ${host}` });',
     });
     await using page = await open(dev.pageUrl("/routes/event/tool/before"));
-    await page.getByLabel("Run as").selectOption("claude");
+    await page.getByLabel("Fixture").selectOption("The same, as claude sends it");
+    await page.getByRole("radio", { name: "JSON" }).click();
     expect(await page.getByLabel("Input as JSON").inputValue()).toContain("PreToolUse");
     await button(page, "Run").click();
     await sees(result(page), "Not in claude");

@@ -27,6 +27,8 @@ export interface Gate {
   isPublic?: boolean;
   /** Refuses every call that may change something. */
   readOnly?: boolean;
+  /** Given the output before it is capped, unless a hook withholds or replaces it. */
+  onWhole?(output: ToolResult): void;
   /** Called when the policy wants to ask. Gives who refused, if anyone did. Without it, calling is approving. */
   approve?(approval: Approval, assessment: Assessment): Promise<Denial | undefined>;
   /** Awaited once the call is cleared, just before it runs. Gives who has refused meanwhile, if anyone has. */
@@ -130,6 +132,7 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
   context.signal.throwIfAborted();
   let result = await capOutput(output, context);
   let halt: string | undefined;
+  let isReplaced = false;
 
   if (hooks?.has("tool/after")) {
     const event = { ...hookEvent(input), toolResponse: textOf(result.content) };
@@ -138,7 +141,9 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
     notes.push(after.additionalContext);
     if (after.output !== undefined) result = { content: textContent(after.output), isError: result.isError };
     halt = after.halt;
+    isReplaced = after.output !== undefined;
   }
+  if (!isReplaced) gate.onWhole?.(output);
   const added = notes.flatMap((note) => (note ? textContent(note) : []));
   return { result: { ...result, content: [...result.content, ...added] }, ...(halt && { halt }) };
 }

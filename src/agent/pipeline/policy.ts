@@ -18,6 +18,8 @@ export interface Verdict {
   decision: "allow" | "ask" | "deny";
   /** True if it takes an allow rule to allow the call. */
   isByRule?: boolean;
+  /** True if one of the bundle's allow rules covers the call, and the operator's ceiling overrides it. */
+  isCapped?: boolean;
   reason?: string;
   /** The narrowest allow rules that would permit the call. Empty if none can. */
   rules: string[];
@@ -165,7 +167,8 @@ export function createPolicy(bundle: ApprovalPolicy, operator: OperatorPolicy): 
       return { decision: "ask", reason: assessment.reason, rules };
     }
     const capped = `the bundle allows it, but --max-approval is ${operator.maxApproval}`;
-    return { decision: "ask", reason: assessment.reason ? `${assessment.reason}; ${capped}` : capped, rules };
+    const reason = assessment.reason ? `${assessment.reason}; ${capped}` : capped;
+    return { decision: "ask", isCapped: true, reason, rules };
   }
 
   return {

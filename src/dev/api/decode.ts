@@ -2,7 +2,7 @@
 import type { Static, TSchema } from "@sinclair/typebox";
 import { Errors, type ValueError, ValueErrorType } from "@sinclair/typebox/errors";
 import { Check } from "@sinclair/typebox/value";
-import { readJson } from "../../http/body.ts";
+import { readBody as readBytes } from "../../http/body.ts";
 import { HttpError } from "../../http/error.ts";
 import type { DevErrorName } from "../../wire/dev/errors.ts";
 import { clip, didYouMean } from "../../wire/text.ts";
@@ -19,15 +19,17 @@ const USUAL_LIMIT: BodyLimit = { maxBytes: 64 * 1024, tooLarge: "bodyTooLarge" }
 /** For a body that carries an MCP message or result, which may hold an image. */
 export const MESSAGE_LIMIT: BodyLimit = { maxBytes: 8 * 1024 * 1024, tooLarge: "bodyTooLarge" };
 
-export async function readUnchecked({ request }: ApiCall, limit = USUAL_LIMIT): Promise<unknown> {
+export async function readUnchecked({ request, notJson }: ApiCall, limit = USUAL_LIMIT): Promise<unknown> {
   if (!/^application\/json\s*(;|$)/i.test(request.headers.get("content-type") ?? "")) {
     throw new DevError("wrongMediaType", "The body must be sent as application/json.");
   }
   try {
-    return await readJson(request, limit.maxBytes);
+    return JSON.parse(
+      new TextDecoder("utf-8", { fatal: true }).decode(await readBytes(request, limit.maxBytes)),
+    );
   } catch (error) {
-    if (!(error instanceof HttpError)) throw error;
-    throw new DevError(error.status === 413 ? limit.tooLarge : "notJson", error.message);
+    if (error instanceof HttpError) throw new DevError(limit.tooLarge, error.message);
+    throw new DevError(notJson, "The body is not JSON in UTF-8.");
   }
 }
 

@@ -69,10 +69,12 @@ export function logsApi(records: ReplayBuffer<DevLogRecord>): Area {
     malformed: "logCursor",
     routes: {
       "/api/logs/replay": {
-        query: ["after"],
+        query: ["after", "invocationId"],
         GET(call): { replay: DevLogReplay } {
           const { items, gap, cursor: afterSequence } = records.read(cursor(call));
-          return { replay: { cursor: { afterSequence }, records: items, gap: gap && replayGap(gap) } };
+          const id = call.url.searchParams.get("invocationId");
+          const wanted = items.filter(({ context }) => id === null || context.invocationId === id);
+          return { replay: { cursor: { afterSequence }, records: wanted, gap: gap && replayGap(gap) } };
         },
       },
       "/api/logs/stream": { query: ["after"], GET: (call) => followAsNdjson(call, records, cursor(call)) },

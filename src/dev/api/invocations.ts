@@ -1,8 +1,8 @@
 import { sseFrame, sseResponse } from "../../http/stream.ts";
 import {
-  type RouteInvocation,
   RouteInvocationRequest,
   type RouteInvocationSummary,
+  type RunningRouteInvocationSummary,
 } from "../../wire/dev/invocations.ts";
 import { Empty } from "../../wire/dev/schema.ts";
 import { DevError } from "../error.ts";
@@ -21,8 +21,14 @@ export function readLimit(call: ApiCall): number {
   throw call.malformed(`"limit" must be from 1 to ${MAX_INVOCATIONS}.`);
 }
 
-function summaryOf(invocation: RouteInvocation): RouteInvocationSummary {
-  const { context, providers, events, document, result, projection, retention, ...summary } = invocation;
+function summaryOf({
+  final,
+  running,
+  input,
+  args,
+}: Invocation): RouteInvocationSummary | RunningRouteInvocationSummary {
+  if (!final) return { ...running, input, args };
+  const { context, providers, events, document, result, projection, retention, ...summary } = final;
   return summary;
 }
 
@@ -50,10 +56,13 @@ export function invocationsApi(project: Project, invocations: Invocations): Area
     routes: {
       "/api/routes/manifest": { GET: async () => ({ manifest: await routeManifest(project.current()) }) },
       "/api/routes/invocations": {
-        query: ["limit"],
+        query: ["limit", "include"],
         GET(call) {
-          const ended = invocations.list().flatMap(({ final }) => final ?? []);
-          return { invocations: ended.slice(0, readLimit(call)).map(summaryOf) };
+          const include = call.url.searchParams.get("include");
+          if (include !== null && include !== "running")
+            throw call.malformed('"include" can only be "running".');
+          const listed = invocations.list().filter(({ final }) => final || include);
+          return { invocations: listed.slice(0, readLimit(call)).map(summaryOf) };
         },
         async POST(call) {
           const request = await readBody(call, RouteInvocationRequest);

@@ -67,7 +67,7 @@ export function mcpApi(project: Project, sessions: McpSessions): Area {
       "/api/mcp/sessions/:id/restart": {
         async POST(call) {
           await readOptionalBody(call, Empty);
-          await sessions.driven(call.id).start();
+          await sessions.driven(call.id).start(project.active);
           return { session: sessions.view(call.id) };
         },
       },

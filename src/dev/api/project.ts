@@ -2,7 +2,7 @@ import { sseFrame, sseResponse } from "../../http/stream.ts";
 import { Empty } from "../../wire/dev/schema.ts";
 import { describeError } from "../../wire/failure.ts";
 import { DevError } from "../error.ts";
-import { bundleView, contextView, skillView } from "../project/bundle-view.ts";
+import { bundleView, contextView, skillFileView, skillView } from "../project/bundle-view.ts";
 import type { Project } from "../project/project.ts";
 import { readOptionalBody, requiredParameter, wholeNumber } from "./decode.ts";
 import type { ApiCall, Area } from "./router.ts";
@@ -37,6 +37,11 @@ export function projectApi(project: Project): Area {
       "/api/project/skill": {
         query: ["name"],
         GET: (call) => skillView(project.current(), requiredParameter(call, "name")),
+      },
+      "/api/project/skill/file": {
+        query: ["name", "file"],
+        GET: (call) =>
+          skillFileView(project.current(), requiredParameter(call, "name"), requiredParameter(call, "file")),
       },
       "/api/project/context": {
         async GET() {

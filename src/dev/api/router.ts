@@ -11,10 +11,13 @@ export interface ApiCall extends Incoming {
   id: string;
   /** The error for a request of the wrong shape, which has a code of its own in each area. */
   malformed(message: string): DevError;
+  notJson: DevErrorName;
 }
 
 export interface Area {
   malformed: DevErrorName;
+  /** For a body that cannot be read, if the area has a code of its own for that too. */
+  notJson?: DevErrorName;
   /** Replaces the Workbench's check, for a caller with a token of its own. */
   authenticate?: RouteGroup["authenticate"];
   /** `query` names the parameters that a route takes. Others are refused. */
@@ -56,7 +59,7 @@ function accept(incoming: Incoming, area: Area, query: string[]): ApiCall {
   }
   // A run, or a server that is slow to start, may keep the caller waiting.
   server.timeout(request, 0);
-  return { ...incoming, url, id: params.id ?? "", malformed };
+  return { ...incoming, url, id: params.id ?? "", malformed, notJson: area.notJson ?? "notJson" };
 }
 
 const mapValues = <From, To>(record: Record<string, From>, map: (value: From) => To): Record<string, To> =>

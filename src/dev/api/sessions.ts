@@ -3,6 +3,7 @@ import { Empty } from "../../wire/dev/schema.ts";
 import {
   HostSessionInput,
   HostSessionRequest,
+  HostSessionRestart,
   MAX_INPUT_BYTES,
   TerminalSize,
 } from "../../wire/dev/sessions.ts";
@@ -15,7 +16,8 @@ import { type ApiCall, type Area, withStatus } from "./router.ts";
 /** JSON spells a control character in six bytes, and input may be nothing else. */
 const TEXT_BODY: BodyLimit = { maxBytes: 6 * MAX_INPUT_BYTES + 1024, tooLarge: "sessionTooLarge" };
 
-function checkLength(name: string, text = ""): void {
+function checkText(name: string, text = ""): void {
+  if (!text.isWellFormed()) throw new DevError("sessionRequest", `"${name}" holds half a character.`);
   if (Buffer.byteLength(text) <= MAX_INPUT_BYTES) return;
   throw new DevError("sessionTooLarge", `"${name}" is longer than ${MAX_INPUT_BYTES} bytes of UTF-8.`);
 }
@@ -32,12 +34,13 @@ function follow({ server, request }: ApiCall, session: TerminalSession): Respons
 export function sessionsApi(sessions: HostSessions): Area {
   return {
     malformed: "sessionRequest",
+    notJson: "sessionRequest",
     routes: {
       "/api/sessions": {
         GET: () => sessions.list(),
         async POST(call) {
           const request = await readBody(call, HostSessionRequest, TEXT_BODY);
-          checkLength("prompt", request.prompt);
+          checkText("prompt", request.prompt);
           if (request.prompt?.includes("\0")) throw call.malformed('"prompt" cannot hold a NUL character.');
           return withStatus(201, { session: await sessions.start(request) });
         },
@@ -47,11 +50,14 @@ export function sessionsApi(sessions: HostSessions): Area {
         DELETE: ({ id }) => void sessions.forget(id),
       },
       "/api/sessions/:id/stream": { GET: (call) => follow(call, sessions.get(call.id)) },
+      "/api/sessions/:id/activity": {
+        GET: ({ id }) => ({ entries: sessions.get(id).activity.read().items }),
+      },
       "/api/sessions/:id/input": {
         async POST(call) {
           const session = sessions.get(call.id);
           const { data } = await readBody(call, HostSessionInput, TEXT_BODY);
-          checkLength("data", data);
+          checkText("data", data);
           return void session.write(data);
         },
       },
@@ -73,7 +79,7 @@ export function sessionsApi(sessions: HostSessions): Area {
         async POST(call) {
           const session = sessions.get(call.id);
           return withStatus(201, {
-            session: await sessions.restart(session, await readBody(call, TerminalSize)),
+            session: await sessions.restart(session, await readBody(call, HostSessionRestart)),
           });
         },
       },

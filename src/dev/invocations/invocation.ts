@@ -1,7 +1,9 @@
 // One run of a route: what it renders while it runs, and its envelope once it has ended.
+
 import { MIB } from "../../bundle/limits.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { newId } from "../../system/ids.ts";
+import { denialNote } from "../../wire/denial.ts";
 import { routeHref } from "../../wire/dev/addresses.ts";
 import type { AgentDocument, DocumentNode, RenderChange, RenderEvent } from "../../wire/dev/document.ts";
 import { DEV_ERRORS } from "../../wire/dev/errors.ts";
@@ -23,12 +25,13 @@ import { jsonBytes, jsonHistory, newPulse } from "../history.ts";
 import type { Epoch } from "../project/epoch.ts";
 import { elapsedSince, type Subject, type Trace, type TraceDraft } from "../trace/trace.ts";
 import type { Finish, RouteRun, RunnableRoute } from "./routes/route.ts";
+import { Unfinished } from "./unfinished.ts";
 
 const MAX_ERROR = 4096;
 
 type Ending = Pick<
   RouteInvocation,
-  "status" | "diagnostics" | "projection" | "outcome" | "result" | "document"
+  "status" | "diagnostics" | "projection" | "outcome" | "denied" | "result" | "document"
 >;
 
 function documentOf(
@@ -67,6 +70,7 @@ export class Invocation implements RouteRun {
   readonly #context: InvocationContext;
   readonly #trace: Trace;
   #shown: DocumentNode[] = [];
+  #unfinished = new Unfinished();
   #completed = 0;
 
   /** It does not keep `epoch` or `route`: the history must not keep old builds in memory. */
@@ -116,15 +120,18 @@ export class Invocation implements RouteRun {
 
   progress({ completed = this.#completed + 1, total, message }: Progress): void {
     this.#completed = completed;
+    if (message) this.#unfinished.add(`${message}\n`);
     this.#render({ type: "progress", completed, total, message });
   }
 
   stream(text: string): void {
+    this.#unfinished.add(text);
     this.#render({ type: "progress", completed: this.#completed, text });
   }
 
   show(nodes: DocumentNode[]): void {
     this.#shown = [...nodes];
+    this.#unfinished = new Unfinished();
     this.#render({ type: "replace", boundaryId: "root", document: documentOf("success", this.#shown) });
   }
 
@@ -157,8 +164,11 @@ export class Invocation implements RouteRun {
 
     const [settled] = await Promise.allSettled([this.time("run", work)]);
     const ending = this.#conclude(settled);
-    const { status, outcome, diagnostics } = ending;
-    this.#publish(status === "succeeded" ? "completed" : status, `${routeId} ${outcome?.kind ?? status}`, {
+    const { status, outcome, denied, diagnostics } = ending;
+    const reason =
+      denied && outcome && "summary" in outcome && denialNote(outcome.summary, [this.input, this.args]);
+    const standing = reason ? `denied: ${reason}` : (outcome?.kind ?? status);
+    this.#publish(status === "succeeded" ? "completed" : status, `${routeId} ${standing}`, {
       status: outcome?.kind === "success" ? "ok" : "error",
       durationMs: elapsedSince(started),
       details: { outcome: outcome?.kind, code: diagnostics[0]?.code },
@@ -193,15 +203,24 @@ export class Invocation implements RouteRun {
   }
 
   #conclude(settled: PromiseSettledResult<Finish>): Ending {
+    const soFar = [...this.#shown, ...this.#unfinished.nodes()];
     if (this.signal.aborted) {
-      const document = this.#shown.length > 0 ? documentOf("failed", this.#shown) : undefined;
+      const document = soFar.length > 0 ? documentOf("failed", soFar) : undefined;
       return { status: "cancelled", diagnostics: [], projection: {}, document };
     }
     if (settled.status === "fulfilled") {
-      const { outcome, nodes, value, result, projection } = settled.value;
+      const { outcome, denied, nodes, value, result, projection } = settled.value;
       const document = documentOf(outcome.kind === "success" ? "success" : "represented-error", nodes, value);
       this.#render({ type: "complete", document });
-      return { status: "succeeded", diagnostics: [], outcome, document, result, projection };
+      return {
+        status: "succeeded",
+        diagnostics: [],
+        outcome,
+        denied: denied || undefined,
+        document,
+        result,
+        projection,
+      };
     }
     const error = {
       code: DEV_ERRORS.invocationFailed[0],
@@ -211,7 +230,7 @@ export class Invocation implements RouteRun {
     return {
       status: "failed",
       diagnostics: [{ ...error, severity: "error" }],
-      document: documentOf("failed", [...this.#shown, { kind: "error", ...error }]),
+      document: documentOf("failed", [...soFar, { kind: "error", ...error }]),
       projection: { cli: { text: error.message, exitCode: 1 } },
     };
   }

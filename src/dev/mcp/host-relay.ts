@@ -55,7 +55,7 @@ export class HostRelay {
   async #relay(peer: Peer): Promise<void> {
     const { epoch, host, server, sessionId, sessions } = this.options;
     using _ = epoch.agent.hold();
-    const tap = sessions.pluginTap(epoch, host, server, "host", sessionId ? { sessionId } : {});
+    const tap = sessions.pluginTap(() => epoch, host, server, "host", sessionId ? { sessionId } : {});
     let transport: Transport | undefined;
     try {
       const { rawTransport } = await import("../../mcp/raw.ts");

@@ -27,20 +27,24 @@ export class DrivenSession {
   readonly #close = new AbortController();
   readonly closed = this.#close.signal;
   readonly #inFlight = new Map<AbortController, string | undefined>();
-  readonly #hold: Disposable;
+  #hold: Disposable;
   #connection?: Promise<Connection>;
 
   constructor(
-    private readonly epoch: Epoch,
+    public epoch: Epoch,
     readonly tap: McpTap,
-    private readonly connect: (signal: AbortSignal) => Promise<Connection>,
+    private readonly connect: (epoch: Epoch, signal: AbortSignal) => Promise<Connection>,
   ) {
     this.#hold = epoch.agent.hold();
   }
 
-  /** Also restarts it. A session that cannot connect is closed. */
-  async start(): Promise<void> {
-    this.#connection = this.#disconnect().then(() => this.connect(this.closed));
+  /** Also restarts it, perhaps on a later epoch. A session that cannot connect is closed. */
+  async start(epoch = this.epoch): Promise<void> {
+    using _earlier = this.#hold;
+    this.#hold = epoch.agent.hold();
+    this.epoch = epoch;
+    this.tap.view.binding.epochId = epoch.id;
+    this.#connection = this.#disconnect().then(() => this.connect(epoch, this.closed));
     try {
       const { client, instructions } = await this.#connection;
       this.tap.view.connection = {

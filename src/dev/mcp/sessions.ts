@@ -43,20 +43,33 @@ function routeOfOffered(epoch: Epoch, host: HostName, server: string, offered: s
   return `tool:${epoch.bundle.tools.some((tool) => tool.name === name) ? "bundle" : "builtin"}/${name}`;
 }
 
+async function connectAsAb(
+  { bundle, scope, runtime }: Epoch,
+  serverName: string,
+  tap: McpTap,
+): Promise<Connection> {
+  const server = bundle.mcpServers.find(({ name }) => name === serverName);
+  if (!server) throw new Error("the bundle no longer has it");
+  // A server tells only those who listen that a list has changed. The page hears of it through the tap.
+  return runtime.pool.open(bundle, server, { scope, tap: tap.see, onListChanged() {} });
+}
+
 async function connectAsHost(
   epoch: Epoch,
   host: HostName,
   server: string,
   tap: McpTap,
   signal: AbortSignal,
+  invocationId?: string,
 ): Promise<Connection> {
   const { connect } = await import("../../mcp/connection.ts");
-  const context = { source: `mcp:${server}`, mcpSessionId: tap.view.id };
+  const context = { source: `mcp:${server}`, mcpSessionId: tap.view.id, sessionId: invocationId };
   return connect(pluginServer(epoch, host, server), {
     signal,
     tap: tap.see,
-    // What it prints reaches the trace through the tap.
-    log: (level, message) => level !== "debug" && epoch.runtime.log(level, message, context),
+    // What it prints reaches the trace through the tap. An invocation shows it beside its result too.
+    log: (level, message) =>
+      (level !== "debug" || invocationId) && epoch.runtime.log(level, message, context),
   });
 }
 
@@ -95,20 +108,16 @@ export class McpSessions {
   }
 
   async open(epoch: Epoch, serverName: string, target: Target): Promise<DrivenSession> {
-    const { bundle, scope, runtime } = epoch;
-    const server = bundle.mcpServers.find(({ name }) => name === serverName);
     let session: DrivenSession;
-    if (server) {
+    if (epoch.bundle.mcpServers.some(({ name }) => name === serverName)) {
       const tap = this.#add(
         new McpTap(this.trace, { owner: "workbench", binding: { epochId: epoch.id, serverName, target } }),
       );
-      session = new DrivenSession(epoch, tap, () =>
-        runtime.pool.open(bundle, server, { scope, tap: tap.see }),
-      );
+      session = new DrivenSession(epoch, tap, (current) => connectAsAb(current, serverName, tap));
     } else if (serverName === OWN_SERVER && target !== "ab") {
-      const tap = this.pluginTap(epoch, target, serverName, "workbench");
-      session = new DrivenSession(epoch, tap, (signal) =>
-        connectAsHost(epoch, target, serverName, tap, signal),
+      const tap = this.pluginTap(() => session?.epoch ?? epoch, target, serverName, "workbench");
+      session = new DrivenSession(epoch, tap, (current, signal) =>
+        connectAsHost(current, target, serverName, tap, signal),
       );
     } else throw new DevError("mcpOpenFailed", `The bundle has no MCP server "${serverName}" for ${target}.`);
 
@@ -127,8 +136,15 @@ export class McpSessions {
     server: string,
     { subject, signal }: { subject: Subject; signal: AbortSignal },
   ): Promise<{ connection: Connection } & AsyncDisposable> {
-    const tap = this.pluginTap(epoch, host, server, "host", subject.correlation);
-    const connection = await connectAsHost(epoch, host, server, tap, signal).catch((error) => {
+    const tap = this.pluginTap(() => epoch, host, server, "host", subject.correlation);
+    const connection = await connectAsHost(
+      epoch,
+      host,
+      server,
+      tap,
+      signal,
+      subject.correlation.invocationId,
+    ).catch((error) => {
       tap.close();
       throw error;
     });
@@ -136,7 +152,7 @@ export class McpSessions {
   }
 
   pluginTap(
-    epoch: Epoch,
+    epoch: () => Epoch,
     host: HostName,
     serverName: string,
     owner: McpSession["owner"],
@@ -145,9 +161,9 @@ export class McpSessions {
     return this.#add(
       new McpTap(this.trace, {
         owner,
-        binding: { epochId: epoch.id, serverName, target: host },
+        binding: { epochId: epoch().id, serverName, target: host },
         correlation: { host, ...known },
-        toolRoute: (name) => routeOfOffered(epoch, host, serverName, name),
+        toolRoute: (name) => routeOfOffered(epoch(), host, serverName, name),
       }),
     );
   }

@@ -1,15 +1,26 @@
 // An epoch as the Workbench shows it.
 
+import { dirname, join } from "node:path";
 import { specText } from "../../agent/toolbox/catalogue.ts";
+import { MIB } from "../../bundle/limits.ts";
 import { userCommands } from "../../bundle/parts/commands.ts";
 import { readSkill } from "../../bundle/parts/skills.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import type { Model } from "../../models/model.ts";
-import type { BundleView, ContextPart, ContextReply, SkillReply, SkillView } from "../../wire/dev/project.ts";
+import type {
+  BundleView,
+  ContextPart,
+  ContextReply,
+  SkillFileReply,
+  SkillReply,
+  SkillView,
+} from "../../wire/dev/project.ts";
 import { describeError } from "../../wire/failure.ts";
 import { estimateTokens } from "../../wire/text.ts";
 import { DevError } from "../error.ts";
 import type { Epoch } from "./epoch.ts";
+
+const MAX_SHOWN_BYTES = MIB;
 
 function modelOf({ agent }: Epoch): { model?: Model; problem?: string } {
   try {
@@ -48,10 +59,24 @@ export function bundleView(epoch: Epoch): BundleView {
   };
 }
 
-export function skillView({ bundle }: Epoch, name: string): SkillReply {
+export function skillView({ bundle, snapshot }: Epoch, name: string): SkillReply {
   const skill = skillViews(bundle).find((candidate) => candidate.name === name);
   if (!skill) throw new DevError("skillUnknown", `The bundle has no skill "${name}".`);
-  return { skill: { ...skill, markdown: readSkill(bundle.root, skill) } };
+  const folder = `${dirname(skill.file)}/`;
+  const others = [...snapshot.files.keys()].filter(
+    (file) => !skill.isCommand && file.startsWith(folder) && file !== skill.file,
+  );
+  const files = others.map((file) => file.slice(folder.length));
+  return { skill: { ...skill, markdown: readSkill(bundle.root, skill), files } };
+}
+
+export async function skillFileView(epoch: Epoch, name: string, path: string): Promise<SkillFileReply> {
+  const { skill } = skillView(epoch, name);
+  if (!skill.files.includes(path))
+    throw new DevError("skillUnknown", `The skill "${name}" has no file "${path}".`);
+  const file = Bun.file(join(epoch.bundle.root, dirname(skill.file), path));
+  const text = file.size <= MAX_SHOWN_BYTES ? await file.text() : undefined;
+  return { file: { size: file.size, text: text?.includes("\0") ? undefined : text } };
 }
 
 /** Measures what a first turn would be sent. */

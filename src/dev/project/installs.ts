@@ -53,7 +53,8 @@ export function ensureInstall(epoch: Epoch, host: HostName): string {
 /** How a host would start one of the plugin's MCP servers: `bundle`, or one of mcp.json. */
 export function pluginServer(epoch: Epoch, host: HostName, name: string): StdioLaunch {
   const [command = "", ...args] = serverCommand(ensureInstall(epoch, host), name);
-  const env = process.env as Record<string, string>;
+  // It then passes on what the bundle's code prints.
+  const env = { ...process.env, AB_DEBUG: "1" } as Record<string, string>;
   const launch = { name, command, args, env, cwd: epoch.runtime.project, optional: false };
   // That process keeps the time of its calls, and masks what it expands.
   return {

@@ -1,21 +1,25 @@
 // Builds the folder whenever it changes, and keeps the last good build serving.
 
+import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { isError } from "../../bundle/diagnostics/codes.ts";
 import { placeOf } from "../../bundle/diagnostics/frame.ts";
 import { MIB } from "../../bundle/limits.ts";
-import { openBundle } from "../../bundle/open.ts";
+import { type OpenedBundle, openBundle } from "../../bundle/open.ts";
 import { listFiles } from "../../bundle/read/contents.ts";
 import type { Mode, ResolvedBundle } from "../../bundle/types.ts";
 import { Registry } from "../../sessions/registry.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { newId } from "../../system/ids.ts";
+import { probeCode } from "../../tools/probe.ts";
 import type { ProjectChange, ProjectEvent, ProjectStatus } from "../../wire/dev/project.ts";
 import type { Diagnostic } from "../../wire/diagnostic.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
+import { HOST_NAMES } from "../../wire/hooks.ts";
 import { DevError } from "../error.ts";
 import { jsonHistory } from "../history.ts";
 import { elapsedSince } from "../trace/trace.ts";
+import { missingCommands, serverFailures } from "./checks.ts";
 import { withFrames } from "./code-frames.ts";
 import { type DevRuntime, Epoch } from "./epoch.ts";
 import { changedPaths, type Listing, writeSnapshot } from "./snapshot.ts";
@@ -27,6 +31,8 @@ const MAX_LOGGED_ERRORS = 5;
 const SERVER_POLL_MS = 500;
 /** Vim and Emacs write these while one types, and nothing has been saved. */
 const EDITOR_FILE = /(^|\/)(\.[^/]*\.sw[a-p]|#[^/]*#|[^/]*~)$/;
+/** A host that works in the folder keeps its settings there, such as a permission that the user has just given. */
+const HOST_FILE = new RegExp(`^\\.(${HOST_NAMES.join("|")})/`);
 
 export class Project {
   readonly events = jsonHistory<ProjectEvent>(256, MIB);
@@ -71,7 +77,7 @@ export class Project {
 
   current(): Epoch {
     if (this.active) return this.active;
-    throw new DevError("noEpoch", "The bundle has not built yet. Mend its errors, and it will.");
+    throw new DevError("noEpoch", "The bundle has not built yet. Fix its errors, and it will.");
   }
 
   /** Unless it is forced, it builds only if something has changed. Never rejects. */
@@ -101,7 +107,7 @@ export class Project {
   }
 
   async #build(force: boolean): Promise<void> {
-    const { source, paths, log } = this.runtime;
+    const { source, paths, env, log } = this.runtime;
     const started = performance.now();
     const files = this.#list();
     const changed = changedPaths(this.#listing, files);
@@ -111,15 +117,27 @@ export class Project {
     if (!force) this.#announce({ type: "source.changed", paths: changed.slice(0, MAX_REPORTED_PATHS) });
     this.#announce({ type: "build.started" });
 
-    const { resolved } = await openBundle(source, { mode: this.mode });
-    if (resolved.diagnostics.some(isError)) return this.#fail(resolved.diagnostics);
+    const opened = await openBundle(source, { mode: this.mode });
+    const { resolved } = opened;
+    const found = [...resolved.diagnostics, ...missingCommands(opened, env)];
+    if (found.some(isError)) return this.#fail(found);
     const id = newId("ep", 12);
     const snapshot = { folder: join(paths.epochs, id), files };
     // A file was saved meanwhile, so the watcher is about to ask for another build.
     if (!writeSnapshot(snapshot, force ? undefined : this.active?.snapshot)) return;
 
+    const isProse = !force && this.#source.state === "ready" && changed.every((file) => file.endsWith(".md"));
+    // What the code prints as it loads is logged when the epoch loads it.
+    const faults = isProse
+      ? []
+      : await probeCode({ ...resolved, root: snapshot.folder }, this.runtime, () => {});
+    if (faults.length > 0) {
+      await rm(snapshot.folder, { recursive: true, force: true });
+      return this.#fail([...found, ...faults]);
+    }
+
     await this.#replaceSeeds(resolved);
-    this.#activate(new Epoch(id, snapshot, resolved, this.runtime, this.agents));
+    this.#activate(new Epoch(id, snapshot, resolved, this.runtime, this.agents), opened);
     log("info", `${id} is ready, in ${Math.round(elapsedSince(started))} ms`, {
       source: "build",
       kind: "ready",
@@ -135,7 +153,8 @@ export class Project {
     // A link may lead to a file in a folder that the walk never entered.
     for (const file of files) onFolder(dirname(file.source));
     this.#watcher.prune();
-    return new Map(files.filter(({ file }) => !EDITOR_FILE.test(file)).map((entry) => [entry.file, entry]));
+    const own = files.filter(({ file }) => !EDITOR_FILE.test(file) && !HOST_FILE.test(file));
+    return new Map(own.map((entry) => [entry.file, entry]));
   }
 
   #launchIds(): string {
@@ -156,7 +175,7 @@ export class Project {
     await memories.seed(tenant, memorySeed);
   }
 
-  #activate(epoch: Epoch): void {
+  #activate(epoch: Epoch, opened: OpenedBundle): void {
     this.agents.activate(epoch.agent);
     this.active = epoch;
     this.#epochs = [...this.#epochs.filter(({ agent }) => !agent.isClosed), epoch];
@@ -164,14 +183,20 @@ export class Project {
     this.#source = { state: "ready", diagnostics: withFrames(this.runtime.source, epoch.bundle.diagnostics) };
     this.#announce({ type: "artifact.available", epoch: epoch.ref });
     // After the news of the epoch has gone out.
-    setTimeout(() => this.#warmUp(epoch));
+    setTimeout(() => this.#warmUp(epoch, opened));
   }
 
   /** Starts its servers and imports its tools, and reports each problem once instead of at every save. */
-  async #warmUp(epoch: Epoch): Promise<void> {
+  async #warmUp(epoch: Epoch, opened: OpenedBundle): Promise<void> {
     if (epoch !== this.active) return;
     const problems = [...epoch.agent.policy.notices, ...(await epoch.agent.problems())];
     if (epoch !== this.active) return;
+    const failures = withFrames(this.runtime.source, await serverFailures(opened, epoch));
+    if (epoch !== this.active) return;
+    if (failures.length > 0) {
+      this.#source = { ...this.#source, diagnostics: [...this.#source.diagnostics, ...failures] };
+      this.#announce({ type: "servers.failed", servers: failures.length });
+    }
     for (const problem of problems.filter((text) => !this.#problems.has(text))) {
       this.runtime.log("warn", problem, { source: "agent", kind: "problem", epochId: epoch.id });
     }

@@ -7,8 +7,8 @@ import {
   type HostSession,
   type HostSessionList,
   type HostSessionRequest,
+  type HostSessionRestart,
   MAX_LIVE_SESSIONS,
-  type TerminalSize,
 } from "../../wire/dev/sessions.ts";
 import { describeError } from "../../wire/failure.ts";
 import { HOST_NAMES, type HostName } from "../../wire/hooks.ts";
@@ -79,8 +79,9 @@ export class HostSessions {
     return started;
   }
 
-  restart(session: TerminalSession, size: TerminalSize): Promise<HostSession> {
-    return this.start({ host: session.view.host, prompt: session.view.prompt, ...size }, session);
+  restart(session: TerminalSession, { withoutPrompt, ...size }: HostSessionRestart): Promise<HostSession> {
+    const { host, prompt } = session.view;
+    return this.start({ host, prompt: withoutPrompt ? undefined : prompt, ...size }, session);
   }
 
   forget(id: string): void {
@@ -121,6 +122,7 @@ export class HostSessions {
       throw new DevError("sessionLimit", `${MAX_LIVE_SESSIONS} sessions are running already. End one first.`);
     }
 
+    const { Screen } = await import("./screen.ts");
     const id = newId("hs", 16);
     // First, so that a launch which cannot work costs nobody their session.
     const { authority, release, ...program } = await this.launcher.prepare(request.host, request.prompt, id);
@@ -131,6 +133,7 @@ export class HostSessions {
         { id, ...request, authority, restartOf: replaced?.view.id },
         program,
         open,
+        new Screen(request),
       );
     } catch (error) {
       release();
@@ -138,6 +141,7 @@ export class HostSessions {
     }
     this.#sessions.set(id, session);
     forgetOldest(this.#sessions, MAX_KEPT, ({ isLive }) => isLive);
+    const watch = this.trace.watch("sessionId", id, (entry) => session.note(entry));
     this.#publish(session.view, "started", { status: "running" });
     void session.ended.then(() => {
       const { state, startedAt, endedAt = startedAt, exitCode, signal } = session.view;
@@ -147,6 +151,7 @@ export class HostSessions {
         durationMs: endedAt - startedAt,
         details: { exitCode, signal },
       });
+      watch[Symbol.dispose]();
       release();
     });
     return session.view;

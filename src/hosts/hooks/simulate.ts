@@ -3,14 +3,16 @@
 import { join } from "node:path";
 import { outputOf, spawnChild } from "../../system/children.ts";
 import { baseEnvironment, type Environment } from "../../system/environment.ts";
+import { errorResult, type ToolResult, textContent, textOf } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { HookEvent, HookFacts, HookName, HookResult, HostName } from "../../wire/hooks.ts";
 import type { Fields, Payload } from "../../wire/native.ts";
 import type { Host } from "../host.ts";
 import { HOSTS } from "../hosts.ts";
-import { LAUNCHER } from "../plugin/plugin.ts";
+import { LAUNCHER, type Plugin } from "../plugin/plugin.ts";
 import { nativeOutput } from "./output.ts";
 
+const FAILURE_EVENT = "PostToolUseFailure";
 const CALL = { toolName: "bash", toolInput: { command: "git status" } };
 
 /** An example of each event, less the fields that all have. */
@@ -147,4 +149,42 @@ export async function simulateHook({
   const output = await outputOf(child);
   signal?.throwIfAborted();
   return { ...output, result: resultOf(output) };
+}
+
+export interface SimulatedCall {
+  plugin: Plugin;
+  /** The bundle's name for the server, and the name under which that offers the tool. */
+  server: string;
+  tool: string;
+  input: Fields;
+  /** Runs the wrapper on an event, to which it adds the session and the folder. */
+  hook(event: Fields & Pick<Payload, "hook_event_name">): Promise<HookResult>;
+  call(input: Fields): Promise<ToolResult>;
+}
+
+/** One call of an MCP tool between its hooks, as a host makes it. Gives what that host's model would read. */
+export async function simulateCall(
+  name: HostName,
+  { plugin, server, tool, input, hook, call }: SimulatedCall,
+): Promise<{ result: ToolResult; isDenied?: boolean }> {
+  const host = HOSTS[name];
+  const key = Object.keys(plugin.servers).find((each) => plugin.servers[each] === server) ?? server;
+  const use = { tool_name: host.mcpPrefix(plugin.name, key) + tool, permission_mode: "default" };
+  const before = await hook({ ...use, hook_event_name: nativeEvent(name, "tool/before"), tool_input: input });
+  if (before.outcome === "deny") return { result: errorResult(before.reason), isDenied: true };
+
+  const tool_input = (before.updatedInput ?? input) as Fields;
+  const output = await call(tool_input);
+  const ending = output.isError
+    ? { hook_event_name: FAILURE_EVENT, error: textOf(output.content) }
+    : { hook_event_name: nativeEvent(name, "tool/after"), tool_response: host.mcpResponse(output) };
+  // A host with no event for a failed call runs no hook after one.
+  const after: HookResult =
+    ending.hook_event_name in host.events
+      ? await hook({ ...use, ...ending, tool_input })
+      : { outcome: "continue" };
+  const [result, note] =
+    after.outcome === "deny" ? [errorResult(after.reason)] : [output, after.additionalContext];
+  const notes = [before.additionalContext, note].flatMap((text) => (text ? textContent(text) : []));
+  return { result: { ...result, content: [...result.content, ...notes] } };
 }

@@ -40,6 +40,8 @@ export const AppCallRequest = closed({
   name: Name,
   arguments: Type.Optional(JsonObject),
   correlationId: Type.Optional(CorrelationId),
+  /** A name by which the session's `cancel` can stop this call alone. */
+  requestId: Type.Optional(CorrelationId),
   consent: Type.Literal(true),
 });
 export type AppCallRequest = Static<typeof AppCallRequest>;

@@ -33,6 +33,11 @@ export type RenderChange =
 
 export type RenderEvent = RenderChange & { sequence: number };
 
+export const START_GONE: DocumentNode = {
+  kind: "markdown",
+  text: "_The start of this output is no longer kept._",
+};
+
 /** What to show of a running invocation. */
 export interface RenderState {
   document?: AgentDocument;

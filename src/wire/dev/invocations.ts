@@ -37,6 +37,12 @@ export interface RunningRouteInvocation extends InvocationIdentity {
   status: "running";
 }
 
+/** GET /api/routes/invocations lists these too with `include=running`. */
+export interface RunningRouteInvocationSummary extends RunningRouteInvocation {
+  input: unknown;
+  args?: string[];
+}
+
 export type Outcome =
   | { kind: "success" }
   | { kind: "represented-error"; summary: string }
@@ -59,6 +65,8 @@ export interface RouteInvocationSummary extends InvocationIdentity {
   timings: Timing[];
   /** Only when it succeeded. */
   outcome?: Outcome;
+  /** True if the represented error is that a hook or a rule said no. */
+  denied?: boolean;
 }
 
 export type Provenance<T> =
@@ -81,6 +89,8 @@ export interface Provider {
 
 /** The result as each consumer sees it. */
 export interface Projection {
+  /** Only if a model would not get the whole result. */
+  model?: string;
   mcp?: unknown;
   cli?: { text: string; exitCode: number };
   hosts?: { host: HostName; native: unknown }[];

@@ -34,6 +34,8 @@ export type ProjectChange =
   | { type: "source.changed"; paths: string[] }
   | { type: "build.started" }
   | { type: "build.failed"; errors: number }
+  /** The build stands, and its diagnostics have gained these. */
+  | { type: "servers.failed"; servers: number }
   | { type: "artifact.available"; epoch: EpochRef };
 
 export interface SkillView {
@@ -88,7 +90,13 @@ export interface ContextReply {
   context: { parts: ContextPart[]; window?: number };
 }
 
-/** GET /api/project/skill?name=. `markdown` is the body, without its frontmatter. */
+/** GET /api/project/skill?name=. `markdown` is the body, without its frontmatter, and `files` are the others in its folder. */
 export interface SkillReply {
-  skill: SkillView & { markdown: string };
+  skill: SkillView & { markdown: string; files: string[] };
+}
+
+/** GET /api/project/skill/file?name=&file=, for one of a skill's `files`. */
+export interface SkillFileReply {
+  /** `text` is absent if the file is binary or too large to show. */
+  file: { size: number; text?: string };
 }

@@ -1,5 +1,7 @@
 // A route is anything in the bundle that can be run.
+
 import type { JsonSchema } from "../content.ts";
+import type { Risk } from "../events.ts";
 import type { Target } from "./schema.ts";
 
 export type RouteKind = "agent" | "trigger" | "tool" | "resource" | "prompt" | "app" | "event" | "script";
@@ -12,6 +14,17 @@ export interface Fixture {
   label: string;
   /** What `fixtureId` stands for with each target: the event for `ab`, and a host's native payload. */
   inputs: Partial<Record<Target, unknown>>;
+}
+
+/** What becomes of an ordinary call of a tool when the model makes it. */
+export interface RouteApproval {
+  risk: Risk | "none";
+  decision: "allow" | "ask" | "deny";
+  reason?: string;
+  /** True if a call's input can change its risk, or bring it under a rule. */
+  varies: boolean;
+  /** The bundle's allow rules for this tool, and whether the operator's ceiling overrides each. */
+  allowRules: { rule: string; isCapped: boolean }[];
 }
 
 export interface Route {
@@ -29,6 +42,8 @@ export interface Route {
   fixtures: Fixture[];
   /** `ab`, and the values of `host` that it can be invoked with. An App has none: it is previewed. */
   targets: Target[];
+  /** For a tool. */
+  approval?: RouteApproval;
   /** For an App: the tool whose call it shows, and its `ui://` resource. */
   app?: { toolName: string; resourceUri: string };
 }

@@ -12,7 +12,7 @@ export const MAX_TERMINAL_SIZE = 500;
 
 const Cells = Type.Integer({ minimum: 1, maximum: MAX_TERMINAL_SIZE });
 
-/** The body of `resize` and `restart`. */
+/** The body of `resize`. */
 export const TerminalSize = closed({ cols: Cells, rows: Cells });
 export type TerminalSize = Static<typeof TerminalSize>;
 
@@ -22,6 +22,13 @@ export const HostSessionRequest = closed({
   ...TerminalSize.properties,
 });
 export type HostSessionRequest = Static<typeof HostSessionRequest>;
+
+/** The first prompt is sent again, unless the body says not to. */
+export const HostSessionRestart = closed({
+  ...TerminalSize.properties,
+  withoutPrompt: Type.Optional(Type.Boolean()),
+});
+export type HostSessionRestart = Static<typeof HostSessionRestart>;
 
 export const HostSessionInput = closed({ data: Type.String() });
 

@@ -41,10 +41,14 @@ export function AppFrame({ sessionId, preview }: ShownCall): ReactNode {
       frame.current.contentWindow,
       { sessionId, preview },
       {
-        consent: (name, args) =>
-          new Promise((resolve) =>
-            setRequests((all) => [...all, { id: newId("call"), name, args, resolve }]),
-          ),
+        async consent(name, args, signal) {
+          const { promise, resolve } = Promise.withResolvers<boolean>();
+          const request = { id: newId("call"), name, args, resolve };
+          signal.addEventListener("abort", () => resolve(false));
+          if (signal.aborted) return false;
+          setRequests((all) => [...all, request]);
+          return promise.finally(() => setRequests((all) => all.filter((other) => other !== request)));
+        },
         note(title, value) {
           const note = { number: ++number, title, value };
           setNotes((all) => [...all, note].slice(-MAX_NOTES));
@@ -62,11 +66,6 @@ export function AppFrame({ sessionId, preview }: ShownCall): ReactNode {
   useEffect(() => bridge?.setHostContext({ platform: "web", displayMode: "inline", theme }), [bridge, theme]);
 
   const [request] = requests;
-  function decide(isAllowed: boolean): void {
-    request?.resolve(isAllowed);
-    setRequests((all) => all.filter((other) => other !== request));
-  }
-
   return (
     <>
       <div className="scroll stack">
@@ -96,7 +95,7 @@ export function AppFrame({ sessionId, preview }: ShownCall): ReactNode {
               ["Allow", true],
               ["Deny", false],
             ]}
-            onChoose={decide}
+            onChoose={request.resolve}
           />
         </Card>
       )}

@@ -1,12 +1,12 @@
 // An MCP App, shown with a call of its tool.
-import { lazy, type ReactNode, Suspense, useEffect, useState } from "react";
-import { protocolHref } from "../../wire/dev/addresses.ts";
 
+import { lazy, type ReactNode, Suspense, useEffect, useState } from "react";
 import type { Route } from "../../wire/dev/routes.ts";
 import { useEpochId } from "../client/project.ts";
 import { InputForm } from "../form/input-form.tsx";
+import { Frames } from "../protocol/frames.tsx";
 import { useLaunches } from "../protocol/sessions.ts";
-import { Link } from "../ui/address.tsx";
+import { Button } from "../ui/button.tsx";
 import { LabelledSelect } from "../ui/select.tsx";
 import { Empty, Notice } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";
@@ -25,6 +25,7 @@ export function AppWorkspace({ route, toolName }: { route: Route; toolName: stri
 
   const [calls] = useState(() => new AppCalls());
   const [shown, setShown] = useState<ShownCall>();
+  const [showsFrames, setShowsFrames] = useState(false);
   const action = useAction();
   useEffect(() => {
     addEventListener("pagehide", calls.close);
@@ -61,11 +62,18 @@ export function AppWorkspace({ route, toolName }: { route: Route; toolName: stri
         <section className="pane" aria-label="Preview">
           <header className="bar">
             <code className="grow clipped muted">{shown.preview.resource.uri}</code>
-            <Link href={protocolHref(shown.sessionId)}>View frames</Link>
+            <Button aria-expanded={showsFrames} onClick={() => setShowsFrames(!showsFrames)}>
+              {showsFrames ? "Hide frames" : "View frames"}
+            </Button>
           </header>
           <Suspense>
             <AppFrame key={shown.preview.bindingId} {...shown} />
           </Suspense>
+          {showsFrames && (
+            <div className="pane drawer">
+              <Frames sessionId={shown.sessionId} />
+            </div>
+          )}
         </section>
       ) : (
         <Empty icon="play" title="Run its tool to see the App">

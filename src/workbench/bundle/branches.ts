@@ -1,12 +1,13 @@
 // Sorts a bundle's routes and skills into the branches of its tree.
 import { routeHref } from "../../wire/dev/addresses.ts";
 import type { SkillView } from "../../wire/dev/project.ts";
-import type { Route, RouteKind } from "../../wire/dev/routes.ts";
+import type { Route, RouteApproval, RouteKind } from "../../wire/dev/routes.ts";
 
 export interface Leaf {
   href: string;
   name: string;
   description?: string;
+  approval?: RouteApproval;
 }
 
 export interface Branch {
@@ -33,7 +34,8 @@ const BUILT_IN = "Built-in tools";
 /** What the author wrote comes first, then each server's, and what every bundle has comes last. */
 const OWN_ORDER = ["Agents", "Triggers", "Commands", "Skills", "Tools", "Hooks", "Scripts"];
 
-export const skillHref = (skill: string): string => `/?${new URLSearchParams({ skill })}`;
+export const skillHref = (skill: string, file?: string): string =>
+  `/?${new URLSearchParams({ skill, ...(file && { file }) })}`;
 
 function placeOf({ kind, group }: Route): Pick<Branch, "title" | "server"> {
   if (group === "builtin") return { title: BUILT_IN };
@@ -59,7 +61,12 @@ export function branchesOf(routes: Route[], skills: SkillView[]): Branch[] {
   for (const route of routes) {
     const name =
       route.kind === "script" ? `${route.group}/${route.name.replace(/^scripts\//, "")}` : route.name;
-    add(placeOf(route), { name, description: route.description, href: routeHref(route.id) });
+    add(placeOf(route), {
+      name,
+      description: route.description,
+      approval: route.approval,
+      href: routeHref(route.id),
+    });
   }
   return [...branches.values()].sort(
     (a, b) => rankOf(a) - rankOf(b) || (a.server ?? "").localeCompare(b.server ?? ""),

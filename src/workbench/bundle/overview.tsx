@@ -5,6 +5,7 @@ import { Markdown } from "../ui/content/markdown.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Facts, Section } from "../ui/facts.tsx";
 import { Badge, Notice } from "../ui/status.tsx";
+import { Approvals, cappedRules } from "./approvals.tsx";
 import { ContextChart } from "./context-chart.tsx";
 
 const POLICIES: Record<PolicyView["policy"], string> = {
@@ -15,10 +16,12 @@ const POLICIES: Record<PolicyView["policy"], string> = {
 
 interface OverviewProps {
   bundle: BundleView;
-  problems: RouteManifest["problems"];
+  /** Absent while the MCP servers are starting. */
+  listing?: RouteManifest;
 }
 
-export function Overview({ bundle, problems }: OverviewProps): ReactNode {
+export function Overview({ bundle, listing }: OverviewProps): ReactNode {
+  const { problems = [], routes = [] } = listing ?? {};
   const { manifest, model, mode, servers, instructions, memorySeed, policy } = bundle;
   const serverNames = servers.map(({ name, transport, optional }) => {
     return `${name} (${transport}${optional ? ", optional" : ""})`;
@@ -48,9 +51,10 @@ export function Overview({ bundle, problems }: OverviewProps): ReactNode {
                 }}
               </Facts>
             </Section>
-            <Policy {...policy} />
+            <Policy {...policy} capped={cappedRules(routes)} />
           </div>
           <ContextChart />
+          {listing && <Approvals routes={routes} />}
           {memorySeed.length > 0 && (
             <Section title="Seed memories" aside={<code className="muted">USER.md</code>}>
               {memorySeed.map(({ heading, content }) => (
@@ -69,7 +73,8 @@ export function Overview({ bundle, problems }: OverviewProps): ReactNode {
   );
 }
 
-function Policy({ policy, readsFreely, declared, allow, ask, deny, sandbox }: PolicyView): ReactNode {
+function Policy(view: PolicyView & { capped: string[] }): ReactNode {
+  const { policy, readsFreely, declared, allow, ask, deny, sandbox, capped } = view;
   const list = (rules: string[]): ReactNode =>
     rules.length > 0 && (
       <span className="rules">
@@ -84,7 +89,8 @@ function Policy({ policy, readsFreely, declared, allow, ask, deny, sandbox }: Po
         {{
           Approval: `${policy}: ${readsFreely ? "asks before every call that does more than read" : POLICIES[policy]}`,
           Declared: declared !== policy && `${declared}, which the operator's settings override`,
-          Allow: list(allow),
+          Allow: list(allow.filter((rule) => !capped.includes(rule))),
+          "Overridden by --max-approval": list(capped),
           Ask: list(ask),
           Deny: list(deny),
           Sandbox: `one per ${sandbox.scope}, ${describeNetwork(sandbox.network)}`,

@@ -24,7 +24,7 @@ export function BundlePage(): ReactNode {
   if (!epochId) {
     return (
       <Empty icon="bundle" title="Nothing has been built yet">
-        <p>Mend the problems and save. The bundle then appears here.</p>
+        <p>Fix the problems and save. The bundle then appears here.</p>
       </Empty>
     );
   }
@@ -35,7 +35,7 @@ export function BundlePage(): ReactNode {
         <Notice>{view.error ?? listing.error}</Notice>
         {routeId && manifest && <RouteAt key={routeId} routeId={routeId} manifest={manifest} />}
         {!routeId && skill && <Skill key={skill} name={skill} />}
-        {!routeId && !skill && bundle && <Overview bundle={bundle} problems={manifest?.problems ?? []} />}
+        {!routeId && !skill && bundle && <Overview bundle={bundle} listing={manifest} />}
       </section>
     </div>
   );

@@ -7,6 +7,7 @@ import { formatNumber } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
 import { matches, Search } from "../ui/search.tsx";
 import { Windowed } from "../ui/windowed.tsx";
+import { Decision } from "./approvals.tsx";
 import { type Branch, branchesOf, type Leaf, skillHref } from "./branches.ts";
 
 /** A longer branch starts closed, as a server's do, so that it does not push the others out of sight. */
@@ -60,7 +61,13 @@ export function Tree({ routes, skills, routeId, skill }: TreeProps): ReactNode {
               isCurrent={row.href === current}
               title={row.description}
             >
-              <span className="clipped">{row.name}</span>
+              <span className="grow clipped">{row.name}</span>
+              {row.approval && (
+                // The route's page and the overview say it in full.
+                <span className="row" aria-hidden="true">
+                  <Decision {...row.approval} />
+                </span>
+              )}
             </Link>
           ) : (
             <button

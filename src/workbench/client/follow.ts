@@ -1,5 +1,7 @@
 // The one way to follow a stream of the dev server, whether it is SSE or NDJSON.
+
 import { createParser } from "eventsource-parser";
+import { parseAsWritten } from "../../wire/json.ts";
 import { retryDelay } from "../ui/pacing.ts";
 import { ApiError, send } from "./api.ts";
 
@@ -93,7 +95,7 @@ export function onAnyChange(path: string, listener: () => void): () => void {
 
 async function read<T>({ headers, body }: Response, emit: Follower<T>["onMessage"]): Promise<void> {
   const feed = headers.get("content-type")?.startsWith("text/event-stream")
-    ? createParser({ onEvent: ({ data, event }) => emit(JSON.parse(data), event) }).feed
+    ? createParser({ onEvent: ({ data, event }) => emit(parseAsWritten(data) as T, event) }).feed
     : splitLines((line) => emit(JSON.parse(line)));
   await body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: feed }));
 }

@@ -5,11 +5,10 @@ import type { JsonSchema } from "../../wire/content.ts";
 import { isRecord } from "../../wire/json.ts";
 import { Button } from "../ui/button.tsx";
 import { Tabs } from "../ui/tabs.tsx";
-import { type ControlProps, controlFor, JsonControl } from "./controls.tsx";
+import { type ControlProps, JsonControl } from "./controls.tsx";
+import { FieldList } from "./fields.tsx";
 
 const MODES = ["Form", "JSON"] as const;
-
-type Fields = Record<string, unknown>;
 
 interface InputFormProps {
   /** Without one, the input is written as JSON. */
@@ -30,7 +29,8 @@ export function InputForm({ schema, initial = {}, isBusy, onRun, onCancel }: Inp
   const isForm = fitsForm && chosen === "Form";
 
   function runOnShortcut(event: KeyboardEvent): void {
-    if (event.key === "Enter" && (event.metaKey || event.ctrlKey)) form.current?.requestSubmit();
+    if (event.key === "Enter" && (event.metaKey || event.ctrlKey) && !event.repeat)
+      form.current?.requestSubmit();
   }
 
   return (
@@ -44,7 +44,12 @@ export function InputForm({ schema, initial = {}, isBusy, onRun, onCancel }: Inp
       }}
     >
       {isForm ? (
-        <FieldList schema={schema} fields={input} onChange={setInput} />
+        <FieldList
+          schema={schema}
+          scope={{ root: schema, entered: ["#"] }}
+          value={input}
+          onChange={(value = {}) => setInput(value)}
+        />
       ) : (
         <JsonInput
           value={input}
@@ -79,50 +84,6 @@ function JsonInput({ value, onChange }: Pick<ControlProps, "value" | "onChange">
     <div className="field">
       <label htmlFor={id}>Input as JSON</label>
       <JsonControl id={id} schema={{}} value={value} onChange={onChange} />
-    </div>
-  );
-}
-
-interface FieldListProps {
-  schema: JsonSchema;
-  fields: Fields;
-  onChange(fields: Fields): void;
-}
-
-function FieldList({ schema, fields, onChange }: FieldListProps): ReactNode {
-  const properties = isRecord(schema.properties) ? schema.properties : {};
-  // A field that the schema does not name is sent all the same, so it must be on show.
-  const names = Object.keys({ ...properties, ...fields });
-  if (names.length === 0) return <p className="muted">It takes no input.</p>;
-  return names.map((name) => (
-    <Field
-      key={name}
-      name={name}
-      schema={isRecord(properties[name]) ? properties[name] : {}}
-      isRequired={Array.isArray(schema.required) && schema.required.includes(name)}
-      value={Object.hasOwn(fields, name) ? fields[name] : undefined}
-      onChange={(value) => onChange({ ...fields, [name]: value })}
-    />
-  ));
-}
-
-function Field({
-  name,
-  isRequired,
-  ...props
-}: ControlProps & { name: string; isRequired: boolean }): ReactNode {
-  const id = useId();
-  const [initial] = useState(() => props.value);
-  const Control = controlFor(props.schema, initial);
-  const { description } = props.schema;
-  return (
-    <div className="field">
-      <div className="row">
-        <label htmlFor={id}>{name}</label>
-        {isRequired && <span className="muted small">required</span>}
-      </div>
-      <Control id={id} {...props} />
-      {typeof description === "string" && <p className="muted small">{description}</p>}
     </div>
   );
 }

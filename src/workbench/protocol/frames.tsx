@@ -22,7 +22,7 @@ interface JsonRpc {
 export function Frames({ sessionId }: { sessionId: string }): ReactNode {
   const { data: entries = [], error } = useStream(`${sessionPath(sessionId)}/stream`, FRAMES);
   // Progress and logging are there as frames too.
-  const shown = entries.filter(({ kind }) => kind === "frame" || kind === "stderr");
+  const shown = entries.filter(({ kind }) => kind !== "progress" && kind !== "logging");
   return (
     <>
       <header className="bar">

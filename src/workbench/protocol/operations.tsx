@@ -3,6 +3,7 @@ import type { McpSession } from "../../wire/dev/mcp.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { Loaded } from "../client/hooks.ts";
 import { InputForm } from "../form/input-form.tsx";
+import { useView } from "../ui/address.tsx";
 import { Json } from "../ui/content/code.tsx";
 import { Section } from "../ui/facts.tsx";
 import { LabelledSelect } from "../ui/select.tsx";
@@ -16,9 +17,15 @@ type View = keyof typeof LISTS | "Server";
 
 const NAMES = Object.keys(LISTS) as (keyof typeof LISTS)[];
 
-export function Operations({ session: { id, connection } }: { session: McpSession }): ReactNode {
+export interface OperationsProps {
+  session: McpSession;
+  /** Changes when the server starts again, or says that a list has changed. */
+  listsVersion?: string;
+}
+
+export function Operations({ session: { id, connection }, listsVersion }: OperationsProps): ReactNode {
   const offered = NAMES.filter((name) => connection.capabilities?.[LISTS[name].capability]);
-  const [view, setView] = useState<View>(offered[0] ?? "Server");
+  const [view, setView] = useView<View>("list", offered[0] ?? "Server", [...offered, "Server"]);
   return (
     <section className="pane inputs" aria-label="Operations">
       <header className="bar">
@@ -28,7 +35,7 @@ export function Operations({ session: { id, connection } }: { session: McpSessio
         {view === "Server" ? (
           <Json value={connection} />
         ) : (
-          <Listing key={view} sessionId={id} kind={LISTS[view]} />
+          <Listing key={view} sessionId={id} kind={LISTS[view]} version={listsVersion} />
         )}
       </div>
     </section>
@@ -40,24 +47,30 @@ interface ListingProps {
   kind: McpList;
 }
 
-function Listing({ sessionId, kind }: ListingProps): ReactNode {
+function Listing({ sessionId, kind, version }: ListingProps & { version?: string }): ReactNode {
   const [{ data: items, error }, setLoaded] = useState<Loaded<Listed[]>>({});
-  const [place, setPlace] = useState("0");
+  const [chosen, setChosen] = useView("name", "");
   useEffect(() => {
+    let isWanted = true;
     operate<Listed[]>(sessionId, { operation: kind.list }).then(
-      (data) => setLoaded({ data }),
-      (error) => setLoaded({ error: describeError(error) }),
+      (data) => isWanted && setLoaded({ data }),
+      (error) => isWanted && setLoaded({ error: describeError(error) }),
     );
-  }, [sessionId, kind]);
+    return () => {
+      isWanted = false;
+    };
+  }, [sessionId, kind, version]);
 
   if (!items) return <Notice>{error}</Notice>;
-  const item = items[Number(place)];
+  // A place in the list would name another item once the list has changed.
+  const keyOf = ({ name, uri, uriTemplate }: Listed): string => uri ?? uriTemplate ?? name;
+  const item = items.find((each) => keyOf(each) === chosen) ?? items[0];
   if (!item) return <p className="muted">The server lists none.</p>;
-  const options = items.map(({ name }, index) => [String(index), name] as const);
+  const options = items.map((each) => [keyOf(each), each.name] as const);
   return (
     <>
-      <LabelledSelect label="Name" options={options} value={place} onChange={setPlace} />
-      <Trial key={place} sessionId={sessionId} kind={kind} item={item} />
+      <LabelledSelect label="Name" options={options} value={keyOf(item)} onChange={setChosen} />
+      <Trial key={keyOf(item)} sessionId={sessionId} kind={kind} item={item} />
     </>
   );
 }

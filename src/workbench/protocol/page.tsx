@@ -1,5 +1,5 @@
 // MCP sessions: open one to a server, try its operations, and read every frame.
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { protocolHref, traceHref } from "../../wire/dev/addresses.ts";
 import type { McpSession } from "../../wire/dev/mcp.ts";
 
@@ -9,29 +9,37 @@ import { useEpochId } from "../client/project.ts";
 import { Link, useParameter } from "../ui/address.tsx";
 import { Button } from "../ui/button.tsx";
 
-import { Badge, Dot, Empty, Notice } from "../ui/status.tsx";
+import { Badge, Dot, Empty, Notice, type Tone } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";
 import { Windowed } from "../ui/windowed.tsx";
 import { Connector } from "./connector.tsx";
 import { Frames } from "./frames.tsx";
-import { Operations } from "./operations.tsx";
+import { Operations, type OperationsProps } from "./operations.tsx";
 import { sessionPath } from "./sessions.ts";
+
+const TONES: Record<McpSession["state"], Tone> = { open: "ok", dead: "bad", closed: "neutral" };
 
 export function ProtocolPage(): ReactNode {
   const id = useParameter("session");
 
-  const news = useTrace()?.findLast(({ kind }) => kind.startsWith("mcp.session."))?.id;
+  const entries = useTrace();
+  const news = entries?.findLast(({ kind }) => kind.startsWith("mcp.session."))?.id;
   const { data } = useResource<{ sessions: McpSession[] }>("/api/mcp/sessions", `${id} ${news}`);
   const sessions = data?.sessions ?? [];
   const session = sessions.find((session) => session.id === id);
+  const listsVersion = entries?.findLast(
+    ({ kind, summary, correlation }) =>
+      correlation.mcpSessionId === id &&
+      (kind === "mcp.session.started" || summary.endsWith("/list_changed")),
+  )?.id;
   return (
     <div className="split">
-      <aside className="pane side">
+      <aside className="pane side connections">
         <Connector />
         <Windowed label="MCP sessions" items={sessions} rowHeight={32} keyOf={(session) => session.id}>
           {(session) => (
             <Link className="item" href={protocolHref(session.id)} isCurrent={session.id === id}>
-              <Dot tone={session.state === "open" ? "ok" : "neutral"} label={session.state} />
+              <Dot tone={TONES[session.state]} label={session.state} />
               <span className="grow clipped">{session.binding.serverName}</span>
               <span className="muted small">
                 {session.owner === "host" ? session.binding.target : session.owner}
@@ -41,7 +49,7 @@ export function ProtocolPage(): ReactNode {
         </Windowed>
       </aside>
       {session ? (
-        <SessionView key={id} session={session} />
+        <SessionView key={id} session={session} listsVersion={listsVersion} />
       ) : (
         <Empty icon="plug" title="Talk MCP to a server">
           <p>
@@ -53,27 +61,24 @@ export function ProtocolPage(): ReactNode {
   );
 }
 
-function SessionView({ session }: { session: McpSession }): ReactNode {
-  const { id, binding, connection, owner, state } = session;
-  const isDriven = owner === "workbench" && state === "open";
+function SessionView({ session, listsVersion }: OperationsProps): ReactNode {
+  const { id, binding, connection, owner, state, reason } = session;
+  const isDriven = owner === "workbench" && state !== "closed";
   const isStale = useEpochId() !== binding.epochId;
   const { run, isBusy, error } = useAction();
-  const [restarts, setRestarts] = useState(0);
-  const restart = (): Promise<void> =>
-    post(`${sessionPath(id)}/restart`).then(() => setRestarts(restarts + 1));
   return (
     <section className="pane">
       <header className="bar">
         <h1 className="clipped">{binding.serverName}</h1>
         {connection.protocolVersion && <Badge>MCP {connection.protocolVersion}</Badge>}
-        {state === "closed" && <Badge>closed</Badge>}
+        {state !== "open" && <Badge tone={TONES[state]}>{state}</Badge>}
         {isStale && <Badge tone="warn">earlier build</Badge>}
         <Link className="end" href={traceHref(id)}>
           View trace
         </Link>
         {isDriven && (
           <fieldset className="row" disabled={isBusy}>
-            <Button icon="restart" onClick={() => run(restart)}>
+            <Button icon="restart" onClick={() => run(() => post(`${sessionPath(id)}/restart`))}>
               Restart
             </Button>
             <Button icon="close" onClick={() => run(() => remove(sessionPath(id)))}>
@@ -82,9 +87,9 @@ function SessionView({ session }: { session: McpSession }): ReactNode {
           </fieldset>
         )}
       </header>
-      <Notice>{error}</Notice>
+      <Notice>{error ?? (state === "dead" && `The server is gone: ${reason}.`)}</Notice>
       <div className="split workspace">
-        {isDriven && <Operations key={restarts} session={session} />}
+        {isDriven && <Operations session={session} listsVersion={listsVersion} />}
         <div className="pane">
           <Frames sessionId={id} />
         </div>

@@ -20,5 +20,6 @@ export async function operate<T>(sessionId: string, operation: McpOperation): Pr
   return (await post<{ result: T }>(`${sessionPath(sessionId)}/operations`, operation)).result;
 }
 
-/** Cancels whatever the session has in flight. */
-export const cancelOperations = (id: string): Promise<unknown> => post(`${sessionPath(id)}/cancel`);
+/** Cancels one call, or whatever the session has in flight. */
+export const cancelOperations = (id: string, requestId?: string): Promise<unknown> =>
+  post(`${sessionPath(id)}/cancel`, { requestId });

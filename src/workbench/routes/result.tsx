@@ -1,37 +1,33 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { traceHref } from "../../wire/dev/addresses.ts";
-import type { RouteInvocation, RunningRouteInvocation } from "../../wire/dev/invocations.ts";
+import { START_GONE } from "../../wire/dev/document.ts";
 import { useChatLink, useTranscript } from "../chat/hooks.ts";
 import { Question } from "../chat/question.tsx";
-import { url } from "../client/api.ts";
-import { type Loaded, useResource } from "../client/hooks.ts";
-
-import { Link } from "../ui/address.tsx";
+import { Link, useView } from "../ui/address.tsx";
+import { Code } from "../ui/content/code.tsx";
+import { Section } from "../ui/facts.tsx";
 import { formatDuration } from "../ui/format.ts";
 
-import { Badge, Notice, type Tone } from "../ui/status.tsx";
+import { Badge, Notice } from "../ui/status.tsx";
 import { Tabs } from "../ui/tabs.tsx";
 import { DocumentView, ProgressView } from "./document.tsx";
-import { durationOf, INVOCATIONS, standingOf, type Watched } from "./invocation.ts";
+import { durationOf, type RouteState, standingOf, type Watched } from "./invocation.ts";
 import { Projections, RunDetails } from "./run-details.tsx";
 
 const VIEWS = ["Document", "Projections", "Details"] as const;
-const RUNNING: [Tone, string] = ["busy", "running"];
 
-interface ResultProps {
+interface ResultProps extends RouteState {
   id: string;
   isAgent: boolean;
-  watched: Loaded<Watched>;
-  onReuse(invocation: RouteInvocation): void;
 }
 
-export function Result({ id, isAgent, watched: { data, error }, onReuse }: ResultProps): ReactNode {
-  const [chosen, setChosen] = useState<(typeof VIEWS)[number]>("Document");
+export function Result({ id, isAgent, current, watched: { data, error }, printed }: ResultProps): ReactNode {
+  const [chosen, setChosen] = useView("view", "Document", VIEWS);
 
   if (error || !data) return <Notice>{error}</Notice>;
   const { final } = data;
   const view = final ? chosen : "Document";
-  const [tone, standing] = final ? standingOf(final) : RUNNING;
+  const [tone, standing] = standingOf(final);
   return (
     <>
       <header className="bar">
@@ -44,20 +40,30 @@ export function Result({ id, isAgent, watched: { data, error }, onReuse }: Resul
       <div className="scroll stack" key={id}>
         {view === "Document" && <Rendered {...data} isAgent={isAgent} />}
         {final && view === "Projections" && <Projections {...final.projection} />}
-        {final && view === "Details" && <RunDetails invocation={final} onReuse={onReuse} />}
-        {!final && isAgent && <Approvals id={id} />}
+        {final && view === "Details" && <RunDetails invocation={final} />}
+        {view === "Document" && printed.length > 0 && (
+          <Section title="Printed">
+            <Code text={printed.map(({ summary, details }) => details.text ?? summary).join("\n")} />
+          </Section>
+        )}
+        {!final && current?.sessionId && <OpenQuestion sessionId={current.sessionId} />}
       </div>
     </>
   );
 }
 
-function Rendered({ render, final, isAgent }: Watched & { isAgent: boolean }): ReactNode {
+function Rendered({ render, isCut, final, isAgent }: Watched & { isAgent: boolean }): ReactNode {
   const document = final?.document ?? render.document;
   // A failed run's document already says why.
   const diagnostics = final?.document?.status === "failed" ? [] : final?.diagnostics;
   return (
     <>
+      <Notice tone="neutral">
+        {final?.projection.model &&
+          "This is too long for a model, which would get only its start and end. See Projections."}
+      </Notice>
       {document && <DocumentView node={document.root} />}
+      {isCut && !final?.document && <DocumentView node={START_GONE} />}
       {render.draft && !final?.document && (
         <DocumentView node={{ kind: isAgent ? "markdown" : "text", text: render.draft }} />
       )}
@@ -70,12 +76,6 @@ function Rendered({ render, final, isAgent }: Watched & { isAgent: boolean }): R
 }
 
 /** An agent's questions come on the chat socket, in the session that its invocation names. */
-function Approvals({ id }: { id: string }): ReactNode {
-  const { data } = useResource<{ invocation: RunningRouteInvocation }>(INVOCATIONS + url`/${id}`);
-  const sessionId = data?.invocation.sessionId;
-  return sessionId && <OpenQuestion sessionId={sessionId} />;
-}
-
 function OpenQuestion({ sessionId }: { sessionId: string }): ReactNode {
   const link = useChatLink("/api/chat");
   const { question } = useTranscript(link, sessionId).transcript;

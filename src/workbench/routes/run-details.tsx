@@ -2,18 +2,22 @@
 import type { ReactNode } from "react";
 import type { Projection, Provenance, RouteInvocation, Timing } from "../../wire/dev/invocations.ts";
 import { useEpochId } from "../client/project.ts";
-import { Button } from "../ui/button.tsx";
 import { Code, Json } from "../ui/content/code.tsx";
 import { Facts, Section } from "../ui/facts.tsx";
 import { formatDuration, formatNumber } from "../ui/format.ts";
 import { covering, Track } from "../ui/track.tsx";
 
-export function Projections({ mcp, cli, hosts = [] }: Projection): ReactNode {
+export function Projections({ model, mcp, cli, hosts = [] }: Projection): ReactNode {
   if (mcp === undefined && !cli && hosts.length === 0) {
     return <p className="muted">This run gave no result.</p>;
   }
   return (
     <>
+      {model && (
+        <Section title="To the model">
+          <Code text={model} />
+        </Section>
+      )}
       {mcp !== undefined && (
         <Section title="To an MCP client">
           <Json value={mcp} />
@@ -33,12 +37,7 @@ export function Projections({ mcp, cli, hosts = [] }: Projection): ReactNode {
   );
 }
 
-interface RunDetailsProps {
-  invocation: RouteInvocation;
-  onReuse(invocation: RouteInvocation): void;
-}
-
-export function RunDetails({ invocation, onReuse }: RunDetailsProps): ReactNode {
+export function RunDetails({ invocation }: { invocation: RouteInvocation }): ReactNode {
   const { id, epochId, input, args, timings, context, providers, retention } = invocation;
   const isCurrent = useEpochId() === epochId;
   const drawnOn = providers.map(({ name, status }) => (status === "failed" ? `${name} (failed)` : name));
@@ -49,7 +48,7 @@ export function RunDetails({ invocation, onReuse }: RunDetailsProps): ReactNode 
       <Section title="Timings">
         <Timings timings={timings} />
       </Section>
-      <Section title="Input" aside={<Button onClick={() => onReuse(invocation)}>Edit and run again</Button>}>
+      <Section title="Input">
         <Json value={args ?? input ?? {}} />
       </Section>
       <Section title="Context">

@@ -3,9 +3,10 @@ import { traceHref } from "../../wire/dev/addresses.ts";
 import type { HostSession } from "../../wire/dev/sessions.ts";
 import type { TraceEntry } from "../../wire/dev/trace.ts";
 import { post, remove, url } from "../client/api.ts";
+import { useResource } from "../client/hooks.ts";
 import { useEpochId } from "../client/project.ts";
 import { SpanCells } from "../trace/span-row.tsx";
-import { isCorrelated, spansOf } from "../trace/spans.ts";
+import { spansOf } from "../trace/spans.ts";
 import { Link, navigate } from "../ui/address.tsx";
 import { Button } from "../ui/button.tsx";
 import { Badge, Notice } from "../ui/status.tsx";
@@ -38,11 +39,13 @@ export function SessionView({ id, session, entries, onChange }: SessionViewProps
 }
 
 function Controls(session: HostSession): ReactNode {
-  const { id, state, cols, rows, authority } = session;
+  const { id, state, cols, rows, prompt, authority } = session;
   const path = url`/api/sessions/${id}`;
   const [tone, standing] = standingOf(session);
   const isStale = useEpochId() !== authority.epochId && state === "running";
   const { run, isBusy, error } = useAction();
+  const restart = (withoutPrompt: boolean): void =>
+    run(() => startSession(`${path}/restart`, { cols, rows, withoutPrompt }));
   return (
     <>
       <header className="bar">
@@ -50,9 +53,14 @@ function Controls(session: HostSession): ReactNode {
         {isStale && <Badge tone="warn">stale: restart to use the new build</Badge>}
         <span className="grow clipped muted small">{`${cols} × ${rows}`}</span>
         <fieldset className="row" disabled={isBusy}>
-          <Button icon="restart" onClick={() => run(() => startSession(`${path}/restart`, { cols, rows }))}>
+          <Button icon="restart" onClick={() => restart(true)}>
             Restart
           </Button>
+          {prompt && (
+            <Button title={prompt} onClick={() => restart(false)}>
+              Restart with prompt
+            </Button>
+          )}
           {state === "running" ? (
             <Button icon="stop" onClick={() => run(() => post(`${path}/terminate`))}>
               End
@@ -70,8 +78,9 @@ function Controls(session: HostSession): ReactNode {
 }
 
 function Activity({ id, entries }: Pick<SessionViewProps, "id" | "entries">): ReactNode {
-  // A hook's inner phases are for the trace page.
-  const spans = spansOf(entries).filter((span) => isCorrelated(span, id) && span.first.source !== "kernel");
+  const news = entries.findLast(({ correlation }) => correlation.sessionId === id)?.id;
+  const { data } = useResource<{ entries: TraceEntry[] }>(url`/api/sessions/${id}/activity`, news);
+  const spans = spansOf(data?.entries ?? []);
   return (
     <aside className="pane inspector rows">
       <header className="bar">

@@ -14,8 +14,15 @@ const MAX_CELLS: typeof MAX_TERMINAL_SIZE = 500;
 /** Whole characters, few enough to fit one request whatever they are. */
 const INPUT_PIECE = /^.{1,4096}/su;
 
-/** A host that is this young may still be waiting for the answers to its questions about the terminal. */
-const STARTING_MS = 3000;
+/** What a host asks of its terminal. The server answers, so that the host hears one answer however many pages watch. */
+const QUESTIONS = [
+  { final: "c" },
+  { final: "c", prefix: ">" },
+  { final: "n" },
+  { final: "n", prefix: "?" },
+  { final: "p", intermediates: "$" },
+  { final: "p", intermediates: "$", prefix: "?" },
+];
 
 interface Listener {
   onChange(): void;
@@ -50,6 +57,10 @@ function open(element: HTMLElement): [Xterm, FitAddon] {
   const fit = new FitAddon();
   terminal.loadAddon(fit);
   terminal.open(element);
+  const { parser } = terminal;
+  for (const question of QUESTIONS) parser.registerCsiHandler(question, () => true);
+  parser.registerDcsHandler({ final: "q", intermediates: "$" }, () => true);
+  for (const colour of [4, 10, 11, 12]) parser.registerOscHandler(colour, (text) => text.endsWith("?"));
   // Tab belongs to the host, so F6 is left to the browser as the keyboard's way out.
   terminal.attachCustomKeyEventHandler(({ key }) => key !== "F6");
   terminal.focus();
@@ -62,50 +73,36 @@ function attach(element: HTMLElement, id: string, { onChange, onError }: Listene
   const report = (error: unknown): void => onError(describeError(error));
   const type = typist(`${path}/input`, report);
   let session: HostSession | undefined;
-  let isReplayNext = false;
-  let isMuted = false;
 
+  // A session has one size, at which every page draws it. The page that is in use chooses it.
   const resize = paced(() => {
     const room = fit.proposeDimensions();
-    if (!room || !session) return;
+    if (!room || session?.state !== "running" || !document.hasFocus()) return;
     const size = { cols: Math.min(room.cols, MAX_CELLS), rows: Math.min(room.rows, MAX_CELLS) };
-    terminal.resize(size.cols, size.rows);
-    const differs = size.cols !== session.cols || size.rows !== session.rows;
-    if (differs && session.state === "running") post(`${path}/resize`, size).catch(report);
+    if (size.cols !== session.cols || size.rows !== session.rows) post(`${path}/resize`, size).catch(report);
   });
   const observer = new ResizeObserver(resize.request);
-  observer.observe(element);
-  terminal.onData((data) => session?.state === "running" && !isMuted && type(data));
-
-  function show(data: string): void {
-    // xterm answers the questions in what it is shown. A replay's were answered long ago.
-    const isOld = isReplayNext && Date.now() - (session?.startedAt ?? 0) > STARTING_MS;
-    isReplayNext = false;
-    isMuted ||= isOld;
-    terminal.write(
-      Uint8Array.from(atob(data), (character) => character.charCodeAt(0)),
-      () => {
-        if (isOld) isMuted = false;
-      },
-    );
-  }
+  observer.observe(element, { box: "border-box" });
+  addEventListener("focus", resize.request);
+  terminal.onKey(resize.request);
+  terminal.onData((data) => session?.state === "running" && type(data));
 
   const stop = follow<{ session: HostSession } | { data: string }>(`${path}/stream`, {
     inBackground: true,
     onOpen() {
-      terminal.reset();
+      terminal.write("", () => terminal.reset());
       session = undefined;
-      isReplayNext = true;
       onError(undefined);
     },
     onMessage(message) {
-      if ("data" in message) return show(message.data);
-      if (!session) {
-        // The replay was drawn for the size that the session has now.
-        terminal.resize(message.session.cols, message.session.rows);
-        resize.request();
+      if ("data" in message) {
+        return terminal.write(Uint8Array.from(atob(message.data), (character) => character.charCodeAt(0)));
       }
+      if (!session) resize.request();
       session = message.session;
+      const { cols, rows } = session;
+      // After the output that came before, which was made for the old size.
+      terminal.write("", () => terminal.resize(cols, rows));
       onChange();
     },
     onError: report,
@@ -115,6 +112,7 @@ function attach(element: HTMLElement, id: string, { onChange, onError }: Listene
     stop();
     resize.cancel();
     observer.disconnect();
+    removeEventListener("focus", resize.request);
     terminal.dispose();
   };
 }

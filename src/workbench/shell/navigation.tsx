@@ -30,8 +30,10 @@ export function Navigation({ current }: { current: Page }): ReactNode {
       <h2 className="clipped">Advanced</h2>
       {ADVANCED_PAGES.map(linkTo)}
       <footer className="row muted small">
-        <Dot tone={tone} label="Build" />
-        <span className="grow clipped">{standing}</span>
+        <Dot tone={tone} label={standing} />
+        <span className="grow clipped" aria-hidden="true">
+          {standing}
+        </span>
         <ThemeButton />
       </footer>
     </nav>

@@ -6,6 +6,7 @@ import { TracePage } from "../trace/page.tsx";
 import type { IconName } from "../ui/icon.tsx";
 import { ChatPage } from "./chat-page.tsx";
 import { LogsPage } from "./logs-page.tsx";
+import { MissingPage } from "./missing-page.tsx";
 import { ProblemsPage } from "./problems-page.tsx";
 
 export interface Page {
@@ -31,5 +32,8 @@ export const ADVANCED_PAGES: Page[] = [
   { path: "/advanced/logs", title: "Raw logs", icon: "list", View: LogsPage },
 ];
 
+const MISSING: Page = { path: "", title: "Not found", icon: "alert", View: MissingPage };
+
 export const pageAt = (pathname: string): Page =>
-  [...MAIN_PAGES, ...ADVANCED_PAGES].find(({ path }) => path === pathname) ?? BUNDLE;
+  [...MAIN_PAGES, ...ADVANCED_PAGES].find(({ path }) => path === pathname) ??
+  (pathname.startsWith("/routes") ? BUNDLE : MISSING);

@@ -6,7 +6,7 @@ const ARMING_MS = 500;
 
 /**
  * For a button that appears where another has just been pressed. A press that was meant for that one does nothing
- * here: it comes too soon, or the browser counts it as the second of a double click.
+ * here: it comes too soon, even where the browser does not count it as the second of a double click.
  */
 export function GuardedButton({ onClick, ...rest }: ComponentProps<typeof Button>): ReactNode {
   const [isArmed, setArmed] = useState(false);
@@ -14,11 +14,5 @@ export function GuardedButton({ onClick, ...rest }: ComponentProps<typeof Button
     const timer = setTimeout(() => setArmed(true), ARMING_MS);
     return () => clearTimeout(timer);
   }, []);
-  return (
-    <Button
-      {...rest}
-      aria-disabled={!isArmed}
-      onClick={(event) => isArmed && event.detail < 2 && onClick?.(event)}
-    />
-  );
+  return <Button {...rest} aria-disabled={!isArmed} onClick={(event) => isArmed && onClick?.(event)} />;
 }

@@ -8,16 +8,13 @@ import { BUNDLE_FILES, MANIFESTS } from "../../../bundle/files.ts";
 import type { OpenedBundle } from "../../../bundle/open.ts";
 import { withPluginPath } from "../../../bundle/plugin/places.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
-import { declaredVariables } from "../../../bundle/variables.ts";
-import { createCodeRunner } from "../../../code/runner.ts";
 import { createMcpPool, type McpPoolOptions } from "../../../mcp/pool.ts";
 import { factsOf } from "../../../models/facts/facts.ts";
 import { OPERATOR } from "../../../store/types.ts";
 import { abHome, type Environment } from "../../../system/environment.ts";
-import { bundleTools } from "../../../tools/bundle.ts";
 import { createMcpTools } from "../../../tools/mcp/tools.ts";
+import { probeCode } from "../../../tools/probe.ts";
 import type { Diagnostic } from "../../../wire/diagnostic.ts";
-import { describeError } from "../../../wire/failure.ts";
 import type { Log } from "../../../wire/log.ts";
 import { parseModelName } from "../../../wire/model-names.ts";
 import type { Values } from "../../flags.ts";
@@ -30,7 +27,7 @@ type Setting = Pick<McpPoolOptions, "env" | "allowEnv" | "credentials">;
 export async function probe(opened: OpenedBundle, flags: Values<typeof ENV_FLAGS>): Promise<Diagnostic[]> {
   const env = operatorEnvironment(flags["env-file"]);
   const setting = { env, allowEnv: flags["allow-env"], credentials: operatorCredentials(flags) };
-  const found = await Promise.all([probeServers(opened, setting), probeCode(opened.resolved, setting)]);
+  const found = await Promise.all([probeServers(opened, setting), probeCode(opened.resolved, setting, log)]);
   return [...found.flat(), ...probeHooks(opened.resolved, env), ...probePrices(opened.resolved)];
 }
 
@@ -88,30 +85,4 @@ async function probeServers({ bundle, resolved }: OpenedBundle, setting: Setting
     await pool.close();
     rmSync(root, { recursive: true, force: true });
   }
-}
-
-/** One at a time, so that each fault is reported at its own file. */
-async function probeCode(
-  resolved: ResolvedBundle,
-  { env, allowEnv, credentials }: Setting,
-): Promise<Diagnostic[]> {
-  const found: Diagnostic[] = [];
-  const runner = createCodeRunner({ root: resolved.root, declared: resolved.env, env, allowEnv, log });
-  const report = (file: string, loading: Promise<unknown>): Promise<unknown> =>
-    loading.catch((error) => found.push(diagnostic("probe-failed", { file }, describeError(error))));
-  const manifest =
-    MANIFESTS.find((file) => existsSync(join(resolved.root, file))) ?? BUNDLE_FILES.MANIFEST_TOML;
-  for (const name of resolved.env)
-    await report(manifest, Promise.try(declaredVariables, [name], { env, allowEnv }));
-  if (found.length > 0) return found;
-
-  const stores = { credentials, values: () => Promise.reject(new Error("a probe calls no tool")) };
-  for (const tool of resolved.tools) {
-    await report(tool.file, bundleTools({ ...resolved, tools: [tool] }, runner, stores));
-  }
-  for (const { file } of resolved.hooks) {
-    await report(file, runner.call({ kind: "describe", file, isHook: true }));
-  }
-  await runner.close();
-  return found;
 }

@@ -2,28 +2,25 @@
 
 import { CLAUDE_EVENTS } from "../../../bundle/plugin/vocabulary.ts";
 import type { HookFile, ResolvedBundle } from "../../../bundle/types.ts";
-import {
-  nativeEvent,
-  nativePayload,
-  projectHook,
-  SAMPLE_EVENTS,
-  simulateHook,
-} from "../../../hosts/hooks/simulate.ts";
+import { nativeEvent, nativePayload, projectHook, SAMPLE_EVENTS } from "../../../hosts/hooks/simulate.ts";
 import { OPERATOR } from "../../../store/types.ts";
 import type { JsonSchema } from "../../../wire/content.ts";
 import type { DocumentNode } from "../../../wire/dev/document.ts";
 import type { Projection } from "../../../wire/dev/invocations.ts";
 import type { Fixture } from "../../../wire/dev/routes.ts";
 import { TARGETS } from "../../../wire/dev/schema.ts";
+import { Failure } from "../../../wire/failure.ts";
 import {
+  canDeny,
   HOST_NAMES,
+  HOST_TITLES,
   type HookFacts,
   type HookName,
   type HookResult,
   type HostName,
 } from "../../../wire/hooks.ts";
+import type { Fields } from "../../../wire/native.ts";
 import type { Epoch } from "../../project/epoch.ts";
-import { ensureInstall } from "../../project/installs.ts";
 import {
   drawOn,
   type Finish,
@@ -33,6 +30,7 @@ import {
   type RouteRun,
   type RouteServices,
 } from "./route.ts";
+import { runWrapper } from "./wrapper.ts";
 
 const FIELDS: Record<Exclude<keyof HookFacts, "host">, JsonSchema> = {
   prompt: { type: "string", description: "What the user typed" },
@@ -69,14 +67,25 @@ function sampleOf(name: HookName): Fixture {
   return { id: "sample", label: `A typical ${name} event`, inputs };
 }
 
-function finish(result: HookResult, hosts: Projection["hosts"]): Finish {
-  const isDenied = result.outcome === "deny";
-  const text = isDenied ? `Denied: ${result.reason}` : "Continue";
-  const nodes: DocumentNode[] = [{ kind: "text", text }];
-  if (!isDenied && result.additionalContext) nodes.push({ kind: "context", text: result.additionalContext });
-  if (!isDenied && result.updatedInput) nodes.push({ kind: "json", value: result.updatedInput });
+/** `answered` is what the hook said, of which a host hears only what can have an effect. */
+function finish(
+  name: HookName,
+  result: HookResult,
+  hosts: Projection["hosts"],
+  answered = result.outcome,
+): Finish {
+  const denial = result.outcome === "deny" && canDeny(name) ? result.reason : undefined;
+  const usual = answered === "deny" && !canDeny(name) ? `No effect: a ${name} hook cannot deny.` : "Continue";
+  const nodes: DocumentNode[] = [
+    { kind: "text", text: denial === undefined ? usual : `Denied: ${denial.replace(/^Denied: /, "")}` },
+  ];
+  if (result.outcome === "continue") {
+    if (result.additionalContext) nodes.push({ kind: "context", text: result.additionalContext });
+    if (result.updatedInput) nodes.push({ kind: "json", value: result.updatedInput });
+  }
   return {
-    outcome: outcomeOf(isDenied ? result.reason : undefined),
+    outcome: outcomeOf(denial),
+    denied: denial !== undefined,
     nodes,
     value: result,
     result,
@@ -111,35 +120,40 @@ async function runHere(epoch: Epoch, run: RouteRun, name: HookName): Promise<Fin
     return result;
   });
   return finish(
+    name,
     result,
     HOST_NAMES.map((host) => ({ host, native: projectHook(host, name, event, result) })),
   );
 }
 
+/** The input may be the event as `ab` spells it, the host's own payload, or some of each. */
+function payloadOf({ runtime }: Epoch, run: RouteRun, name: HookName, host: HostName): Fields {
+  const { host: _, ...input } = Object(run.input);
+  const native = Object.entries(input).filter(([key]) => !Object.hasOwn(FIELDS, key));
+  const event = { sessionId: run.id, cwd: runtime.project, ...input };
+  return { ...nativePayload(host, name, event), ...Object.fromEntries(native) };
+}
+
 async function runAsHost(
   epoch: Epoch,
   run: RouteRun,
-  { receipts }: RouteServices,
+  services: RouteServices,
   name: HookName,
   host: HostName,
 ): Promise<Finish> {
-  const { project, env, trace, log } = epoch.runtime;
-  const payload = {
-    session_id: run.id,
-    cwd: project,
-    ...Object(run.input),
-    hook_event_name: nativeEvent(host, name),
-  };
-  trace.bind(`${payload.session_id}`, run.subject);
-  const dir = await run.time("install", async () => ensureInstall(epoch, host));
-  const { exitCode, stdout, stderr, result } = await drawOn(
-    run,
-    "wrapper",
-    `The ${host} plugin's wrapper`,
-    () => simulateHook({ dir, payload, env, receipts: receipts(), signal: run.signal }),
+  const payload = { ...payloadOf(epoch, run, name, host), hook_event_name: nativeEvent(host, name) };
+  const { exitCode, stdout, stderr, result, end } = await runWrapper(epoch, run, services, host, payload);
+  if (end?.kind === "hook.failed") {
+    const [, cause = stderr] = /^warning: (?:\[.*?\] )?(.*)/ms.exec(stderr) ?? [];
+    const hint = `${HOST_TITLES[host]} is told to ${result.outcome}.`;
+    throw new Failure("HOOK_FAILED", cause.split(/^debug: /m)[0]?.trim() ?? "", { hint });
+  }
+  const finished = finish(
+    name,
+    result,
+    [{ host, native: JSON.parse(stdout || "{}") }],
+    Object(end?.details).outcome,
   );
-  if (stderr.trim()) log("debug", stderr, { source: `hook:${name}`, sessionId: run.id });
-  const finished = finish(result, [{ host, native: JSON.parse(stdout || "{}") }]);
   return {
     ...finished,
     outcome: exitCode === 0 ? finished.outcome : { kind: "process-exit", exitCode },

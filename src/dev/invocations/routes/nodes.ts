@@ -2,12 +2,14 @@
 
 import type { ContentBlock, ReadResourceResult } from "@modelcontextprotocol/client";
 import type { DocumentNode } from "../../../wire/dev/document.ts";
-import { parseOrKeep } from "../../../wire/json.ts";
+import { parseAsWritten, parseOrKeep } from "../../../wire/json.ts";
 
 /** Text that is a JSON object or array is shown as data. */
 function textNode(text: string): DocumentNode {
   const value = parseOrKeep(text);
-  return value && typeof value === "object" ? { kind: "json", value } : { kind: "text", text };
+  return value && typeof value === "object"
+    ? { kind: "json", value: parseAsWritten(text) }
+    : { kind: "text", text };
 }
 
 export function resourceNode(resource: ReadResourceResult["contents"][number]): DocumentNode {

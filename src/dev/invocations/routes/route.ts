@@ -38,6 +38,7 @@ export interface RouteRun {
 
 export interface Finish {
   outcome: Outcome;
+  denied?: boolean;
   nodes: DocumentNode[];
   /** The document's own value, where the result is data. */
   value?: unknown;

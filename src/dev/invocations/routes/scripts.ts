@@ -3,14 +3,12 @@
 import { dirname, extname, join } from "node:path";
 import type { BundleFile } from "../../../bundle/read/contents.ts";
 import type { Skill } from "../../../bundle/types.ts";
-import type { CommandOutcome, Workspace } from "../../../sandbox/types.ts";
 import { bash } from "../../../tools/builtin/shell/bash.ts";
 import type { Tool } from "../../../tools/tool.ts";
 import { textOf } from "../../../wire/content.ts";
 import { Failure } from "../../../wire/failure.ts";
 import { shellWord } from "../../../wire/text.ts";
 import type { Epoch } from "../../project/epoch.ts";
-import { toolContext } from "../../project/tool-context.ts";
 import { type Finish, identify, outcomeOf, type RouteLister, type RouteRun } from "./route.ts";
 import { runTool } from "./tools.ts";
 
@@ -24,36 +22,17 @@ const INTERPRETERS = new Map([
 ]);
 
 async function runScript(epoch: Epoch, run: RouteRun, program: string[]): Promise<Finish> {
-  const context = toolContext(epoch, run);
-  let ending: CommandOutcome | undefined;
-  const workspace: Workspace = {
-    ...context.workspace,
-    async run(line, options) {
-      const onOutput = (text: string): void => {
-        run.stream(text);
-        options.onOutput(text);
-      };
-      ending = await context.workspace.run(line, { ...options, onOutput });
-      return ending;
-    },
-  };
   const command = [...program, ...(run.args ?? [])].map(shellWord).join(" ");
-  const result = await runTool(
-    epoch,
-    run,
-    bash as Tool,
-    { command },
-    { ...context, workspace, progress() {} },
-  );
-
+  const { result, whole, ending, isDenied } = await runTool(epoch, run, bash as Tool, { command });
   if (ending && ending.code === undefined) throw new Failure("SCRIPT_STOPPED", ending.notes.join(" "));
-  const text = textOf(result.content);
+  const text = textOf((whole ?? result).content);
   const exitCode = ending?.code;
   return {
     outcome: exitCode ? { kind: "process-exit", exitCode } : outcomeOf(result.isError ? text : undefined),
+    denied: isDenied,
     nodes: [{ kind: "text", text }],
     result: { output: text, exitCode },
-    projection: { cli: { text, exitCode: exitCode ?? 1 } },
+    projection: { model: whole && textOf(result.content), cli: { text, exitCode: exitCode ?? 1 } },
   };
 }
 
