@@ -4,6 +4,7 @@ import { AB, cleanUp, makeBundle, startAb } from "../../test/support/ab.ts";
 import { MODELS, startMockModel } from "../../test/support/mock-model.ts";
 import { findProgram } from "../../test/support/programs.ts";
 import { connect } from "../../test/support/socket.ts";
+import { cpuMs } from "./measure.ts";
 
 const TURNS = 1000;
 const OPENINGS = 5;
@@ -70,14 +71,31 @@ try {
     client.frames.length = 0;
   }
 
+  const system = await browser.newBrowserCDPSession();
+  async function allCpu(): Promise<number> {
+    const { processInfo } = await system.send("SystemInfo.getProcessInfo");
+    return processInfo.reduce((sum, { cpuTime }) => sum + 1000 * cpuTime, cpuMs(server.child.pid));
+  }
+
+  /** A new window has work of its own at first, which is not the page's. */
+  async function quietCpu(): Promise<number> {
+    const before = await allCpu();
+    await Bun.sleep(700);
+    const after = await allCpu();
+    return after - before < 30 ? after : quietCpu();
+  }
+
+  const totals: number[] = [];
   const openings: number[] = [];
   const costs: number[] = [];
   for (let round = 1; round <= OPENINGS; round++) {
     await using page = await browser.newPage();
     const cpu = await cpuClock(page);
+    const start = await quietCpu();
     await page.goto(`${server.url}/?session=${sessionId}#token=${server.token}`, { waitUntil: "commit" });
     openings.push(await page.evaluate(timeToOpen, `Question ${TURNS}`));
     costs.push(await cpu());
+    totals.push((await allCpu()) - start);
     if (round < OPENINGS) continue;
     await page.locator(".markdown pre").last().waitFor();
     const before = await cpu();
@@ -86,6 +104,7 @@ try {
     console.table({
       "Opening with an empty cache, ms": share(openings, 0.5),
       "The page's CPU for that, ms": share(costs, 0.5),
+      "CPU of the whole browser and the server for that, ms": share(totals, 0.5),
       "Between frames while streaming, median ms": share(gaps, 0.5),
       "Between frames, 99th percentile ms": share(gaps, 0.99),
       "The page's share of a core while streaming, %": Math.round(busy * 100),
