@@ -26,6 +26,11 @@ test.each([
   ["schedules/a b.md", schedule("0 2 * * *"), undefined, "a trigger's name"],
   ["webhooks/a.md", webhook("gitub"), 2, 'did you mean "github"'],
   ["webhooks/a.md", webhook("token", "events: []"), 4, "list of names"],
+  ["webhooks/a.md", webhook("github", 'events: ["*"]'), 4, "no event is named"],
+  ["webhooks/a.md", webhook("github", "events: Issues"), 4, "no event is named"],
+  ["webhooks/a.md", webhook("standard", "events: invoice.*"), 4, "no event is named"],
+  ["webhooks/a.md", webhook("token", "conversation: $.issue.id"), 4, "path of a field"],
+  ["webhooks/a.md", webhook("token", "conversation: commits[0].id"), 4, "commits.0.id"],
   ["webhooks/a.md", "---\nverify: token\n---\nGo", undefined, "must name a variable"],
   ["webhooks/a.md", "---\nverify: token\nsecret: ${A:-known}\n---\nGo", undefined, "must name a variable"],
   ["webhooks/taken.md", webhook("token"), undefined, "has this name too"],
@@ -36,6 +41,13 @@ test.each([
   expect(
     diagnostics.map((each) => [each.severity, each.file, each.line, `${each.message} ${each.hint}`]),
   ).toEqual([["error", file, line, expect.stringContaining(words)]]);
+});
+
+test("approvers without a channel get a warning", async () => {
+  const { diagnostics } = await loadBundle(
+    makeBundle({ "schedules/a.md": schedule("@daily", "approvers: U1") }),
+  );
+  expect(diagnostics).toMatchObject([{ severity: "warning", line: 4 }]);
 });
 
 test("validate shows the next times, inspect what runs, and neither a secret address", async () => {

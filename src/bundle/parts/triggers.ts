@@ -13,6 +13,8 @@ import { isGuarded, variablesIn } from "../variables.ts";
 import { readToolList } from "./subagents.ts";
 
 const NAME = /^[\w-]{1,64}$/;
+const GITHUB_EVENT = /^[a-z\d_]+(\.[^*]+)?$/;
+const FIELD_PATH = /^(?!\$\.)[^.[\]]+(\.[^.[\]]+)*$/;
 const COMMON_KEYS = ["description", "tools", "deliver", "approvers"];
 
 const KINDS = [
@@ -44,6 +46,10 @@ export function readTriggers(reader: Reader, known: KnownNames): Trigger[] {
         deliver: readDestination(reader, document),
         approvers: readList(reader, document, "approvers"),
       };
+      if (common.approvers.length > 0 && !(common.deliver && "channel" in common.deliver)) {
+        const message = '"approvers" has no effect unless "deliver" names a channel';
+        reader.report("suspect-value", document.at("approvers", "key"), message);
+      }
       const own = read(reader, document, common.tools);
       if (own && !namesake) triggers.push({ ...common, ...own });
     }
@@ -145,6 +151,18 @@ function readWebhook(reader: Reader, document: Document, tools: string[] = []): 
   }
   const events = readList(reader, document, "events");
   const conversation = readList(reader, document, "conversation");
+  // These would never match, and deliveries would be dropped or kept apart without a word.
+  for (const event of events.filter((each) =>
+    verify === "github" ? !GITHUB_EVENT.test(each) : each.includes("*"),
+  )) {
+    const hint =
+      'write one such as issues.opened, or issues for all of those; without "events", all are taken';
+    reader.report("invalid-value", at("events"), `no event is named "${event}"`, hint);
+  }
+  for (const path of conversation.filter((each) => !FIELD_PATH.test(each))) {
+    const hint = "join its names with dots, as in issue.id or commits.0.id";
+    reader.report("invalid-value", at("conversation"), `"${path}" is not the path of a field`, hint);
+  }
   return verify && secret ? { kind: "webhook", verify, secret, events, conversation, tools } : undefined;
 }
 
