@@ -28,6 +28,8 @@ import { deliver, unreachable } from "./turn/steering.ts";
 import type { Turn } from "./turn/turn.ts";
 
 const MAX_LISTED = 1000;
+/** Nobody replies for a turn whose process has just died, or that another is just taking over. */
+const ANSWER_TRIES = 3;
 
 export type RunningTurn = Pick<Turn, "ended" | "interrupt" | "subscribe">;
 
@@ -159,7 +161,11 @@ export class Sessions {
 
   async answer(owner: Owner, reply: Reply): Promise<boolean> {
     const sealed = await sealSecret(this.#store.sealer, owner.sessionId, reply);
-    return (await this.#command(owner, "answer", sealed)) ?? false;
+    for (let tries = 1; ; tries++) {
+      const isTaken = await this.#command(owner, "answer", sealed);
+      if (isTaken !== undefined) return isTaken;
+      if (tries === ANSWER_TRIES || (await this.get(owner)).state === "idle") return false;
+    }
   }
 
   /** True if a turn was running. */

@@ -8,6 +8,7 @@ import { Sessions } from "../../src/sessions/sessions.ts";
 import { openStore } from "../../src/store/open.ts";
 import { finishRun, takeRun } from "../../src/triggers/run.ts";
 import { Triggers } from "../../src/triggers/triggers.ts";
+import { textContent } from "../../src/wire/content.ts";
 import { failureOf, makeBundle, scratch, until } from "../support/ab.ts";
 import { MODELS, startMockModel } from "../support/mock-model.ts";
 import { webhook } from "./support.ts";
@@ -65,6 +66,29 @@ test("a channel hears of a question and the answer, and only an approver can ans
   ]);
   const audit = (await Array.fromAsync(s.store.audit.read({}))).flat();
   expect(audit.find(({ kind }) => kind === "approval").details.approver).toBe("chat:U1");
+});
+
+test("an answer is taken although the question's process is found dead only meanwhile", async () => {
+  await using s = await queued([
+    { calls: [{ tool: "write", args: { path: "a", content: "b" } }] },
+    "Written",
+  ]);
+  const owner = { user: "ann", sessionId: (await s.sessions.create("ann")).id };
+  await s.sessions.send(owner, textContent("Go"), { requestId: 1, protocol: "channel", attended: true });
+  const isQuestion = ({ type }) => type === "question";
+  const question = await until(async () =>
+    (await Array.fromAsync(s.store.sessions.read(owner.sessionId))).find(isQuestion),
+  );
+  await s.sessions.drain(1000);
+  const next = new Sessions(s.sessions.agents);
+  const { get } = s.store.sessions;
+  s.store.sessions.get = async (id) => {
+    s.store.sessions.get = get;
+    return { ...(await get(id)), state: "running" };
+  };
+  expect(await next.answer(owner, { ...question, answer: true })).toBe(true);
+  await next.drain(10_000);
+  expect(s.model.requests.at(-1).last.text).toContain("Wrote");
 });
 
 test("a process that was held up does not repeat a run that another has done meanwhile", async () => {
