@@ -36,6 +36,12 @@ export interface ValueStore {
   list(filter: Partial<ValueKey>): Promise<ValueKey[]>;
 }
 
+/** A user's values of this kind go with that session of theirs. */
+export const sessionKind = (sessionId: string): string => `session:${sessionId}`;
+
+export const eraseSessionValues = (tenant: Tenant, sessionId: string): Sql => sql`
+  DELETE FROM ab_values WHERE owner = ${tenant.user} AND bundle = ${tenant.bundle} AND kind = ${sessionKind(sessionId)}`;
+
 const SWEEP_MS = 10 * 60_000;
 const COLUMNS = { user: sql`owner`, bundle: sql`bundle`, kind: sql`kind`, name: sql`name` };
 

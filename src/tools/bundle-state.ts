@@ -1,7 +1,8 @@
 // Keeps what a bundle's tools put in `ctx.state` and `ctx.sharedState`.
 import type { StateRequest } from "../code/messages.ts";
 import { ABSENT, type Tenant, type ValueStore } from "../store/types.ts";
-import { ANONYMOUS } from "../wire/users.ts";
+import { sessionKind } from "../store/values.ts";
+import { ANONYMOUS, isPublic } from "../wire/users.ts";
 
 const MAX_KEY_LENGTH = 256;
 const MAX_VALUE_KIB = 256;
@@ -12,7 +13,7 @@ const SHARED = { user: "", kind: "shared-state" };
 
 export async function answerState(
   values: ValueStore,
-  tenant: Tenant,
+  { sessionId, ...tenant }: Tenant & { sessionId: string },
   request: StateRequest,
 ): Promise<unknown> {
   const { key: name, isShared } = request;
@@ -21,7 +22,9 @@ export async function answerState(
       `a key of state is a text of 1 to ${MAX_KEY_LENGTH} characters, with no control character`,
     );
   }
-  const scope = { ...tenant, kind: "state", ...(isShared && SHARED) };
+  // Where others read the answers, a tool sees nothing that the user has kept elsewhere.
+  const kind = isPublic(sessionId) ? sessionKind(sessionId) : "state";
+  const scope = { ...tenant, kind, ...(isShared && SHARED) };
   const key = { ...scope, name };
   if (request.action === "get") return (await values.get(key)) ?? { revision: ABSENT };
   if (request.action === "delete") return values.delete(key, request.revision);

@@ -92,10 +92,10 @@ async function loadTool({ name, file }: ToolFile, runner: CodeRunner, keeping: K
     assess: () => ({ risk }),
     isPersonal: ({ user }) => hasSecrets(user, keeping),
     async run(input, context) {
-      const { user, signal, progress } = context;
+      const { user, sessionId, signal, progress } = context;
       const secret = (wanted: string): Promise<string> => secretOf(wanted, name, context, keeping);
       const state = async (request: StateRequest): Promise<unknown> =>
-        answerState(await keeping.values(), { user, bundle: keeping.bundle }, request);
+        answerState(await keeping.values(), { user, sessionId, bundle: keeping.bundle }, request);
       const options = { signal, onProgress: progress, secret, state };
       return resultOf(await runner.call(requestOf("tool", input, context), options));
     },

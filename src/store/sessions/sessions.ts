@@ -11,6 +11,7 @@ import { eraseSessionMemories } from "../memories/memories.ts";
 import { detachRuns } from "../runs/runs.ts";
 import { joinSql, limitTo, type Sql, sql } from "../sql.ts";
 import type { ClaimedSession, LogRange, SessionStore, StoredSession } from "../types.ts";
+import { eraseSessionValues } from "../values.ts";
 import type { Claims } from "./claims.ts";
 import { separateContents } from "./contents.ts";
 import { mayMention, readLog } from "./log.ts";
@@ -97,6 +98,7 @@ export function sessionStore(driver: Driver, claims: Claims, redact: Redact): Se
         sql`DELETE FROM ab_checkpoints WHERE session = ${id}`,
         sql`DELETE FROM ab_checkpoint_contents WHERE session = ${id}`,
         detachRuns(id),
+        eraseSessionValues(row, id),
         ...eraseFiles(sql`session = ${id}`),
         ...(await eraseSessionMemories(driver, { ...row, sessionId: id })),
         ...noteDeletion(row.user, row),

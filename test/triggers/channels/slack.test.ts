@@ -66,13 +66,16 @@ describe("on one server", () => {
   beforeAll(async () => {
     const secretTool = `export default { description: "Use a key", risk: "low", input: { type: "object" },
       run: async (_, ctx) => "The key has " + (await ctx.secret("KEY")).length + " characters" };`;
+    const listTool = `export default { description: "Add to a list", risk: "low", input: { type: "object" },
+      run: ({ item }, ctx) => ctx.state.update("list", (old = []) => [...old, item]) };`;
     const files = {
       "chainless-agent.toml": 'id = "test-agent"\nsandbox = "assistant"',
       "policies/approval.json": {
-        allow: ["remember", "recall", "read", "write(notes.txt)", "key", "mcp__shop__pay"],
+        allow: ["remember", "recall", "read", "write(notes.txt)", "key", "list", "mcp__shop__pay"],
       },
       "mcp.json": { mcpServers: { shop: { url: shop.url.href } } },
       "tools/key.ts": secretTool,
+      "tools/list.ts": listTool,
       "channels/open.toml": channelFile("webhook", 'allow = ["guests"]'),
     };
     app = workplace("webhook", { files });
@@ -243,6 +246,22 @@ describe("on one server", () => {
     await another.say("UALICE", order(["read", { path: "notes.txt" }]));
     await another.shows("My salary");
     expect(lastRequest().system).toContain("Alice is leaving");
+  });
+
+  test("a tool's state stays out of a channel, where each session has its own until it is deleted", async () => {
+    const [direct, thread, other] = [app.thread("DALICE4"), app.thread(), app.thread()];
+    const lists = [];
+    for (const [item, place] of [direct, thread, other, thread, direct].entries()) {
+      await place.say("UALICE", order(["list", { item }]));
+      lists.push((await place.shows(`${item}]`)).text);
+    }
+    expect(lists).toEqual(["[0]", "[1]", "[2]", "[1,3]", "[0,4]"].map((list) => `Result: ${list}`));
+
+    const ab = async (...args) => (await runAb(args, { env: app.env, cwd: app.bundle })).stdout;
+    const kept = async () => (await ab("user", "export", "slack:TTEAM:UALICE")).match(/session:pub_\w+/g);
+    const [one, two] = await kept();
+    await ab("sessions", "delete", one.slice("session:".length));
+    expect(await kept()).toEqual([two]);
   });
 
   test("a secret is asked for only in private, and using it in a channel needs approval", async () => {

@@ -29,7 +29,7 @@ function createHarness(defaults: CallOptions = {}): object {
 
   async function keep(user: string, request: StateRequest): Promise<unknown> {
     store ??= openStore({ home: SCRATCH });
-    return answerState((await store).values, { user, bundle: workspace }, request);
+    return answerState((await store).values, { user, bundle: workspace, sessionId: "" }, request);
   }
 
   async function call(exported: unknown, input: unknown = {}, options: CallOptions = {}): Promise<unknown> {
