@@ -17,14 +17,8 @@ export class ServedTriggers {
   /** For the agents that are served now, and those that come later. */
   start(): void {
     this.sessions.agents.whileServed((agent) => {
-      const { triggers, channels } = agent.bundle;
-      // Once any are running, a bundle that has lost its last trigger is tidied up too.
-      if (triggers.length + channels.length === 0 && !this.#triggers) return undefined;
       const retired = new AbortController();
-      // Channels come first, since a run may have a report for one at once.
-      const connected =
-        channels.length > 0 && this.#loadChannels().then((all) => all.connect(agent.bundle, retired.signal));
-      void Promise.all([this.#load(), connected]).then(([all]) => all.serve(agent, retired.signal));
+      void this.#serve(agent, retired.signal);
       return () => retired.abort();
     });
   }
@@ -52,6 +46,19 @@ export class ServedTriggers {
       (await this.#channels)?.stop(drained),
       drained,
     ]);
+  }
+
+  async #serve(agent: Agent, retired: AbortSignal): Promise<void> {
+    const { key, triggers, channels } = agent.bundle;
+    const { runs } = this.sessions.agents.runtime.store;
+    // What a bundle's former triggers have left is tidied up too. If the store is away, the next start does that.
+    if (triggers.length + channels.length === 0 && !(await runs.hasAny(key).catch(() => false))) return;
+    const [all] = await Promise.all([
+      this.#load(),
+      // Channels come first, since a run may have a report for one at once.
+      channels.length > 0 && this.#loadChannels().then((loaded) => loaded.connect(agent.bundle, retired)),
+    ]);
+    all.serve(agent, retired);
   }
 
   #agentOf({ agent: id }: Incoming["params"]): Agent | undefined {

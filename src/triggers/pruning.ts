@@ -2,7 +2,7 @@ import type { Sessions } from "../sessions/sessions.ts";
 import { isFailure } from "../wire/failure.ts";
 import { triggerUser } from "../wire/runs.ts";
 
-/** How long a run is kept, and so how long a repeated delivery is known. */
+/** How long a run is kept. */
 export const KEPT_MS = 30 * 24 * 60 * 60_000;
 const PAGE = 100;
 

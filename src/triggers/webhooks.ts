@@ -10,7 +10,6 @@ import { isFailure } from "../wire/failure.ts";
 import { isRecord } from "../wire/json.ts";
 import { triggerUser } from "../wire/runs.ts";
 import { parsePayload, promptWithPayload } from "./prompt.ts";
-import { KEPT_MS } from "./pruning.ts";
 import { SENDERS } from "./signatures.ts";
 import { expand } from "./variables.ts";
 
@@ -19,6 +18,12 @@ export const MAX_PAYLOAD_BYTES = 512 * 1024;
 export const MAX_OPEN_RUNS = 1000;
 
 export type Receipt = { status: "queued" | "duplicate"; run: string } | { status: "ignored" };
+
+/** What a body first came as, and its run unless it was ignored. */
+interface Seen {
+  event: string;
+  run?: string;
+}
 
 export async function receive(
   runtime: Runtime,
@@ -36,22 +41,25 @@ export async function receive(
   const named = sender.eventOf(request.headers, isRecord(value) ? value : {});
   const event = typeof named === "string" ? named : "";
 
-  // GitHub does not sign the event's name. So an ignored body is noted, and cannot come back under another.
+  // GitHub signs neither a time nor the event's name. So each body is noted for good, and cannot come back.
   const note = webhook.verify === "github" && {
     bundle,
     user: triggerUser(webhook.name),
-    kind: "ignored",
+    kind: "delivery",
     name: key,
   };
+  const seen = note ? (await values.get<Seen>(note))?.value : undefined;
   if (!isWanted(webhook, event)) {
-    if (note) await values.set(note, event, { revision: ABSENT, expiresAt: Date.now() + KEPT_MS });
+    if (note && !seen) await values.set(note, { event } satisfies Seen, { revision: ABSENT });
     return { status: "ignored" };
   }
-  if (note && ((await values.get(note))?.value ?? event) !== event) return { status: "ignored" };
+  if (seen?.run) return { status: "duplicate", run: seen.run };
+  if (seen && seen.event !== event) return { status: "ignored" };
 
   const added = await runs.add(deliveredRun(bundle, webhook, key, payload, event), {
     maxOpen: MAX_OPEN_RUNS,
   });
+  if (added && note) await values.set(note, { event, run: added.id } satisfies Seen);
   if (added) return { status: added.isNew ? "queued" : "duplicate", run: added.id };
   const full = new HttpError(
     503,

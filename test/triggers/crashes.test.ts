@@ -1,9 +1,10 @@
 // What triggers promise across restarts, kills and replicas.
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { scratch, until } from "../support/ab.ts";
+import { sign } from "@octokit/webhooks-methods";
+import { scratch, until, writeFiles } from "../support/ab.ts";
 import { FOREVER } from "../support/mock-model.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { describeWith } from "../support/programs.ts";
@@ -98,6 +99,36 @@ test("downtime runs one missed tick, a new schedule none, and old runs go with t
   const kept = (await printed(setup, "sessions", "list", "--store", store)).map(({ id }) => id);
   expect([kept.includes(old.sessionId), kept.includes(shared.sessionId)]).toEqual([false, true]);
   await second.stop("SIGKILL");
+});
+
+test("old runs go even if no trigger is left, and a GitHub delivery is still known after that", async () => {
+  const store = join(scratch(), "ab.db");
+  const files = { "webhooks/hook.md": webhook("github", "events: issues") };
+  const setup = deploy("Done", files, ["--store", store]);
+  const deliver = async (server, body, event = "issues") =>
+    post(server, "/webhooks/hook", body, {
+      "x-hub-signature-256": await sign(SECRET, body),
+      "x-github-event": event,
+    });
+  const first = await setup.start();
+  const { run } = await deliver(first, '{"n":1}');
+  await deliver(first, '{"n":2}', "push");
+  await (await operatorOf(first)).ended(run);
+  await first.stop();
+
+  using database = new Database(store);
+  database.run("UPDATE ab_runs SET created_at = created_at - 31 * 86400000");
+  database.run("UPDATE ab_values SET expires_at = expires_at - 31 * 86400000");
+  rmSync(join(setup.bundle, "webhooks"), { recursive: true });
+  const second = await setup.start();
+  await until(() => !database.query("SELECT id FROM ab_runs UNION SELECT id FROM ab_sessions").get());
+  await second.stop();
+
+  writeFiles(setup.bundle, files);
+  const third = await setup.start();
+  expect(await deliver(third, '{"n":1}')).toEqual({ code: 202, status: "duplicate", run });
+  expect(await deliver(third, '{"n":2}')).toEqual({ code: 200, status: "ignored" });
+  await third.stop("SIGKILL");
 });
 
 describeWith("initdb", "on PostgreSQL", () => {

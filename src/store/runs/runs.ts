@@ -127,6 +127,13 @@ export function runStore(driver: Driver): RunStore {
       await driver.query(sql`DELETE FROM ab_runs WHERE id = ${id}`, { durable: false });
     },
 
+    async hasAny(bundle) {
+      const rows = await driver.query(sql`
+        SELECT 1 FROM ab_schedules WHERE bundle = ${bundle}
+        UNION ALL SELECT 1 FROM ab_runs WHERE bundle = ${bundle} LIMIT 1`);
+      return rows.length > 0;
+    },
+
     async setSchedules(bundle, rules) {
       const kept = dialect.list([...rules.keys()]);
       const upserts = [...rules].map(

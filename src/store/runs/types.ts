@@ -51,6 +51,8 @@ export interface RunStore {
   /** The oldest of those from before `time`. Each has its `sessionId` only if no later run shares it. */
   before(bundle: string, time: number, limit: number): Promise<Run[]>;
   delete(id: string): Promise<void>;
+  /** Whether any run or schedule of the bundle is stored. */
+  hasAny(bundle: string): Promise<boolean>;
   /** Makes these the bundle's schedules. One that is new, or whose rule has changed, starts from now. */
   setSchedules(bundle: string, rules: Map<string, string>): Promise<void>;
   /** The database's clock, and for each schedule the time up to which its ticks are decided. */
