@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { HttpAgent } from "@ag-ui/client";
 import { runAb, until } from "../support/ab.ts";
 import { connect } from "../support/socket.ts";
-import { call, hanging, PNG, post, team, WRITE, WRITE_TWICE } from "./front-ends-support.ts";
+import { BYTES, call, hanging, PNG, post, send, team, WRITE, WRITE_TWICE } from "./front-ends-support.ts";
 
 let app = null;
 beforeAll(async () => {
@@ -153,6 +153,27 @@ test("a second run is refused during a turn, and aborting the first stops that",
   agent.abortRun();
   await running;
   expect(await until(() => request().signal.aborted)).toBe(true);
+});
+
+test("reasoning is a message of its own, before the answer", async () => {
+  const { newMessages } = await thread().say("ponder");
+  expect(newMessages).toMatchObject([
+    { role: "reasoning", content: "Two and two." },
+    { role: "assistant", content: "Four." },
+  ]);
+});
+
+test("a file that the agent hands over has an address that only its user can read", async () => {
+  const source = { type: "data", mimeType: "application/octet-stream", value: BYTES.toString("base64") };
+  const file = { type: "document", source, metadata: { filename: "a b.bin" } };
+  const { say } = thread();
+  await say([file]);
+  const { events } = await say(send("a b.bin"));
+  const { value } = events.find(({ name }) => name === "ab.file");
+  expect(value).toMatchObject({ path: "a b.bin", size: BYTES.length });
+  const get = (token) => fetch(value.url, { headers: { authorization: `Bearer ${token}` } });
+  expect(Buffer.from(await (await get(app.alice)).bytes())).toEqual(BYTES);
+  expect((await get(app.bob)).status).toBe(404);
 });
 
 test("bad input is refused before a run starts", async () => {

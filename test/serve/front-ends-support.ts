@@ -31,6 +31,7 @@ export function reply({ last, messages }) {
   if (order.startsWith("call ")) return { text: "Let me see.", calls: JSON.parse(order.slice(5)) };
   if (order.startsWith("hang")) return { text: "Working on it", hold: FOREVER };
   if (order === "fail") return { status: 400, error: "the provider is unwell" };
+  if (order === "ponder") return { reasoning: "Two and two.", text: "Four." };
   if (order === "ramble") return { text: "On and on", stop: "length" };
   if (order === "refuse") return { text: "No", stop: "refusal" };
   if (order === "be silent" || order.startsWith("Your reply was empty")) return { text: "" };
