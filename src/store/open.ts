@@ -100,6 +100,7 @@ async function storeOn(driver: Driver, keys: KeySource, secrets: string[] = []):
     files: fileStore(driver),
     users: userStore(driver),
     deletions: deletionStore(driver),
+    presence: driver.presence,
     bus: driver.bus,
     async ping() {
       await driver.query(sql`SELECT version FROM ab_versions`);

@@ -5,7 +5,7 @@ import type { SessionRecord, StoredEvent } from "../wire/events.ts";
 import type { Tenant } from "../wire/users.ts";
 import type { AuditStore, UsageStore } from "./accounts/types.ts";
 import type { DeletionStore } from "./deletions.ts";
-import type { Bus, WriteOptions } from "./driver.ts";
+import type { Bus, Presence, WriteOptions } from "./driver.ts";
 import type { FileStore } from "./files.ts";
 import type { MemoryStore } from "./memories/types.ts";
 import type { RunStore } from "./runs/types.ts";
@@ -149,6 +149,7 @@ export interface Store {
   /** For a secret that travels, as in a cookie or between replicas. */
   sealer: Sealer;
   credentials: Credentials;
+  presence: Presence;
   /** Only on a database that replicas share. */
   bus?: Bus;
   /** Rejects if the database cannot be reached, or has no room for a turn. */

@@ -3,7 +3,7 @@ import type { Trigger } from "../bundle/types.ts";
 import type { Owner } from "../sandbox/types.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { OpenRun, RunEnd, TakenRun } from "../store/runs/types.ts";
-import type { Store } from "../store/types.ts";
+import type { SessionStore, Store } from "../store/types.ts";
 import { newId } from "../system/ids.ts";
 import { NO_USAGE, textContent } from "../wire/content.ts";
 import { describeStop, isTurnEnd, type SessionEvent, type TurnEnd } from "../wire/events.ts";
@@ -101,15 +101,23 @@ async function report(run: Run, id: string, news: News, setup: RunSetup): Promis
   }
 }
 
+/** Whether the session's log has this request's turn after the number `after`. */
+export async function hasTurn(
+  stored: SessionStore,
+  sessionId: string,
+  id: string,
+  after: number,
+): Promise<boolean> {
+  const events = stored.read(sessionId, { after }, ({ requestId }) => ({ requestId }));
+  for await (const { requestId } of events) if (requestId === id) return true;
+  return false;
+}
+
 /** Starts its turn, unless the log has it already. Gives an end only for a turn that is refused for good. */
 async function start(run: TakenRun, owner: Owner, setup: RunSetup): Promise<TurnEnd | undefined> {
   const { sessions, trigger, attended } = setup;
   const stored = sessions.agents.runtime.store.sessions;
-  async function hasStarted(): Promise<boolean> {
-    const events = stored.read(run.sessionId, { after: run.startsAfter }, ({ requestId }) => ({ requestId }));
-    for await (const { requestId } of events) if (requestId === run.id) return true;
-    return false;
-  }
+  const hasStarted = (): Promise<boolean> => hasTurn(stored, run.sessionId, run.id, run.startsAfter);
 
   if (!(await stored.get(run.sessionId))) {
     const times = { createdAt: Date.now(), updatedAt: Date.now() };

@@ -40,7 +40,7 @@ export class Triggers {
       () => this.#worker.work(bundle, signal).then(() => 0),
       () => prune(this.sessions, bundle.key, signal).then(() => PRUNE_MS),
     ];
-    for (const step of steps) void this.#repeat(step, signal);
+    for (const step of steps) void this.repeat(step, signal);
   }
 
   /** `POST /webhooks/<name>`. Gives nothing if the agent has no such webhook. */
@@ -91,7 +91,7 @@ export class Triggers {
   }
 
   /** `step` gives how long to wait before the next. An outage is logged once. */
-  async #repeat(step: () => Promise<number>, signal: AbortSignal): Promise<void> {
+  async repeat(step: () => Promise<number>, signal: AbortSignal): Promise<void> {
     const { log } = this.sessions.agents.runtime;
     for (let failures = 0; !signal.aborted; ) {
       let waitMs = POLL_MS;

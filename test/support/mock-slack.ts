@@ -92,9 +92,13 @@ export function startMockSlack() {
       if (isShown) slack.whispers.push(args);
     },
     "reactions.add": ({ timestamp }) => void slack.reactions.push(timestamp),
-    "conversations.replies"({ channel, ts, latest, cursor = 0 }) {
-      const [first, ...rest] = slack.messages.filter(
-        (each) => each.channel === channel && [each.ts, each.thread_ts].includes(ts) && each.ts < latest,
+    "conversations.replies"({ channel, ts, oldest = "", latest, inclusive, cursor = 0 }) {
+      const first = find({ channel, ts });
+      if (!first) return { error: "thread_not_found" };
+      const isInRange = ({ ts }) =>
+        (oldest < ts && ts < latest) || (inclusive && [oldest, latest].includes(ts));
+      const rest = slack.messages.filter(
+        (each) => each.channel === channel && each.thread_ts === ts && isInRange(each),
       );
       // Slack may give fewer than were asked for.
       const end = Number(cursor) + 2;
@@ -115,6 +119,10 @@ export function startMockSlack() {
 
   async function call(method, request) {
     const args = Object.fromEntries(await request.formData());
+    if (slack.stalled.has(method)) {
+      slack.stalled.set(method, true);
+      return new Promise(() => {});
+    }
     const limit = limited.get(method);
     if (limit) limit.until ??= Date.now() + 1000;
     if (Date.now() < limit?.until) {
@@ -200,6 +208,8 @@ export function startMockSlack() {
     /** What Slack would take, but must never be sent. */
     faults: [],
     sockets,
+    /** Methods that never answer, and whether each has been called. */
+    stalled: new Map(),
     /** The request URL. Without one, events go by socket. */
     webhook: "",
     stop: () => server.stop(true),

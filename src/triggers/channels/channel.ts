@@ -4,20 +4,25 @@ import { addressProblem, missingKeys } from "../../bundle/channel-keys.ts";
 import type { ChannelFile, ResolvedBundle } from "../../bundle/types.ts";
 import { expandChannel } from "../../bundle/variables.ts";
 import { idOf } from "../../sessions/registry.ts";
-import { ABSENT } from "../../store/types.ts";
 import { sha256 } from "../../system/ids.ts";
 import { createMask } from "../../system/masking.ts";
-import { describeError, Failure } from "../../wire/failure.ts";
+import { pause } from "../../system/waiting.ts";
+import { describeError, Failure, isFailure } from "../../wire/failure.ts";
 import { triggerUser } from "../../wire/runs.ts";
 import { describeReport, type Report } from "../reports.ts";
+import { hasTurn } from "../run.ts";
 import type { Triggers } from "../triggers.ts";
+import { POLL_MS } from "../worker.ts";
 import { outcomeOf, readTicket, showQuestion } from "./cards.ts";
 import { type ConversationParts, Conversations } from "./conversations.ts";
-import type { CloseCard, Connect, Message, Platform, Press } from "./platform.ts";
-import { say, sendFile } from "./relay.ts";
+import { type Entry, Inbox } from "./inbox.ts";
+import type { Address, CloseCard, Connect, Message, Platform, Press } from "./platform.ts";
+import { type Following, relay, say, sendFile } from "./relay.ts";
 
-/** Longer than a platform goes on repeating an event. */
-const KNOWN_MS = 48 * 60 * 60_000;
+/** A message that has failed this often, or been in as many crashes, may be the cause. */
+const MAX_RETRIES = 5;
+const RETRY_MS = 30_000;
+const GIVEN_UP = "A message here could not be taken. Send it again.";
 
 export interface ChannelSetup {
   bundle: ResolvedBundle;
@@ -32,12 +37,17 @@ export interface ChannelSetup {
   track(work: Promise<unknown>): void;
 }
 
+const lineOf = ({ thread, sender }: Address): string => JSON.stringify([thread, sender]);
+/** For a failure that is reported elsewhere. */
+const ignore = (): void => {};
+
 export class Channel {
   readonly #conversations: Conversations;
+  readonly #inbox: Inbox;
   readonly #parts: ConversationParts;
   readonly #mask: (text: string) => string;
   /** The latest message of each person in each thread, and press of each card, which the next one waits for. */
-  readonly #latest = new Map<string, Promise<void>>();
+  readonly #latest = new Map<string, Promise<unknown>>();
   /** The cards of triggers' runs, by question. */
   readonly #cards = new Map<string, CloseCard>();
 
@@ -51,8 +61,7 @@ export class Channel {
     this.#mask = createMask(values) ?? String;
     const warn = (error: unknown): void =>
       log("warn", this.#mask(describeError(error)), { source: `channel:${file.name}` });
-    // These notes hold only ids, and are no user's.
-    const notes = { bundle: bundle.key, user: "", kind: `channel:${file.name}` };
+    this.#inbox = new Inbox(store, bundle.key, file.name);
     this.#parts = {
       platform: connect({ settings, accept: (received) => this.#accept(received), warn }),
       sessions: triggers.sessions.within([idOf(bundle)]),
@@ -60,16 +69,22 @@ export class Channel {
       drained: setup.drained,
       warn,
       inBackground: (work) => track(work.catch(warn)),
-      async isFirst(name, ms) {
-        const options = { revision: ABSENT, expiresAt: Date.now() + ms };
-        return (await store.values.set({ ...notes, name }, true, options)) !== undefined;
-      },
     };
     this.#conversations = new Conversations(this.#parts);
   }
 
   get platform(): Platform {
     return this.#parts.platform;
+  }
+
+  /** Until `signal` aborts, it takes new events, and the messages that other processes have left. */
+  listen(signal: AbortSignal): void {
+    this.platform.listen(signal);
+    void this.setup.triggers.repeat(async () => {
+      for await (const entry of this.#inbox.takeAbandoned())
+        this.#inLine(lineOf(entry), () => this.#see(entry));
+      return POLL_MS;
+    }, signal);
   }
 
   async report(conversation: string, report: Report): Promise<void> {
@@ -93,36 +108,77 @@ export class Channel {
 
   /** Only the note in the store comes before the acknowledgement, which has to be quick. */
   async #accept(received: Message | Press): Promise<void> {
-    const { isFirst, inBackground } = this.#parts;
     if (this.setup.stopping.aborted) throw new Failure("SHUTTING_DOWN", "The server is shutting down.");
-    const isNew = isFirst(received.id, KNOWN_MS);
     // Its place in the line is taken at once, since the store may answer out of order.
-    const line =
-      received.kind === "message" ? JSON.stringify([received.thread, received.sender]) : received.ticket;
-    const handled = Promise.allSettled([isNew, this.#latest.get(line)])
-      .then(([noted]) => (noted.status === "fulfilled" && noted.value ? this.#handle(received) : undefined))
-      .finally(() => this.#latest.get(line) === handled && this.#latest.delete(line));
-    this.#latest.set(line, handled);
-    inBackground(handled);
+    if (received.kind === "message") {
+      const added = this.#inbox.add(received);
+      this.#inLine(lineOf(received), () =>
+        added.then((entry) => entry && this.#see(entry, received), ignore),
+      );
+      return void (await added);
+    }
+    // A press may hold a secret, so it is not kept. If it is lost, its card is still open.
+    const isNew = this.#inbox.isFirst(received.id);
+    const answer = () => this.#admit(received, (user) => this.#answer(user, received));
+    this.#inLine(received.ticket, () => isNew.then((is) => (is ? answer() : undefined), ignore));
     await isNew;
   }
 
-  async #handle(received: Message | Press): Promise<void> {
+  #inLine(line: string, work: () => Promise<unknown>): void {
+    const done: Promise<unknown> = Promise.allSettled([this.#latest.get(line)])
+      .then(work)
+      .finally(() => this.#latest.get(line) === done && this.#latest.delete(line));
+    this.#latest.set(line, done);
+    this.#parts.inBackground(done);
+  }
+
+  /** Resolves once a session has the message. Its turn is shown in the background. */
+  async #see(entry: Entry, message?: Message): Promise<void> {
+    const { stopping } = this.setup;
+    const begun = this.#begin(entry, message);
+    const isOver = begun
+      .then((following) => !following || relay(this.#parts, entry, following))
+      .catch(async (error) => {
+        if (!stopping.aborted) this.#parts.warn(error);
+        await pause(RETRY_MS, stopping);
+        return false;
+      });
+    this.#parts.inBackground(isOver.then((is) => (is ? entry.close() : entry.release())));
+    await begun.catch(ignore);
+  }
+
+  async #begin(entry: Entry, received?: Message): Promise<Following | undefined> {
+    const { platform, sessions, warn } = this.#parts;
+    const { id, turn } = entry;
+    if (turn) {
+      // What was said in a session that has been deleted must not come back.
+      if (!(await this.#conversations.find(turn.owner))) return undefined;
+      const stored = sessions.agents.runtime.store.sessions;
+      if (await hasTurn(stored, turn.owner.sessionId, id, turn.startsAfter))
+        return this.#conversations.rejoin(turn);
+    }
+    if (entry.retries > MAX_RETRIES) return void (await say(platform, entry.thread, GIVEN_UP).catch(warn));
+    const message = received ?? (await platform.recall(entry));
+    return message && this.#admit(message, (user) => this.#conversations.take(user, message, entry));
+  }
+
+  /** Does `work` for a sender who is let in. They are told why it failed, unless it will be tried again. */
+  async #admit<T>(received: Message | Press, work: (user: string) => Promise<T>): Promise<T | undefined> {
     const { platform, warn } = this.#parts;
     const { allow } = this.setup.file;
     try {
       const person = await platform.person(received.sender);
-      if (!person) return;
+      if (!person) return undefined;
       const { user, standings } = person;
       const isBot = standings.includes("bots") || (received.kind === "message" && received.isAutomated);
       const refused = standings.find((standing) => !allow.includes(standing));
       // Telling a bot that it is refused may set it off again.
-      if (isBot && (refused || !allow.includes("bots"))) return;
+      if (isBot && (refused || !allow.includes("bots"))) return undefined;
       if (refused) throw new Failure("FORBIDDEN", `This agent does not answer ${refused}.`);
-      await (received.kind === "message"
-        ? this.#conversations.take(user, received)
-        : this.#answer(user, received));
+      return await work(user);
     } catch (error) {
+      const mayPass = isFailure(error, "SHUTTING_DOWN") || isFailure(error, "STORE_ERROR");
+      if (mayPass && received.kind === "message") throw error;
       if (!(error instanceof Failure)) warn(error);
       await received.whisper(this.#mask(describeError(error)));
     }
@@ -136,7 +192,7 @@ export class Channel {
       ? triggers.answer(id, file.name, press.sender, { questionId, binding, answer: press.answer, by: user })
       : this.#conversations.answer(user, ticket, press));
     // The second click of two must not hide what the first has decided.
-    const isOpen = await this.#parts.isFirst(`closed ${sha256(press.ticket)}`, KNOWN_MS);
+    const isOpen = await this.#inbox.isFirst(`closed ${sha256(press.ticket)}`);
     if (isTaken || isOpen) await press.close(outcomeOf(isTaken ? press.answer : undefined));
   }
 }

@@ -58,7 +58,7 @@ export class Channels {
   #serve(key: string, channel: Channel, retired: AbortSignal): void {
     this.#served.set(key, channel);
     retired.addEventListener("abort", () => this.#served.delete(key));
-    channel.platform.listen(AbortSignal.any([retired, this.#stopping.signal]));
+    channel.listen(AbortSignal.any([retired, this.#stopping.signal]));
   }
 
   #track(work: Promise<unknown>): void {

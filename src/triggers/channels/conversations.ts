@@ -1,21 +1,21 @@
 // What people's messages and presses do to their sessions.
 import type { Owner } from "../../sandbox/types.ts";
+import type { Subscription } from "../../sessions/subscription.ts";
 import type { StoredSession } from "../../store/types.ts";
 import { sha256 } from "../../system/ids.ts";
 import { whenAborted } from "../../system/waiting.ts";
 import type { Prompt } from "../../wire/content.ts";
-import type { Question } from "../../wire/events.ts";
+import type { Question, SessionEvent } from "../../wire/events.ts";
 import { Failure, isFailure } from "../../wire/failure.ts";
 import { PUBLIC_SESSION } from "../../wire/users.ts";
 import type { Ticket } from "./cards.ts";
+import type { Entry, Progress } from "./inbox.ts";
 import type { Message, Press } from "./platform.ts";
 import { promptOf } from "./prompt.ts";
-import { type ChannelContext, relay } from "./relay.ts";
+import type { ChannelContext, Following } from "./relay.ts";
 
 /** A turn may end, and another begin, between steering and sending. */
 const DELIVERY_TRIES = 3;
-/** Longer than taking a turn over lasts. */
-const TAKEOVER_MS = 5000;
 
 const PUBLIC_NOTE = "You are answering in a chat thread that other people can read.";
 const USE_THE_FIELD =
@@ -24,8 +24,6 @@ const USE_THE_FIELD =
 export interface ConversationParts extends ChannelContext {
   bundleKey: string;
   drained: AbortSignal;
-  /** True for only one caller within `ms`, over all replicas. */
-  isFirst(name: string, ms: number): Promise<boolean>;
   /** For work that a server should finish before it exits. */
   inBackground(work: Promise<unknown>): void;
 }
@@ -33,7 +31,8 @@ export interface ConversationParts extends ChannelContext {
 export class Conversations {
   constructor(private readonly parts: ConversationParts) {}
 
-  async take(user: string, message: Message): Promise<void> {
+  /** Gives the turn to show, if the message starts one. */
+  async take(user: string, message: Message, entry: Entry): Promise<Following | undefined> {
     const { sessions, inBackground } = this.parts;
     const { thread, isPrivate } = message;
     const digest = sha256(JSON.stringify([this.parts.bundleKey, user, thread.conversation, thread.id]));
@@ -41,61 +40,62 @@ export class Conversations {
     const session = await this.#open(owner);
 
     if (session.state !== "idle") {
-      await this.#rejoin(session, message);
       const text = await message.text();
       if (/^stop[.!]?$/i.test(text)) return void (await sessions.interrupt(owner));
       const question = await this.#openQuestion(owner);
-      if (question?.secret) return message.whisper(USE_THE_FIELD);
+      if (question?.secret) return void (await message.whisper(USE_THE_FIELD));
       if (question?.questionType === "input" && text && message.files.length === 0) {
         const { questionId, binding } = question;
-        if (await sessions.answer(owner, { questionId, binding, answer: text })) return;
+        if (await sessions.answer(owner, { questionId, binding, answer: text })) return undefined;
       }
     }
-    await this.#deliver(owner, message, await promptOf(this.parts, session, message));
+    const prompt = await promptOf(this.parts, session, message);
+    const turn = { owner, startsAfter: session.sequence, shown: session.sequence };
+    if (!(await entry.advance(turn))) return undefined;
+    const events = await this.#deliver(owner, message, prompt);
     inBackground(message.markSeen());
+    return events && { turn, events };
+  }
+
+  /** For a turn that another process was showing. Subscribing also takes the turn up, if that process has died. */
+  async rejoin(turn: Progress): Promise<Following> {
+    const { sessions, drained } = this.parts;
+    const { events, latest, question } = await sessions.subscribe(turn.owner, turn.shown);
+    // A session's events do not end when its turn is handed on again.
+    const leave = (): void => events.finish();
+    whenAborted(drained, leave);
+    async function* read(): AsyncGenerator<SessionEvent> {
+      using opened = new DisposableStack();
+      opened.defer(() => drained.removeEventListener("abort", leave));
+      for await (const event of opened.use(events)) {
+        const isClosed =
+          event.type === "question" && event.sequence <= latest && event.sequence !== question?.sequence;
+        if (!isClosed) yield event;
+      }
+    }
+    return { turn, events: read() };
   }
 
   /** False if the question is no longer open. */
   async answer(user: string, { id, questionId, binding }: Ticket, press: Press): Promise<boolean> {
     const owner = { user, sessionId: id };
-    const session = await this.#find(owner);
-    if (!session) throw new Failure("FORBIDDEN", "Only the person who asked may answer.");
-    await this.#rejoin(session, press);
+    if (!(await this.find(owner))) throw new Failure("FORBIDDEN", "Only the person who asked may answer.");
     return this.parts.sessions.answer(owner, { questionId, binding, answer: press.answer });
   }
 
-  async #deliver(owner: Owner, message: Message, prompt: Prompt): Promise<void> {
-    const { sessions, inBackground } = this.parts;
+  async #deliver(owner: Owner, message: Message, prompt: Prompt): Promise<Subscription | undefined> {
+    const { sessions } = this.parts;
     const options = message.isPrivate
       ? ({ audience: "private" } as const)
       : ({ audience: "public", writesNoMemory: true, instructions: PUBLIC_NOTE } as const);
     const request = { requestId: message.id, protocol: "channel", attended: true, options } as const;
     for (let tries = 1; !(await sessions.steer(owner, prompt)); tries++) {
       try {
-        const turn = await sessions.send(owner, prompt, request);
-        return inBackground(relay(this.parts, message, owner, turn.subscribe()));
+        return (await sessions.send(owner, prompt, request)).subscribe();
       } catch (error) {
         if (!isFailure(error, "BUSY") || tries === DELIVERY_TRIES) throw error;
       }
     }
-  }
-
-  /** Whoever showed the turn has gone with the process that ran it, so one replica takes over both. */
-  async #rejoin({ id, user, state, sequence }: StoredSession, place: Message | Press): Promise<void> {
-    const { sessions, isFirst, inBackground, drained } = this.parts;
-    if (state !== "abandoned" || !(await isFirst(`${id} ${sequence}`, TAKEOVER_MS))) return;
-    const owner = { user, sessionId: id };
-    const { events, running, after, latest } = await sessions.subscribe(owner, sequence);
-    if (!running && latest === after) return events[Symbol.dispose]();
-    // A session's events do not end when its turn is handed on again.
-    const leave = (): void => events.finish();
-    whenAborted(drained, leave);
-    inBackground(
-      relay(this.parts, place, owner, events).finally(() => {
-        drained.removeEventListener("abort", leave);
-        events[Symbol.dispose]();
-      }),
-    );
   }
 
   async #openQuestion(owner: Owner): Promise<Question | undefined> {
@@ -104,7 +104,7 @@ export class Conversations {
     return question;
   }
 
-  async #find(owner: Owner): Promise<StoredSession | undefined> {
+  async find(owner: Owner): Promise<StoredSession | undefined> {
     try {
       return await this.parts.sessions.get(owner);
     } catch (error) {
@@ -114,11 +114,11 @@ export class Conversations {
 
   async #open(owner: Owner): Promise<StoredSession> {
     const { sessions } = this.parts;
-    const known = await this.#find(owner);
+    const known = await this.find(owner);
     if (known) return known;
     await sessions.create(owner.user, { id: owner.sessionId }).catch(async (error) => {
       // Another replica was quicker.
-      if (!(await this.#find(owner))) throw error;
+      if (!(await this.find(owner))) throw error;
     });
     return sessions.get(owner);
   }

@@ -16,11 +16,14 @@ export interface Person {
   standings: Standing[];
 }
 
-interface Received {
+export interface Address {
   /** The same each time that the platform sends it. */
   id: string;
   thread: Thread;
   sender: string;
+}
+
+interface Received extends Address {
   /** Shows a text to the sender alone. */
   whisper(text: string): Promise<void>;
 }
@@ -75,6 +78,8 @@ export interface Platform {
   listen(signal: AbortSignal): void;
   /** Undefined for the agent itself, and for an account that is closed. */
   person(id: string): Promise<Person | undefined>;
+  /** A message that was received before. Undefined if it has been deleted. */
+  recall(address: Address): Promise<Message | undefined>;
   /** Gives the message's id. */
   post(thread: Thread, markdown: string): Promise<string>;
   edit(thread: Thread, id: string, markdown: string): Promise<void>;

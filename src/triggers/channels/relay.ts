@@ -1,5 +1,4 @@
 // Shows a turn in a thread: its words, files, questions and end.
-import type { Owner } from "../../sandbox/types.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { FileStore } from "../../store/files.ts";
 import { textOf } from "../../wire/content.ts";
@@ -8,10 +7,21 @@ import { describeError } from "../../wire/failure.ts";
 import { nameOf, type SentFile } from "../../wire/files.ts";
 import { outcomeOf, showQuestion } from "./cards.ts";
 import { Draft } from "./draft.ts";
+import type { Entry, Progress } from "./inbox.ts";
 import type { CloseCard, Platform, Thread } from "./platform.ts";
 
 /** A file is held whole while it is sent on. */
 const MAX_SENT_BYTES = 100 * 1024 * 1024;
+
+/** These add to the thread, so whoever takes over must not show them again. */
+const POSTED = new Set<SessionEvent["type"]>(["assistant.message", "turn.steered", "file.sent", "question"]);
+
+const CUT_SHORT = "The server stopped before this was finished. Write again to go on.";
+
+export interface Following {
+  turn: Progress;
+  events: AsyncIterable<SessionEvent>;
+}
 
 /** What the parts of one channel share. */
 export interface ChannelContext {
@@ -46,13 +56,17 @@ export async function sendFile(
   }
 }
 
-/** Reads up to the end of a turn. What the platform refuses is reported, and the rest is still shown. */
+/**
+ * Shows the turn that a message has started, and gives false if the events end before it does. What the platform
+ * refuses is reported, and the rest is still shown.
+ */
 export async function relay(
   context: ChannelContext,
-  { thread, sender }: { thread: Thread; sender: string },
-  owner: Owner,
-  events: AsyncIterable<SessionEvent>,
-): Promise<void> {
+  entry: Entry,
+  { turn, events }: Following,
+): Promise<boolean> {
+  const { thread, sender } = entry;
+  const { owner } = turn;
   const { platform, sessions, warn } = context;
   const cards = new Map<string, CloseCard>();
   let draft = new Draft(platform, thread);
@@ -104,12 +118,16 @@ export async function relay(
       case "session.interrupted":
       case "error":
         await finishDraft();
-        return say(platform, thread, event.type === "error" ? `That failed: ${event.message}` : "Stopped.");
+        if (event.type === "error") return say(platform, thread, `That failed: ${event.message}`);
+        return say(platform, thread, event.cause ? CUT_SHORT : "Stopped.");
     }
   }
 
   for await (const event of events) {
+    if (event.requestId !== entry.id) continue;
     await show(event).catch(warn);
-    if (isTurnEnd(event)) return;
+    if (isTurnEnd(event)) return true;
+    if (POSTED.has(event.type)) await entry.advance({ ...turn, shown: event.sequence }).catch(warn);
   }
+  return false;
 }

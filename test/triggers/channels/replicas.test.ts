@@ -1,6 +1,8 @@
 // Slack across replicas, restarts and reloads, and as the place where triggers report.
+import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { runAb, until, writeFiles } from "../../support/ab.ts";
+import { join } from "node:path";
+import { runAb, scratch, until, writeFiles } from "../../support/ab.ts";
 import { FOREVER, MODELS } from "../../support/mock-model.ts";
 import { BOT } from "../../support/mock-slack.ts";
 import { startPostgres } from "../../support/postgres.ts";
@@ -39,11 +41,16 @@ describeWith("initdb", "on PostgreSQL", () => {
 test.each(["SIGTERM", "SIGKILL"])(
   "after %s, a button still works and an event is still known",
   async (signal) => {
-    await using app = workplace("webhook");
+    const store = join(scratch(), "ab.db");
+    await using app = workplace("webhook", { args: ["--store", store] });
     const first = await app.start();
     const thread = app.thread();
     const event = await thread.say("UALICE", order(WRITE));
     const card = await thread.card();
+    // A crash just after the card was posted would repeat it.
+    using database = new Database(store, { readonly: true });
+    const noted = `SELECT 1 FROM ab_values, ab_sessions WHERE kind = 'inbox:team' AND value ->> '$.turn.shown' = sequence`;
+    await until(() => database.query(noted).get());
     await first.stop(signal);
 
     const second = await app.start();
@@ -59,27 +66,67 @@ test.each(["SIGTERM", "SIGKILL"])(
   },
 );
 
-test("a turn that a crash has ended is reported at the next message, which is answered", async () => {
+test("after a crash, each acknowledged message gets its answer or a word, once and unasked", async () => {
+  await using app = workplace("webhook");
+  const { slack } = app;
+  const first = await app.start();
+  const stall = async (method, cause) => {
+    slack.stalled.set(method, false);
+    await cause();
+    await until(() => slack.stalled.get(method));
+  };
+  const [running, unposted, uncarded, unread, deleted] = Array.from({ length: 5 }, () => app.thread());
+  const direct = app.thread("DALICE");
+  app.steps.push({ text: "Half an answer", hold: FOREVER });
+  await running.say("UALICE", "One");
+  await running.shows("Half");
+  await stall("chat.postMessage", () => unposted.say("UALICE", "Two"));
+  await stall("chat.postMessage", () => uncarded.say("UALICE", order(WRITE)));
+  // Its first words are posted before the turn has ended.
+  await until(async () => (await runAb(["audit", "--json"], { env: app.env })).stdout.includes("turn.end"));
+  unread.write("UBOB", "What do you think?");
+  await stall("users.info", () => unread.say("UALICE", "Three", [{ name: "a.csv", content: "q1,7" }]));
+  const repeated = await direct.say("UALICE", "Four");
+  await deleted.say("UALICE", "Never mind");
+  slack.messages.pop();
+  await first.stop("SIGKILL");
+
+  slack.stalled.clear();
+  const second = await app.start();
+  await slack.send(repeated);
+  await slack.press("UALICE", await uncarded.card(), "Allow");
+  await Promise.all([running.shows("stopped"), unposted.shows("Two"), uncarded.shows("Result:")]);
+  await Promise.all([unread.shows("You said"), direct.shows("Four")]);
+  await second.stop();
+  const texts = (thread) => thread.posted().map(({ text }) => text);
+  expect([running, unposted, uncarded, unread, direct, deleted].map(texts)).toEqual([
+    [expect.stringContaining("Half"), "The server stopped before this was finished. Write again to go on."],
+    ["You said: Two"],
+    ["Accepted.", expect.stringContaining("report.txt")],
+    [expect.stringContaining("You said")],
+    ["You said: Four"],
+    [],
+  ]);
+  expect(app.model.requests).toHaveLength(6);
+  expect(app.model.requests.filter(({ body }) => /Three.*q1,7/.test(JSON.stringify(body)))).toHaveLength(1);
+  expect(second.stderr()).not.toContain("channel:team");
+});
+
+test("a crash does not bring back what an erased user said", async () => {
   await using app = workplace("webhook");
   app.steps.push({ text: "Half an answer", hold: FOREVER });
   const first = await app.start();
-  const thread = app.thread();
-  await thread.say("UALICE", "One");
+  const [thread, other] = [app.thread(), app.thread()];
+  await thread.say("UALICE", "Private matter");
   await thread.shows("Half");
   await first.stop("SIGKILL");
+  expect((await runAb(["user", "delete", "slack:TTEAM:UALICE"], { env: app.env })).code).toBe(0);
 
   const second = await app.start();
-  await thread.say("UALICE", "Two");
-  await thread.shows("You said");
+  await other.say("UBOB", "Hello");
+  await other.shows("You said");
   await second.stop();
-  expect(
-    thread
-      .posted()
-      .slice(1)
-      .map(({ text }) => text)
-      .sort(),
-  ).toEqual(["Stopped.", expect.stringContaining("You said")]);
-  expect(app.model.requests.at(-1).last.text).toEndWith("Two");
+  expect([thread.posted().length, app.model.requests.length]).toEqual([1, 2]);
 });
 
 test("the socket comes back when Slack renews or drops it, and follows a reload", async () => {

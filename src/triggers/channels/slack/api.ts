@@ -3,6 +3,7 @@ import {
   assertSlackOk,
   callSlackApi,
   fetchSlackFile,
+  SlackApiError,
   type SlackApiOptions,
   type SlackFetch,
   uploadSlackFiles,
@@ -25,6 +26,9 @@ export function isSlackHost(url: URL, api: URL): boolean {
     url.origin === api.origin || (url.protocol === "https:" && ["slack.com", api.hostname].some(isBelow))
   );
 }
+
+export const isRefusal = (error: unknown, codes: string[]): boolean =>
+  error instanceof SlackApiError && codes.includes(error.response?.error ?? "");
 
 export class SlackApi {
   readonly #url: URL;

@@ -1,19 +1,16 @@
 // Slack as a platform. It takes the Chat SDK's parts for webhooks, the API and text, and not its `Chat` class, which
 // acknowledges an event before anything is stored and keeps conversations of its own.
-import { SlackApiError } from "@chat-adapter/slack/api";
 import { escapeSlackText } from "@chat-adapter/slack/format";
 import {
   parseSlackWebhookBody,
-  type SlackAppMentionPayload,
   type SlackBlockActionsPayload,
-  type SlackDirectMessagePayload,
   type SlackWebhookPayload,
   verifySlackSignature,
 } from "@chat-adapter/slack/webhook";
 import { readBody } from "../../../http/body.ts";
 import { HttpError } from "../../../http/error.ts";
-import type { CloseCard, Connect, Message, Press, Thread } from "../platform.ts";
-import { SlackApi } from "./api.ts";
+import type { Address, CloseCard, Connect, Message, Press, Thread } from "../platform.ts";
+import { isRefusal, SlackApi } from "./api.ts";
 import { type Block, blocksOf, closedBlocks, defuse, readAction, sizeOf } from "./format.ts";
 import { stayConnected } from "./socket.ts";
 import { SlackWorkspace } from "./workspace.ts";
@@ -38,8 +35,7 @@ export const connectSlack: Connect = ({ settings, accept, warn }) => {
       (await api.call<{ ts: string }>(method, { ...where, ...QUIET, ...content })).ts;
     const text = defuse(markdown);
     return send({ markdown_text: text }).catch((error) => {
-      if (!(error instanceof SlackApiError && UNRENDERABLE.includes(error.response?.error ?? "")))
-        throw error;
+      if (!isRefusal(error, UNRENDERABLE)) throw error;
       return send({ text: escapeSlackText(text), blocks: [] });
     });
   }
@@ -54,7 +50,8 @@ export const connectSlack: Connect = ({ settings, accept, warn }) => {
       api.call("chat.postEphemeral", { ...placeOf(thread), user, text: escapeSlackText(defuse(text)) });
   }
 
-  function messageOf(event: SlackAppMentionPayload | SlackDirectMessagePayload): Message | undefined {
+  function messageOf(event: SlackWebhookPayload): Message | undefined {
+    if (event.kind !== "app_mention" && event.kind !== "direct_message") return undefined;
     const { channelId, ts, threadTs, userId: sender, raw } = event;
     const isPrivate = event.kind === "direct_message";
     if (!sender || raw.edited || !SPOKEN.includes(raw.subtype as string | undefined)) return undefined;
@@ -96,9 +93,16 @@ export const connectSlack: Connect = ({ settings, accept, warn }) => {
   }
 
   async function take(event: SlackWebhookPayload): Promise<void> {
-    const isMessage = event.kind === "app_mention" || event.kind === "direct_message";
-    const received = isMessage ? messageOf(event) : event.kind === "block_actions" && pressOf(event);
+    const received = event.kind === "block_actions" ? pressOf(event) : messageOf(event);
     if (received) await accept(received);
+  }
+
+  async function recall({ id, thread }: Address): Promise<Message | undefined> {
+    const [channel = "", ts = ""] = id.split(":");
+    const posted = await workspace.message(thread, ts);
+    const kind = channel.startsWith("D") ? { type: "message", channel_type: "im" } : { type: "app_mention" };
+    const event = { ...posted, ...kind, channel, edited: undefined };
+    return posted && messageOf(parseSlackWebhookBody(JSON.stringify({ type: "event_callback", event })));
   }
 
   /** An envelope holds what a webhook's body would. */
@@ -129,6 +133,7 @@ export const connectSlack: Connect = ({ settings, accept, warn }) => {
       workspace.self().catch(warn);
       if (appToken) void stayConnected(new SlackApi(apiUrl, appToken), { take: takeEnvelope, warn }, signal);
     },
+    recall,
     person: (id) => workspace.person(id),
     post: (thread, markdown) => write("chat.postMessage", placeOf(thread), markdown),
     edit: async ({ conversation: channel }, ts, markdown) =>

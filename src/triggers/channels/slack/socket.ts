@@ -22,6 +22,8 @@ export interface Listener {
   /** An envelope is acknowledged once this resolves. */
   take(type: string, payload: unknown): Promise<void>;
   warn(error: unknown): void;
+  /** A connection that is silent for this long is pinged, and after as long again dropped. */
+  pingMs?: number;
 }
 
 /** Stays connected until `signal` aborts, however long Slack is away. `api` has the app-level token. */
@@ -41,7 +43,7 @@ export async function stayConnected(api: SlackApi, listener: Listener, signal: A
 }
 
 /** Resolves when the next connection is due. Slack says so ahead of closing this one, which works until then. */
-function listen(url: string, { take, warn }: Listener, signal: AbortSignal): Promise<void> {
+function listen(url: string, { take, warn, pingMs = PING_MS }: Listener, signal: AbortSignal): Promise<void> {
   // Unlike `fetch`, a socket does not look for a proxy itself.
   const socket = new BunSocket(url, { proxy: getProxyForUrl(url.replace(/^ws/, "http")) || undefined });
   const { promise, resolve, reject } = Promise.withResolvers<void>();
@@ -63,7 +65,7 @@ function listen(url: string, { take, warn }: Listener, signal: AbortSignal): Pro
     if (!isAlive) socket.terminate();
     else if (socket.readyState === WebSocket.OPEN) socket.ping();
     isAlive = false;
-  }, PING_MS);
+  }, pingMs);
   for (const sign of ["message", "ping", "pong"]) socket.addEventListener(sign, () => (isAlive = true));
   socket.addEventListener("message", ({ data }) => read(String(data)).catch(warn));
   socket.addEventListener("close", ({ code }) => {

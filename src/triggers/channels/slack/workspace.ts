@@ -3,10 +3,11 @@ import { slackMrkdwnToMarkdown } from "@chat-adapter/slack/format";
 import type { Standing } from "../../../bundle/types.ts";
 import { shared } from "../../../system/waiting.ts";
 import type { Message, Person, Thread } from "../platform.ts";
-import type { SlackApi } from "./api.ts";
+import { isRefusal, type SlackApi } from "./api.ts";
 
 const PAGE_SIZE = 200;
 const MAX_PAGES = 5;
+const GONE = ["channel_not_found", "thread_not_found"];
 /** It is the one bot that Slack does not mark as one. */
 const SLACKBOT = "USLACKBOT";
 
@@ -97,6 +98,16 @@ export class SlackWorkspace {
       if (!text || (isOwn && user === agent)) return [];
       return { from: names.get(user) ?? `@${user ?? bot_id}`, text: slackMrkdwnToMarkdown(text) };
     });
+  }
+
+  async message({ conversation, id }: Thread, ts: string): Promise<Posted | undefined> {
+    const query = { channel: conversation, ts: id ?? ts, oldest: ts, latest: ts, inclusive: true };
+    try {
+      const { messages } = await this.api.call<{ messages: Posted[] }>("conversations.replies", query);
+      return messages.find((posted) => posted.ts === ts);
+    } catch (error) {
+      if (!isRefusal(error, GONE)) throw error;
+    }
   }
 
   async #replies({ conversation, id }: Thread, latest: string): Promise<Posted[]> {
