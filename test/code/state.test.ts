@@ -23,7 +23,11 @@ async function replica(store, key = "shop", top = "") {
   const bundle = { key, tools: [{ name: "t", file: "tools/t.ts" }] };
   const [tool] = await bundleTools(bundle, runner, { values: async () => store.values });
   return async (code, user = "ann") =>
-    JSON.parse(textOf((await tool.run({ code }, { user, workspace: { enter: () => root } })).content))[0];
+    JSON.parse(
+      textOf(
+        (await tool.run({ code }, { user, sessionId: "ses_1", workspace: { enter: () => root } })).content,
+      ),
+    )[0];
 }
 
 onBoth("state", ({ open, createUrl }) => {

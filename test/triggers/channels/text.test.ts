@@ -1,14 +1,26 @@
-// What is done to a text on its way to Slack.
+// What is done to a text on its way to and from Slack.
 import { expect, test } from "bun:test";
+import { escapeSlackText } from "@chat-adapter/slack/format";
 import * as fc from "fast-check";
 import { piecesOf } from "../../../src/triggers/channels/pieces.ts";
 import { isSlackHost } from "../../../src/triggers/channels/slack/api.ts";
-import { defuse, sizeOf } from "../../../src/triggers/channels/slack/format.ts";
+import { asTyped, defuse, sizeOf } from "../../../src/triggers/channels/slack/format.ts";
 import { notifiesGroup } from "../../support/mock-slack.ts";
 
 const textOf = (parts, maxLength) =>
   fc.array(fc.constantFrom(...parts), { maxLength, size: "max" }).map((chosen) => chosen.join(""));
 const check = (text, holds, numRuns) => fc.assert(fc.property(text, holds), { seed: 1, numRuns });
+
+test("what a person typed arrives unchanged", () => {
+  const parts = ["*", "~", "/a", " ", "`", "```", "<", ">", "&", "&lt;", "_", "\n", "@U1", "|"];
+  check(textOf(parts, 30), (typed) => asTyped(escapeSlackText(typed)) === typed, 500);
+  expect(asTyped("<http://setup.py|setup.py> <mailto:a@b.co|a@b.co> <@U1> <#C1|ops> <!here>")).toBe(
+    "setup.py a@b.co @U1 #ops (C1) @here",
+  );
+  expect(asTyped("<https://a.co/~b/~c?d&amp;e> <https://a.co|*f* g>")).toBe(
+    "https://a.co/~b/~c?d&e [*f* g](https://a.co)",
+  );
+});
 
 test("no text notifies a group, and nothing visible changes", () => {
   const parts = [

@@ -1,4 +1,5 @@
-// What is sent to Slack: text that notifies no group, and cards in Block Kit.
+// Slack's formats: what people typed, text that notifies no group, and cards in Block Kit.
+import { slackMrkdwnToMarkdown, unescapeSlackText } from "@chat-adapter/slack/format";
 import type { Answer } from "../../../wire/events.ts";
 import type { Card } from "../platform.ts";
 
@@ -19,6 +20,19 @@ const BROADCAST = new RegExp(
 );
 /** Any handle may be a user group's. Code stays as it is, so that `@types/node` can be copied. */
 const HANDLE = new RegExp(String.raw`(${"```[^]*?```|`[^`\\n]+`"})|(?<![a-z\d/<])${AT}(?=[\p{L}\d_])`, "giu");
+
+/** Slack makes a link of whatever looks like an address, such as `setup.py`. */
+const AUTOLINK = /^<(?:https?:\/\/|mailto:|tel:)([^|]+)\|\1>$/;
+
+/** Only links, mentions and escapes are converted. Converting emphasis too would change `rm *.a *.b` and `~/a ~/b`. */
+export const asTyped = (mrkdwn: string): string =>
+  mrkdwn.replace(/<[^<>]+>|&\w+;/g, (token) => {
+    const typed = AUTOLINK.exec(token)?.[1];
+    if (typed) return unescapeSlackText(typed);
+    const [, address, label] = /^<(https?:[^|]+)(?:\|(.+))?>$/s.exec(token) ?? [];
+    if (!address) return slackMrkdwnToMarkdown(token);
+    return unescapeSlackText(label && label !== address ? `[${label}](${address})` : address);
+  });
 
 export const sizeOf = (text: string): number =>
   (Buffer.byteLength(text) + ESCAPE_BYTES * (text.match(/[&<>@!]/g)?.length ?? 0)) / MESSAGE_BYTES;

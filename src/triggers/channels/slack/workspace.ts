@@ -1,9 +1,9 @@
 // Reads from a Slack workspace: who somebody is, and what a thread holds.
-import { slackMrkdwnToMarkdown } from "@chat-adapter/slack/format";
 import type { Standing } from "../../../bundle/types.ts";
 import { shared } from "../../../system/waiting.ts";
 import type { Message, Person, Thread } from "../platform.ts";
 import { isRefusal, type SlackApi } from "./api.ts";
+import { asTyped } from "./format.ts";
 
 const PAGE_SIZE = 200;
 const MAX_PAGES = 5;
@@ -72,7 +72,7 @@ export class SlackWorkspace {
 
   async readable(text: string): Promise<string> {
     const { user_id } = await this.self();
-    return slackMrkdwnToMarkdown(text.replace(new RegExp(`<@${user_id}(\\|[^>]*)?> ?`, "g"), "")).trim();
+    return asTyped(text.replace(new RegExp(`<@${user_id}(\\|[^>]*)?> ?`, "g"), "")).trim();
   }
 
   async earlier(
@@ -96,7 +96,7 @@ export class SlackWorkspace {
       const { user, bot_id = "unknown" } = posted;
       const text = wordsOf(posted);
       if (!text || (isOwn && user === agent)) return [];
-      return { from: names.get(user) ?? `@${user ?? bot_id}`, text: slackMrkdwnToMarkdown(text) };
+      return { from: names.get(user) ?? `@${user ?? bot_id}`, text: asTyped(text) };
     });
   }
 
