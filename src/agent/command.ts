@@ -4,7 +4,9 @@ import { resolve } from "node:path";
 import { findCommand, typedName } from "../bundle/parts/commands.ts";
 import { fillTemplate, type Piece } from "../bundle/template.ts";
 import type { Command } from "../bundle/types.ts";
+import { zoneOf } from "../sandbox/layout.ts";
 import { inspect, realPath } from "../sandbox/paths.ts";
+import type { Workspace } from "../sandbox/types.ts";
 import { commandText } from "../tools/builtin/skill.ts";
 import { type Attachment, type Prompt, textOf } from "../wire/content.ts";
 import { Failure } from "../wire/failure.ts";
@@ -32,7 +34,7 @@ export function startCommand(turn: TurnContext, prompt: Prompt): Started | undef
 
   const words = pieces.map((piece) => ("text" in piece ? piece.text : " ")).join("");
   const isNew = (path: string): boolean =>
-    Boolean(inspect(realPath(resolve(turn.workspace.root, path)))?.isFile()) &&
+    isFileInSight(turn.workspace, path) &&
     !prompt.some((part) => part.type === "attachment" && part.path === path);
   return {
     name: typedName(command.name),
@@ -43,6 +45,14 @@ export function startCommand(turn: TurnContext, prompt: Prompt): Started | undef
       return text;
     },
   };
+}
+
+/** A path elsewhere stays text, since a refusal would tell a served user that the host has such a file. */
+function isFileInSight(workspace: Workspace, path: string): boolean {
+  const real = realPath(resolve(workspace.root, path));
+  return (
+    Boolean(inspect(real)?.isFile()) && !["outside", "hidden"].includes(zoneOf(workspace.layout(), real))
+  );
 }
 
 /** As in Claude Code, a command that is refused or fails ends the turn before the model is asked. */

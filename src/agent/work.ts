@@ -7,7 +7,7 @@ import type { HookResult } from "../wire/hooks.ts";
 import { brief } from "./briefing.ts";
 import type { Started } from "./command.ts";
 import { compact } from "./compaction.ts";
-import { addContext, runHook, type TurnContext } from "./context.ts";
+import { addContext, runCommandHooks, runHook, type TurnContext } from "./context.ts";
 import { withFallback } from "./fallback.ts";
 import { catchUpOnUploads } from "./files/replicas.ts";
 import { runLoop } from "./loop.ts";
@@ -21,7 +21,7 @@ export function answerPrompt(prompt: Prompt, history: KeptMessage[] = [], answer
     const command = await commandIn(given, prompt);
     const turn = command ? { ...given, options: { ...given.options, command: command.name } } : given;
     const { conversation, options, protocol } = turn;
-    let started = conversation.messages.length === 0 ? await runHook(turn, "session/start") : undefined;
+    let started = await startSession(turn);
     const submitted = await submitPrompt(turn, prompt);
 
     const missing = turn.isUnstored ? [] : await catchUpOnUploads(turn);
@@ -45,6 +45,11 @@ export function answerPrompt(prompt: Prompt, history: KeptMessage[] = [], answer
     await turn.flush();
     return answer(turn, briefed);
   };
+}
+
+async function startSession(turn: TurnContext): Promise<HookResult | undefined> {
+  if (turn.conversation.messages.length === 0) return runHook(turn, "session/start");
+  return turn.options.subagent ? undefined : runCommandHooks(turn, "SessionStart", { source: "resume" });
 }
 
 async function commandIn(turn: TurnContext, prompt: Prompt): Promise<Started | undefined> {

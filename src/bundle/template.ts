@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { Failure } from "../wire/failure.ts";
 import { findFrontmatter } from "./read/frontmatter.ts";
 import { readText } from "./read/reader.ts";
+import { shellText } from "./shell-text.ts";
 import type { Command } from "./types.ts";
 
 /** Text, or a line of bash whose output takes its place. */
@@ -58,19 +59,24 @@ export function fillTemplate(body: string, { input, argumentNames = [], variable
     return argumentNames.includes(name) ? (words[argumentNames.indexOf(name)] ?? "") : undefined;
   }
 
-  const fill = (text: string): string =>
-    text.replace(PLACEHOLDER, (whole, variable, backslash, index, position, name) => {
+  const fill = (text: string, isCommand = false): string =>
+    text.replace(PLACEHOLDER, (whole, variable, backslash, index, position, name, offset) => {
       if (variable) return fillVariables(whole, variables);
       const value = argument(index ?? position, name);
       if (backslash) return value === undefined && name ? whole : whole.slice(1);
-      usesInput ||= value !== undefined;
-      return value ?? whole;
+      if (value === undefined) return whole;
+      usesInput = true;
+      if (!isCommand || !value) return value;
+      return shellText(text.slice(0, offset), value, name === "ARGUMENTS" ? words : [value]);
     });
 
   const pieces: Piece[] = [];
   let end = 0;
   for (const { 0: whole, 1: block, 2: inline, index } of body.matchAll(INLINE_COMMAND)) {
-    pieces.push({ text: fill(body.slice(end, index)) }, { command: fill(block ?? inline ?? "").trim() });
+    pieces.push(
+      { text: fill(body.slice(end, index)) },
+      { command: fill(block ?? inline ?? "", true).trim() },
+    );
     end = index + whole.length;
   }
   pieces.push({ text: fill(body.slice(end)) });

@@ -95,10 +95,11 @@ export interface Command {
   argumentNames?: string[];
   /** Allow rules for the turn that it starts, from `allowed-tools`. They may hold variables. */
   allow?: string[];
+  /** False for `disable-model-invocation`, and absent for a command outside a plugin: only a user can start it. */
+  modelInvocable?: boolean;
 }
 
 export interface Skill extends Command {
-  /** False for `disable-model-invocation`: only a user can start it. */
   modelInvocable: boolean;
 }
 

@@ -15,6 +15,7 @@ import { Failure } from "../wire/failure.ts";
 import { printable } from "../wire/text.ts";
 import type { Flags } from "./flags.ts";
 import { isTerminal, painter, tell } from "./output.ts";
+import type { StoreValues } from "./stored.ts";
 
 export const TRUST_FLAG = {
   trust: { type: "boolean", description: "Run the bundle without first asking about what it can do" },
@@ -38,6 +39,8 @@ interface Agreement {
 
 export interface ConsentOptions {
   trust?: boolean;
+  /** The flags that name the store, if the bundle is to use it. */
+  stored?: StoreValues;
   /** For an author at work, whose every saved change runs anyway: only new capabilities are asked about. */
   isEditing?: boolean;
   /** For a server that is running, which a question would hold up: what would be asked about is refused. */
@@ -95,17 +98,25 @@ export const capabilityLine = ({ verb, text }: Capability): string =>
  */
 export async function askConsent(resolved: ResolvedBundle, options: ConsentOptions = {}): Promise<void> {
   // Whoever starts a compiled agent has already let it do anything.
-  if (!options.trust && resolved.source !== process.execPath) ask(resolved, options);
+  const isTrusted = options.trust || resolved.source === process.execPath;
+  const agree = (holder?: string): void => (isTrusted ? undefined : ask(resolved, options, holder));
+  if (resolved.origin && options.stored) {
+    await (await import("./stored-holder.ts")).claimId(resolved, options.stored, agree);
+  } else agree();
   recordHolder(resolved);
 }
 
-function ask(resolved: ResolvedBundle, { isEditing, mustNotWait }: ConsentOptions): void {
+function ask(
+  resolved: ResolvedBundle,
+  { isEditing, mustNotWait }: ConsentOptions,
+  storedHolder?: string,
+): void {
   const { origin } = resolved;
   const place = placeOfBundle(resolved);
   const places = readAgreements(resolved);
   const agreed = places[place];
   const holders = [...(origin ? holdersOf(resolved) : []), ...Object.keys(places)];
-  const formerPlace = holders.includes(place) ? undefined : holders.at(-1);
+  const formerPlace = (holders.includes(place) ? undefined : holders.at(-1)) ?? storedHolder;
   const canAsk = (): boolean => isTerminal(0) && isTerminal(2);
   if (origin && !canAsk()) checkUnattended(resolved.key, origin, formerPlace);
 

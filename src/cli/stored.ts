@@ -1,6 +1,6 @@
 // What the commands that look after stored data share.
 
-import { credentialsIn, openStore } from "../store/open.ts";
+import { credentialsIn, openStore, type StoreOptions } from "../store/open.ts";
 import type { Store, StoredSession, Tenant } from "../store/types.ts";
 import type { OpenCredentials } from "../system/credentials.ts";
 import { abHome } from "../system/environment.ts";
@@ -27,14 +27,23 @@ export async function withStore<T>(url: string | undefined, work: (store: Store)
   }
 }
 
-/** For a command whose own data is elsewhere, or that has none. Without `--store`, the setting holds. */
-export function operatorCredentials(flags: { store?: string; "env-file"?: string }): OpenCredentials {
+export interface StoreValues {
+  store?: string;
+  "env-file"?: string;
+}
+
+/** Without `--store`, the setting holds. */
+export function operatorStore(flags: StoreValues): StoreOptions {
   const env = operatorEnvironment(flags["env-file"]);
   const url =
     flags.store ??
     (settingSource(flags["env-file"])("store", STORE_FLAGS.store)?.value as string | undefined);
-  return credentialsIn({ url, home: abHome(env), secretKey: env.AB_SECRET_KEY });
+  return { url, home: abHome(env), secretKey: env.AB_SECRET_KEY };
 }
+
+/** For a command whose own data is elsewhere, or that has none. */
+export const operatorCredentials = (flags: StoreValues): OpenCredentials =>
+  credentialsIn(operatorStore(flags));
 
 /** Only a session that matches the filter exists. */
 export async function requireSession(

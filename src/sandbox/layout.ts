@@ -40,8 +40,12 @@ export const HOST_SETTINGS = [".claude", ".codex", ".mcp.json"];
 /** What Claude Code obeys in `.claude`, for a sandbox that must know of a path before it exists. */
 const CLAUDE_SETTINGS = ["settings.json", "settings.local.json", "hooks", "skills", "commands", "agents"];
 
-/** Plugins keep their state in `.claude/<name>.local.md`, and replace it through a temporary file. */
-const NOTE = /^(?!claude\.|settings\.)[\w.-]+\.(local\.\w+|log)(\.tmp[\w.]*)?$/i;
+/**
+ * Plugins keep their state in files such as `.claude/loop.local.md` and `.claude/.loop-phase`, and replace it through
+ * a temporary file. A script is no note, since a hook in the project's settings may run it.
+ */
+const NOTE =
+  /^(?!claude\.|settings\.|\.(claude|git|env))([\w.-]+\.(local\.(md|json|ya?ml|txt)|log)|\.\w+-[\w-]+)(\.tmp(\.?\w{4,}|\.?\d+)?)?$/i;
 
 export const isNote = ({ notes }: Layout, path: string): boolean =>
   dirname(path) === notes && NOTE.test(basename(path));

@@ -16,6 +16,7 @@ import { createSealer, type KeySource } from "./sealing.ts";
 import { checkpointStore } from "./sessions/checkpoints.ts";
 import { Claims } from "./sessions/claims.ts";
 import { sessionStore } from "./sessions/sessions.ts";
+import { sourceStore } from "./sources.ts";
 import { sql } from "./sql.ts";
 import { IN_MEMORY, openSqlite } from "./sqlite/driver.ts";
 import { tokenStore } from "./tokens.ts";
@@ -95,6 +96,7 @@ async function storeOn(driver: Driver, keys: KeySource, secrets: string[] = []):
     tokens: tokenStore(driver),
     usage: usageStore(driver),
     runs: runStore(driver),
+    sources: sourceStore(driver),
     ...parts,
     credentials: credentialStore(parts),
     files: fileStore(driver),

@@ -10,6 +10,7 @@ import type { FileStore } from "./files.ts";
 import type { MemoryStore } from "./memories/types.ts";
 import type { RunStore } from "./runs/types.ts";
 import type { Sealer } from "./sealing.ts";
+import type { SourceStore } from "./sources.ts";
 import type { UserStore } from "./users/types.ts";
 import type { ValueStore } from "./values.ts";
 
@@ -143,6 +144,7 @@ export interface Store {
   audit: AuditStore;
   usage: UsageStore;
   runs: RunStore;
+  sources: SourceStore;
   values: ValueStore;
   /** The same rows, encrypted. Deleting and listing need no key. */
   sealed: ValueStore;

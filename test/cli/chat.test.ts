@@ -126,6 +126,16 @@ test("a paste is one message, tabs and all, and one sent during a turn follows i
   expect(model.requests.map(({ last }) => last.text)).toEqual([makefile, "next"]);
 });
 
+test("a command's inline command is asked about, and its output reaches the model", async () => {
+  const { open, model } = setUpChat(echo, { "commands/git/stamp.md": "Stamped !`echo $0 | tee stamp`" });
+  const chat = open(["--trust", "--no-sandbox"]);
+  await chat.sees("no sandbox");
+  await chat.send(paste("/git:stamp now"));
+  await chat.sees("echo now | tee stamp");
+  await until(() => chat.type("y\r") && chat.text().includes("Reply 1."));
+  expect(model.requests[0].last.text).toEndWith("Stamped now");
+});
+
 test("commands, skills and MCP prompts, with a server that is down", async () => {
   const { open, model } = setUpChat(echo, {
     "USER.md": "## Style\nBe brief.\n",

@@ -6,7 +6,7 @@ import { matchesSubject, parseRule } from "../../src/bundle/rules.ts";
 import { fillTemplate } from "../../src/bundle/template.ts";
 import { loadBundle } from "../../src/index.ts";
 import { found, open, resolve, SEEDED, skill } from "../bundle/support.ts";
-import { failureOf } from "../support/ab.ts";
+import { failureOf, scratch } from "../support/ab.ts";
 import { hook, hooksFile, makePlugin } from "./support.ts";
 
 const codes = (bundle) => found(bundle).map((line) => line.split(" ")[0]);
@@ -124,4 +124,15 @@ test("what a user types stays text: it adds no command and no placeholder", () =
     expect(pieces).toEqual([{ text: `a ${input} ` }, { command: "date" }, { text: "" }]);
   });
   fc.assert(property, SEEDED);
+});
+
+test("a hook's timeout may be text, or too long for a timer", async () => {
+  const hooks = ["5", 3_600_000].map((timeout) => hook("true", { timeout }));
+  const bundle = await open(makePlugin({ "hooks/hooks.json": hooksFile({ Stop: [{ hooks }] }) }));
+  expect(bundle.commandHooks.map(({ timeoutMs }) => timeoutMs)).toEqual([5000, 86_400_000]);
+});
+
+test("a marketplace is told from a plugin", async () => {
+  const { diagnostics } = await loadBundle(scratch({ ".claude-plugin/marketplace.json": { plugins: [] } }));
+  expect(diagnostics[0].hint).toContain("marketplace of plugins");
 });

@@ -11,7 +11,11 @@ import { markedSleep } from "../support/workspace.ts";
 import { BYTES, call, FILES, hanging, PNG, reply, send, WRITE } from "./front-ends-support.ts";
 
 const model = startMockModel(reply);
-const bundle = makeBundle({ ...FILES, "subagents/helper.md": "---\ndescription: Helps.\n---\nHelp.\n" });
+const bundle = makeBundle({
+  ...FILES,
+  "commands/stamp.md": "Stamped !`echo $0 | tee stamp`",
+  "subagents/helper.md": "---\ndescription: Helps.\n---\nHelp.\n",
+});
 afterAll(() => model.stop());
 
 /** An editor with the official client. `choose` picks the kind of a permission option. */
@@ -78,14 +82,20 @@ test("answers a prompt with files, links and images", async () => {
   expect(model.requests.at(-1).last.images).toBe(1);
 });
 
-test("skills are slash commands", async () => {
+test("commands and skills are slash commands, and an inline command is asked about", async () => {
   await using editor = await startEditor();
-  const sessionId = await editor.open();
+  const cwd = scratch();
+  const sessionId = await editor.open(cwd);
   expect((await until(() => editor.all("available_commands_update")[0])).availableCommands).toMatchObject([
+    { name: "stamp" },
     { name: "review" },
   ]);
   await editor.prompt(sessionId, "/review a.ts");
   expect(editor.said()).toContain("Review a.ts closely.");
+  await editor.prompt(sessionId, "/stamp now");
+  expect(JSON.stringify(editor.asked)).toContain("echo now | tee stamp");
+  expect(editor.said()).toContain("Stamped now");
+  expect(readFileSync(join(cwd, "stamp"), "utf8")).toBe("now\n");
 });
 
 test("each session works in its own cwd, and an edit shows its diff", async () => {

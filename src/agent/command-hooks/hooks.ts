@@ -5,6 +5,9 @@ import type { HookName } from "../../wire/hooks.ts";
 import { type CommandHooks, type HookAnswer, type Hooks, isGuard } from "../pipeline/hooks.ts";
 import type { CommandHookOptions } from "./run.ts";
 
+/** How many sessions are remembered as started. One that is forgotten is resumed again. */
+const MAX_STARTED = 10_000;
+
 const eventsOf = (name: HookName): string[] =>
   Object.keys(CLAUDE_EVENTS).filter((event) => CLAUDE_EVENTS[event] === name);
 
@@ -13,9 +16,21 @@ export function withCommandHooks(own: Hooks, options: CommandHookOptions): Hooks
   // No conversation is at hand when a session ends, so its transcript is written at each stop.
   if (events.has("SessionEnd")) events.add("Stop");
 
+  const started = new Set<string>();
+  /** A session is resumed only by its first prompt here. */
+  function isDue(sessionId: string, source: unknown): boolean {
+    const wasStarted = started.delete(sessionId);
+    started.add(sessionId);
+    const [oldest = ""] = started;
+    if (started.size > MAX_STARTED) started.delete(oldest);
+    return source !== "resume" || !wasStarted;
+  }
+
   const commands: CommandHooks = {
     has: (name) => events.has(name),
     async run(name, event, within) {
+      if (name === "SessionStart" && !isDue(event.sessionId, within.fields?.source))
+        return { outcome: "continue" };
       try {
         return await (await import("./run.ts")).runCommandHooks(options, name, event, within);
       } catch (error) {

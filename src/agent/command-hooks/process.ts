@@ -9,6 +9,8 @@ import { Failure } from "../../wire/failure.ts";
 import { shellWord } from "../../wire/text.ts";
 
 const MAX_OUTPUT = 4 * 1024 * 1024;
+/** How long output is read after a hook has exited. A daemon that it started may hold the pipes for ever. */
+const LINGER_MS = 1000;
 
 export interface Invocation {
   argv: string[];
@@ -37,9 +39,17 @@ function collector(): { add(text: string): void; text(): string } {
   };
 }
 
-async function readAll(stream: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<string> {
+async function readAll(
+  stream: ReadableStream<Uint8Array<ArrayBuffer>>,
+  signal: AbortSignal,
+): Promise<string> {
   const output = collector();
-  for await (const text of stream.pipeThrough(new TextDecoderStream())) output.add(text);
+  const sink = new WritableStream({ write: output.add });
+  try {
+    await stream.pipeThrough(new TextDecoderStream()).pipeTo(sink, { signal });
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  }
   return output.text();
 }
 
@@ -58,7 +68,12 @@ export async function runOnHost(invocation: Invocation, env: Record<string, stri
   };
   const deadline = setTimeout(stop, timeoutMs);
   signal?.addEventListener("abort", stop);
-  const ended = Promise.all([child.exited, readAll(child.stdout), readAll(child.stderr)]);
+  const reading = new AbortController();
+  const ended = Promise.all([
+    child.exited.finally(() => setTimeout(() => reading.abort(), LINGER_MS).unref()),
+    readAll(child.stdout, reading.signal),
+    readAll(child.stderr, reading.signal),
+  ]);
   try {
     return await Promise.race([
       ended.then(([code, stdout, stderr]) => ({ code, stdout, stderr })),

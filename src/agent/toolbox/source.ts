@@ -125,7 +125,7 @@ async function builtIn(
   const { builtinTools } = await import("../../tools/builtin/builtin.ts");
   const tools: Tool[] = await builtinTools({ allowFetch, shell, files: store.files, bundleKey: bundle.key });
   const skills = modelSkills(bundle);
-  if (skills.length > 0) tools.push(skillTool(bundle.root, skills));
+  if (skills.length > 0) tools.push(skillTool(bundle, skills));
   if (knowledge) tools.push((await knowledge).tool);
   tools.push(...memoryTools(store.memories, bundle.key), askTool, todoTool);
   const subagents = callableSubagents(bundle);

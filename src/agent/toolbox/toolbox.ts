@@ -1,5 +1,6 @@
 // What one agent or subagent has to work with, and the part of its prompt that all users share.
 
+import { userCommands } from "../../bundle/parts/commands.ts";
 import { matchesTool, parseRule } from "../../bundle/rules.ts";
 import { fillVariables } from "../../bundle/template.ts";
 import type { ResolvedBundle, Skill, Subagent } from "../../bundle/types.ts";
@@ -59,7 +60,7 @@ export interface ToolboxParts {
 const MAX_SERVER_INSTRUCTIONS = 16_000;
 
 export const modelSkills = (bundle: ResolvedBundle): Skill[] =>
-  bundle.skills.filter((skill) => skill.modelInvocable);
+  userCommands(bundle).filter((each): each is Skill => each.modelInvocable === true);
 
 export function assembleToolbox(parts: ToolboxParts): Toolbox {
   const { bundle, policy, subagent, problems } = parts;

@@ -80,6 +80,7 @@ async function save(
   } finally {
     closeSync(descriptor);
   }
-  const limit = mebibytes(LIMITS.bundleBytes);
-  throw new Failure("BUNDLE_TOO_LARGE", `${name} cannot be used: it is over the limit of ${limit}`);
+  const message = `${name} cannot be used: it is over the limit of ${mebibytes(ARCHIVE_BYTES)} for a download`;
+  const hint = `A bundle's files may take ${mebibytes(LIMITS.bundleBytes)} when unpacked.`;
+  throw new Failure("BUNDLE_TOO_LARGE", message, { hint });
 }

@@ -24,11 +24,17 @@ export function readCommands(reader: Reader, plugin?: Plugin): Command[] {
       const description =
         textField(reader, document, "description") ?? firstLine(document.text.slice(document.bodyStart));
       const fields = { ...argumentFields(document), ...runFields(reader, document, plugin) };
-      commands.set(name, { name, description, file, ...fields });
+      const reach = plugin && { modelInvocable: isModelInvocable(document) };
+      commands.set(name, { name, description, file, ...fields, ...reach });
     }
   }
   return [...commands.values()];
 }
+
+export const USER_ONLY = "disable-model-invocation";
+
+export const isModelInvocable = ({ fields }: Document): boolean =>
+  /^(false|no|off|0)$/i.test(String(fields[USER_ONLY] ?? false));
 
 export function argumentFields({ fields }: Document): Pick<Command, "argumentHint" | "argumentNames"> {
   // YAML takes an unquoted `[file]` for a list.

@@ -43,11 +43,16 @@ export function validateManifest(manifest: unknown): string[] {
   return faults.filter(({ kind }) => kind !== "unknown-key").map(({ message }) => message);
 }
 
+const MARKETPLACE = ".claude-plugin/marketplace.json";
+
 export function readManifest(reader: Reader): Pick<Bundle, "manifest" | "outputSchema"> {
   const file = reader.choose(MANIFEST_TOML, MANIFEST_JSON);
   if (!file) {
     const message = `manifest not found: a bundle needs ${MANIFEST_TOML} or ${MANIFEST_JSON}`;
-    reader.report("manifest-not-found", { file: MANIFEST_TOML }, message, "`ab init` writes one");
+    const hint = reader.has(MARKETPLACE)
+      ? `this is a marketplace of plugins: name the folder of one that ${MARKETPLACE} lists`
+      : "`ab init` writes one";
+    reader.report("manifest-not-found", { file: MANIFEST_TOML }, message, hint);
   }
   const config = file && readConfig(reader, file);
   if (!config) return { manifest: { ...DEFAULT_MANIFEST } };

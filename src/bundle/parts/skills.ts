@@ -7,10 +7,9 @@ import { firstLine, markdownLines } from "../read/markdown.ts";
 import type { Reader } from "../read/reader.ts";
 import { fillVariables, pathVariables, readBody } from "../template.ts";
 import type { Command, Skill } from "../types.ts";
-import { argumentFields, runFields } from "./commands.ts";
+import { argumentFields, isModelInvocable, runFields, USER_ONLY } from "./commands.ts";
 import { findSkillFiles } from "./find-skills.ts";
 
-const USER_ONLY = "disable-model-invocation";
 const USED_KEYS = ["name", "description", USER_ONLY];
 
 /** The Agent Skills specification's rules. Its validator takes letters of any script. */
@@ -84,7 +83,7 @@ function describeSkill(reader: Reader, file: string, document: Document): Skill 
     description: description ?? firstLine(text.slice(document.bodyStart)),
     file,
     ...argumentFields(document),
-    modelInvocable: /^(false|no|off|0)$/i.test(String(fields[USER_ONLY] ?? false)),
+    modelInvocable: isModelInvocable(document),
   };
 }
 

@@ -26,6 +26,8 @@ const OTHER_EVENTS = [
 ];
 
 const DEFAULT_TIMEOUT_S = 600;
+/** Authors often write milliseconds, and a timer that is too long for 32 bits fires at once. */
+const MAX_TIMEOUT_S = 86_400;
 
 /** The file of the plugin's that a command starts with, or hands to an interpreter. */
 const SCRIPT = /^(\w[\w.-]* +)?["']?\$\{?CLAUDE_PLUGIN_ROOT\}?["']?\/([\w./@-]+)["']?(?: [^|;&]*)?$/;
@@ -125,7 +127,7 @@ function readHook(
   return (
     scriptProblem(reader.root, line) ?? {
       command,
-      timeoutMs: 1000 * (typeof timeout === "number" && timeout > 0 ? timeout : DEFAULT_TIMEOUT_S),
+      timeoutMs: 1000 * (Number(timeout) > 0 ? Math.min(Number(timeout), MAX_TIMEOUT_S) : DEFAULT_TIMEOUT_S),
       ...(args && { args }),
       ...(matcher && { matcher }),
       ...(entry.onFailure === "block" && { failsClosed: true }),

@@ -96,7 +96,7 @@ export default command({
     if (resolved.mcpServers.length > 100) liftStreamLimit();
     // Recorded, so that a bundle which takes its id is asked about.
     if (isGeneral) recordConsent(resolved);
-    else await askConsent(resolved, { trust: values.trust });
+    else await askConsent(resolved, { trust: values.trust, stored: values });
     if (values.host) {
       process.exitCode = await (await import("./agent/host.ts")).runInHost(values.host, resolved, values);
       return;

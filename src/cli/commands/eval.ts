@@ -74,7 +74,7 @@ export default command({
     const chosen = choose(requireCases(bundle), flags.case);
     const settings = turnSettings({ ...flags, timeout: undefined });
     const judge = mode === "replay" ? undefined : openModels(bundle, flags, settings);
-    await askConsent(bundle, { trust: flags.trust });
+    await askConsent(bundle, { trust: flags.trust, stored: flags });
     const operator = operatorPolicy(flags);
     for (const notice of createPolicy(bundle.policies.approval, operator).notices) log("warn", notice);
 

@@ -146,7 +146,7 @@ const login = command({
       throw usageError("--shared lends only the operator's own OAuth login");
     }
     // The entry's variables are about to be sent to its URL.
-    await askConsent(resolved, { trust: values.trust });
+    await askConsent(resolved, { trust: values.trust, stored: values });
     const context = contextOf(resolved, values);
     if (!usesOAuth(server)) {
       await giveSecrets(server, context, scopeOf(values));

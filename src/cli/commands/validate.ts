@@ -71,7 +71,7 @@ async function examine(
   const { resolved } = opened;
   let { diagnostics } = resolved;
   if (flags.probe && !diagnostics.some(isError)) {
-    if (resolved.origin) await askConsent(resolved, { trust: flags.trust });
+    if (resolved.origin) await askConsent(resolved, { trust: flags.trust, stored: flags });
     const { probe } = await import("./validate/probe.ts");
     diagnostics = diagnostics.concat(await probe(opened, flags));
   }

@@ -41,7 +41,7 @@ export function usesOAuth(entry: McpServer): entry is RemoteServer {
   return !Object.keys(entry.headers).some((name) => name.toLowerCase() === "authorization");
 }
 
-export function urlOf(entry: RemoteServer, context: LaunchContext, scope?: McpScope): URL {
+export function urlOf(entry: RemoteServer, context: Expansion, scope?: McpScope): URL {
   const expansion = { ...context, workspace: scope?.workspace.root, user: scope?.user };
   const url = URL.parse(expandServer({ ...entry, headers: {}, oauth: undefined }, expansion).server.url);
   if (url && ["http:", "https:"].includes(url.protocol)) return url;

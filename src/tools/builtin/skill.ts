@@ -2,8 +2,16 @@ import { realpathSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { Type } from "@sinclair/typebox";
 import { isWithin } from "../../bundle/files.ts";
+import { qualified } from "../../bundle/parts/commands.ts";
 import { readSkill } from "../../bundle/parts/skills.ts";
-import { fillVariables, hasInlineCommands, readBody, SANDBOX_DATA } from "../../bundle/template.ts";
+import {
+  fillTemplate,
+  fillVariables,
+  hasInlineCommands,
+  pathVariables,
+  readBody,
+  SANDBOX_DATA,
+} from "../../bundle/template.ts";
 import type { Command, ResolvedBundle, Skill } from "../../bundle/types.ts";
 import { textResult } from "../../wire/content.ts";
 import { didYouMean } from "../../wire/text.ts";
@@ -13,6 +21,10 @@ import { read } from "./files/read.ts";
 
 /** Reading a skill is no action, so what it has to run goes through the model's own, approved calls. */
 const RUN_THEM = "[Each !`command` or ```! block above stands for its output. Run them with bash first.]";
+
+const ARGUMENTS = {
+  args: Type.Optional(Type.String({ description: "What a user would type after its name" })),
+};
 
 /** Its folder is named, because the workspace is elsewhere. */
 const headingOf = (root: string, { name, file }: Command): string =>
@@ -27,9 +39,18 @@ export function commandText({ root, commands }: ResolvedBundle, command: Command
 }
 
 /** A skill's other files go through `read`, with its limits and its care for secrets. */
-export function skillTool(root: string, skills: Skill[]): Tool {
+export function skillTool(bundle: ResolvedBundle, skills: Skill[]): Tool {
+  const { root, plugin } = bundle;
+
+  /** A plugin's prompts say `/plugin:name`. */
+  const lookUp = (name: string): Skill | undefined =>
+    skills.find((each) => each.name === name) ??
+    skills.find(
+      (each) => plugin && [each.name, qualified(bundle, each.name)].includes(name.replace(/^\//, "")),
+    );
+
   function find(name: string): Skill {
-    const skill = skills.find((candidate) => candidate.name === name);
+    const skill = lookUp(name);
     if (skill) return skill;
     const names = skills.map((candidate) => candidate.name);
     throw new Error(
@@ -50,19 +71,34 @@ export function skillTool(root: string, skills: Skill[]): Tool {
     input: Type.Object({
       name: Type.String(),
       file: Type.Optional(Type.String({ description: "A path relative to the skill's folder" })),
+      // Claude Code's tool has this, and only its plugins count on it.
+      ...((plugin && ARGUMENTS) as typeof ARGUMENTS),
     }),
     parallel: true,
     async assess({ name, file }, context) {
       const reading = file ? await read.assess(locate(name, file), context) : undefined;
-      return { risk: reading?.risk === "high" ? "high" : "none", reason: reading?.reason, subjects: [name] };
+      return {
+        risk: reading?.risk === "high" ? "high" : "none",
+        reason: reading?.reason,
+        subjects: [lookUp(name)?.name ?? name],
+      };
     },
-    async run({ name, file }, context) {
+    async run({ name, file, args }, context) {
       if (file) return read.run(locate(name, file), context);
-      const text = fillVariables(skillText(root, find(name)), {
+      const skill = find(name);
+      const variables = {
+        ...pathVariables(root, skill),
         CLAUDE_PROJECT_DIR: context.workspace.root,
         CLAUDE_SESSION_ID: context.sessionId,
         CLAUDE_PLUGIN_DATA: SANDBOX_DATA,
-      });
+      };
+      const written = commandText(bundle, skill);
+      const text =
+        plugin && (args || bundle.commands.includes(skill))
+          ? fillTemplate(written, { ...skill, input: args ?? "", variables })
+              .map((piece) => ("text" in piece ? piece.text : `\`\`\`!\n${piece.command}\n\`\`\``))
+              .join("")
+          : fillVariables(written, variables);
       return textResult(hasInlineCommands(text) ? `${text}\n\n${RUN_THEM}` : text);
     },
   });

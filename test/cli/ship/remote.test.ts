@@ -7,6 +7,7 @@ import * as fc from "fast-check";
 import { parseAddress } from "../../../src/bundle/remote/address.ts";
 import { nextUrl } from "../../../src/bundle/remote/request.ts";
 import { shownPath } from "../../../src/bundle/remote/shown.ts";
+import { loginFile } from "../../../src/mcp/logins/stored.ts";
 import {
   cleanEnv,
   makeBundle,
@@ -136,7 +137,9 @@ describe("an archive on the web", () => {
     expect(await refusal(`${whole.url}private`)).toEqual(refused(/401[\s\S]*login/));
     expect(await refusal(`${whole.url}a.html`)).toEqual(refused(/is not an archive/));
     expect(await refusal(`${broken.url}/a`)).toEqual(refused(/was cut off/));
-    expect(await refusal(`${broken.url}/huge`)).toEqual(refused(/over the limit of 512 MiB/));
+    expect(await refusal(`${broken.url}/huge`)).toEqual(
+      refused(/over the limit of 966.6 MiB for a download/),
+    );
   });
 
   test("is fetched only when it changes; its login goes to its own host, and is not shown or stored", async () => {
@@ -206,6 +209,33 @@ describe("an archive on the web", () => {
     await served.stop();
   });
 
+  test("a pin does not get what a store holds under its id, unless it ran there first", async () => {
+    using server = listen(() => new Response(one.bytes));
+    const pinned = `${server.url}a.tgz#sha256=${one.digest}`;
+    // Each run has a new home, as a replica does, and as a store from before AB_HOME/holders does.
+    const run = async (bundle, store, ...more) =>
+      Object.values(
+        await runAb([...prompt(bundle), "--store", store, ...more], { env: { HOME: scratch() } }),
+      ).join();
+    const [used, fresh] = [join(scratch(), "ab.db"), join(scratch(), "ab.db")];
+    await run(makeBundle(), used);
+    expect(await run(pinned, used)).toContain("which a bundle that has run before holds");
+    await run(pinned, used, "--trust");
+    for (const store of [used, fresh, fresh]) expect(await run(pinned, store)).toContain("It ran.");
+    expect(await run(pinned.replace("a.tgz", "b.tgz"), fresh)).toContain(`which ${server.url}a.tgz holds`);
+  });
+
+  test("a pin does not get a login that version 0.1 stored under its id", async () => {
+    const url = "http://127.0.0.1:1/mcp";
+    const { bytes, digest } = await archiveOf({
+      "mcp.json": { mcpServers: { notes: { type: "http", url } } },
+    });
+    using server = listen(() => new Response(bytes));
+    const HOME = scratch({ [loginFile(".ab", "test-agent", url)]: { version: 1 } });
+    const { stderr } = await runAb(prompt(`${server.url}a.tgz#sha256=${digest}`), { env: { HOME } });
+    expect(stderr).toContain('claims the id "test-agent"');
+  });
+
   test("on a terminal it asks at first, and again when only its prompt has changed", async () => {
     let current = one;
     using server = listen(() => new Response(current.bytes));
@@ -271,6 +301,25 @@ describeWith("git", "a git repository", () => {
     symlinkSync(join(HOME, ".gitconfig"), join(root, "agents/a/USER.md"));
     await commit(root, {});
     expect(await refusal(at(""))).toEqual(refused(/USER.md is a symlink that leaves the bundle/));
+  });
+
+  test("is refused when its files or its download pass the limit", async () => {
+    const root = scratch();
+    await commit(root, { big: "x".repeat(1024 * 1024) });
+    const blob = (await git(root, "rev-parse", "HEAD:big")).trim();
+    const copies = Array.from({ length: 512 }, (_, index) => ["--cacheinfo", `100644,${blob},${index}`]);
+    await git(root, "update-index", "--add", ...copies.flat());
+    await git(root, "commit", "-m", "Grow");
+    expect(await refusal(`git+file://${root}`)).toEqual(refused(/over the limit of 512 MiB/));
+
+    // A fetch that never ends, whose pack is a sparse file.
+    const endless = `#!/bin/sh
+case " $* " in *" fetch "*)
+  dd if=/dev/null of="$GIT_DIR/objects/pack/tmp_pack" bs=1048576 seek=513; exec sleep 600 ;;
+esac
+exec ${Bun.which("git")} "$@"`;
+    const PATH = `${scratch({ git: endless })}:${cleanEnv().PATH}`;
+    expect(await refusal(`git+file://${root}`, { PATH })).toEqual(refused(/over the limit of 512 MiB/));
   });
 
   test("may hold a Claude Code plugin", async () => {

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { suggestsBundle } from "../../../bundle/diagnostics/near-misses.ts";
-import { BUNDLE_FILES } from "../../../bundle/files.ts";
+import { BUNDLE_FILES, PLUGIN_MANIFEST } from "../../../bundle/files.ts";
 import { PROVIDERS } from "../../../models/providers.ts";
 import { abHome, type Environment } from "../../../system/environment.ts";
 import { writePrivateFile } from "../../../system/private-files.ts";
@@ -34,7 +34,7 @@ const FILES = {
 
 /** Whoever has begun a bundle here expects its rules to hold, and must not get another agent in silence. */
 export function wantsGeneralAgent(folder: string): boolean {
-  if (existsSync(join(folder, ".claude-plugin/plugin.json"))) return false;
+  if (existsSync(join(folder, PLUGIN_MANIFEST))) return false;
   return !readdirSync(folder).some(suggestsBundle);
 }
 

@@ -42,7 +42,7 @@ export async function runServe(flags: ServeValues): Promise<void> {
   const options = flags.stdio ? undefined : serverOptions(flags);
   const sources: Source[] = [];
   for (const path of paths) sources.push({ path, opened: await requireBundle(path, { mode: flags.mode }) });
-  for (const { opened } of sources) await askConsent(opened.resolved, { trust: flags.trust });
+  for (const { opened } of sources) await askConsent(opened.resolved, { trust: flags.trust, stored: flags });
 
   const workspacesFolder = flags.workspaces && resolve(flags.workspaces);
   let address = options?.publicUrl?.href;
@@ -72,7 +72,7 @@ export async function runServe(flags: ServeValues): Promise<void> {
     bundles,
     sessions: { agents },
   } = service;
-  bundles.consent = (bundle) => askConsent(bundle, { trust: flags.trust, mustNotWait: true });
+  bundles.consent = (bundle) => askConsent(bundle, { trust: flags.trust, stored: flags, mustNotWait: true });
   const stopping = stopRequested(() => bundles.reload());
 
   try {

@@ -42,7 +42,7 @@ export default command({
     const { resolved } = await requireBundle(values.bundle, { mode: values.mode });
     const trigger = find(resolved, values.name);
     const wanted = await describeRun(resolved.key, trigger, values.payload);
-    await askConsent(resolved, { trust: values.trust });
+    await askConsent(resolved, { trust: values.trust, stored: values });
     const runtime = await openRuntime(values, log);
     await using telemetry = await startTelemetry(runtime.env, log);
     const agents = new Registry({ ...runtime, observers: telemetry?.observers });

@@ -1,0 +1,111 @@
+import { expect, test } from "bun:test";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import * as fc from "fast-check";
+import { fillTemplate } from "../../src/bundle/template.ts";
+import { SEEDED } from "../bundle/support.ts";
+import { runAb, scratch, startAb } from "../support/ab.ts";
+import { calling, oneShot, quoteResults } from "../support/agent.ts";
+import { describeWith } from "../support/programs.ts";
+import { connect } from "../support/socket.ts";
+import { hook, hooksFile, makePlugin } from "./support.ts";
+
+function outputOf(line, input, cwd = scratch()) {
+  const [, { command }] = fillTemplate(`\`\`\`!\n${line}\n\`\`\``, { input, variables: {} });
+  return Bun.spawnSync(["bash", "-c", command], { cwd }).stdout.toString();
+}
+
+test("what the user types stays text in an inline command, however that quotes it", () => {
+  const token = fc.constantFrom(..."'\"\\;|#&)x", " ", "\n", "$(>ran)", "`>ran`", ">ran", "\nEND\n", "$HOME");
+  const inputs = fc.array(token, { minLength: 1 }).map((tokens) => `a${tokens.join("")}z`);
+  const quoted = [
+    `printf '%s\\n' "$ARGUMENTS"`,
+    `printf '%s\\n' '$ARGUMENTS'`,
+    `# Don't split $ARGUMENTS\nprintf '%s\\n' "$(printf %s "$ARGUMENTS")"`,
+    "cat <<'END'\n$ARGUMENTS\nEND",
+    `: <<END\nit's\nEND\ncat <<END\n$ARGUMENTS\nEND`,
+  ];
+  const cwd = scratch();
+  const property = fc.property(inputs, (input) => {
+    for (const line of quoted)
+      expect(outputOf(line, input, cwd).replaceAll("\n END", "\nEND")).toBe(
+        `${input.replaceAll("\n END", "\nEND")}\n`,
+      );
+    outputOf(`echo $ARGUMENTS $0 "$(echo $1)"`, input, cwd);
+    expect(readdirSync(cwd)).toEqual([]);
+  });
+  fc.assert(property, { ...SEEDED, numRuns: 25 });
+});
+
+test("unquoted arguments are words, with their wildcards", () => {
+  const cwd = scratch({ "a.ts": "", "b.ts": "" });
+  expect(outputOf("printf '[%s]' $ARGUMENTS", `"fix it" --max=3 *.ts #12 don't`, cwd)).toBe(
+    "[fix it][--max=3][a.ts][b.ts][#12][don't]",
+  );
+});
+
+test("the model starts a plugin's command with arguments, unless it is for users only", async () => {
+  const plugin = makePlugin({
+    "commands/fix.md": "---\ndescription: Fixes an issue\n---\nFix $0 after !`touch $1`",
+    "commands/ship.md": "---\ndescription: Ships\ndisable-model-invocation: true\n---\nShip it",
+  });
+  const calls = [{ name: "demo:fix", args: "12 a;b" }, { name: "ship" }].map((args) => ({
+    tool: "skill",
+    args,
+  }));
+  using setup = oneShot([{ calls }, quoteResults]);
+  const { stdout } = await runAb(["agent", "--bundle", plugin, "-p", "Go"], setup);
+  expect(stdout).toMatch(/Fix 12 after ```!\ntouch 'a;b'\n```[\s\S]*no skill named "ship"/);
+  expect(setup.model.requests[0].system).toContain("fix: Fixes an issue");
+  expect(setup.model.requests[0].system).not.toContain("Ships");
+  expect(readdirSync(setup.cwd)).toEqual([]);
+});
+
+test("SessionStart fires on a resume, and a daemon that it starts holds nothing up", async () => {
+  const daemon = `"${process.execPath}" -e 'Bun.spawn(["sleep", "30"], { detached: true, stdout: "inherit" }).unref()'`;
+  const starting = hook(`grep -o '"source":"[a-z]*"'; ${daemon}`, { timeout: 20 });
+  using setup = oneShot(quoteResults, {
+    "hooks/hooks.json": hooksFile({ SessionStart: [{ hooks: [starting] }] }),
+  });
+  expect((await setup.run("Go")).stdout).toContain('"source":"startup"');
+  expect((await setup.run("On", ["--continue"])).stdout).toContain('"source":"resume"');
+});
+
+describeWith("bwrap", "in a sandbox", () => {
+  test("a served session starts once, and its user learns nothing of the host's files", async () => {
+    const secret = join(scratch({ secret: "HOST" }), "secret");
+    using setup = oneShot(quoteResults, {
+      "commands/fix.md": "Fix $ARGUMENTS",
+      "hooks/hooks.json": hooksFile({ SessionStart: [{ hooks: [hook("echo STARTED")] }] }),
+    });
+    const server = await startAb(["serve", "--bundle", setup.bundle], { env: setup.env });
+    const client = await connect(server);
+    const session = await client.create();
+    for (const line of ["Hello", `/fix @${secret}`]) await client.say(session, line);
+    await server.stop("SIGKILL");
+    expect(setup.model.requests.map(({ last }) => last.text)).toEqual([
+      expect.stringContaining("STARTED"),
+      `/fix @${secret}\nFix @${secret}`,
+    ]);
+  });
+
+  test("only notes outlast a command in .claude", async () => {
+    const notes = [".loop-phase", "loop.local.md"];
+    const obeyed = ["check.local.sh", "CLAUDE.md", "loop.md", "settings.local.json", ".mcp.json"];
+    const folders = ["rules", "output-styles", "hooks", "skills", "commands", "agents", "a.local.md"];
+    const command = `cd .claude; touch ${[...notes, ...obeyed].join(" ")}; ln -s ../a link.local.md
+      for folder in ${folders.join(" ")}; do mkdir $folder; touch $folder/a.local.md; done`;
+    using setup = oneShot(
+      [calling("bash", { command }), "Done"],
+      { "commands/a.md": "A" },
+      { ".claude/kept": "" },
+    );
+    expect((await setup.run("Go", ["--approval", "autopilot"])).code).toBe(3);
+    const left = new Bun.Glob("**").scanSync({
+      cwd: join(setup.cwd, ".claude"),
+      dot: true,
+      onlyFiles: false,
+    });
+    expect([...left].sort()).toEqual([...notes, "kept"].sort());
+  });
+});
