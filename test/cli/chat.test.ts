@@ -132,7 +132,8 @@ test("a command's inline command is asked about, and its output reaches the mode
   await chat.sees("no sandbox");
   await chat.send(paste("/git:stamp now"));
   await chat.sees("echo now | tee stamp");
-  await until(() => chat.type("y\r") && chat.text().includes("Reply 1."));
+  await chat.answer("y");
+  await chat.sees("Reply 1.");
   expect(model.requests[0].last.text).toEndWith("Stamped now");
 });
 

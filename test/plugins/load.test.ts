@@ -133,6 +133,6 @@ test("a hook's timeout may be text, or too long for a timer", async () => {
 });
 
 test("a marketplace is told from a plugin", async () => {
-  const { diagnostics } = await loadBundle(scratch({ ".claude-plugin/marketplace.json": { plugins: [] } }));
+  const { diagnostics } = await open(scratch({ ".claude-plugin/marketplace.json": { plugins: [] } }));
   expect(diagnostics[0].hint).toContain("marketplace of plugins");
 });
