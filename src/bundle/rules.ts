@@ -75,6 +75,15 @@ export function matchesSubject(rule: Rule, subject: string, exact = false): bool
   );
 }
 
+const folded = (path: string): string => path.normalize().toLowerCase();
+
+/** For a deny or ask rule. It ignores a path's case and Unicode form, as some file systems do. */
+export function stopsSubject(rule: Rule, subject: string): boolean {
+  if (builtinOf(rule.tool)?.pattern !== "path") return matchesSubject(rule, subject);
+  const path = folded(subject);
+  return rule.patterns?.some((pattern) => matches(pattern.map(folded), path)) ?? true;
+}
+
 /** The rule that covers this subject and no other. */
 export const exactRule = (tool: string, subject: string): string =>
   `${tool}(${subject.replace(/\*|\\(?=[\\*])/g, "\\$&")})`;

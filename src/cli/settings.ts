@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { parse } from "smol-toml";
 import { MODES, POLICIES } from "../bundle/types.ts";
-import { abHome, type Environment, expandHome, PROXIES } from "../system/environment.ts";
+import { abHome, type Environment, expandHome, layered, PROXIES } from "../system/environment.ts";
 import { MAX_PROCESSES } from "../system/fair-pool.ts";
 import { describeError } from "../wire/failure.ts";
 import { EFFORTS } from "../wire/settings.ts";
@@ -233,7 +233,7 @@ export function operatorEnvironment(envFile: string | undefined): Environment {
   for (const name of PROXIES) if (fromFile[name]) process.env[name] ??= fromFile[name];
   const certificates = fromFile.NODE_EXTRA_CA_CERTS;
   if (certificates && !process.env.NODE_EXTRA_CA_CERTS) trustCertificates(expandHome(certificates));
-  return { ...fromFile, ...process.env };
+  return layered([fromFile, process.env]);
 }
 
 export function settingSource(envFile?: string): SettingSource {

@@ -4,7 +4,7 @@ import type { Layout } from "../sandbox/types.ts";
 import type { Environment } from "../system/environment.ts";
 import type { Log } from "../wire/log.ts";
 import type { Gap } from "./plugin/gaps.ts";
-import type { Plugin, PluginFile } from "./plugin/plugin.ts";
+import type { Confinement, Plugin, PluginFile } from "./plugin/plugin.ts";
 
 /** By path. What is not text is written as JSON. */
 export type Files = Record<string, string | object>;
@@ -55,14 +55,22 @@ export interface LaunchPlan extends LaunchOptions {
   plugin: Plugin;
   project: string;
   layout: Layout;
+  /** Its `variables` include the operator's keys. */
+  confinement: Confinement;
   policy: PolicyName;
   /** Whether the policy lets any address be fetched unasked. */
   mayFetch: boolean;
   hostArgs: string[];
 }
 
+export interface Prepared {
+  args: string[];
+  env: Environment;
+  cleanUp?(): void;
+}
+
 export interface Launcher {
   /** Arguments that would turn the plugin's guards off, or take the session where they do not reach. */
   refused: string[];
-  prepare(plan: LaunchPlan): Promise<{ args: string[]; env: Environment; cleanUp?(): void }>;
+  prepare(plan: LaunchPlan): Promise<Prepared>;
 }

@@ -1,4 +1,5 @@
 // The command line that starts a host with an installed plugin attached, for that run alone.
+import { isGuarded } from "../bundle/variables.ts";
 import type { Environment } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
 import type { HostName } from "../wire/hooks.ts";
@@ -21,9 +22,10 @@ export const findHost = (host: HostName, env: Environment): string | undefined =
 export async function launchHost(options: LaunchOptions): Promise<Launch> {
   const { dir, env, prompt, hostArgs = [] } = options;
   const plugin = readPlugin(dir);
-  const { target, attachment, layout } = plugin;
+  const { target, attachment, layout, confinement } = plugin;
   const host = hostOf(target);
-  if (!host || !attachment || !layout) throw new Error(`${dir} was not made by installPlugin`);
+  if (!host || !attachment || !layout || !confinement)
+    throw new Error(`${dir} was not made by installPlugin`);
   const executable = findHost(host.name, env);
   if (!executable) {
     const hint = `Install it with: npm install -g ${host.package}`;
@@ -45,12 +47,14 @@ export async function launchHost(options: LaunchOptions): Promise<Launch> {
   const { effective, decide } = policyOf(plugin);
   const anyFetch = decide("fetch", { risk: "high", opaque: true }, []);
   const mayFetch = anyFetch.decision === "allow" && !plugin.withheld.includes("fetch");
+  const keys = Object.keys(env).filter(isGuarded);
   const plan = {
     ...options,
     executable,
     plugin,
     project,
     layout,
+    confinement: { ...confinement, variables: [...new Set([...confinement.variables, ...keys])] },
     policy: effective.policy,
     mayFetch,
     hostArgs,

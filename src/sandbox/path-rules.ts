@@ -1,7 +1,7 @@
 // The deny rules that name paths, as the sandbox applies them.
 import { resolve } from "node:path";
 import { isWithin } from "../bundle/files.ts";
-import { matchesSubject, parseRule, type Rule } from "../bundle/rules.ts";
+import { parseRule, type Rule, stopsSubject } from "../bundle/rules.ts";
 import type { Layout } from "./types.ts";
 
 export function deniedPaths(deny: string[]): Layout["denied"] {
@@ -22,7 +22,7 @@ export function isDenied(
 ): "unreadable" | "unwritable" | undefined {
   const spellings = isWithin(root, path) ? [path.slice(root.length + 1), path] : [path];
   const covers = (rule: Rule): boolean =>
-    spellings.some((spelling) => matchesSubject(rule, isFolder ? spelling + ANY_NAME : spelling));
+    spellings.some((spelling) => stopsSubject(rule, isFolder ? spelling + ANY_NAME : spelling));
   if (denied?.unreadable.some(covers)) return "unreadable";
   return denied?.unwritable.some(covers) ? "unwritable" : undefined;
 }

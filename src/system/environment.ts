@@ -60,6 +60,13 @@ const CERTIFICATE_STORES = [
 ];
 export const INHERITED = [...new Set([...BASE, ...CERTIFICATE_FILES, ...CERTIFICATE_STORES])];
 
+/** A later layer wins. Windows ignores a name's case and a plain object does not, so there `Path` becomes `PATH`. */
+export function layered(layers: Environment[], platform: string = process.platform): Environment {
+  const entries = layers.flatMap((layer) => Object.entries(layer));
+  if (platform !== "win32") return Object.fromEntries(entries);
+  return Object.fromEntries(entries.map(([name, value]) => [name.toUpperCase(), value]));
+}
+
 function pick(env: Environment, names: string[]): Record<string, string> {
   return Object.fromEntries(names.flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]])));
 }

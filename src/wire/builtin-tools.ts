@@ -15,8 +15,10 @@ export interface BuiltinRecord {
   result?: "lines" | "matches" | "skill" | "confirmation" | "answer";
   /** It gives out what a file holds, so the rules on `read`'s paths stop it too. */
   reveals?: true;
-  /** It works on the agent's memories, which a host cannot reach with tools of its own. */
+  /** It works on the agent's memories. */
   memory?: true;
+  /** A host has nothing like it, so a plugin offers it beside the bundle's own tools. */
+  carried?: true;
   /** It comes whenever it is needed, whether or not the manifest lists it. */
   implied?: true;
   /** A bundle may have a tool of this name, which then takes its place. */
@@ -50,10 +52,10 @@ const RECORDS = {
     yields: true,
   },
   skill: { kind: "read", subject: "name", risk: "none", pattern: "text", result: "skill" },
-  search_knowledge: { kind: "search", subject: "query", risk: "none", yields: true },
-  remember: { kind: "other", subject: "content", risk: "medium", memory: true },
-  recall: { kind: "search", subject: "query", risk: "low", memory: true },
-  forget: { kind: "other", subject: "id", risk: "medium", memory: true },
+  search_knowledge: { kind: "search", subject: "query", risk: "none", yields: true, carried: true },
+  remember: { kind: "other", subject: "content", risk: "medium", memory: true, carried: true },
+  recall: { kind: "search", subject: "query", risk: "low", memory: true, carried: true },
+  forget: { kind: "other", subject: "id", risk: "medium", memory: true, carried: true },
   ask: { kind: "other", subject: "question", risk: "none", result: "answer" },
   todo: { kind: "think", subject: "list", risk: "none", yields: true, lasting: true },
   task: { kind: "think", subject: "agent", risk: "low", pattern: "text", result: "answer" },

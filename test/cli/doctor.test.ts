@@ -21,6 +21,12 @@ test("a bare machine gets warnings with fixes, and nothing is made", async () =>
   expect(existsSync(join(HOME, ".ab"))).toBe(false);
 });
 
+test("warns of a host that is newer than the one tested", async () => {
+  const PATH = scratch({ claude: '#!/bin/sh\necho "99.0.0 (Claude Code)"\n' });
+  const { claude } = await doctor([], { PATH });
+  expect(claude).toMatchObject({ status: "warning", message: expect.stringContaining("is newer than 2.") });
+});
+
 test("finds the hosts, itself and a key, whose value it never shows", async () => {
   const bin = scratch();
   symlinkSync(AB, join(bin, "ab"));

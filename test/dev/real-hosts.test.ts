@@ -4,7 +4,7 @@ import { SERVERS, screenOf, startDev } from "../support/dev.ts";
 import { CALLS, HOST_NAMES } from "../support/hosts.ts";
 
 /** What each host shows once it takes a prompt. */
-const READY = { claude: /❯/, codex: /gpt-5\.5/i };
+const READY = { claude: /❯/, codex: /gpt-\d/i };
 
 test.each(HOST_NAMES)(
   "%s: a typed prompt leads to an MCP call, and the trace has the session, the receipts and the request",
@@ -64,7 +64,7 @@ test.each(HOST_NAMES)(
     }
 
     const answers = dev.model.requests
-      .findLast(({ tools }) => tools.length > 0)
+      .findLast(({ last }) => last.role === "tool")
       .messages.filter(({ role }) => role === "tool");
     expect(answers.map(({ text }) => text.includes("Echo: tool-input-words"))).toEqual([true, true]);
 

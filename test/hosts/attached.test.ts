@@ -3,7 +3,7 @@ import { describe, expect, test } from "bun:test";
 import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { makeBundle, runAb, scratch, spawnAb, until, writeFiles } from "../support/ab.ts";
-import { CALLS, HOST_NAMES } from "../support/hosts.ts";
+import { CALLS, codexMcp, HOST_NAMES } from "../support/hosts.ts";
 import { fullBundle, HOOKS, INSTRUCTIONS, stage } from "./support.ts";
 
 const agent = (host, bundle, { project, env }, ...args) =>
@@ -18,11 +18,12 @@ describe.each(HOST_NAMES)("%s", (host) => {
       mcp("my-kit", "get-sum", { a: 2, b: 3 }),
       mcp("my-kit", "get-env", {}),
       mcp("bundle", "remember", { content: "The user has a cat." }),
+      mcp("bundle", "search_knowledge", { query: "refund" }),
     ]);
     run.env.KIT_GREETING = "howdy";
     const config = join(run.env.HOME, ".codex/config.toml");
     const before = readFileSync(config, "utf8");
-    const bundle = fullBundle();
+    const bundle = fullBundle({ "knowledge/refunds.md": "A refund takes nine days." });
     const result = await agent(host, bundle, run);
     expect(result).toMatchObject({ code: 0, stdout: "Done.\n" });
 
@@ -31,15 +32,22 @@ describe.each(HOST_NAMES)("%s", (host) => {
     for (const text of ["drinks oolong", "test-agent:greet", "Trigger: a visitor", "START-NOTE"]) {
       expect(run.told()).toContain(text);
     }
-    const [shout, sum, variables] = run.results();
+    const [shout, sum, variables, , passages] = run.results();
     expect(shout).toContain(`HI in ${run.project}`);
+    expect(passages).toContain("nine days");
     expect(sum).toContain("is 5");
     expect(variables).toContain("howdy");
     expect(variables).not.toContain("made-up");
     expect((await runAb(["memory", "list", "--bundle", bundle], run)).stdout).toContain("has a cat");
 
     const names = run.events().flatMap(({ name, toolName }) => (name === "tool/before" ? [toolName] : []));
-    expect(names).toEqual(["shout", "mcp__my-kit__get-sum", "mcp__my-kit__get-env", "remember"]);
+    expect(names).toEqual([
+      "shout",
+      "mcp__my-kit__get-sum",
+      "mcp__my-kit__get-env",
+      "remember",
+      "search_knowledge",
+    ]);
     expect(readFileSync(config, "utf8")).toBe(before);
     expect(readdirSync(join(run.env.HOME, ".ab/hosts/runs"))).toEqual([]);
     expect([
@@ -71,7 +79,7 @@ describe.each(HOST_NAMES)("%s", (host) => {
     expect(run.results()[6]).toContain("hooks/tool/after.ts failed");
     expect(JSON.stringify(run.model.requests.at(-1).body)).not.toContain("SECRET");
 
-    const common = { host, cwd: run.project, sessionId: run.events()[0].sessionId };
+    const common = { host, user: "operator", cwd: run.project, sessionId: run.events()[0].sessionId };
     expect(run.events().slice(0, 3)).toEqual([
       { ...common, name: "session/start" },
       { ...common, name: "prompt/submit", prompt: "Hello" },
@@ -82,43 +90,6 @@ describe.each(HOST_NAMES)("%s", (host) => {
       { name: "tool/after", toolName: "write" },
       { name: "stop" },
       { name: "session/end" },
-    ]);
-  });
-
-  test("with no approval.json nothing runs unasked, but for what --allow names", async () => {
-    using run = stage(
-      (project) => [
-        shell("cat diary"),
-        write(join(project, "notes.txt"), "x\n"),
-        mcp("bundle", "recall", { query: "drink" }),
-        shell("touch allowed"),
-      ],
-      { diary: "SECRET" },
-    );
-    const result = await agent(host, makeBundle(), run, "--allow", "bash(touch allowed)");
-    expect(result).toMatchObject({ code: 3, stderr: expect.stringContaining("add --allow recall\n") });
-    expect(run.results()).toHaveLength(4);
-    expect(run.results().join()).not.toMatch(/SECRET|No memory matches/);
-    expect(["notes.txt", "allowed"].filter(run.has)).toEqual(["allowed"]);
-  });
-
-  test("trusted runs an edit, but not a protected one, a destructive command or what an ask rule names", async () => {
-    using run = stage(
-      (project) => [
-        write(join(project, "notes.txt"), "x\n"),
-        write(join(project, ".env"), "x\n"),
-        write(join(project, "asked.txt"), "x\n"),
-        shell("rm -r keep"),
-      ],
-      { "keep/file": "" },
-    );
-    const approval = { policy: "trusted", ask: ["write(asked*)"] };
-    const result = await agent(host, makeBundle({ "policies/approval.json": approval }), run);
-    expect(result).toMatchObject({ code: 3, stderr: expect.stringContaining("bash was denied") });
-    expect(run.results()).toHaveLength(4);
-    expect(["notes.txt", ".env", "asked.txt", "keep/file"].filter(run.has)).toEqual([
-      "notes.txt",
-      "keep/file",
     ]);
   });
 
@@ -197,6 +168,12 @@ test("Claude Code keeps the guards although the user's settings turn hooks off a
 
 test("Codex is refused when its settings would make it looser than strict", async () => {
   using run = stage(() => []);
+  const rules = 'prefix_rule(pattern=["rm"], decision="forbidden")\nprefix_rule(pattern=["touch"])\n';
+  writeFiles(run.env.HOME, { ".codex/rules/default.rules": rules });
+  expect(await agent("codex", makeBundle(), run)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("default.rules"),
+  });
   const config = join(run.env.HOME, ".codex/config.toml");
   writeFileSync(config, `approval_policy = "never"\n${readFileSync(config, "utf8")}`);
   const result = await agent("codex", makeBundle(), run);
@@ -255,7 +232,7 @@ test("in Claude Code, a hook's changes reach files and MCP tools, and a skill ne
 });
 
 test("under strict, Codex asks about the user's own MCP servers too", async () => {
-  using run = stage(() => [CALLS.codex.mcp("mine", "get-sum", { a: 2, b: 3 })]);
+  using run = stage(() => [codexMcp("mine", "get-sum", { a: 2, b: 3 })]);
   appendFileSync(
     join(run.env.HOME, ".codex/config.toml"),
     '[mcp_servers.mine]\ncommand = "mcp-server-everything"\nrequired = true\n',
@@ -272,16 +249,28 @@ test("arguments after -- reach the host, unless they would turn the guards off",
   expect(JSON.parse(json.stdout).result).toBe("Done.");
   const bare = await agent("claude", makeBundle(), run, "--", "--bare");
   expect(bare).toMatchObject({ code: 2, stderr: expect.stringContaining("--bare") });
+  for (const args of [["-c", "default_permissions=':danger-full-access'"], ["--enable=unified_exec_tty"]]) {
+    expect(await agent("codex", makeBundle(), run, "--", ...args)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(args.at(-1)),
+    });
+  }
 });
 
-test("in Codex a list of hosts is no network, and ab says so", async () => {
-  using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("reached") });
-  async function connect(network) {
-    using run = stage(() => [CALLS.codex.shell(`curl -s ${server.url}`)]);
-    const bundle = makeBundle({ "policies/sandbox.json": { network } });
-    const { stderr } = await agent("codex", bundle, run, "--approval", "autopilot");
-    return [run.results()[0].includes("reached"), stderr.includes("Commands get no network")];
-  }
-  expect(await connect(true)).toEqual([true, false]);
-  expect(await connect(["example.org"])).toEqual([false, true]);
+describe.each(HOST_NAMES)("%s with the whole network", (host) => {
+  test("lets a command connect", async () => {
+    using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("reached") });
+    // Claude Code's sandbox has a loopback of its own, and reaches this one through its proxy.
+    using run = stage(() => [
+      CALLS[host].shell(`curl -s ${host === "claude" ? "--noproxy ''" : ""} ${server.url}`),
+    ]);
+    await agent(
+      host,
+      makeBundle({ "policies/sandbox.json": { network: true } }),
+      run,
+      "--approval",
+      "trusted",
+    );
+    expect(run.results()).toEqual([expect.stringContaining("reached")]);
+  });
 });

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { AB, cleanEnv, makeBundle, runAb, scratch, writeFiles } from "../support/ab.ts";
-import { CALLS, HOST_NAMES } from "../support/hosts.ts";
+import { CALLS, codexMcp, HOST_NAMES } from "../support/hosts.ts";
 import { fullBundle, hostBinary, RULES, stage } from "./support.ts";
 
 /** What ApacheBench answers. */
@@ -128,7 +128,7 @@ test("in Codex a server works in the project, and what a tool writes beside itse
 });
 
 test("Codex loads a portable plugin's skills and servers", async () => {
-  using run = stage(() => [CALLS.codex.mcp("my-kit", "get-sum", { a: 2, b: 3 })]);
+  using run = stage(() => [codexMcp("my-kit", "get-sum", { a: 2, b: 3 })]);
   symlinkSync(AB, join(run.project, "agent-bundle"));
   run.env.PATH += `:${run.project}`;
   await build("portable", fullBundle(), join(run.env.HOME, ".codex/plugins/cache/m/test-agent/local"));

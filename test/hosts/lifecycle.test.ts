@@ -78,18 +78,19 @@ describe.each(HOST_NAMES)("%s", (host) => {
     expect(result).toMatchObject({ code, stderr: expect.stringContaining(message) });
   });
 
-  test("runs compact/before when it compacts", async () => {
+  test("runs compact/before when it compacts, and keeps the instructions", async () => {
     const project = scratch();
     const full = { calls: [CALLS[host].shell("true")], usage: { input: 990_000 } };
     const steps = [{ calls: full.calls }, { calls: full.calls }, full];
     const model = startMockModel(() => steps.shift() ?? "Done.");
     const hook = `export default (event) => Bun.write(event.cwd + "/compacted", event.host).then(() => {});`;
-    const bundle = makeBundle({ "hooks/compact/before.ts": hook });
+    const bundle = makeBundle({ "hooks/compact/before.ts": hook, "AGENTS.md": "THE-INSTRUCTIONS" });
     await runAb(command(host, bundle, "-p", "Hello", "--approval", "autopilot"), {
       cwd: project,
       env: hostEnv(model, project),
     });
     await model.stop();
     expect(readFileSync(join(project, "compacted"), "utf8")).toBe(host);
+    expect(JSON.stringify(model.requests.at(-1).body)).toContain("THE-INSTRUCTIONS");
   });
 });

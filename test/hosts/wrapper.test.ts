@@ -110,6 +110,26 @@ describe.each(HOST_NAMES)("%s", (host) => {
     );
   });
 
+  test.each([
+    ['tools = ["read"]', {}, "deny", 'Denied by the a plugin: this agent has no "write" tool'],
+    ["", { deny: ["fetch"] }, "deny", 'no "fetch" tool'],
+    ["", { deny: ["read(secret.txt)"] }, host === "claude" ? "ask" : "deny", "cannot be checked"],
+  ])("a tool or a field that ab does not know stays within %j %j", async (tools, rules, decision, reason) => {
+    const { fire } = await plugin(host, {
+      "chainless-agent.toml": `id = "a"\n${tools}`,
+      "policies/approval.json": { policy: "trusted", ...rules },
+    });
+    const answer = (tool_name) => fire("tool/before", { native: { tool_name, tool_input: { script: "x" } } });
+    const [novel, renamed, mine] = await Promise.all(["Novel", "Bash", "mcp__mine__echo"].map(answer));
+    for (const { hookSpecificOutput } of [novel, renamed]) {
+      expect(hookSpecificOutput).toMatchObject({
+        permissionDecision: decision,
+        permissionDecisionReason: expect.stringContaining(reason),
+      });
+    }
+    expect(mine).toEqual({});
+  });
+
   test("a guard blocks when its input or its plugin is broken, and other events do not", async () => {
     const { send, dir, cwd } = await plugin(host, { "hooks/tool/before.ts": DENY, "hooks/stop.ts": DENY });
     const blocked = { code: 2, stderr: expect.stringContaining("Blocked") };
@@ -119,6 +139,27 @@ describe.each(HOST_NAMES)("%s", (host) => {
     expect(await send("PreToolUse", input)).toMatchObject(blocked);
     expect(await send("Stop", input)).toMatchObject({ code: 1 });
   });
+});
+
+test("an installed Claude Code plugin stops a mention, a named subagent and work that leaves the session", async () => {
+  const { fire, cwd } = await plugin("claude", {
+    "policies/approval.json": {
+      policy: "trusted",
+      deny: ["read(a secret)", "task(explore)", "task(general-purpose)"],
+    },
+  });
+  writeFiles(cwd, { "a secret": "", open: "" });
+  expect((await fire("prompt/submit", { prompt: 'See @"a secret"' })).reason).toContain("read(a secret)");
+  expect(await fire("prompt/submit", { prompt: "See @open" })).toEqual({});
+  const decide = async (tool_input) =>
+    decisionOf(await fire("tool/before", { native: { tool_name: "Agent", tool_input } }));
+  const inputs = [
+    { subagent_type: "Explore" },
+    {},
+    { subagent_type: "Plan", isolation: "remote" },
+    { subagent_type: "Plan" },
+  ];
+  expect(await Promise.all(inputs.map(decide))).toEqual(["deny", "deny", "deny", undefined]);
 });
 
 test("every file of a patch is judged, and a patch cannot be rewritten", async () => {

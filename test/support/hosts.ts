@@ -5,12 +5,10 @@ import { PROGRAMS_BIN } from "./programs.ts";
 
 export const HOST_NAMES = ["claude", "codex"];
 
-const codexConfig = (url, project) => `model = "gpt-5.5"
-model_provider = "mock"
+const codexConfig = (url, project) => `model_provider = "mock"
 check_for_update_on_startup = false
-
-[notice.model_migrations]
-"gpt-5.5" = "gpt-6-sol"
+# Or a busy machine would start the turn before a plugin's servers are up.
+mcp_optional_startup_grace_ms = 30000
 
 [analytics]
 enabled = false
@@ -54,6 +52,12 @@ export function hostEnv(model, project) {
   });
 }
 
+/** Codex's default model has one tool, which runs a script that calls the others. */
+export const codexScript = (expression) => ({ tool: "exec", input: `text(${expression})` });
+
+export const codexMcp = (server, tool, args) =>
+  codexScript(`await tools.${`mcp__${server}__${tool}`.replaceAll("-", "_")}(${JSON.stringify(args)})`);
+
 /** How the model calls a shell, and a tool of one of the MCP servers of the plugin `test-agent`, in each host. */
 export const CALLS = {
   claude: {
@@ -62,15 +66,13 @@ export const CALLS = {
     mcp: (server, tool, args) => ({ tool: `mcp__plugin_test-agent_${server}__${tool}`, args }),
   },
   codex: {
-    shell: (cmd) => ({ tool: "exec_command", args: { cmd } }),
-    write: (path, content) => ({
-      tool: "apply_patch",
-      input: `*** Begin Patch\n*** Add File: ${path}\n+${content.trimEnd()}\n*** End Patch`,
-    }),
-    mcp: (server, tool, args) => ({
-      namespace: `mcp__${server === "bundle" ? "test_agent" : server.replaceAll("-", "_")}`,
-      tool: tool.replaceAll("-", "_"),
-      args,
-    }),
+    shell: (cmd, more) =>
+      codexScript(`(await tools.exec_command(${JSON.stringify({ cmd, ...more })})).output`),
+    write(path, content) {
+      const patch = `*** Begin Patch\n*** Add File: ${path}\n+${content.trimEnd()}\n*** End Patch`;
+      return codexScript(`await tools.apply_patch(${JSON.stringify(patch)})`);
+    },
+    mcp: (server, tool, args) =>
+      codexMcp(server === "bundle" ? "test-agent" : `test-agent-${server}`, tool, args),
   },
 };

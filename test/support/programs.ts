@@ -18,6 +18,7 @@ export const PROGRAMS = {
   openssl: "openssl",
   pgbouncer: "pgbouncer",
   python3: "python3-venv",
+  socat: "socat",
   strace: "strace",
 };
 

@@ -1,7 +1,14 @@
 // Decides whether a call runs, is refused or needs a person's answer.
 
 import { posix } from "node:path";
-import { exactRule, matchesSubject, matchesTool, parseRule, type Rule } from "../../bundle/rules.ts";
+import {
+  exactRule,
+  matchesSubject,
+  matchesTool,
+  parseRule,
+  type Rule,
+  stopsSubject,
+} from "../../bundle/rules.ts";
 import type { ApprovalPolicy, PolicyName } from "../../bundle/types.ts";
 import type { Assessment } from "../../tools/tool.ts";
 import { builtinOf } from "../../wire/builtin-tools.ts";
@@ -68,7 +75,7 @@ const rulesFor = (rules: Rule[], tool: string, fullName = tool): Rule[] =>
 /** One subject, in any spelling, is enough to stop a call. */
 function findStop(rules: Rule[], { subjects = [], aliases = [] }: Assessment): Rule | undefined {
   const spellings = [...subjects, ...aliases];
-  return rules.find((rule) => !rule.patterns || spellings.some((subject) => matchesSubject(rule, subject)));
+  return rules.find((rule) => !rule.patterns || spellings.some((subject) => stopsSubject(rule, subject)));
 }
 
 /** Whose rules on paths stop a tool too, since it does the same to a file. */

@@ -1,6 +1,7 @@
 import type { Adapter } from "../adapter.ts";
 import { hasHook } from "../plugin/gaps.ts";
 import { hookFiles, manifest, mcpServers, ROOT } from "../plugin/layout.ts";
+import { ruleFor } from "../plugin/plugin.ts";
 import { CLAUDE } from "./host.ts";
 import { CLAUDE_LAUNCH, SYSTEM_PROMPT_FILE } from "./launch.ts";
 import { claudeTools, subagentFiles } from "./subagents.ts";
@@ -30,6 +31,10 @@ export const CLAUDE_ADAPTER: Adapter = {
       const lost = patterns.filter((pattern) => claudeTools(pattern, bundle, plugin).length === 0);
       return lost.length > 0 && `Subagents go without what Claude Code has no name for: ${lost.join(", ")}`;
     },
+    (_, plugin) =>
+      !plugin.attachment &&
+      ruleFor(plugin, ["read", "write", "edit"]) !== undefined &&
+      "A plugin cannot set up Claude Code's sandbox, so rules on paths do not reach what a command opens.",
     (_, plugin) =>
       hasHook(plugin, "tool/after") &&
       "Claude Code shows the output of a call that failed even if tool/after denies it.",

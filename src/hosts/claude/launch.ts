@@ -1,8 +1,12 @@
 import { join } from "node:path";
+import { writePrivateFile } from "../../system/private-files.ts";
 import { Failure } from "../../wire/failure.ts";
-import type { Fields } from "../../wire/native.ts";
 import type { Launcher } from "../adapter.ts";
+import { runVariables } from "../run-facts.ts";
+import { CLAUDE, OUTWARD_TOOLS } from "./host.ts";
 import { managedSettings } from "./probe.ts";
+import { planSandbox, readDenials } from "./sandbox.ts";
+import { hasRivalHooks, type Settings, usersSettings } from "./settings.ts";
 
 /** Where an install keeps the instructions, which are passed as a system prompt. */
 export const SYSTEM_PROMPT_FILE = "instructions/all.md";
@@ -12,7 +16,10 @@ const OFF_SETTINGS = ["disableAllHooks", "allowManagedHooksOnly"];
 /** These turn hooks off too, from the environment or from the `env` of any settings file. */
 const OFF_VARIABLES = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
 
-function refuseIfHooksAreOff(managed: Fields): void {
+/** An ask rule for these sends each call, as the last hook left it, to our PermissionRequest hook. */
+const ACTING_TOOLS = [...Object.keys(CLAUDE.tools), ...Object.keys(CLAUDE.kindred), "mcp__*"];
+
+function refuseIfHooksAreOff(managed: Settings): void {
   const cause =
     OFF_SETTINGS.find((name) => managed[name]) ??
     OFF_VARIABLES.find((name) => /^(1|true|yes|on)$/i.test(Object(managed.env)[name]));
@@ -39,15 +46,33 @@ export const CLAUDE_LAUNCH: Launcher = {
     "--environment",
     "--desktop",
   ],
-  async prepare({ executable, plugin, headless, env }) {
+  async prepare(plan) {
+    const { executable, plugin, headless, env } = plan;
     const cleared = Object.fromEntries(OFF_VARIABLES.map((name) => [name, ""]));
-    const withHooks = { ...env, ...cleared };
-    refuseIfHooksAreOff(await managedSettings(executable, plugin.dir, withHooks));
+    const managed = await managedSettings(executable, plugin.dir, { ...env, ...cleared });
+    refuseIfHooksAreOff(managed);
+    const sources = [managed, ...usersSettings(plan)];
+    const sandbox = await planSandbox(plan, sources);
+    const rechecks = hasRivalHooks(plan, sources);
+    const usersAsks = sources.flatMap(({ permissions }) => permissions?.ask ?? []);
+    const variables = {
+      ...cleared,
+      ...sandbox?.variables,
+      ...runVariables({
+        isSandboxed: sandbox?.isWhole ?? false,
+        ...(rechecks && { recheck: { usersAsks } }),
+      }),
+    };
     const settings = {
       disableAllHooks: false,
-      env: cleared,
+      env: variables,
       enabledPlugins: { [`${plugin.name}@inline`]: true },
+      permissions: { deny: [...OUTWARD_TOOLS, ...readDenials(plan)], ask: rechecks ? ACTING_TOOLS : [] },
+      sandbox: sandbox?.settings,
     };
+    // A project may have more secret and protected files than fit on a command line.
+    const settingsFile = join(plugin.dir, "run-settings.json");
+    writePrivateFile(settingsFile, JSON.stringify(settings));
     const args = [
       ...(headless ? ["--print"] : []),
       ...["--plugin-dir", plugin.dir],
@@ -55,8 +80,8 @@ export const CLAUDE_LAUNCH: Launcher = {
       // Or a resumed session would keep the instructions that it began with.
       ...["--system-prompt-snapshot", "off"],
       ...["--permission-mode", "manual"],
-      ...["--settings", JSON.stringify(settings)],
+      ...["--settings", settingsFile],
     ];
-    return { args, env: withHooks };
+    return { args, env: { ...env, ...variables } };
   },
 };

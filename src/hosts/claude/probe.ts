@@ -2,7 +2,7 @@
 import { outputOf, spawnChild } from "../../system/children.ts";
 import type { Environment } from "../../system/environment.ts";
 import { Failure } from "../../wire/failure.ts";
-import type { Fields } from "../../wire/native.ts";
+import type { Settings } from "./settings.ts";
 
 const DEADLINE_MS = 30_000;
 
@@ -22,11 +22,11 @@ const ARGS = [
 ];
 
 interface Message {
-  response?: { response?: { sources?: { source: string; settings: Fields }[] } };
+  response?: { response?: { sources?: { source: string; settings: Settings }[] } };
 }
 
 /** `cwd` must not be the project: in print mode Claude Code takes a folder's settings without asking. */
-export async function managedSettings(executable: string, cwd: string, env: Environment): Promise<Fields> {
+export async function managedSettings(executable: string, cwd: string, env: Environment): Promise<Settings> {
   const stdin = new Blob([`${JSON.stringify(REQUEST)}\n`]);
   const child = spawnChild([executable, ...ARGS], { cwd, env, stdin, stderr: "pipe", timeout: DEADLINE_MS });
   const { stdout, stderr } = await outputOf(child);

@@ -15,8 +15,8 @@ export function claudeTools(pattern: string, bundle: ResolvedBundle, plugin: Plu
   const served = Object.entries(plugin.servers).flatMap(([key, server]) => {
     const prefix = CLAUDE.mcpPrefix(plugin.name, key);
     if (server === OWN_SERVER) {
-      const memory = BUILTIN_NAMES.filter((name) => builtinOf(name).memory);
-      const own = [...memory, ...bundle.tools.map(({ name }) => name)];
+      const carried = BUILTIN_NAMES.filter((name) => builtinOf(name).carried);
+      const own = [...carried, ...bundle.tools.map(({ name }) => name)];
       return own.filter((name) => matchesTool(pattern, name)).map((name) => prefix + name);
     }
     const ours = prefixes.get(server) ?? "";

@@ -4,6 +4,7 @@ import type { Fields } from "../../wire/native.ts";
 import type { Adapter, Plan } from "../adapter.ts";
 import { hasHook, limits, noSubagents } from "../plugin/gaps.ts";
 import { hookFiles, manifest, mcpServers } from "../plugin/layout.ts";
+import type { PluginFile } from "../plugin/plugin.ts";
 import { CODEX } from "./host.ts";
 import { CODEX_LAUNCH } from "./launch.ts";
 
@@ -37,6 +38,10 @@ function codexServer({ bundle, plugin: { attachment } }: Plan, name: string): Fi
   };
 }
 
+/** Whether the sandbox hides what the rule names. */
+const isHidden = ({ layout }: PluginFile, rule: string): boolean =>
+  layout?.denied?.unreadable.some(({ text }) => text === rule) ?? false;
+
 export const CODEX_ADAPTER: Adapter = {
   files(plan) {
     const { name } = plan.plugin;
@@ -62,7 +67,7 @@ export const CODEX_ADAPTER: Adapter = {
       !plugin.attachment &&
       "No guard sees Codex's web search, or what it types into a program that is already running.",
     (_, plugin) =>
-      limits(plugin).some((rule) => /^(read|grep|glob)\b/i.test(rule)) &&
+      limits(plugin).some((rule) => /^(read|grep|glob)\b/i.test(rule) && !isHidden(plugin, rule)) &&
       "Codex reads files through its shell, which rules for read, grep and glob do not reach.",
     (_, { withheld }) =>
       withheld.includes("bash") &&
@@ -72,6 +77,7 @@ export const CODEX_ADAPTER: Adapter = {
     `    codex plugin marketplace add ${dir}`,
     `    codex plugin add ${name}@${name}`,
     "",
+    "Codex runs its own copy of the plugin, so run the second command again after each build.",
     "Then start codex and trust the plugin's hooks when it asks, and again after each update.",
     "Until then Codex skips them, and with them the instructions and every guard.",
   ],

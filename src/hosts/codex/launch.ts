@@ -7,14 +7,33 @@ import { newId } from "../../system/ids.ts";
 import { makePrivateFolder } from "../../system/private-files.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Fields } from "../../wire/native.ts";
-import type { Launcher, LaunchPlan } from "../adapter.ts";
+import type { Launcher, LaunchPlan, Prepared } from "../adapter.ts";
+import { runVariables } from "../run-facts.ts";
 import { type CodexView, probeCodex } from "./probe.ts";
-import { permissionProfile } from "./sandbox.ts";
+import { rivalHooks } from "./rivals.ts";
+import { listedHosts, PROXY_FEATURE, permissionProfile } from "./sandbox.ts";
+import { strictSettings } from "./strict.ts";
 
 const PROFILE = "agent-bundle";
 
 /** Arguments that change what the probe has to see. */
 const CONFIG_FLAGS = ["-c", "--config", "--enable", "--disable"];
+
+/** Tables to which the user may add, beside our entries. */
+const SHARED_TABLES = ["plugins", "mcp_servers"];
+
+/** Ways to type into a running program, drive a browser or a screen, or install a program, that pass no hook. */
+const UNSEEN_FEATURES = [
+  "unified_exec_tty",
+  "browser_use",
+  "browser_use_external",
+  "computer_use",
+  "tool_suggest",
+  "skill_mcp_dependency_install",
+];
+
+/** These send what the model writes to a service, so they go with `fetch`. */
+const REMOTE_FEATURES = ["apps", "image_generation"];
 
 /** An inline TOML value. Keys are quoted inside a table, because Codex misreads a quoted key in a dotted path. */
 function toml(value: unknown): string {
@@ -49,58 +68,66 @@ function trust({ hooks }: CodexView, pluginId: string): Fields {
   return Object.fromEntries(entries);
 }
 
-/** Codex asks before every command and patch only in a project that it distrusts, and only with no approval_policy. */
-function strictSettings({ project }: LaunchPlan, { config }: CodexView): Fields {
-  if (config.approval_policy) {
-    const message =
-      "Codex cannot ask before every call, as the strict policy needs, while its settings have an approval_policy";
-    const hint = "Remove approval_policy from Codex's config.toml, or pass --approval trusted.";
-    throw new Failure("HOST_REFUSED", message, { hint });
+/** Ours come first on the command line, so the user's would replace them. */
+function refuseOverrides(hostArgs: string[], settings: Fields): void {
+  const guarded = Object.keys(settings).filter((key) => !SHARED_TABLES.includes(key));
+  for (const arg of configArgs(hostArgs)) {
+    const [name = ""] = arg.replace(/^(-c=?|--\w+=)/, "").split("=");
+    const keys = [name.trim(), `features.${name}`].filter((key) => key !== "");
+    const overlaps = (key: string): boolean => keys.some((own) => isUnder(own, key) || isUnder(key, own));
+    if (!guarded.some(overlaps)) continue;
+    throw new Failure("USAGE", `with ${arg}, Codex would not keep to the bundle's hooks and policy`, {
+      hint: "To choose the policy, give --approval to ab.",
+    });
   }
-  return {
-    projects: { [project]: { trust_level: "untrusted" } },
-    mcp_servers: each(Object.keys(config.mcp_servers ?? {}), { default_tools_approval_mode: "prompt" }),
-  };
 }
 
-async function argsFor(plan: LaunchPlan, pluginId: string, cache: string): Promise<string[]> {
-  const { executable, plugin, project, policy, env, hostArgs, headless, log } = plan;
-  const enabled = { [pluginId]: { enabled: true } };
-  const features = ["--enable", "hooks", "--enable", "plugins"];
-  const probe = [
-    executable,
-    "app-server",
-    ...features,
-    ...overrides({ plugins: enabled }),
-    ...configArgs(hostArgs),
-  ];
-  const view = await probeCodex(probe, project, env);
+const isUnder = (key: string, table: string): boolean => `${key}.`.startsWith(`${table}.`);
 
-  for (const name of Object.keys(view.config.mcp_servers ?? {}).filter((key) =>
-    Object.hasOwn(plugin.servers, key),
-  )) {
+function featureSettings(plan: LaunchPlan): Fields {
+  const off = [...UNSEEN_FEATURES, ...(plan.mayFetch ? [] : REMOTE_FEATURES), "omit_skill_descriptions"];
+  const hasList = listedHosts(plan).length > 0;
+  const states = {
+    hooks: true,
+    plugins: true,
+    ...each(off, false),
+    ...(hasList && { [PROXY_FEATURE]: true }),
+  };
+  return Object.fromEntries(Object.entries(states).map(([name, state]) => [`features.${name}`, state]));
+}
+
+async function configure(plan: LaunchPlan, pluginId: string, cache: string, home: string): Promise<Prepared> {
+  const { executable, plugin, project, policy, confinement, env, hostArgs, headless, log } = plan;
+  const enabled = { [pluginId]: { enabled: true } };
+  const features = featureSettings(plan);
+  const probe = ["app-server", ...overrides({ ...features, plugins: enabled }), ...configArgs(hostArgs)];
+  const view = await probeCodex([executable, ...probe], project, env);
+
+  const usersServers = Object.keys(view.config.mcp_servers ?? {});
+  for (const name of usersServers.filter((key) => Object.hasOwn(plugin.servers, key))) {
     log("warn", `Codex's own MCP server "${name}" takes the place of the bundle's.`);
   }
   // An installed build of the same bundle would run every hook a second time.
   const twins = Object.keys(view.config.plugins ?? {}).filter((id) => id.startsWith(`${plugin.name}@`));
+  const rivals = rivalHooks(view, plan);
   const settings = {
+    ...features,
     plugins: { ...each(twins, { enabled: false }), ...enabled },
-    "hooks.state": trust(view, pluginId),
+    "hooks.state": { ...each(Object.keys(rivals), { enabled: false }), ...trust(view, pluginId) },
     approvals_reviewer: "user",
     default_permissions: PROFILE,
-    [`permissions.${PROFILE}`]: await permissionProfile(plan, cache),
-    ...(policy === "strict" ? strictSettings(plan, view) : { approval_policy: "on-request" }),
+    [`permissions.${PROFILE}`]: await permissionProfile(plan, view, cache),
+    "shell_environment_policy.set": each(confinement.variables, ""),
+    ...(policy === "strict" ? strictSettings(plan, view, home) : { approval_policy: "on-request" }),
     // No hook sees a search, and Codex never asks about one.
     ...(!plan.mayFetch && { web_search: "disabled" }),
   };
-  return [
-    ...(headless ? ["exec", "--skip-git-repo-check"] : ["--no-daemon"]),
-    // What is typed into a running program passes no hook.
-    ...["--disable", "unified_exec_tty"],
-    ...features,
-    ...["--disable", "omit_skill_descriptions"],
-    ...overrides(settings),
-  ];
+  refuseOverrides(hostArgs, settings);
+  const promptingServers = [...Object.keys(plugin.servers), ...usersServers];
+  return {
+    args: [...(headless ? ["exec", "--skip-git-repo-check"] : ["--no-daemon"]), ...overrides(settings)],
+    env: { ...env, ...runVariables({ hooks: Object.values(rivals), promptingServers }) },
+  };
 }
 
 export const CODEX_LAUNCH: Launcher = {
@@ -119,17 +146,19 @@ export const CODEX_LAUNCH: Launcher = {
     "--worktree",
     "--remote",
     "--cloud",
+    "--search",
   ],
   async prepare(plan) {
     const { plugin, env } = plan;
-    const plugins = join(resolve(env.CODEX_HOME || join(env.HOME ?? homedir(), ".codex")), "plugins");
+    const home = resolve(env.CODEX_HOME || join(env.HOME ?? homedir(), ".codex"));
+    const plugins = join(home, "plugins");
     const market = newId("ab", 12).replace("_", "-");
     const cache = join(plugins, "cache", market);
     const cleanUp = temporary(cache, join(plugins, "data", `${plugin.name}-${market}`));
     try {
       makePrivateFolder(cache);
       cpSync(plugin.dir, join(cache, plugin.name, "local"), { recursive: true });
-      return { args: await argsFor(plan, `${plugin.name}@${market}`, cache), env, cleanUp };
+      return { ...(await configure(plan, `${plugin.name}@${market}`, cache, home)), cleanUp };
     } catch (error) {
       cleanUp();
       throw error;

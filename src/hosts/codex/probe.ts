@@ -13,10 +13,22 @@ export interface CodexHook {
   pluginId: string | null;
   /** For a plugin's hook, the digest of its entry and that of the whole plugin, with a slash between. */
   currentHash: string;
+  eventName: string;
+  matcher: string | null;
+  /** Absent if it is a call of an MCP tool. */
+  command?: string;
+  timeoutSec: number;
+  sourcePath: string;
+  enabled: boolean;
+  async?: boolean;
+  isManaged: boolean;
+  trustStatus: string;
 }
 
 export interface CodexView {
   hooks: CodexHook[];
+  /** The names of those that are on. */
+  features: string[];
   config: {
     approval_policy?: unknown;
     plugins?: Record<string, unknown>;
@@ -24,11 +36,19 @@ export interface CodexView {
   };
 }
 
+interface Feature {
+  name: string;
+  stage: string;
+  enabled: boolean;
+}
+
 interface Reply {
   id?: number;
-  result?: { data?: Pick<CodexView, "hooks">[]; config?: CodexView["config"] };
+  result?: { data?: (Pick<CodexView, "hooks"> & Feature)[]; config?: CodexView["config"] };
   error?: { message: string };
 }
+
+const isOn = ({ enabled, stage }: Feature): boolean => enabled && stage !== "removed";
 
 export async function probeCodex(command: string[], cwd: string, env: Environment): Promise<CodexView> {
   const child = spawnChild(command, { cwd, env, stdio: ["pipe", "pipe", "pipe"], timeout: DEADLINE_MS });
@@ -38,19 +58,22 @@ export async function probeCodex(command: string[], cwd: string, env: Environmen
     { method: "initialized" },
     { id: 1, method: "hooks/list", params: { cwds: [cwd] } },
     { id: 2, method: "config/read", params: { cwd } },
+    { id: 3, method: "experimentalFeature/list", params: { limit: 1000 } },
   ];
   let hooks: CodexHook[] | undefined;
   let config: CodexView["config"] | undefined;
+  let features: string[] | undefined;
   let problem: string | undefined;
   try {
     child.stdin.write(requests.map((request) => `${JSON.stringify(request)}\n`).join(""));
     await child.stdin.flush();
     for await (const { text } of readLines(child.stdout, Number.POSITIVE_INFINITY)) {
-      const { result, error }: Reply = JSON.parse(text);
+      const { id, result, error }: Reply = JSON.parse(text);
       hooks ??= result?.data?.[0]?.hooks;
       config ??= result?.config;
+      if (id === 3) features = result?.data?.filter(isOn).map(({ name }) => name);
       problem = error?.message;
-      if (hooks && config) return { hooks, config };
+      if (hooks && config && features) return { hooks, config, features };
       if (problem) break;
     }
   } finally {

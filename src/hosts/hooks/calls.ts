@@ -1,13 +1,16 @@
 // Translates a host's tool call into `ab`'s terms, and a hook's changes back.
 import { relative, resolve } from "node:path";
 import { isWithin } from "../../bundle/files.ts";
+import { expandHome } from "../../system/environment.ts";
 import type { Assessment } from "../../tools/tool.ts";
+import { type BuiltinName, builtinOf } from "../../wire/builtin-tools.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Fields, NativeTool, Payload, TranslatedCall } from "../../wire/native.ts";
 import { textOfResponse, translate } from "../../wire/native.ts";
 import type { Host } from "../host.ts";
 import { OWN_SERVER, type Plugin } from "../plugin/plugin.ts";
 import { readRoster } from "../plugin/roster.ts";
+import type { RunFacts } from "../run-facts.ts";
 
 /** One run of the hook wrapper. */
 export interface Occasion {
@@ -18,46 +21,76 @@ export interface Occasion {
   workspace: string;
   /** `AB_HOME`. */
   home: string;
+  run: RunFacts;
 }
 
 export interface HostCall extends TranslatedCall {
+  /** The folder that its path starts from, if that is a worktree of the workspace. */
+  root?: string;
   /** Absent for a built-in tool, whose input has to be looked at. */
   assessment?: Assessment;
+  /** For a tool of the host that is not translated: the built-in ones whose work it may do. */
+  reaches?: BuiltinName[];
 }
+
+const UNKNOWN: Assessment = { risk: "high", reason: "ab does not know what it does" };
+
+/** What a tool that nobody has classified may be doing. */
+const ANY_WORK: BuiltinName[] = ["read", "write", "edit", "bash", "fetch", "task"];
 
 export function nativeTool(host: Host, name = ""): NativeTool | undefined {
   return Object.hasOwn(host.tools, name) ? host.tools[name] : undefined;
 }
 
+/** A host trims a path and expands its `~`, not always before a hook sees it. */
+export const hostPath = (path: string): string => expandHome(path.trim().replace(/^~$/, "~/"));
+
+/** The workspace's file that a path in one of the host's worktrees is a copy of. Any other path is its own. */
+export function originalOf(path: string, { host, workspace }: Occasion): string {
+  const original = host.worktree ? path.replace(host.worktree, "") : path;
+  return isWithin(workspace, original) ? original : path;
+}
+
 /** As a model would write it in `ab`: paths from the workspace, and skills and subagents without the plugin's name. */
-function localised(
-  { tool, input }: TranslatedCall,
-  { plugin, payload, workspace }: Occasion,
-): TranslatedCall {
+function localised({ tool, input }: TranslatedCall, occasion: Occasion): HostCall {
+  const { plugin, payload, workspace } = occasion;
   const local = { ...input };
-  if (typeof input.path === "string") {
-    const path = resolve(payload.cwd, input.path);
-    local.path = isWithin(workspace, path) ? relative(workspace, path) || "." : path;
-  }
   for (const field of ["name", "agent"]) {
     const value = input[field];
-    if (typeof value === "string") local[field] = value.replace(`${plugin.name}:`, "");
+    if (typeof value === "string")
+      local[field] = value.trim().replace(/^\//, "").replace(`${plugin.name}:`, "");
   }
-  return { tool, input: local };
+  const path = resolve(payload.cwd, typeof input.path === "string" ? hostPath(input.path) : ".");
+  const original = originalOf(path, occasion);
+  const inner = isWithin(workspace, original) ? relative(workspace, original) : undefined;
+  if (typeof input.path === "string") local.path = inner === "" ? "." : (inner ?? path);
+  if (inner === undefined || original === path) return { tool, input: local };
+  return { tool, input: local, root: resolve(path.slice(0, path.length - inner.length)) };
 }
 
 function otherCall(name: string, input: Fields, { host, plugin, home }: Occasion): HostCall {
   if (host.harmless.includes(name)) return { tool: name, input, assessment: { risk: "none" } };
-  const unknown: Assessment = { risk: "high", reason: "ab does not know what it does" };
+  const kindred = Object.hasOwn(host.kindred, name) && host.kindred[name];
+  if (kindred) {
+    const { reaches, ...assessment } = kindred;
+    return { tool: name, input, assessment, reaches };
+  }
   for (const [key, server] of Object.entries(plugin.servers)) {
     const prefix = host.mcpPrefix(plugin.name, key);
     if (!name.startsWith(prefix)) continue;
     const offered = name.slice(prefix.length);
     const entry = readRoster(plugin, server, home).find((tool) => tool.offered === offered);
-    const guess = server === OWN_SERVER ? offered : `mcp__${key}__${offered}`;
-    return { tool: entry?.name ?? guess, input, assessment: entry?.assessment ?? unknown };
+    const guess = server === OWN_SERVER ? offered : `mcp__${server}__${offered}`;
+    return { tool: entry?.name ?? guess, input, assessment: entry?.assessment ?? UNKNOWN };
   }
-  return { tool: name, input, assessment: unknown };
+  // As in `ab`, neither the manifest's tools nor a built-in tool's rules speak of MCP servers.
+  return { tool: name, input, assessment: UNKNOWN, reaches: name.startsWith("mcp__") ? [] : ANY_WORK };
+}
+
+/** A tool may have gained another use, or another name for the field that rules look at. */
+function lacksSubject({ tool, input }: TranslatedCall): boolean {
+  const record = builtinOf(tool);
+  return record?.pattern !== undefined && tool !== "task" && typeof input[record.subject] !== "string";
 }
 
 /** One call, but for a patch, which has one for each file. */
@@ -65,12 +98,13 @@ export function callsOf(occasion: Occasion, input = occasion.payload.tool_input 
   const { tool_name: name } = occasion.payload;
   if (!name) throw new Failure("HOOK_PAYLOAD", 'the event has no "tool_name"');
   const native = nativeTool(occasion.host, name);
-  if (!native) return [otherCall(name, input, occasion)];
-  return translate(native, input).map((call) => localised(call, occasion));
+  const calls = native && translate(native, input);
+  if (!calls || calls.some(lacksSubject)) return [otherCall(name, input, occasion)];
+  return calls.map((call) => localised(call, occasion));
 }
 
 /** The host's input after a hook has changed `call`'s to `updated`. Fields that `ab` does not have stay as they were. */
-export function rewrite(occasion: Occasion, call: TranslatedCall, updated: Fields): Fields {
+export function rewrite(occasion: Occasion, call: HostCall, updated: Fields): Fields {
   const { host, payload, workspace } = occasion;
   const native = nativeTool(host, payload.tool_name);
   if (!native) return updated;
@@ -85,7 +119,8 @@ export function rewrite(occasion: Occasion, call: TranslatedCall, updated: Field
     if (typeof call.input[field] === "string" && typeof value !== "string") {
       throw new Failure("HOOK_REWRITE", `the tool/before hook left invalid input: "${field}" must be text`);
     }
-    input[nativeField] = field === "path" && typeof value === "string" ? resolve(workspace, value) : value;
+    input[nativeField] =
+      field === "path" && typeof value === "string" ? resolve(call.root ?? workspace, value) : value;
   }
   return input;
 }

@@ -32,9 +32,13 @@ function withheld(host: Host, payload: Payload, reason: string): Fields {
   return { ...block, ...specific(payload, { updatedToolOutput }) };
 }
 
+const refuseCall = (_: Host, payload: Payload, reason: string): Fields =>
+  specific(payload, { permissionDecision: "deny", permissionDecisionReason: reason });
+
 const DENIALS: Record<string, (host: Host, payload: Payload, reason: string) => Fields> = {
-  PreToolUse: (_, payload, reason) =>
-    specific(payload, { permissionDecision: "deny", permissionDecisionReason: reason }),
+  PreToolUse: refuseCall,
+  PreSkillShellCommand: refuseCall,
+  PermissionRequest: (_, payload, message) => specific(payload, { decision: { behavior: "deny", message } }),
   UserPromptSubmit: (_, __, reason) => ({ decision: "block", reason }),
   Stop: (_, __, reason) => ({ decision: "block", reason }),
   PostToolUse: withheld,
@@ -48,7 +52,7 @@ export function nativeOutput(host: Host, payload: Payload, ruling: Ruling): Fiel
   const { additionalContext, updatedInput, approval } = ruling;
   if (event === "PermissionRequest") {
     return specific(payload, {
-      decision: approval?.decision === "allow" ? { behavior: "allow" } : undefined,
+      decision: approval?.decision === "allow" ? { behavior: "allow", updatedInput } : undefined,
     });
   }
   if (event !== "PreToolUse") {

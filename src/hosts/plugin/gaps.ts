@@ -1,5 +1,4 @@
 // What of a bundle has no effect in a plugin, or another effect than in `ab`. None of it is dropped in silence.
-import { hasWholeNetwork } from "../../bundle/network.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import type { HookName } from "../../wire/hooks.ts";
 import { hostOf } from "../hosts.ts";
@@ -24,7 +23,7 @@ const policy: Gap = (_, { approval, target, attachment }) => {
   return `${subject} not apply: the host's own settings decide when to ask.${remedy}`;
 };
 
-const sandbox: Gap = ({ policies: { sandbox } }, { target, attachment }) => {
+const sandbox: Gap = ({ policies: { sandbox } }, { attachment }) => {
   const keys = [
     "ttl",
     "maxRunMs",
@@ -34,16 +33,25 @@ const sandbox: Gap = ({ policies: { sandbox } }, { target, attachment }) => {
     "maxDiskMb",
     "network",
   ] as const;
-  const takesNetwork = hostOf(target)?.hasSandbox && attachment;
-  const lost = keys.filter((key) => sandbox[key] && !(key === "network" && takesNetwork));
+  const lost = keys.filter((key) => sandbox[key] && !(key === "network" && attachment));
   return lost.length > 0 && `The host runs commands its own way, without sandbox.json's ${lost.join(", ")}.`;
 };
 
-/** Without a host's sandbox, the gap above has said it. */
-const hostList: Gap = (bundle, { target, attachment }) =>
-  Boolean(bundle.policies.sandbox.network && hostOf(target)?.hasSandbox && attachment) &&
-  !hasWholeNetwork(bundle) &&
-  "Commands get no network: the host's sandbox cannot be limited to the hosts that sandbox.json allows.";
+/** An installed plugin guards every session of its host, which is more than its user may expect. */
+const everySession: Gap = (_, { withheld, target, attachment }) =>
+  !attachment &&
+  withheld.length > 0 &&
+  hostOf(target) !== undefined &&
+  `While this plugin is enabled it denies, in every session and for other plugins too, what its manifest's tools leave out: ${withheld.join(", ")}`;
+
+const hostedNetwork: Gap = ({ mode, policies }, { attachment }) =>
+  Boolean(attachment) &&
+  mode === "hosted" &&
+  policies.sandbox.network === true &&
+  "Commands reach only the hosts of --allow-net: the host's sandbox cannot be limited to public addresses.";
+
+const triggers: Gap = (bundle) =>
+  bundle.triggers.length > 0 && "Schedules and webhooks do not fire: only `ab serve` runs them.";
 
 const models: Gap = ({ manifest, subagents }) =>
   Boolean(manifest.defaultModel || subagents.some(({ model }) => model)) &&
@@ -73,10 +81,17 @@ const commands: Gap = ({ commands }, { target }) =>
   commands.length > 0 &&
   `Commands become skills that only the user starts, and ${hostOf(target)?.title ?? "the client"} fills in what it can of their placeholders.`;
 
-const triggers: Gap = (bundle) =>
-  bundle.triggers.length > 0 && "Schedules and webhooks do not fire: only `ab serve` runs them.";
-
-export const COMMON_GAPS = [policy, sandbox, hostList, models, settings, commandHooks, commands, triggers];
+export const COMMON_GAPS = [
+  policy,
+  sandbox,
+  hostedNetwork,
+  everySession,
+  triggers,
+  models,
+  settings,
+  commandHooks,
+  commands,
+];
 
 export const noSubagents: Gap = (bundle) =>
   bundle.subagents.length > 0 && "Subagents are left out: this kind of plugin cannot define them.";

@@ -2,7 +2,6 @@
 
 import { mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { hasWholeNetwork } from "../../bundle/network.ts";
 import { type BundleFile, copyFiles, listFiles } from "../../bundle/read/contents.ts";
 import { withheldTools } from "../../bundle/tool-names.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
@@ -16,6 +15,7 @@ import type { HostName } from "../../wire/hooks.ts";
 import type { Files, Plan } from "../adapter.ts";
 import { FORMATS } from "../adapters.ts";
 import { hostOf, type PluginTarget } from "../hosts.ts";
+import { confinementOf } from "./confinement.ts";
 import { launcherScript } from "./launcher.ts";
 import { type Attachment, DEV_MARKER, LAUNCHER, OWN_SERVER, PLUGIN_FILE, type PluginFile } from "./plugin.ts";
 import { readme } from "./readme.ts";
@@ -51,9 +51,11 @@ function describe(target: PluginTarget, bundle: ResolvedBundle, root: string): P
     const message = `in a host, the name "${OWN_SERVER}" is taken by the server of the bundle's own tools`;
     throw new Failure("PLUGIN_INVALID", message, { hint: "Rename that server in mcp.json." });
   }
-  const keys = legalKebab(names);
-  const own = hostOf(target)?.ownServer(name) ?? name;
+  const nameOf = (server?: string): string => hostOf(target)?.serverName(name, server) ?? server ?? name;
+  const keys = legalKebab(names.map(nameOf));
+  const own = nameOf();
   const ownKey = [...keys.values()].includes(own) ? `${own}-${OWN_SERVER}` : own;
+  const servers = Object.fromEntries(names.map((server) => [keys.get(nameOf(server)), server]));
   return {
     version: 1,
     target,
@@ -65,9 +67,8 @@ function describe(target: PluginTarget, bundle: ResolvedBundle, root: string): P
     ...(bundle.commandHooks.length > 0 && { commandHooks: bundle.commandHooks, plugin: bundle.plugin }),
     env: bundle.env,
     approval: bundle.policies.approval,
-    network: hasWholeNetwork(bundle),
     withheld: withheldTools(bundle),
-    servers: { [ownKey]: OWN_SERVER, ...Object.fromEntries([...keys].map(([server, key]) => [key, server])) },
+    servers: { [ownKey]: OWN_SERVER, ...servers },
   };
 }
 
@@ -125,7 +126,8 @@ export interface InstallOptions {
 export function installPlugin({ host, bundle, dir, attachment, dev }: InstallOptions): PluginFile {
   const { project, home, hide = [], sourceRoot: source = bundle.source } = attachment;
   const layout = planLayouts({ bundle, source, hide: [home, ...hide] })(project, home);
-  const plugin = { ...describe(host, bundle, bundle.root), attachment, layout };
+  const confinement = confinementOf(bundle, attachment);
+  const plugin = { ...describe(host, bundle, bundle.root), attachment, layout, confinement };
   const marker = dev && { schemaVersion: 1, projectRoot: dev.projectRoot, host, epochId: dev.epochId };
   const skills = bundle.skills.length > 0 ? listSkillFiles(bundle) : [];
   makePrivateFolder(dir);

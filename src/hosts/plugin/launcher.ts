@@ -1,6 +1,10 @@
 // The script through which a host reaches `ab`.
 import { shellWord } from "../../wire/text.ts";
 
+const GUARDS = ["PreToolUse", "PreSkillShellCommand", "PostToolUse", "UserPromptSubmit"]
+  .map((event) => `"hook ${event}"`)
+  .join(" | ");
+
 /** Relative entries of PATH are passed over, because they lead into whichever project is open. */
 const SEARCH = `find_ab() {
   [ -f "\${AB_BIN:-}" ] && [ -x "$AB_BIN" ] && ab=$AB_BIN && return 0
@@ -29,7 +33,7 @@ case $0 in */*) root=\${0%/*} ;; *) root=. ;; esac
 unset BUN_OPTIONS BUN_BE_BUN
 
 # Hosts let a call through when a hook fails, unless it exits with 2 and says why.
-case "$1 $2" in "hook PreToolUse" | "hook PostToolUse" | "hook UserPromptSubmit") failure=2 ;; *) failure=1 ;; esac
+case "$1 $2" in ${GUARDS}) failure=2 ;; *) failure=1 ;; esac
 fail() {
   echo "$1" >&2
   exit $failure

@@ -5,7 +5,8 @@ import type { Fields } from "../../wire/native.ts";
 import type { Files, Plan } from "../adapter.ts";
 import { contextParts, memoryParts } from "../hooks/context.ts";
 import type { Host } from "../host.ts";
-import { LAUNCHER } from "./plugin.ts";
+import { limits } from "./gaps.ts";
+import { LAUNCHER, ruleFor } from "./plugin.ts";
 
 /** Every host fills this in for a hook's command. */
 export const ROOT = "${CLAUDE_PLUGIN_ROOT}";
@@ -25,16 +26,17 @@ export function manifest({ bundle, plugin: { name } }: Plan): Fields {
 
 /** The host's events that this plugin has a use for. A dev install takes all, so that each shows in the trace. */
 function wiredEvents(host: Host, { plugin, proxy }: Plan): string[] {
-  const { hooks, commandHooks = [], approval, withheld, attachment } = plugin;
+  const { hooks, commandHooks = [], attachment } = plugin;
   const wanted = new Set([
     ...hooks.map(({ event }) => event),
     ...commandHooks.map(({ event }) => CLAUDE_EVENTS[event]),
   ]);
-  if (attachment || [...approval.deny, ...approval.ask, ...withheld].length > 0) wanted.add("tool/before");
+  if (attachment || limits(plugin).length > 0) wanted.add("tool/before");
+  if (host.mentions && (attachment || ruleFor(plugin, ["read"]))) wanted.add("prompt/submit");
   const events = Object.entries(host.events).flatMap(([event, name]) =>
     proxy || wanted.has(name) ? [event] : [],
   );
-  return attachment && !host.hookDecides ? [...events, "PermissionRequest"] : events;
+  return attachment ? [...events, "PermissionRequest"] : events;
 }
 
 /** The hooks file, and the instructions that it prints. They need no `ab`. */
@@ -59,7 +61,7 @@ export function hookFiles(host: Host, plan: Plan, instructions: string): Files {
     ...Array.from({ length: memoryParts(host.maxContext) }, (_, index) => launch(`host-memory ${index + 1}`)),
   ];
   hooks.SessionStart = [
-    { hooks: commands.map((command) => handler(command, limit)) },
+    { matcher: host.freshStarts, hooks: commands.map((command) => handler(command, limit)) },
     ...(hooks.SessionStart ?? []),
   ];
   return { ...files, "hooks/hooks.json": { hooks } };

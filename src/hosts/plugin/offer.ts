@@ -71,10 +71,16 @@ async function ownSource(options: OfferOptions, runner: CodeRunner, context: Too
   const instructions = hostOf(plugin.target)
     ? []
     : [bundle.systemPrompt, await promptMemories(bundle, store.memories, log).section(context)];
+  const knowledge = bundle.hasKnowledge
+    ? (await import("../../tools/builtin/knowledge/knowledge.ts")).createKnowledge(options)
+    : undefined;
+  const carried = [...memoryTools(store.memories, bundle.key), ...(knowledge ? [knowledge.tool] : [])];
   return {
-    tools: [...own, ...memoryTools(store.memories, bundle.key)],
+    tools: [...own, ...carried.filter(({ name }) => !own.some((tool) => tool.name === name))],
     instructions,
-    close: () => store.close(),
+    async close() {
+      await Promise.all([store.close(), knowledge?.close()]);
+    },
   };
 }
 

@@ -2,6 +2,7 @@
 import { cpSync, existsSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { createPolicy, type OperatorPolicy, type Policy } from "../../agent/pipeline/policy.ts";
+import { matchesTool, parseRule, type Rule } from "../../bundle/rules.ts";
 import type { ApprovalPolicy, CommandHook, HookFile, Mode } from "../../bundle/types.ts";
 import type { Layout } from "../../sandbox/types.ts";
 import { makePrivateFolder } from "../../system/private-files.ts";
@@ -24,12 +25,21 @@ export interface Attachment {
   store?: string;
   envFile?: string;
   allowEnv: string[];
+  /** The hosts that the operator adds to the bundle's list. */
+  allowNet?: string[];
   /** More of the operator's files to keep from the model. */
   hide?: string[];
   /** Where MCP servers run, if the bundle is read from a copy of that folder. */
   sourceRoot?: string;
   /** In a headless run: where what went wrong is noted. */
   setbacksFile?: string;
+}
+
+export interface Confinement {
+  /** The whole network, or the hosts that commands may reach. */
+  network: true | string[];
+  /** The variables that the bundle's code and servers get, and commands do not. */
+  variables: string[];
 }
 
 export interface PluginFile {
@@ -50,8 +60,6 @@ export interface PluginFile {
   /** The names of the variables that hooks get. */
   env?: string[];
   approval: ApprovalPolicy;
-  /** Whether the model's commands may use the network. */
-  network: boolean;
   /** The built-in tools that the manifest leaves out. */
   withheld: string[];
   /** From the host's name for each server to the bundle's. */
@@ -59,6 +67,8 @@ export interface PluginFile {
   attachment?: Attachment;
   /** With an attachment: what is hidden and protected in its project. */
   layout?: Layout;
+  /** With an attachment: what the host's sandbox is to keep commands from. */
+  confinement?: Confinement;
 }
 
 export interface Plugin extends PluginFile {
@@ -85,6 +95,13 @@ const RULES_ONLY: OperatorPolicy = { approval: "autopilot", maxApproval: "autopi
 
 export const policyOf = ({ approval, attachment }: PluginFile): Policy =>
   createPolicy(approval, attachment?.operator ?? RULES_ONLY);
+
+/** The deny and ask rules. */
+export const stopRules = ({ approval }: PluginFile): Rule[] =>
+  [...approval.deny, ...approval.ask].map(parseRule).filter((rule) => "tool" in rule);
+
+export const ruleFor = (plugin: PluginFile, tools: string[]): Rule | undefined =>
+  stopRules(plugin).find((rule) => tools.some((tool) => matchesTool(rule.tool, tool)));
 
 /** The folder that the bundle's code and servers run in: its own, or a copy if the host needs that. */
 export function bundleRoot(plugin: Plugin, home: string): string {

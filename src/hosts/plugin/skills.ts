@@ -9,6 +9,7 @@ import type { Skill } from "../../bundle/types.ts";
 import { legalNames } from "../../tools/mcp/names.ts";
 import type { Fields } from "../../wire/native.ts";
 import type { Plan, PluginFormat } from "../adapter.ts";
+import { type PluginFile, policyOf } from "./plugin.ts";
 
 const MAX_NAME = 64;
 
@@ -49,6 +50,10 @@ function skillText(format: PluginFormat, { bundle, plugin }: Plan, skill: Skill,
   return isSound ? text.slice(0, bodyStart) + body : withFrontmatter({ ...written, ...known }, body);
 }
 
+const isDenied = (plugin: PluginFile, { name }: Skill): boolean =>
+  plugin.withheld.includes("skill") ||
+  policyOf(plugin).decide("skill", { risk: "none", subjects: [name] }, []).decision === "deny";
+
 /** Each skill under `skills/<name>`: the files to write, and those to copy from among `files`. */
 export function flatSkills(
   format: PluginFormat,
@@ -57,7 +62,11 @@ export function flatSkills(
 ): { written: Record<string, string>; copied: BundleFile[] } {
   const { bundle } = plan;
   const legalize = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{M}\p{N}]+/gu, "-");
-  const skills = userCommands(bundle).map((command): Skill => ({ modelInvocable: false, ...command }));
+  const skills = userCommands(bundle).map((command): Skill => {
+    const skill = { modelInvocable: false, ...command };
+    // A host may hand a skill over with no call that a hook could deny.
+    return isDenied(plan.plugin, skill) ? { ...skill, modelInvocable: false } : skill;
+  });
   const names = legalNames(
     skills.map(({ name }) => name),
     MAX_NAME,

@@ -29,17 +29,25 @@ async function readSettings(cwd: string, env: Record<string, string>): Promise<R
   );
 }
 
+/** The user's git identity, and the patterns that they ignore in every repository. */
+export async function usersGit(
+  root: string,
+  env?: Record<string, string>,
+): Promise<{ identity: Record<string, string>; ignored: string }> {
+  const { excludesfile = "~/.config/git/ignore", ...identity } = env ? await readSettings(root, env) : {};
+  const excludes = env?.HOME && resolve(root, excludesfile.replace(/^~(?=\/)/, env.HOME));
+  // A command could have pointed a link in the workspace at any file.
+  const real = excludes && followLinks(excludes, (link) => !isWithin(root, link));
+  return { identity, ignored: String((real && readSmallFile(real, MAX_IGNORE_BYTES)) || "") };
+}
+
 /**
  * `home` is the sandbox's, before any command has run in it. Commits are by the user whose `env` is given, and
  * leave out what that user ignores in every repository.
  */
 export async function setUpGit(home: string, root: string, env?: Record<string, string>): Promise<void> {
-  const { excludesfile = "~/.config/git/ignore", ...identity } = env ? await readSettings(root, env) : {};
-  const excludes = env?.HOME && resolve(root, excludesfile.replace(/^~(?=\/)/, env.HOME));
-  // A command could have pointed a link in the workspace at any file.
-  const real = excludes && followLinks(excludes, (link) => !isWithin(root, link));
-  const ignoredByUser = (real && readSmallFile(real, MAX_IGNORE_BYTES)) || "";
+  const { identity, ignored } = await usersGit(root, env);
   const lines = Object.entries(identity).map(([key, value]) => `${key} = ${JSON.stringify(value)}`);
-  writePrivateFile(join(home, ".config/git/ignore"), [...IGNORED, ignoredByUser].join("\n"));
+  writePrivateFile(join(home, ".config/git/ignore"), [...IGNORED, ignored].join("\n"));
   writePrivateFile(join(home, ".config/git/config"), ["[user]", ...lines, ""].join("\n"));
 }

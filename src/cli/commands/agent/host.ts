@@ -13,6 +13,7 @@ import { abHome } from "../../../system/environment.ts";
 import { newId } from "../../../system/ids.ts";
 import type { HostName } from "../../../wire/hooks.ts";
 import { usageError } from "../../flags.ts";
+import { networkGrants } from "../../network-settings.ts";
 import { isTerminal, log } from "../../output.ts";
 import type { RunValues } from "../../run-flags.ts";
 import { operatorFiles, operatorPolicy } from "../../runtime.ts";
@@ -41,6 +42,7 @@ function attachmentOf(flags: HostFlags): Attachment {
     store: store && !store.includes("://") ? resolve(store) : store,
     envFile: envFile && resolve(envFile),
     allowEnv: flags["allow-env"],
+    allowNet: networkGrants(flags).allowed,
     hide: operatorFiles(flags),
   };
 }
@@ -62,8 +64,8 @@ function checkFlags(host: HostName, flags: HostFlags): void {
   // These may come from config.toml, so they are no mistake.
   if (flags.model || flags["base-url"] || flags.effort || flags["fallback-model"].length > 0)
     log("warn", `ab's model settings do not apply with --host. ${hint}`);
-  if (flags["allow-net"].length + flags.publish.length > 0)
-    log("warn", "--allow-net and --publish do not apply with --host, which runs commands its own way.");
+  if (flags.publish.length > 0)
+    log("warn", "--publish does not apply with --host, which runs commands its own way.");
 }
 
 async function run({ argv, env, cwd }: Launch, prompt?: string): Promise<number> {

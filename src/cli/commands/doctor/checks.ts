@@ -133,7 +133,15 @@ async function checkHost(name: HostName, env: Environment): Promise<Finding> {
   const program = findHost(name, env);
   if (!program) return warning(`${HOSTS[name].title} is not on PATH`, fix);
   const version = await versionOf(program, env);
-  return version ? ok(`${version} at ${program}`) : warning(`${program} does not start`, fix);
+  if (!version) return warning(`${program} does not start`, fix);
+  const { tested } = HOSTS[name];
+  const [number] = /\d+\.\d+\.\d+/.exec(version) ?? [];
+  if (number === tested) return ok(`${version} at ${program}`);
+  const relation = number && Bun.semver.order(number, tested) > 0 ? "is newer than" : "is not";
+  return warning(
+    `${version} at ${program} ${relation} ${tested}, the version that ab's guards were tested with`,
+    `For that version: npm install -g ${HOSTS[name].package}@${tested}`,
+  );
 }
 
 function checkHome({ home }: Subject): Finding {

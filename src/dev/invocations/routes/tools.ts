@@ -39,7 +39,7 @@ export function providerOf({ name, origin: { server } }: Tool): [id: string, nam
 /** The server through which a host reaches the tool. It brings the other built-in tools itself. */
 function pluginServerOf({ name, origin: { server } }: Tool): string | undefined {
   if (server !== "builtin") return server;
-  return builtinOf(name)?.memory ? OWN_SERVER : undefined;
+  return builtinOf(name)?.carried ? OWN_SERVER : undefined;
 }
 
 export interface Called {

@@ -1,7 +1,7 @@
 // Where a path from the model leads, whether a tool may go there, and at what risk.
 import { basename, relative, resolve, sep } from "node:path";
 import { isWithin } from "../../../bundle/files.ts";
-import { matchesSubject, parseRule } from "../../../bundle/rules.ts";
+import { parseRule, stopsSubject } from "../../../bundle/rules.ts";
 import { isEnvFile, isProtected, type Zone, zoneOf } from "../../../sandbox/layout.ts";
 import { realPath } from "../../../sandbox/paths.ts";
 import type { Layout, Workspace } from "../../../sandbox/types.ts";
@@ -46,8 +46,7 @@ export function keptFromReading(root: string, stops: string[]): (path: string) =
   const rules = stops
     .map(parseRule)
     .flatMap((rule) => ("patterns" in rule && ["read", "grep"].includes(rule.tool) ? [rule] : []));
-  return (path) =>
-    rules.some((rule) => matchesSubject(rule, showPath(root, path)) || matchesSubject(rule, path));
+  return (path) => rules.some((rule) => stopsSubject(rule, showPath(root, path)) || stopsSubject(rule, path));
 }
 
 export function assessPlace(layout: Layout, place: Place, intent: Intent): Assessment {
