@@ -174,6 +174,17 @@ test("a covered file or folder under a new name is not taken for a stranger", as
   expect(contentsOf(p.root)).toEqual(tree);
 });
 
+test("a file that an ignored one was moved over comes back, and so does that one at a redo", async () => {
+  const files = { ".gitignore": "out", "out/a": "built", a: "mine", ".env": "KEY=1", b: "B" };
+  await using session = await project(files, "sleep 0.05");
+  await session.call("mv out/a a; mv .env b");
+  const undone = session.next();
+  expect(await session.undo()).toEqual({ ".env": "secret", b: "moved" });
+  expect([session.read("a"), session.read("b")]).toEqual(["mine", "KEY=1"]);
+  await session.undo(undone);
+  expect(session.read("a")).toBe("built");
+});
+
 test("no link is followed out of the workspace", async () => {
   const outside = scratch({ a: "outside" });
   await using p = await project({ "one/a": "1", "two/a": "2", "three/a": "3" });

@@ -27,16 +27,19 @@ interface Sources {
 const identityOf = ({ inode }: Entry): number => inode % 2 ** 32;
 const isCovered = (entry?: Entry): entry is Entry =>
   !entry?.skip && (entry?.state ?? entry?.copy) !== undefined;
+const isSecret = (entry?: Entry): entry is Entry => entry?.skip === "secret" || entry?.skip === "hidden";
 
 /**
  * Tells what has been moved here from a place that is not covered, as by `mv .env old`. It is older than the call,
- * and none of the files that can be put back. Deleting it would delete the only copy.
+ * and none of the files that can be put back. Deleting it would delete the only copy. If it has replaced a file, that
+ * file must not be lost either, so both are kept, unless the newcomer is a secret.
  */
 function strangers(differences: Difference[], startedAt: number): (difference: Difference) => boolean {
   const known = new Set(differences.flatMap(({ before }) => (isCovered(before) ? identityOf(before) : [])));
+  const secrets = new Set(differences.flatMap(({ before }) => (isSecret(before) ? identityOf(before) : [])));
   return ({ before, after }) =>
     after !== undefined &&
-    !(isFolder(before) && isFolder(after)) &&
+    (!isCovered(before) || isFolder(before) !== isFolder(after) || secrets.has(identityOf(after))) &&
     after.birthtimeMs > 0 &&
     after.birthtimeMs < startedAt - CLOCK_LAG_MS &&
     !known.has(identityOf(after));
