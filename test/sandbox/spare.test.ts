@@ -4,7 +4,7 @@ import { linkSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } f
 import { join } from "node:path";
 import { childrenOf, readProc } from "../../src/sandbox/processes.ts";
 import { startShell } from "../../src/sandbox/shell.ts";
-import { until } from "../support/ab.ts";
+import { makeBundle, until } from "../support/ab.ts";
 import { describeWith } from "../support/programs.ts";
 import { closeWorkspaces, inProject } from "../support/workspace.ts";
 
@@ -18,7 +18,9 @@ const shellsIn = (root) =>
     .filter((pid) => childrenOf(pid).length > 0);
 
 async function withSpare() {
-  const project = await inProject({ ".env": "KEY=canary", "src/a": "text", ".codex/a": "old" });
+  const files = { ".env": "KEY=canary", "src/a": "text", ".codex/a": "old", "vault/a": "canary" };
+  const bundle = makeBundle({ "policies/approval.json": { deny: ["read(vault/**)", "read(**/*.key)"] } });
+  const project = await inProject(files, { bundle });
   await project.bash("touch /dev/shm/left");
   await until(() => shellsIn(project.root).length === 1);
   const [shell] = shellsIn(project.root);
@@ -59,6 +61,21 @@ describeWith("bwrap", "a spare sandbox", () => {
     const { text } = await run("cat .env src/.env");
     expect(text).toContain("Permission denied");
     expect(text).not.toContain("canary");
+  });
+
+  test("is not used once a denied file has been added", async () => {
+    const { root, run } = await withSpare();
+    writeFileSync(join(root, "src/a.key"), "canary");
+    expect((await run("cat src/a.key")).text).toContain("Permission denied");
+  });
+
+  // Had it been away while the spare started, the mount would be on a folder that bubblewrap made in its place.
+  test("is not used once a denied folder has been away", async () => {
+    const { root, run } = await withSpare();
+    renameSync(join(root, "vault"), join(root, "aside"));
+    renameSync(join(root, "aside"), join(root, "vault"));
+    const text = expect.stringContaining("Permission denied");
+    expect(await run("cat vault/a")).toEqual({ wasSpare: false, text });
   });
 
   test.each([".claude", ".codex"])("is not used once the protected folder %s is a new one", async (name) => {

@@ -16,11 +16,12 @@ interface Plan {
   key: string;
 }
 
-/** Changes with the mounts, and when a covered file has been replaced, moved or linked, which may lose it its mount. */
+/** Changes with the mounts, and when a covered path has been replaced, moved or linked, which may lose it its mount. */
 function keyOf({ root, mounts, env, network, limits }: Enclosure): string {
   const targets = [...mounts.byPath].map(([path, access]) => {
     const stats = inspect(path);
-    return [path, access, access === "guarded" || !stats?.isDirectory() ? stampOf(stats) : identityOf(path)];
+    const isShownFolder = stats?.isDirectory() && (access === "writable" || access === "readable");
+    return [path, access, isShownFolder ? identityOf(path) : stampOf(stats)];
   });
   return JSON.stringify([root, targets, mounts.links.map(identityOf), env, network, limits]);
 }
