@@ -52,8 +52,8 @@ export class Scope {
   /** The folder as the index spells it. */
   readonly #inGit: string;
   readonly #ignores: Ignores[];
-  /** It is looked into only for the files that git tracks. */
-  readonly #isIgnored: boolean;
+  /** Whether it is looked into only for the files that git tracks. Undefined until an untracked one asks. */
+  #isIgnored?: boolean;
   readonly #isProtected: boolean;
   #conversions?: Ignores[];
 
@@ -70,11 +70,11 @@ export class Scope {
     else if (parent) this.#git = parent.#git;
     this.#inGit = this.prefix.slice(join(this.#git?.repository.top ?? folder, sep).length);
     const ignores = isOwn || !parent ? rulesIn(folder, ".git/info/exclude") : parent.#ignores;
-    const isIgnored = !isOwn && parent !== undefined && parent.#matches(name, true);
     // A project that lies in an ignored folder is covered all the same.
     const isAbove = folder.length <= project.layout.root.length;
-    this.#ignores = [...rulesIn(folder, ".gitignore"), ...(isIgnored && isAbove ? [] : ignores)];
-    this.#isIgnored = isIgnored && !isAbove;
+    const startsAfresh = isAbove && !isOwn && parent !== undefined && parent.#matches(name, true);
+    this.#ignores = [...rulesIn(folder, ".gitignore"), ...(startsAfresh ? [] : ignores)];
+    if (isOwn || isAbove) this.#isIgnored = false;
     this.#isProtected = !isAbove && parent !== undefined && parent.#protects(name);
   }
 
@@ -135,8 +135,10 @@ export class Scope {
   }
 
   #matches(name: string, isFolder: boolean): boolean {
+    const { parent, prefix } = this;
+    this.#isIgnored ??= parent !== undefined && parent.#matches(prefix.slice(parent.prefix.length, -1), true);
     if (this.#isIgnored || name === "node_modules") return true;
-    return isIgnored(this.#ignores, this.prefix + name + (isFolder ? "/" : ""));
+    return isIgnored(this.#ignores, prefix + name + (isFolder ? "/" : ""));
   }
 
   #protects(name: string): boolean {
