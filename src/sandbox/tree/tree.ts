@@ -6,7 +6,7 @@ import type { Change, Watcher } from "./inotify.ts";
 
 /** A folder that changed this recently may change again without its time stamp moving. */
 const SETTLE_MS = 2000;
-const FOLDERS_PER_TICK = 1000;
+const FOLDERS_PER_TICK = 250;
 
 /** ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlayfs. Others can change without this kernel's knowledge. */
 const LOCAL = new Set([0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0x01021994, 0x794c7630]);
@@ -66,7 +66,10 @@ export class Tree<Listing extends Listed> {
       const pending = this.#nodes.has(start) || tops.includes(start) ? [start] : [];
       for (const folder of pending) {
         for (const child of this.#read(folder, stale.has(folder))) pending.push(child);
-        if (++count % FOLDERS_PER_TICK === 0) await new Promise(setImmediate);
+        if (++count % FOLDERS_PER_TICK !== 0) continue;
+        // A walk's garbage would otherwise set the process's peak size.
+        Bun.gc(false);
+        await new Promise(setImmediate);
       }
     }
   }
