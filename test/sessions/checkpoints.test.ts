@@ -185,6 +185,14 @@ test("a file that an ignored one was moved over comes back, and so does that one
   expect(session.read("a")).toBe("built");
 });
 
+test("deep in an ignored folder, only the files that git tracks are covered", async () => {
+  const files = { ".gitignore": "out", "out/a/.gitignore": "!new", "out/a/kept": "old" };
+  await using session = await project(files, `git init -q && git add -f out && ${COMMIT}`);
+  await session.call("echo x > out/a/kept; echo x > out/a/new");
+  expect(await session.undo()).toEqual({ "out/a/new": "ignored" });
+  expect(session.read("out/a/kept")).toBe("old");
+});
+
 test("no link is followed out of the workspace", async () => {
   const outside = scratch({ a: "outside" });
   await using p = await project({ "one/a": "1", "two/a": "2", "three/a": "3" });

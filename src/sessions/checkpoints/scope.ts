@@ -72,7 +72,7 @@ export class Scope {
     const ignores = isOwn || !parent ? rulesIn(folder, ".git/info/exclude") : parent.#ignores;
     // A project that lies in an ignored folder is covered all the same.
     const isAbove = folder.length <= project.layout.root.length;
-    const startsAfresh = isAbove && !isOwn && parent !== undefined && parent.#matches(name, true);
+    const startsAfresh = isAbove && !isOwn && this.#isIgnoredByParent();
     this.#ignores = [...rulesIn(folder, ".gitignore"), ...(startsAfresh ? [] : ignores)];
     if (isOwn || isAbove) this.#isIgnored = false;
     this.#isProtected = !isAbove && parent !== undefined && parent.#protects(name);
@@ -135,10 +135,14 @@ export class Scope {
   }
 
   #matches(name: string, isFolder: boolean): boolean {
-    const { parent, prefix } = this;
-    this.#isIgnored ??= parent !== undefined && parent.#matches(prefix.slice(parent.prefix.length, -1), true);
+    this.#isIgnored ??= this.#isIgnoredByParent();
     if (this.#isIgnored || name === "node_modules") return true;
-    return isIgnored(this.#ignores, prefix + name + (isFolder ? "/" : ""));
+    return isIgnored(this.#ignores, this.prefix + name + (isFolder ? "/" : ""));
+  }
+
+  #isIgnoredByParent(): boolean {
+    const { parent, prefix } = this;
+    return parent ? parent.#matches(prefix.slice(parent.prefix.length, -1), true) : false;
   }
 
   #protects(name: string): boolean {
