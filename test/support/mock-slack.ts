@@ -123,6 +123,7 @@ export function startMockSlack() {
       slack.stalled.set(method, true);
       return new Promise(() => {});
     }
+    if (slack.failing.delete(method)) return new Response("Bad Gateway", { status: 502 });
     const limit = limited.get(method);
     if (limit) limit.until ??= Date.now() + 1000;
     if (Date.now() < limit?.until) {
@@ -210,6 +211,8 @@ export function startMockSlack() {
     sockets,
     /** Methods that never answer, and whether each has been called. */
     stalled: new Map(),
+    /** Methods whose next call fails. */
+    failing: new Set(),
     /** The request URL. Without one, events go by socket. */
     webhook: "",
     stop: () => server.stop(true),

@@ -19,7 +19,7 @@ import { type Entry, Inbox } from "./inbox.ts";
 import type { Address, CloseCard, Connect, Message, Platform, Press } from "./platform.ts";
 import { type Following, relay, say, sendFile } from "./relay.ts";
 
-/** A message that has failed this often, or been in as many crashes, may be the cause. */
+/** A message that has failed this often, or been in as many crashes, is given up. */
 const MAX_RETRIES = 5;
 const RETRY_MS = 30_000;
 const GIVEN_UP = "A message here could not be taken. Send it again.";
@@ -140,6 +140,7 @@ export class Channel {
       .then((following) => !following || relay(this.#parts, entry, following))
       .catch(async (error) => {
         if (!stopping.aborted) this.#parts.warn(error);
+        if (entry.retries > MAX_RETRIES) return true;
         await pause(RETRY_MS, stopping);
         return false;
       });

@@ -28,7 +28,7 @@ interface Note extends Address {
 
 /** A message that this process holds, until `close` or `release`. */
 export interface Entry extends Omit<Note, "hold"> {
-  /** False if another process has taken the message over. */
+  /** False if another process has taken the message over. From then on, these three do nothing. */
   advance(turn: Progress): Promise<boolean>;
   close(): Promise<void>;
   release(): Promise<void>;
@@ -101,6 +101,7 @@ export class Inbox {
       },
       close: async () => {
         using _held = { [Symbol.dispose]: letGo };
+        if (revision === undefined) return;
         // It is known before its entry goes, so a repeat always meets one of the two.
         await this.isFirst(note.id);
         await values.delete(key);

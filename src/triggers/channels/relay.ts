@@ -58,7 +58,7 @@ export async function sendFile(
 
 /**
  * Shows the turn that a message has started, and gives false if the events end before it does. What the platform
- * refuses is reported, and the rest is still shown.
+ * refuses is reported, and the rest is still shown. If that is the end itself, this rejects.
  */
 export async function relay(
   context: ChannelContext,
@@ -113,7 +113,7 @@ export async function relay(
       case "question.closed":
         return cards.get(event.questionId)?.(outcomeOf(event.answer));
       case "assistant.final":
-        await finishDraft(event.content);
+        await draft.finish(event.content);
         return say(platform, thread, describeStop(event));
       case "session.interrupted":
       case "error":
@@ -125,8 +125,8 @@ export async function relay(
 
   for await (const event of events) {
     if (event.requestId !== entry.id) continue;
+    if (isTurnEnd(event)) return show(event).then(() => true);
     await show(event).catch(warn);
-    if (isTurnEnd(event)) return true;
     if (POSTED.has(event.type)) await entry.advance({ ...turn, shown: event.sequence }).catch(warn);
   }
   return false;

@@ -112,6 +112,20 @@ test("after a crash, each acknowledged message gets its answer or a word, once a
   expect(second.stderr()).not.toContain("channel:team");
 });
 
+test("an answer that Slack has refused is posted later", async () => {
+  await using app = workplace("webhook");
+  const first = await app.start();
+  const thread = app.thread();
+  app.slack.scopes.delete("chat:write");
+  await thread.say("UALICE", "One");
+  await until(() => first.stderr().includes("missing_scope"));
+  await first.stop();
+  app.slack.scopes.add("chat:write");
+  await app.start();
+  await thread.shows("You said: One");
+  expect(app.model.requests).toHaveLength(1);
+});
+
 test("a crash does not bring back what an erased user said", async () => {
   await using app = workplace("webhook");
   app.steps.push({ text: "Half an answer", hold: FOREVER });
@@ -190,9 +204,10 @@ test("a scheduled run's approval, answer, file and failure reach the channel tha
   expect((await runAb(["audit", "--json"], { env: app.env })).stdout).toContain("slack:TTEAM:UBOB");
 });
 
-test("ab trigger delivers to a channel, without listening to it", async () => {
+test("ab trigger delivers to a channel through a passing failure, without listening to it", async () => {
   const schedule = '---\ncron: "0 0 1 1 *"\ntimezone: UTC\ndeliver: team:CREPORTS\n---\nReport';
   await using app = workplace("socket", { files: { "schedules/yearly.md": schedule } });
+  app.slack.failing.add("chat.postMessage");
   const args = ["trigger", "yearly", "--bundle", app.bundle, "--model", MODELS.anthropic];
   expect((await runAb(args, { env: app.env })).code).toBe(0);
   expect(app.slack.messages.map(({ text }) => text)).toEqual(["You said: Report"]);

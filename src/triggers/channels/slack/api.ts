@@ -17,8 +17,8 @@ const TRANSFER_MS = 10 * 60_000;
 const MAX_PAUSE_S = 120;
 const MAX_REDIRECTS = 3;
 
-/** These do no harm if they run twice, so they are also tried again after a failure that leaves that open. */
-const REPEATABLE = /\/(auth\.test|users\.info|conversations\.replies|chat\.update)$/;
+/** These are also tried again after a failure that leaves open whether they ran. A message twice is better than none. */
+const REPEATABLE = /\/(auth\.test|users\.info|conversations\.replies|chat\.\w+)$/;
 
 export function isSlackHost(url: URL, api: URL): boolean {
   const isBelow = (domain: string): boolean => `.${url.hostname}`.endsWith(`.${domain}`);
