@@ -1,6 +1,7 @@
 import { HttpError } from "../http/error.ts";
 import type { Subscription } from "../sessions/subscription.ts";
 import type { SessionEvent } from "../wire/events.ts";
+import { shownTo } from "../wire/summaries.ts";
 import type { Caller } from "./auth/callers.ts";
 
 const lapsed = (): HttpError => new HttpError(401, "AUTH_REQUIRED", "The token was revoked or has expired.");
@@ -12,9 +13,9 @@ export function watchLapse({ onLapse }: Caller): Disposable & { check(): void } 
   return { check: () => watch.signal.throwIfAborted(), [Symbol.dispose]: () => watch.abort() };
 }
 
-/** The events, until `signal` aborts. Throws if the caller's token lapses first. */
+/** The events as the caller may see them, until `signal` aborts. Throws if the caller's token lapses first. */
 export async function* readAs(
-  { onLapse }: Caller,
+  { user, onLapse }: Caller,
   events: Subscription,
   signal: AbortSignal,
 ): AsyncGenerator<SessionEvent> {
@@ -30,7 +31,7 @@ export async function* readAs(
     });
   }
   try {
-    yield* events;
+    for await (const event of events) yield shownTo(user, event);
     if (hasLapsed) throw lapsed();
   } finally {
     signal.removeEventListener("abort", stop);

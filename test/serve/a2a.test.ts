@@ -155,7 +155,7 @@ test("a running task can be read, subscribed to and cancelled", async () => {
 test("a provider's failure fails the task", async () => {
   const task = await (await connect()).send("fail");
   expect(stateOf(task)).toBe("FAILED");
-  expect(task.status.message.parts[0].text).toContain("the provider is unwell");
+  expect(task.status.message.parts[0].text).toContain("The model did not answer");
 });
 
 test("a wrong token is refused, and another user's task and context do not exist", async () => {

@@ -142,7 +142,7 @@ describe.each([LEGACY, MODERN])("MCP %s", (version) => {
     const client = await connect(version);
     expect(await client.chat("fail")).toMatchObject({
       isError: true,
-      content: [{ text: expect.stringContaining("unwell") }],
+      content: [{ text: expect.stringContaining("The model did not answer") }],
     });
     expect(await client.chat(" ")).toMatchObject({
       isError: true,

@@ -99,7 +99,7 @@ test.each([true, false])("a provider's failure is a 502 that is not retried (str
   const before = app.model.requests.length;
   const error = await failureOf(ask("fail", { stream }));
   expect(error).toMatchObject({ status: 502, type: "server_error", code: "model_error" });
-  expect(error.message).toContain("the provider is unwell");
+  expect(error.message).toContain("The model did not answer");
   expect(app.model.requests.length).toBe(before + 1);
 });
 

@@ -25,6 +25,7 @@ import type { Owner } from "../../sandbox/types.ts";
 import type { Subscription } from "../../sessions/subscription.ts";
 import type { StoredEvent } from "../../wire/events.ts";
 import { Failure, isFailure } from "../../wire/failure.ts";
+import { shownTo } from "../../wire/summaries.ts";
 import { clip } from "../../wire/text.ts";
 import { traceContextOf } from "../../wire/trace.ts";
 import type { Caller } from "../auth/callers.ts";
@@ -188,7 +189,7 @@ export class TaskHandler implements A2ARequestHandler {
     const own = (event: StoredEvent): StoredEvent | undefined =>
       event.requestId === id ? tellsOfTask(event) : undefined;
     for await (const event of store.sessions.read(place.sessionId, place, own)) {
-      stored.apply(event);
+      stored.apply(shownTo(owner.user, event));
       if (stored.isOver) return stored;
     }
     if (!stored.exists) throw missing();
@@ -197,7 +198,7 @@ export class TaskHandler implements A2ARequestHandler {
     this.close();
     const { events, partial } = await sessions.subscribe(owner, place.after);
     this.#events = events;
-    for await (const event of events.catchUp()) live.apply(event);
+    for await (const event of events.catchUp()) live.apply(shownTo(owner.user, event));
     // Later deltas continue it.
     if (partial) live.write(partial, true);
     return live;

@@ -1,8 +1,10 @@
 // ListTasks. Tasks are not stored as such, so they are read from the events of the user's sessions.
 import { type ListTasksRequest, type ListTasksResponse, type Task, TaskState } from "@a2a-js/sdk";
 import { RequestMalformedError } from "@a2a-js/sdk/errors";
+import type { Owner } from "../../sandbox/types.ts";
 import type { Store } from "../../store/types.ts";
 import type { StoredEvent } from "../../wire/events.ts";
+import { shownTo } from "../../wire/summaries.ts";
 import type { FrontEndServices } from "../front-ends.ts";
 import { locateTask, TaskView, tellsOfTask } from "./task.ts";
 
@@ -31,7 +33,7 @@ export async function listTasks(
   let kept: Task[] = [];
   for (const session of await sessions.list(user)) {
     if (contextId && session.id !== contextId) continue;
-    for await (const stored of tasksIn(store, session.id, base)) {
+    for await (const stored of tasksIn(store, { user, sessionId: session.id }, base)) {
       const view = session.state === "abandoned" && !stored.isAtRest ? await reopen(stored.id) : stored;
       const task = view.snapshot(historyLength);
       if (!isWanted(task)) continue;
@@ -57,7 +59,11 @@ function problemOf({ pageSize = 1, pageToken, status }: ListTasksRequest, since:
 }
 
 /** Turns that came through another protocol are no tasks. */
-async function* tasksIn({ sessions }: Store, sessionId: string, base: URL): AsyncGenerator<TaskView> {
+async function* tasksIn(
+  { sessions }: Store,
+  { user, sessionId }: Owner,
+  base: URL,
+): AsyncGenerator<TaskView> {
   const ofTasks = (event: StoredEvent): StoredEvent | undefined =>
     locateTask(`${event.requestId}`)?.sessionId === sessionId ? tellsOfTask(event) : undefined;
   let task: TaskView | undefined;
@@ -66,7 +72,7 @@ async function* tasksIn({ sessions }: Store, sessionId: string, base: URL): Asyn
       if (task) yield task;
       task = new TaskView(`${event.requestId}`, sessionId, base);
     }
-    task.apply(event);
+    task.apply(shownTo(user, event));
   }
   if (task) yield task;
 }

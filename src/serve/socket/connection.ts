@@ -4,6 +4,7 @@ import { Check } from "@sinclair/typebox/value";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import { CLIENT_MESSAGES, type ClientMessage, MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
+import { SUMMARIES } from "../../wire/summaries.ts";
 import { clip } from "../../wire/text.ts";
 import { OPERATOR } from "../../wire/users.ts";
 import type { Caller } from "../auth/callers.ts";
@@ -12,7 +13,6 @@ import { Client, type Transport } from "./client.ts";
 import { COMMANDS } from "./commands.ts";
 import { faultOf, strayField } from "./faults.ts";
 import { errorBody } from "./frames.ts";
-import { SUMMARIES } from "./summaries.ts";
 
 const AUTH_DEADLINE_MS = 15_000;
 const MAX_ID_LENGTH = 256;

@@ -5,7 +5,7 @@ import { attachmentsOf, type Message, textOf, type Usage } from "../../wire/cont
 import type { AgentEvent, SessionEvent, SessionRecord, Stamp } from "../../wire/events.ts";
 import { downloadOf, type FileInfo } from "../../wire/files.ts";
 import type { Body, Envelope, HistoryPage, Payloads, QuestionFrame } from "../../wire/socket.ts";
-import { SUMMARIES } from "./summaries.ts";
+import { SUMMARIES } from "../../wire/summaries.ts";
 
 /**
  * Events are numbered this far apart on the wire. Replies to commands take the numbers between, so that they

@@ -1,10 +1,12 @@
 // Shows a turn in a thread: its words, files, questions and end.
+
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { FileStore } from "../../store/files.ts";
 import { textOf } from "../../wire/content.ts";
 import { describeStop, isTurnEnd, type Question, type SessionEvent } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
 import { nameOf, type SentFile } from "../../wire/files.ts";
+import { shownTo } from "../../wire/summaries.ts";
 import { outcomeOf, showQuestion } from "./cards.ts";
 import { Draft } from "./draft.ts";
 import type { Entry, Progress } from "./inbox.ts";
@@ -118,7 +120,8 @@ export async function relay(
       case "session.interrupted":
       case "error":
         await finishDraft();
-        if (event.type === "error") return say(platform, thread, `That failed: ${event.message}`);
+        if (event.type === "error")
+          return say(platform, thread, `That failed: ${shownTo(owner.user, event).message}`);
         return say(platform, thread, event.cause ? CUT_SHORT : "Stopped.");
     }
   }
