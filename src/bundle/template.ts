@@ -35,6 +35,22 @@ export function fillVariables(text: string, variables: Record<string, string>): 
 
 export const hasInlineCommands = (text: string): boolean => text.search(INLINE_COMMAND) >= 0;
 
+export const RUN_THEM =
+  "[Each !`command` or ```! block above stands for its output. Run them with bash first.]";
+
+/** For a model whose host fills in nothing. */
+export function notesOnPlaceholders(body: string, { argumentNames = [] }: Command): string {
+  const names = argumentNames.map((name, index) => ` $${name} is $${index}.`).join("");
+  const takesInput = names || /\$ARGUMENTS|(?<!\\)\$\d(?!\w|\.\d)/.test(body);
+  const notes = [
+    takesInput &&
+      `[$ARGUMENTS above is what the user wrote after this skill's name. $0 is its first word, $1 the second, and so on.${names}]`,
+    body.includes("${CLAUDE_PROJECT_DIR}") && "[${CLAUDE_PROJECT_DIR} above is the working folder.]",
+    hasInlineCommands(body) && RUN_THEM,
+  ];
+  return notes.map((note) => (note ? `\n\n${note}` : "")).join("");
+}
+
 /** Quotes keep words together, as in a shell. */
 function wordsOf(input: string): string[] {
   const words = input.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];

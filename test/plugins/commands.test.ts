@@ -109,3 +109,18 @@ describeWith("bwrap", "in a sandbox", () => {
     expect([...left].sort()).toEqual([...notes, "kept"].sort());
   });
 });
+
+test("for Codex, which fills in nothing, a command explains its placeholders", async () => {
+  const plugin = makePlugin({
+    "commands/fix.md": "Fix $0 after !`git status`",
+    "commands/plain.md": "Costs $5.00",
+  });
+  const out = join(scratch(), "out");
+  expect((await runAb(["build", plugin, "--target", "codex", "--out", out])).code).toBe(0);
+  const textOf = (name) => {
+    const [file] = new Bun.Glob(`**/skills/${name}/SKILL.md`).scanSync({ cwd: out, absolute: true });
+    return Bun.file(file).text();
+  };
+  expect(await textOf("fix")).toMatch(/\$0 is its first word[\s\S]*Run them with bash/);
+  expect(await textOf("plain")).toEndWith("Costs $5.00");
+});

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { footprint } from "../../src/bundle/footprint.ts";
+import { readClaudeSettings } from "../../src/bundle/plugin/settings.ts";
 import { ownRules } from "../../src/bundle/plugin/tool-names.ts";
 import { matchesSubject, parseRule } from "../../src/bundle/rules.ts";
 import { fillTemplate } from "../../src/bundle/template.ts";
@@ -83,6 +84,9 @@ test("deny rules in .claude/settings.json are named until the policy has them", 
 
 test.each([
   ["Read(./secrets/**)", "secrets/a/b", "src/secrets"],
+  ["Read(./secrets)", "secrets/a", "src/secrets/a"],
+  ["Read(secrets/)", "src/secrets/a", "secrets.md"],
+  ["Read(//etc/ssl/)", "/etc/ssl/key", "/etc/ssl2"],
   ["Read(**/*.pem)", "key.pem", "key.pem.md"],
   ["Edit(.env)", "app/.env", "a.env"],
   ["Read(//etc/**)", "/etc/hosts", "etc/hosts"],
@@ -90,6 +94,15 @@ test.each([
 ])("%s covers %s and not %s", (written, covered, other) => {
   const covers = (subject) => ownRules(written).some((rule) => matchesSubject(parseRule(rule), subject));
   expect([covers(covered), covers(other)]).toEqual([true, false]);
+});
+
+test("a path with a wildcard that ab lacks has no counterpart, but as a restriction is widened", () => {
+  const permissions = { allow: ["Read(./a?)"], deny: ["Read(./id_?sa*)"] };
+  expect(readClaudeSettings(scratch({ ".claude/settings.json": { permissions } }))).toEqual({
+    rules: { allow: [], ask: [], deny: ["read(id_*sa*)"] },
+    lost: ["Read(./a?)"],
+  });
+  for (const rule of ["Read(id_?sa)", "Edit(*.[ch])", "Read(!a)"]) expect(ownRules(rule)).toBeUndefined();
 });
 
 test("a model that no provider serves is found before the bundle runs", async () => {

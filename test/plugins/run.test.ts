@@ -89,8 +89,14 @@ test("a plugin's server runs, and a hook knows its tool by Claude Code's name", 
       PreToolUse: [{ matcher: "mcp__plugin_demo_kit__.*", hooks: [printing(decision)] }],
     }),
   });
-  using setup = oneShot([calling("mcp__kit__get-sum", { a: 1, b: 1 }), quoteResults]);
-  expect((await runAb(["agent", "--bundle", plugin, "-p", "Go"], setup)).stdout).toContain("is 42");
+  const calls = ["mcp__plugin_demo_kit__get-sum", "mcp__kit__get-sum"].map((tool) => ({
+    tool,
+    args: { a: 1, b: 1 },
+  }));
+  using setup = oneShot([{ calls }, quoteResults]);
+  expect((await runAb(["agent", "--bundle", plugin, "-p", "Go"], setup)).stdout).toMatch(
+    /did you mean "mcp__kit__get-sum"[\s\S]*is 42/,
+  );
 });
 
 test("a command is an MCP prompt, which runs nothing", async () => {

@@ -12,6 +12,15 @@ const key = { user: "ann", bundle: "shop", kind: "note", name: "a" };
 const [OLD, NEW] = ["old", "new"].map((word) => word.repeat(11));
 
 onBoth("values", ({ open, createUrl, query }) => {
+  test("an id's sources are kept apart from its data", async () => {
+    const { sources, values, memories } = await open(await createUrl());
+    for (const source of ["oci://a", "oci://a"]) await sources.add("shop", source);
+    expect([await sources.list("shop"), await sources.hasData("shop")]).toEqual([["oci://a"], false]);
+    await values.set(key, 1);
+    await memories.add({ bundle: "notes", user: "ann" }, { scope: "agent", content: "A fact" });
+    expect(await Promise.all(["shop", "notes", "other"].map(sources.hasData))).toEqual([true, true, false]);
+  });
+
   test("of the writers that saw one revision, one wins", async () => {
     const url = await createUrl();
     const stores = [await open(url), await open(url)];

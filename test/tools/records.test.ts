@@ -55,8 +55,7 @@ test("no other file lists the built-in tools", async () => {
     );
     if (named.length > 2) listing.push(file);
   }
-  // A host's adapter says which of them each of its own tools amounts to.
-  expect(listing.filter((file) => !/^src\/hosts\/\w+\/host\.ts$/.test(file))).toEqual([
-    "src/wire/builtin-tools.ts",
-  ]);
+  // A host's adapter says which of them each of its own tools amounts to. Claude Code's is the loader's too.
+  const adapter = /^src\/(hosts\/\w+\/host|bundle\/plugin\/(vocabulary|tool-names))\.ts$/;
+  expect(listing.filter((file) => !adapter.test(file))).toEqual(["src/wire/builtin-tools.ts"]);
 });

@@ -1,5 +1,6 @@
 // The tool calls of one model step.
 
+import { ownToolName } from "../../bundle/plugin/tool-names.ts";
 import type { Tool, ToolContext } from "../../tools/tool.ts";
 import { errorResult, type ToolCall } from "../../wire/content.ts";
 import { type Answer, type Approval, approves, type Denial, type DurableEvent } from "../../wire/events.ts";
@@ -72,7 +73,8 @@ async function findGated(turn: TurnContext, call: ToolCall, toolbox: Toolbox): P
   const { owner, workspace, signal } = turn;
   try {
     return (
-      (await toolbox.findGated(call.tool, { ...owner, workspace }, signal)) ?? unknownTool(call, toolbox)
+      (await toolbox.findGated(call.tool, { ...owner, workspace }, signal)) ??
+      unknownTool(call, toolbox, turn.agent.bundle.plugin)
     );
   } catch (error) {
     signal.throwIfAborted();
@@ -80,7 +82,7 @@ async function findGated(turn: TurnContext, call: ToolCall, toolbox: Toolbox): P
   }
 }
 
-function unknownTool({ tool }: ToolCall, toolbox: Toolbox): Outcome {
+function unknownTool({ tool }: ToolCall, toolbox: Toolbox, plugin?: string): Outcome {
   if (tool === CALL_FOUND_TOOL.name) {
     return {
       result: errorResult(`${tool} takes only "name", the found tool's, and "input", its arguments.`),
@@ -89,7 +91,8 @@ function unknownTool({ tool }: ToolCall, toolbox: Toolbox): Outcome {
   if (toolbox.forbidden.has(tool)) {
     return { result: errorResult(`Denied: a rule forbids ${tool}`), denial: "rule" };
   }
-  const hint = didYouMean(tool, [...toolbox.tools.keys()]);
+  // A plugin's prompts name tools as Claude Code does.
+  const hint = didYouMean(plugin ? ownToolName(tool, plugin) : tool, [...toolbox.tools.keys()]);
   return { result: errorResult(`There is no tool named "${clip(tool, 100)}"${hint ? `; ${hint}` : "."}`) };
 }
 

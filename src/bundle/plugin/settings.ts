@@ -15,13 +15,19 @@ export interface ClaudeSettings {
   hooks?: Table;
 }
 
+/** A restriction with a wildcard that `ab` lacks had better cover too much than nothing. */
+const widened = (rule: string): string => (ownRules(rule) ? rule : rule.replace(/\?|\[[^\]]*\]/g, "*"));
+
 /** Undefined if the file is absent or broken. Its faults are Claude Code's to report. */
 export function readClaudeSettings(root: string): ClaudeSettings | undefined {
   const settings = readConfig(new Reader(root), CLAUDE_SETTINGS)?.value;
   if (!settings) return undefined;
   const lost: string[] = [];
   const translate = (list: string): string[] => {
-    const written = [Object(settings.permissions)[list] ?? []].flat().map(String);
+    const written = [Object(settings.permissions)[list] ?? []]
+      .flat()
+      .map(String)
+      .map((rule) => (list === "allow" ? rule : widened(rule)));
     lost.push(...written.filter((rule) => !ownRules(rule)));
     return [...new Set(written.flatMap((rule) => ownRules(rule) ?? []))];
   };

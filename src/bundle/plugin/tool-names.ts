@@ -1,5 +1,5 @@
 // Claude Code's tool names and permission rules, as `ab` writes them.
-import type { BuiltinName } from "../../wire/builtin-tools.ts";
+import { type BuiltinName, builtinOf } from "../../wire/builtin-tools.ts";
 import type { Kind, Place } from "../diagnostics/codes.ts";
 import type { Document } from "../read/frontmatter.ts";
 import type { Reader } from "../read/reader.ts";
@@ -40,7 +40,16 @@ export const formerName = (name: string): string => (name === "Agent" ? "Task" :
 export const usualName = (tool: string): string | undefined =>
   [...BUILTINS].find(([, own]) => own === tool)?.[0];
 
-/** How each tool's pattern is spelt here. There, a path with no folder matches at any depth. */
+/** A path there is a line of a .gitignore: a bare name matches at any depth, and a folder stands for all that it holds. */
+function pathPatterns(pattern: string): string[] {
+  const name = pattern.replace(/(?<=[^/])\/$/, "");
+  const path = name.startsWith("//") ? name.slice(1) : name.replace(/^\.?\//, "").replace(/^~\//, "*/");
+  const places = name.includes("/") ? [path.replaceAll("**/", ""), path] : [path, `*/${path}`];
+  const paths = name.endsWith("*") ? places : places.flatMap((place) => [place, `${place}/*`]);
+  return [...new Set(paths.map((each) => each.replaceAll("**", "*")))];
+}
+
+/** How each tool's pattern is spelt here. */
 function patternsOf(tool: string, pattern: string, plugin?: string): string[] {
   if (tool === "fetch") {
     const host = pattern.replace(/^domain:/, "");
@@ -48,10 +57,7 @@ function patternsOf(tool: string, pattern: string, plugin?: string): string[] {
   }
   if (tool === "task" || tool === "skill") return [pattern.replace(`${plugin}:`, "")];
   if (tool === "bash") return [...new Set(["$1", '"$1"'].map((form) => pattern.replace(OWN_FILE, form)))];
-  if (pattern.startsWith("//")) return [pattern.slice(1).replaceAll("**", "*")];
-  const path = pattern.replace(/^\.?\//, "").replace(/^~\//, "*/");
-  const paths = pattern.includes("/") ? [path.replaceAll("**/", ""), path] : [path, `*/${path}`];
-  return [...new Set(paths.map((each) => each.replaceAll("**", "*")))];
+  return pathPatterns(pattern);
 }
 
 /** The rules that together mean the same. Undefined if there are none. */
@@ -60,6 +66,8 @@ export function ownRules(written: string, plugin?: string): string[] | undefined
   if (AUXILIARY.includes(name) || OTHER_SHELLS.includes(name)) return [];
   const own = ownToolName(name, plugin);
   if (/^[A-Z]/.test(own)) return undefined;
+  // Here these would be plain characters, and the rule would cover nothing.
+  if (builtinOf(own)?.pattern === "path" && /[?[]|^!/.test(pattern ?? "")) return undefined;
   // A server's name alone stands for all of its tools.
   const tool = /^mcp__(?!.*(__|\*))/.test(own) ? `${own}__*` : own;
   const rules = pattern ? patternsOf(tool, pattern, plugin).map((each) => `${tool}(${each})`) : [tool];

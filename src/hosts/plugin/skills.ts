@@ -5,6 +5,7 @@ import { userCommands } from "../../bundle/parts/commands.ts";
 import type { BundleFile } from "../../bundle/read/contents.ts";
 import { findFrontmatter } from "../../bundle/read/frontmatter.ts";
 import { readText } from "../../bundle/read/reader.ts";
+import { notesOnPlaceholders } from "../../bundle/template.ts";
 import type { Skill } from "../../bundle/types.ts";
 import { legalNames } from "../../tools/mcp/names.ts";
 import type { Fields } from "../../wire/native.ts";
@@ -45,7 +46,8 @@ function skillText(format: PluginFormat, { bundle, plugin }: Plan, skill: Skill,
   const body = text
     .slice(bodyStart)
     .replace(/\$\{(CLAUDE_PLUGIN_ROOT|BUNDLE_ROOT)\}/g, () => root)
-    .replace(/\$\{CLAUDE_SKILL_DIR\}/g, () => paths.skill);
+    .replace(/\$\{CLAUDE_SKILL_DIR\}/g, () => paths.skill)
+    .concat(format.skillPaths ? "" : notesOnPlaceholders(text.slice(bodyStart), skill));
   const isSound = Object.entries(known).every(([key, value]) => written[key] === value);
   return isSound ? text.slice(0, bodyStart) + body : withFrontmatter({ ...written, ...known }, body);
 }

@@ -9,6 +9,7 @@ import {
   fillVariables,
   hasInlineCommands,
   pathVariables,
+  RUN_THEM,
   readBody,
   SANDBOX_DATA,
 } from "../../bundle/template.ts";
@@ -18,9 +19,6 @@ import { didYouMean } from "../../wire/text.ts";
 import type { Tool } from "../tool.ts";
 import { defineBuiltin } from "./define.ts";
 import { read } from "./files/read.ts";
-
-/** Reading a skill is no action, so what it has to run goes through the model's own, approved calls. */
-const RUN_THEM = "[Each !`command` or ```! block above stands for its output. Run them with bash first.]";
 
 const ARGUMENTS = {
   args: Type.Optional(Type.String({ description: "What a user would type after its name" })),
@@ -99,6 +97,7 @@ export function skillTool(bundle: ResolvedBundle, skills: Skill[]): Tool {
               .map((piece) => ("text" in piece ? piece.text : `\`\`\`!\n${piece.command}\n\`\`\``))
               .join("")
           : fillVariables(written, variables);
+      // Reading a skill is no action, so what it has to run goes through the model's own, approved calls.
       return textResult(hasInlineCommands(text) ? `${text}\n\n${RUN_THEM}` : text);
     },
   });

@@ -6,6 +6,7 @@ import { BUNDLE_FILES, PLUGIN_MANIFEST } from "../../../bundle/files.ts";
 import { PROVIDERS } from "../../../models/providers.ts";
 import { abHome, type Environment } from "../../../system/environment.ts";
 import { writePrivateFile } from "../../../system/private-files.ts";
+import { BUILTIN_NAMES, type BuiltinName, builtinOf } from "../../../wire/builtin-tools.ts";
 import { Failure } from "../../../wire/failure.ts";
 
 const PROMPT = `You are a general assistant in the user's terminal. You work in their current folder: on code, on other
@@ -21,6 +22,9 @@ files, or on a plain question that needs no tool.
 - Be brief. Say what you changed, what you ran, and what you could not check. Name code as path:line.
 `;
 
+const isPlainSearch = (name: BuiltinName): boolean =>
+  builtinOf(name).kind === "search" && builtinOf(name).risk === "low";
+
 const FILES = {
   // Sessions and memories belong to the id, so it never changes.
   [BUNDLE_FILES.MANIFEST_TOML]:
@@ -28,7 +32,7 @@ const FILES = {
   [BUNDLE_FILES.AGENTS_MD]: PROMPT,
   [BUNDLE_FILES.APPROVAL_POLICY]: JSON.stringify({
     policy: "strict",
-    allow: ["read", "glob", "grep", "recall"],
+    allow: ["read", ...BUILTIN_NAMES.filter(isPlainSearch)],
   }),
 };
 
