@@ -8,7 +8,7 @@ export type WithModel = <Result>(work: (model: Model) => Promise<Result>) => Pro
 
 const impatient = (model: Model): Model => ({
   ...model,
-  generate: (request, signal, emit) => model.generate({ ...request, hasFallback: true }, signal, emit),
+  generate: (request, ...rest) => model.generate({ ...request, hasFallback: true }, ...rest),
 });
 
 /** A model that has failed is not asked again in this turn: each step would wait for it, and lose the cache. */

@@ -84,7 +84,7 @@ async function admitAndCall(
 
   return span.around(async () => {
     try {
-      const reply = await model.generate(request, turn.signal, listen);
+      const reply = await model.generate(request, turn.signal, listen, facts.tap);
       if (facts.usage === NO_USAGE) facts.usage = priced(reply.usage);
       return reply;
     } catch (error) {

@@ -1,6 +1,6 @@
 // What an agent does, as nested spans. The dev trace, the audit log, telemetry and evals only listen.
 import type { ResolvedBundle } from "../bundle/types.ts";
-import type { ModelReply, ModelRequest } from "../models/model.ts";
+import type { ModelReply, ModelRequest, Tap } from "../models/model.ts";
 import type { Owner } from "../sandbox/types.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Decider, Protocol } from "../wire/audit.ts";
@@ -20,9 +20,12 @@ interface TurnFacts {
 /** What is known of each kind of span as it starts, and what it ends with. */
 interface Kinds {
   turn: [facts: TurnFacts, outcome: TurnEnd];
-  /** `usage` grows while the call runs, so that it is known however the call ends. `failure` is set as it fails. */
+  /**
+   * `usage` grows while the call runs, so that it is known however the call ends. `failure` is set as it fails.
+   * An observer sets `tap` to see the bytes of each attempt.
+   */
   model: [
-    facts: { model: string; request: ModelRequest; usage: Usage; failure?: unknown },
+    facts: { model: string; request: ModelRequest; usage: Usage; failure?: unknown; tap?: Tap },
     outcome: ModelReply,
   ];
   retry: [facts: { reason: string; delayMs: number }, outcome: never];

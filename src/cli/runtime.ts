@@ -3,9 +3,10 @@
 import { resolve } from "node:path";
 import type { Runtime } from "../agent/agent.ts";
 import type { OperatorPolicy } from "../agent/pipeline/policy.ts";
+import type { Stage } from "../evals/trial.ts";
 import { createMcpPool } from "../mcp/pool.ts";
 import { findProject } from "../sandbox/workspaces.ts";
-import { openStore } from "../store/open.ts";
+import { openStore, openThrowawayStore } from "../store/open.ts";
 import type { OpenCredentials } from "../system/credentials.ts";
 import { abHome } from "../system/environment.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
@@ -16,12 +17,10 @@ import { networkGrants } from "./network-settings.ts";
 import type { RunValues } from "./run-flags.ts";
 import { operatorEnvironment } from "./settings.ts";
 
+type Overrides = Partial<Runtime> & { credentials?: OpenCredentials };
+
 /** `overrides` replaces parts, such as the store or the MCP pool, before any is opened. */
-export async function openRuntime(
-  flags: RunValues,
-  log: Log,
-  overrides: Partial<Runtime> & { credentials?: OpenCredentials } = {},
-): Promise<Runtime> {
+export async function openRuntime(flags: RunValues, log: Log, overrides: Overrides = {}): Promise<Runtime> {
   const env = operatorEnvironment(flags["env-file"]);
   const home = abHome(env);
   const project = flags.project === undefined ? undefined : findProject(flags.project);
@@ -57,6 +56,19 @@ export async function openRuntime(
 
 export async function closeRuntime({ pool, store }: Runtime): Promise<void> {
   await Promise.all([pool.close(), store.close()]);
+}
+
+/** Gives each run of an eval case a store and servers of its own. */
+export function throwawayRuntimes(
+  flags: Omit<RunValues, "project" | "store">,
+  log: Log,
+  overrides: Overrides,
+): Stage["withRuntime"] {
+  return async (project, work) => {
+    const store = await openThrowawayStore();
+    const runtime = await openRuntime({ ...flags, project, store: undefined }, log, { ...overrides, store });
+    return work(runtime).finally(() => closeRuntime(runtime));
+  };
 }
 
 export function operatorPolicy(

@@ -3,6 +3,7 @@
 import type { Server } from "bun";
 import type { Runtime } from "../agent/agent.ts";
 import type { Mode } from "../bundle/types.ts";
+import type { Stage } from "../evals/trial.ts";
 import type { Pages } from "../http/pages.ts";
 import { anyone, createRouter, type Incoming } from "../http/router.ts";
 import { createMcpPool } from "../mcp/pool.ts";
@@ -15,6 +16,8 @@ import { secretsIn } from "../system/secrets.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import type { Log } from "../wire/log.ts";
 import { appsApi } from "./api/apps.ts";
+import { callsApi } from "./api/calls.ts";
+import { evalsApi } from "./api/evals.ts";
 import { logsApi, traceApi } from "./api/feeds.ts";
 import { WorkbenchGuard } from "./api/guard.ts";
 import { invocationsApi } from "./api/invocations.ts";
@@ -25,7 +28,10 @@ import { areaGroup, devGroup } from "./api/router.ts";
 import { runsApi } from "./api/runs.ts";
 import { sessionsApi } from "./api/sessions.ts";
 import { chatApi, type DevSocketData, proxyApi, socketsOf } from "./api/sockets.ts";
+import { CallLog } from "./calls/call-log.ts";
 import { DevError } from "./error.ts";
+import { ChatRecorder } from "./evals/chat-recorder.ts";
+import { EvalRunner } from "./evals/runner.ts";
 import { Invocations } from "./invocations/invocations.ts";
 import { Apps } from "./mcp/apps.ts";
 import { McpSessions } from "./mcp/sessions.ts";
@@ -56,6 +62,7 @@ export interface DevOptions {
   /** The operator's logins, which are not in the dev server's own store. */
   credentials: OpenCredentials;
   openRuntime(own: { store: string; log: Log; pool: Runtime["pool"] }): Promise<Runtime>;
+  evalRuntimes(log: Log): Stage["withRuntime"];
   /** The Workbench. It holds no secret, so it needs no token. */
   pages: Pages;
 }
@@ -100,7 +107,8 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
 
   const guard = new WorkbenchGuard();
   const tokens = { receipts: newToken(), proxy: newToken() };
-  const safe = new SafeText(source, [guard.token, tokens.receipts, tokens.proxy, ...secretsIn(env)]);
+  const secrets = [guard.token, tokens.receipts, tokens.proxy, ...secretsIn(env)];
+  const safe = new SafeText(source, secrets);
   const trace = new Trace(safe);
   const logs = new Logs(safe, trace);
   const log: Log = (...entry) => {
@@ -121,8 +129,11 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
   const runtime = await options.openRuntime({ store: paths.store, log, pool: { ...pool, log: once(log) } });
   started.defer(async () => void (await Promise.all([pool.close(), runtime.store.close()])));
 
+  const workspace = runtime.project ?? source;
+  const calls = new CallLog();
+  const chats = new ChatRecorder(workspace);
   const project: Project = new Project(
-    { ...runtime, source, project: runtime.project ?? source, paths, trace, envFile, allowEnv },
+    { ...runtime, source, project: workspace, paths, trace, calls, chats, envFile, allowEnv },
     options.mode,
   );
   started.defer(() => project.close());
@@ -139,6 +150,7 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
       for (const socket of chat.sockets) socket.data.connection?.receive(resume);
     },
   });
+  const evals = new EvalRunner(project, options.evalRuntimes(log));
 
   const areas = [
     projectApi(project),
@@ -148,6 +160,8 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
     sessionsApi(hostSessions),
     mcpApi(project, mcpSessions),
     appsApi(mcpSessions, new Apps()),
+    callsApi(calls, runtime.store.sessions, secrets),
+    evalsApi(project, evals),
     traceApi(trace.entries),
     logsApi(logs.records),
     receiptsApi(tokens.receipts, { trace, hostSessions, project }),
@@ -182,7 +196,13 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
   // The server listens to the last, so that a host which is told to stop can still post its receipts.
   started.defer(async () => {
     // The pool too, since some of these may be waiting for a server that is still starting.
-    await Promise.all([invocations.close(), hostSessions.close(), sessions.drain(0), pool.close()]);
+    await Promise.all([
+      invocations.close(),
+      evals.close(),
+      hostSessions.close(),
+      sessions.drain(0),
+      pool.close(),
+    ]);
     for (const relay of websocket.relays) relay.stop("`ab dev` is stopping");
     await Promise.all([mcpSessions.close(), ...websocket.relays.values().map(({ ended }) => ended)]);
     trace.entries.close();

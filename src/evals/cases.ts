@@ -30,6 +30,11 @@ type Fault = [path: Path, message: string];
 const FOLDER = "evals";
 const SCRIPT_ENDING = ".script.json";
 
+export const filesOfCase = (name: string): [file: string, scriptFile: string] => [
+  `${FOLDER}/${name}.toml`,
+  `${FOLDER}/${name}${SCRIPT_ENDING}`,
+];
+
 const isToolPattern = (name: string): boolean => /^[\w*-]+$/.test(name);
 
 export function loadCases(bundle: ResolvedBundle): { cases: Case[]; diagnostics: Diagnostic[] } {

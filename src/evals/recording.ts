@@ -20,11 +20,13 @@ export const RECORDING_VERSION = 2;
 /** Digests, by the words for what each is of. Those of results are listed, each after its outcome. */
 export type Sights = Record<string, string>;
 
+export type Heard = Pick<Transcript, "context" | "tools" | "calls">;
+
 /** One run of a case. */
 export interface Seen {
   bundle: ResolvedBundle;
-  test: Case;
-  transcript: Transcript;
+  test: Pick<Case, "prompts" | "expect" | "files" | "volatile">;
+  transcript: Heard;
   scrub: Scrub;
   outputSchema?: JsonSchema;
 }
@@ -35,6 +37,9 @@ const LEFT_OUT = "left out";
 
 const CONTEXT = "the context from hooks";
 const RESULT = /^the result of (\S+)/;
+
+export const resultLabel = ({ tool, args }: Pick<RecordedCall, "tool" | "args">): string =>
+  `the result of ${tool} ${clip(JSON.stringify(args), 80)}`;
 
 export async function sightsOf(seen: Seen, version: Script["version"] = RECORDING_VERSION): Promise<Sights> {
   const { bundle, test, transcript, scrub } = seen;
@@ -63,9 +68,7 @@ export async function sightsOf(seen: Seen, version: Script["version"] = RECORDIN
     if (version === 1 && text !== undefined) text = wordedAsInVersion1(call, text, bundle);
     return text === undefined ? call.outcome : `${call.outcome}:${digest(text)}`;
   }
-  const byCall = Map.groupBy(transcript.calls, ({ tool, args }) => {
-    return `the result of ${tool} ${clip(JSON.stringify(scrub(args)), 80)}`;
-  });
+  const byCall = Map.groupBy(transcript.calls, ({ tool, args }) => resultLabel({ tool, args: scrub(args) }));
   for (const [label, calls] of byCall) {
     // Sorted, because subagents finish in any order.
     sights[label] = (await Promise.all(calls.map(entryOf))).sort().join(" ");

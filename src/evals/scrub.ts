@@ -15,6 +15,8 @@ export function scrubber(bundle: ResolvedBundle, env: Environment, workspace: st
     [folder(workspace), "${WORKSPACE}"],
     [folder(bundle.root), "${BUNDLE_ROOT}"],
   ];
+  // The inner folder first: under `ab dev`, the bundle runs from a copy inside the workspace.
+  if (bundle.root.startsWith(`${workspace}/`)) replacements.reverse();
 
   function scrub(_key: string, value: unknown): unknown {
     if (typeof value !== "string") return value;

@@ -15,6 +15,8 @@ export interface SuiteOptions {
   minPass: number;
   concurrency: number;
   onProgress(progress: { done: number; total: number; running: string[] }): void;
+  /** Hears of each case as its last run ends. */
+  onResult?(test: Case, result: CaseResult): void;
 }
 
 export interface CaseResult {
@@ -64,8 +66,7 @@ const MODES: Record<EvalMode, (stage: Stage, test: Case) => Promise<Trial>> = {
   },
 };
 
-function sourceOf({ script }: Case, mode: EvalMode): CaseResult["source"] {
-  if (mode !== "replay") return "live";
+export function scriptKindOf({ script }: Case): Exclude<CaseResult["source"], "live"> {
   if (!script) return "none";
   return script.recorded ? "recorded" : "scripted";
 }
@@ -74,7 +75,7 @@ function summarise(test: Case, runs: Trial[], { mode, minPass }: SuiteOptions): 
   const { name, file, description } = test;
   const passes = runs.filter(({ failures }) => failures.length === 0).length;
   const ok = passes * 100 >= minPass * runs.length;
-  const source = sourceOf(test, mode);
+  const source = mode === "replay" ? scriptKindOf(test) : "live";
   const unchecked = source === "scripted" ? NEEDS_MODEL.filter((key) => test.expect[key]) : [];
   const saved = mode === "record" && ok ? test.scriptFile : undefined;
   return { name, file, description, ok, source, unchecked, saved, passes, runs };
@@ -88,9 +89,12 @@ export async function runSuite(stage: Stage, cases: Case[], options: SuiteOption
 
   async function work(): Promise<void> {
     for (const { test, runs } of pending) {
+      if (stage.signal?.aborted) return;
       progress.running.push(test.name);
       options.onProgress(progress);
-      runs.push(await MODES[options.mode](stage, test));
+      const trial = await MODES[options.mode](stage, test);
+      if (stage.signal?.aborted) return;
+      if (runs.push(trial) === options.repeat) options.onResult?.(test, summarise(test, runs, options));
       progress.running.splice(progress.running.indexOf(test.name), 1);
       progress.done++;
       options.onProgress(progress);

@@ -4,7 +4,7 @@ import type { Outcome } from "../agent/pipeline/pipeline.ts";
 import { SEARCH_TOOL } from "../agent/toolbox/catalogue.ts";
 import type { ModelReply, ModelRequest } from "../models/model.ts";
 import type { ScriptReply, ScriptTurn } from "../models/script-file.ts";
-import { addUsage, type Message, NO_USAGE, type ToolSpec, textOf, type Usage } from "../wire/content.ts";
+import { addUsage, NO_USAGE, type ToolSpec, textOf, type Usage } from "../wire/content.ts";
 import { CALL_FOUND_TOOL, specsIn, unwrapCall } from "../wire/found-tools.ts";
 
 export interface RecordedCall {
@@ -25,8 +25,8 @@ export class Transcript {
   /** The one that gave the agent's last reply. */
   model?: string;
   readonly #calls = new Map<string, RecordedCall>();
-  /** The current turn of each conversation, which is known by its first message. */
-  readonly #open = new Map<Message | undefined, ScriptTurn>();
+  /** The current turn of each conversation. Any but the agent's own is known by its first message. */
+  readonly #open = new WeakMap<object, ScriptTurn>();
 
   get calls(): RecordedCall[] {
     return [...this.#calls.values()];
@@ -60,7 +60,8 @@ export class Transcript {
   #turnOf({ messages, purpose }: ModelRequest): ScriptTurn {
     const [first] = messages;
     const isUnderWay = messages.findLast(({ role }) => role !== "user")?.role === "tool";
-    const open = this.#open.get(purpose === "turn" ? undefined : first);
+    const conversation = (purpose !== "turn" && first) || this;
+    const open = this.#open.get(conversation);
     const last = open?.replies.at(-1);
     // An empty reply leaves no mark in a conversation, so a script could never get past it. The next one replaces it.
     const isAskedAgain = last && !last.text?.trim() && !last.calls && !last.stop;
@@ -69,7 +70,7 @@ export class Transcript {
     // The agent's own turns come in order. Subagents run side by side, so their prompts tell them apart.
     const prompt = first && purpose.startsWith("subagent:") ? textOf(first.content) : undefined;
     const turn = { purpose: purpose === "turn" ? undefined : purpose, prompt, replies: [] };
-    this.#open.set(purpose === "turn" ? undefined : first, turn);
+    this.#open.set(conversation, turn);
     this.turns.push(turn);
     return turn;
   }

@@ -29,11 +29,15 @@ export interface Stage {
   /** Grades rubrics in place of the agent's own model. */
   judge?: Model;
   timeoutMs: number;
+  /** Stops the runs, whose results then mean nothing. */
+  signal?: AbortSignal;
 }
 
 export interface Trial {
   /** Empty if the run passed. */
   failures: string[];
+  /** How it differs from its recording, if it does. */
+  changes?: string[];
   answer: string;
   calls: RecordedCall[];
   usage: Usage;
@@ -67,13 +71,14 @@ export async function runTrial(
       observers: [transcript.observer],
     });
     const agent = agents.activate(agents.load(bundle));
-    const signal = AbortSignal.timeout(stage.timeoutMs);
+    const deadline = AbortSignal.timeout(stage.timeoutMs);
+    const signal = stage.signal ? AbortSignal.any([deadline, stage.signal]) : deadline;
     const run = { test, script, agents, transcript, signal, workspace, grader: player ?? stage.judge };
     const { answer, failures } = await examine(run).catch((error) => {
       const seconds = stage.timeoutMs / 1000;
       return {
         answer: "",
-        failures: [signal.aborted ? `it took longer than --timeout (${seconds} s)` : describeError(error)],
+        failures: [deadline.aborted ? `it took longer than --timeout (${seconds} s)` : describeError(error)],
       };
     });
     await agents.close();
@@ -84,8 +89,9 @@ export async function runTrial(
     const changes = script ? await findChanges(script, seen) : [];
     if (changes.length > 0) failures.unshift(describeChanges(changes));
     const { calls, usage, turns } = transcript;
+    const durationMs = Math.round(performance.now() - started);
     return {
-      trial: scrub({ failures, answer, calls, usage, durationMs: Math.round(performance.now() - started) }),
+      trial: scrub({ failures, ...(changes.length > 0 && { changes }), answer, calls, usage, durationMs }),
       recording: {
         version: RECORDING_VERSION,
         recorded: { model: transcript.model ?? agent.models.choose().id, saw },

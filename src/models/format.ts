@@ -2,7 +2,7 @@
 import type { JsonSchema, Message, ToolMessage, ToolSpec, Usage } from "../wire/content.ts";
 import type { Traits } from "./facts/facts.ts";
 import type { Limits } from "./facts/limits.ts";
-import type { ModelReply, Sampling } from "./model.ts";
+import type { ModelReply, Sampling, Tap } from "./model.ts";
 import type { Level, Quirks } from "./request/quirks.ts";
 
 export interface Endpoint {
@@ -61,7 +61,12 @@ export interface Decoder {
   reply(): ModelReply;
 }
 
-export type Post = (body: object, signal: AbortSignal, headers?: Record<string, string>) => Promise<Response>;
+export interface PostOptions {
+  headers?: Record<string, string>;
+  tap?: Tap;
+}
+
+export type Post = (body: object, signal: AbortSignal, options: PostOptions) => Promise<Response>;
 
 export interface Format {
   connect(endpoint: Endpoint): Post;

@@ -54,6 +54,18 @@ export type ModelEvent =
   /** All that the provider has counted for the call so far, failed attempts included. */
   | { type: "model.counted"; usage: Usage };
 
+/** An HTTP request as it leaves, after the provider's client has addressed and signed it. */
+export interface Outgoing {
+  url: string;
+  headers: Headers;
+  body: string;
+  /** The keys, tokens and header values that it carries. */
+  secrets: Set<string>;
+}
+
+/** Stands between a model and the network, to look on. It must call `send`, and give the same response. */
+export type Tap = (outgoing: Outgoing, send: () => Promise<Response>) => Promise<Response>;
+
 export interface Model {
   /** `provider/model`. */
   id: string;
@@ -71,5 +83,6 @@ export interface Model {
     request: ModelRequest,
     signal: AbortSignal,
     emit: (event: ModelEvent) => void,
+    tap?: Tap,
   ): Promise<ModelReply>;
 }

@@ -62,7 +62,7 @@ export function remoteModel(loadFormat: () => Promise<Format>, endpoint: Endpoin
   return {
     id: endpoint.id,
     contextWindow: () => window,
-    async generate(request, signal, emit) {
+    async generate(request, signal, emit, tap) {
       connecting ??= loadFormat().then((format) => ({ format, post: format.connect(endpoint) }));
       const { format, post } = await connecting;
       const known = quirks;
@@ -82,7 +82,8 @@ export function remoteModel(loadFormat: () => Promise<Format>, endpoint: Endpoin
           emit(event.type === "model.counted" ? { ...event, usage: counted } : event);
         };
         try {
-          const send = (abort: AbortSignal): Promise<Response> => post(body, abort, format.headers?.(target));
+          const send = (abort: AbortSignal): Promise<Response> =>
+            post(body, abort, { headers: format.headers?.(target), tap });
           const reply = await streamReply({ format, target, send }, signal, count);
           const content = tidyReply(reply.content, request.messages);
           recordOmissions(content, endpoint.id, omissions);

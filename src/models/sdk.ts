@@ -2,6 +2,7 @@
 import { readAtMost } from "../system/streams.ts";
 import { LONGEST_TIMER_MS } from "../system/waiting.ts";
 import type { Endpoint, Post } from "./format.ts";
+import type { Tap } from "./model.ts";
 
 /** `JSON.stringify` escapes a surrogate only if it stands alone, and the services refuse those. */
 function serialize(body: object): string {
@@ -20,6 +21,22 @@ async function send(url: string | URL | Request, init?: RequestInit): Promise<Re
   return new Response(bytes.toString(), response);
 }
 
+/** The clients hand a request's `fetchOptions` on to `fetch`. */
+interface FetchOptions {
+  redirect: "follow" | "manual";
+  watched?: { tap: Tap; secrets: Set<string> };
+}
+
+function sendWatched(
+  url: string | URL | Request,
+  options?: RequestInit & Partial<FetchOptions>,
+): Promise<Response> {
+  if (!options?.watched) return send(url, options);
+  const { watched, ...init } = options;
+  const outgoing = { url: String(url), headers: new Headers(init.headers), body: String(init.body) };
+  return watched.tap({ ...outgoing, secrets: watched.secrets }, () => send(url, init));
+}
+
 interface ClientOptions {
   fetch(url: string | URL | Request, init?: RequestInit): Promise<Response>;
   maxRetries: number;
@@ -29,7 +46,7 @@ interface ClientOptions {
 
 /** Retries and deadlines are ours, because they have to cover the stream as well as the request. */
 export const CLIENT_OPTIONS: ClientOptions = {
-  fetch: send,
+  fetch: sendWatched,
   maxRetries: 0,
   timeout: LONGEST_TIMER_MS,
   logLevel: "off",
@@ -46,7 +63,7 @@ interface RequestOptions {
   headers: RequestHeaders;
   signal: AbortSignal;
   stream: true;
-  fetchOptions: { redirect: "follow" | "manual" };
+  fetchOptions: FetchOptions;
 }
 
 /** What Anthropic's and OpenAI's clients have in common. */
@@ -60,8 +77,9 @@ export function poster(client: Client, path: string, endpoint: Endpoint, own: Re
   (client as Client & { _options: { defaultHeaders?: unknown } })._options.defaultHeaders = undefined;
   const added = { ...own, ...endpoint.headers };
   // A redirect to another host drops `authorization`, but would take any other secret header along.
-  const fetchOptions = { redirect: Object.values(added).some(Boolean) ? "manual" : "follow" } as const;
-  return (body, signal, needed) => {
+  const redirect = Object.values(added).some(Boolean) ? "manual" : "follow";
+  return (body, signal, { headers: needed, tap }) => {
+    const fetchOptions: FetchOptions = { redirect, watched: tap && { tap, secrets: endpoint.secrets } };
     const headers: RequestHeaders = { "content-type": "application/json", ...needed, ...added };
     if (needed?.[BETAS] && added[BETAS]) headers[BETAS] = `${needed[BETAS]},${added[BETAS]}`;
     return client

@@ -13,7 +13,6 @@ import { type EvalMode, runSuite } from "../../evals/suite.ts";
 import type { Stage } from "../../evals/trial.ts";
 import type { Model } from "../../models/model.ts";
 import { isScript } from "../../models/open.ts";
-import { openThrowawayStore } from "../../store/open.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { TurnSettings } from "../../wire/settings.ts";
 import { counted, didYouMean } from "../../wire/text.ts";
@@ -23,7 +22,7 @@ import { askConsent, TRUST_FLAG } from "../consent.ts";
 import { type Flags, usageError, type Values } from "../flags.ts";
 import { modelChoice, turnSettings } from "../model-settings.ts";
 import { log, painter, print, tell } from "../output.ts";
-import { closeRuntime, openRuntime, operatorPolicy } from "../runtime.ts";
+import { operatorPolicy, throwawayRuntimes } from "../runtime.ts";
 import { ENV_FLAGS, MODEL_FLAGS, operatorEnvironment, POLICY_FLAGS, TURN_FLAGS } from "../settings.ts";
 import { stopRequested } from "../signals.ts";
 import { operatorCredentials } from "../stored.ts";
@@ -84,15 +83,7 @@ export default command({
       judge,
       scratch: makeScratch(),
       timeoutMs: flags.timeout * 1000,
-      async withRuntime(project, work) {
-        const store = await openThrowawayStore();
-        const runtime = await openRuntime({ ...flags, project, store: undefined }, log, {
-          store,
-          settings,
-          credentials,
-        });
-        return work(runtime).finally(() => closeRuntime(runtime));
-      },
+      withRuntime: throwawayRuntimes(flags, log, { settings, credentials }),
     };
     const { repeat, concurrency, "min-pass": minPass } = flags;
     const results = await runSuite(stage, chosen, {

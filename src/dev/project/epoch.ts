@@ -8,6 +8,9 @@ import type { Owner, Workspace } from "../../sandbox/types.ts";
 import type { Registry } from "../../sessions/registry.ts";
 import { OPERATOR } from "../../store/types.ts";
 import type { EpochRef } from "../../wire/dev/project.ts";
+import type { CallLog } from "../calls/call-log.ts";
+import { callObserver } from "../calls/observer.ts";
+import type { ChatRecorder } from "../evals/chat-recorder.ts";
 import type { Trace } from "../trace/trace.ts";
 import { traceObserver } from "../trace/turn-trace.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -19,6 +22,8 @@ export interface DevRuntime extends Runtime {
   project: string;
   paths: StatePaths;
   trace: Trace;
+  calls: CallLog;
+  chats: ChatRecorder;
   /** For the processes that a host starts, which read the operator's settings anew. */
   envFile?: string;
   allowEnv: string[];
@@ -46,7 +51,9 @@ export class Epoch {
     this.bundle = { ...source, root: snapshot.folder };
     this.installs = join(runtime.paths.installs, id);
     this.agent = agents.load(this.bundle, {
-      runtime: { observers: [traceObserver(runtime.trace, id)] },
+      runtime: {
+        observers: [traceObserver(runtime.trace, id), callObserver(runtime.calls), runtime.chats.observer],
+      },
       onClosed: async () => {
         const folders = [snapshot.folder, this.installs];
         await Promise.all(folders.map((folder) => rm(folder, { recursive: true, force: true })));

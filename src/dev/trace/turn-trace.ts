@@ -1,12 +1,12 @@
 // Puts what an agent does on the timeline: turns, model calls, hooks, approvals and tool calls, and none of what was said.
 
 import type { Observer, Span } from "../../agent/observer.ts";
-import { newId } from "../../system/ids.ts";
 import { textOf } from "../../wire/content.ts";
 import { denialNote } from "../../wire/denial.ts";
 import { chatHref } from "../../wire/dev/addresses.ts";
 import type { TraceCorrelation } from "../../wire/dev/trace.ts";
 import { hookOutcome } from "./hook-outcome.ts";
+import { executionIdOf } from "./execution-id.ts";
 import { elapsedSince, type Subject, type Trace, type TraceDraft } from "./trace.ts";
 
 type Entry = [kind: string, summary: string, status?: TraceDraft["status"], details?: TraceDraft["details"]];
@@ -35,7 +35,7 @@ export function traceObserver(trace: Trace, epochId: string): Observer {
 
   /** Publishes a start, and gives the function that publishes its end. */
   function begin(span: Span, entry: Entry, routeId?: string): (...entry: Entry) => void {
-    const own = { executionId: newId("exe"), ...(routeId && { routeId }) };
+    const own = { executionId: executionIdOf(span), ...(routeId && { routeId }) };
     const started = performance.now();
     publish(span, entry, own);
     return (...last) => publish(span, last, own, elapsedSince(started));

@@ -32,16 +32,16 @@ export function signedIn<Credentials>(
     const reason = clip(secretMasker([...secrets], "[key]")(describeError(error)), 600);
     throw new Failure("MODEL_ERROR", `${id} has no credentials that work: ${reason}`, { hint: signIn.hint });
   }
-  return async (body, signal, headers) => {
+  return async (body, signal, options) => {
     const credentials = await unlessAborted(Promise.try(signIn.credentials).catch(refuse), signal);
     const token = signIn.token(credentials);
     if (token) secrets.add(token);
-    return connect(credentials)(body, signal, headers);
+    return connect(credentials)(body, signal, options);
   };
 }
 
 /** For a service whose name for the model is not the one that the format was given. */
 export const renaming =
   (model: string, post: Post): Post =>
-  (body, signal, headers) =>
-    post({ ...body, model }, signal, headers);
+  (body, signal, options) =>
+    post({ ...body, model }, signal, options);

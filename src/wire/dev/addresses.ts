@@ -32,3 +32,9 @@ export const protocolHref = (session: string): string => withQuery("/advanced/pr
 
 /** Shows the entries that have `correlation` under any of their correlation keys. */
 export const traceHref = (correlation: string): string => withQuery("/trace", { correlation });
+
+/** The model calls of a session, opened at one of them or at a turn's first. */
+export const callsHref = (query: { session?: string; turn?: string; call?: string }): string =>
+  withQuery("/calls", query);
+
+export const evalHref = (name: string): string => withQuery("/evals", { case: name });

@@ -50,6 +50,14 @@ export const DEV_ERRORS = {
   receiptRequest: ["AB8248", 400],
   receiptTooLarge: ["AB8249", 413],
 
+  callRequest: ["AB8270", 400],
+  callUnknown: ["AB8271", 404],
+
+  evalRequest: ["AB8280", 400],
+  evalUnknown: ["AB8281", 404],
+  evalState: ["AB8282", 409],
+  evalUnsavable: ["AB8283", 409],
+
   noPty: ["AB8260", 503],
   sessionRequest: ["AB8261", 400],
   sessionState: ["AB8261", 409],

@@ -11,7 +11,7 @@ import { openBrowser } from "../../browser.ts";
 import { askConsent } from "../../consent.ts";
 import { isTerminal, log, print } from "../../output.ts";
 import { workbenchPages } from "../../pages.ts";
-import { openRuntime } from "../../runtime.ts";
+import { openRuntime, throwawayRuntimes } from "../../runtime.ts";
 import { operatorEnvironment } from "../../settings.ts";
 import { stopRequested } from "../../signals.ts";
 import { operatorCredentials } from "../../stored.ts";
@@ -44,6 +44,7 @@ export async function runDev(flags: DevValues): Promise<void> {
 
   // One route's fault must not end the terminals and chats beside it.
   process.on("unhandledRejection", (error) => log("error", describeError(error)));
+  const credentials = operatorCredentials(flags);
   const stopping = stopRequested();
   const { url, guard, stop } = await startDevServer({
     port,
@@ -52,7 +53,8 @@ export async function runDev(flags: DevValues): Promise<void> {
     log,
     source: resolved.root,
     pages: workbenchPages,
-    credentials: operatorCredentials(flags),
+    credentials,
+    evalRuntimes: (log) => throwawayRuntimes(flags, log, { credentials }),
     env: operatorEnvironment(envFile),
     envFile: envFile && resolve(envFile),
     async openRuntime({ store, log, pool }) {

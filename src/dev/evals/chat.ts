@@ -1,0 +1,84 @@
+// A chat as an eval would have to play it: the turns that no rewind has set aside, joined into one.
+import type { ResolvedBundle } from "../../bundle/types.ts";
+import type { Heard } from "../../evals/recording.ts";
+import type { ScriptTurn } from "../../models/script-file.ts";
+import { currentEvents } from "../../sessions/rewinds.ts";
+import type { SessionStore } from "../../store/types.ts";
+import { textOf } from "../../wire/content.ts";
+import { isTurnEnd, type StoredEvent } from "../../wire/events.ts";
+import { DevError } from "../error.ts";
+import type { ChatRecorder, HeardTurn } from "./chat-recorder.ts";
+
+export interface Chat extends Heard, Pick<HeardTurn, "asked" | "answers"> {
+  /** As the first turn found it. */
+  bundle: ResolvedBundle;
+  model: string;
+  prompts: string[];
+  answer: string;
+  turns: ScriptTurn[];
+  files: Record<string, string>;
+}
+
+const refuse = (reason: string): DevError =>
+  new DevError("evalUnsavable", `This chat cannot be saved as a case: ${reason}.`);
+
+/** Why a case could not play this event. */
+function obstacleIn(event: StoredEvent): string | undefined {
+  if (event.type === "turn.steered") return "a message was sent during a turn";
+  if (event.type === "question" && event.secret) return "it asked for a secret";
+  if (event.type === "turn.started") {
+    if (event.content.some(({ type }) => type !== "text")) return "a message has an attachment";
+    if (event.options?.subagent || event.options?.tools) return "it is a run of a subagent or a trigger";
+  }
+  const isAnswered = event.type === "assistant.final" && !event.stop;
+  return isTurnEnd(event) && !isAnswered ? "a turn failed or was stopped. Retry that turn first" : undefined;
+}
+
+/** `root` is where the bundle is now, which takes the place of each turn's epoch in what was said. */
+export async function readChat(
+  log: SessionStore,
+  recorder: ChatRecorder,
+  sessionId: string,
+  root: string,
+): Promise<Chat> {
+  const heard: HeardTurn[] = [];
+  const said = { prompts: [] as string[], context: [] as string[], answer: "" };
+  let isInTurn = false;
+  for await (const event of currentEvents(log, sessionId)) {
+    isInTurn ||= event.type === "turn.started";
+    // Such as a refused prompt or a compaction, which a case has no need of.
+    if (!isInTurn) continue;
+    const obstacle = obstacleIn(event);
+    if (obstacle) throw refuse(obstacle);
+    if (event.type === "turn.started") said.prompts.push(textOf(event.content));
+    if (event.type === "context.added" && !event.isCorrection) said.context.push(event.text);
+    if (event.type !== "assistant.final") continue;
+    const turn = recorder.find(sessionId, event.requestId);
+    if (!turn) throw refuse("its first turns are from before `ab dev` started, or are no longer kept");
+    heard.push(turn);
+    said.answer = event.content;
+    isInTurn = false;
+  }
+  const [first] = heard;
+  if (isInTurn) throw refuse("a turn is still running");
+  if (!first) throw refuse("nothing has been said in it");
+
+  const epochs = new Set(heard.map(({ bundle }) => bundle.root));
+  const move = (_key: string, value: unknown): unknown =>
+    typeof value === "string"
+      ? [...epochs].reduce((text, epoch) => text.replaceAll(epoch, () => root), value)
+      : value;
+  const transcripts = heard.map(({ transcript }) => transcript);
+  const calls = transcripts.flatMap((transcript) => transcript.calls);
+  const turns = transcripts.flatMap((transcript) => transcript.turns);
+  // The first turn that met a file says what it started as.
+  const files = new Map(heard.toReversed().flatMap((turn) => [...turn.files]));
+  return {
+    ...JSON.parse(JSON.stringify({ ...said, calls, turns, files: Object.fromEntries(files) }, move)),
+    bundle: { ...first.bundle, root },
+    model: transcripts.at(-1)?.model ?? "",
+    tools: new Map(transcripts.flatMap(({ tools }) => [...tools])),
+    asked: new Set(heard.flatMap(({ asked }) => [...asked])),
+    answers: heard.flatMap(({ answers }) => answers),
+  };
+}
