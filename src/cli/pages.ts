@@ -11,7 +11,7 @@ export const chatPages: Pages = servePages({
 
 export const workbenchPages: Pages = servePages({
   load: () => import("../workbench/index.html"),
-  addresses: /^\/(|chat|sessions|trace|problems|routes(\/.*)?|advanced\/(protocol|logs))$/,
+  addresses: /^\/(|chat|sessions|trace|calls|evals|problems|routes(\/.*)?|advanced\/(protocol|logs))$/,
   policy: [
     // xterm writes its colours into <style> elements.
     "style-src 'self' 'unsafe-inline'",

@@ -25,7 +25,7 @@ export const FOREVER = new Promise(() => {});
  * `replies` is a step, a function `(request) => step` that may be async, or a list of either. From a list, a request
  * that holds N assistant replies gets entry N, and the last entry repeats.
  *
- * A request is `{format, model, system, messages, last, tools, body, headers, signal}`. `system` is text, `tools` are
+ * A request is `{format, model, system, messages, last, tools, body, raw, headers, signal}`. `system` is text, `tools` are
  * `{name, description, input}`, and messages are `{role, text, images, calls: [{id, tool, args}], callId?, isError?}`
  * with the role `user`, `assistant` or `tool`.
  *
@@ -50,7 +50,7 @@ export function startMockModel(replies, { record = true, port = 0 } = {}) {
     const format = ROUTES[pathname.slice(pathname.lastIndexOf("/"))];
     if (!format || incoming.method !== "POST") return refuse({ status: 404, error: `no route ${pathname}` });
     const raw = await incoming.text();
-    const request = readRequest(format, JSON.parse(raw), incoming);
+    const request = { ...readRequest(format, JSON.parse(raw), incoming), raw };
     const fault = findFault(request, raw);
     if (record) fault ? refusals.push(fault) : requests.push(request);
     if (fault) return refuse({ status: 400, error: fault });

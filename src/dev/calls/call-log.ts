@@ -3,6 +3,7 @@ import { MIB } from "../../bundle/limits.ts";
 import type { ModelReply, Outgoing } from "../../models/model.ts";
 import type { CallSummary } from "../../wire/dev/calls.ts";
 import { jsonBytes } from "../history.ts";
+import { type Fingerprint, fingerprintOf, outlineOf, startsWith } from "./outline.ts";
 import { PrefixStore, type Stored } from "./prefix-store.ts";
 
 const LIMITS = { calls: 2000, bytes: 64 * MIB, replyBytes: 4 * MIB };
@@ -13,6 +14,7 @@ export interface Call {
   thread: string;
   /** The bytes that were sent, or for a script the request as JSON. */
   body?: Stored;
+  fingerprint?: Fingerprint;
   sent?: Omit<Outgoing, "body">;
   received?: { status: number; headers: Headers; chunks: string[]; bytes: number };
   content?: ModelReply["content"];
@@ -56,6 +58,11 @@ export class CallLog {
 
   keepBody(call: Call, body: string): void {
     if (!this.#has(call)) return;
+    const { parts } = outlineOf(body);
+    const { summary, fingerprint } = this.previous(call) ?? {};
+    call.summary.breaksPrefix =
+      fingerprint && (summary?.model !== call.summary.model || !startsWith(parts, fingerprint));
+    call.fingerprint = fingerprintOf(parts);
     call.body?.release();
     call.body = this.#bodies.add(Buffer.from(body));
     this.#makeRoom();

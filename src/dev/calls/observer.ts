@@ -81,7 +81,8 @@ function beginAttempt(
     gist: "",
   };
   scope.last = summary;
-  const call = log.begin(summary, `${scope.thread} ${purpose}`);
+  // A compaction continues no conversation.
+  const call = log.begin(summary, purpose === "compaction" ? executionIdOf(span) : scope.thread);
   if (isScript(model)) log.keepBody(call, JSON.stringify({ tools, system, messages }));
 
   function end(status: CallSummary["status"], error?: string): void {

@@ -2,9 +2,15 @@
 import type { CallChange, CallPart } from "../../wire/dev/calls.ts";
 import { isRecord, parseOrKeep } from "../../wire/json.ts";
 
+export interface Part extends Omit<CallPart, "text"> {
+  /** Without cache marks, which move on with each request. */
+  value: unknown;
+  /** Of its label and its value. */
+  digest: string;
+}
+
 export interface Outline {
-  /** `identity` is all that the provider is sent of a part, but for cache marks, which move on with each request. */
-  parts: (CallPart & { identity: string })[];
+  parts: Part[];
   settings: Record<string, unknown>;
 }
 
@@ -15,9 +21,13 @@ const BASE64 = /^(data:[^,]*,)?[A-Za-z0-9+/]{512}[A-Za-z0-9+/=]*$/;
 
 const listOf = (value: unknown): unknown[] => [value ?? []].flat();
 
+const hash = (text: string): string => Bun.hash(text).toString(36);
+
 function pretty(value: unknown): string {
   const shorten = (_key: string, item: unknown): unknown =>
-    typeof item === "string" && BASE64.test(item) ? `(${item.length} characters of base64)` : item;
+    typeof item === "string" && BASE64.test(item)
+      ? `(${item.length} characters of base64, ${hash(item)})`
+      : item;
   return JSON.stringify(value, shorten, 2) ?? "";
 }
 
@@ -35,77 +45,89 @@ export function wordsOf(block: unknown): string {
   return inner === undefined ? pretty(block) : wordsOf(inner);
 }
 
-function partOf(
-  section: CallPart["section"],
-  label: string,
-  value: unknown,
-  text: string,
-): Outline["parts"][0] {
-  const fields = isRecord(value) ? Object.entries(value) : [];
-  const unmarked = fields.filter(([name]) => !CACHE_MARKS.includes(name));
-  const identity = pretty(isRecord(value) ? Object.fromEntries(unmarked) : value);
-  // `pretty` leaves out what an image holds.
-  const digest = Bun.hash(JSON.stringify(isRecord(value) ? unmarked : value)).toString(36);
-  const isCacheMark = unmarked.length < fields.length || undefined;
-  return { section, label, text, isCacheMark, identity: `${identity}\n(digest ${digest})` };
+const specOf = (tool: unknown): Record<string, unknown> => Object(Object(tool).function ?? tool);
+
+export function readablePart({ section, label, isCacheMark, value }: Part): CallPart {
+  const { description, input_schema, parameters, input } = specOf(value);
+  const text =
+    section === "tools" ? `${description}\n\n${pretty(input_schema ?? parameters ?? input)}` : wordsOf(value);
+  return { section, label, isCacheMark, text };
 }
 
-function toolPart(tool: unknown): Outline["parts"][0] {
-  const { name, description, ...rest } = Object(Object(tool).function ?? tool);
-  const schema = rest.input_schema ?? rest.parameters ?? rest.input;
-  return partOf("tools", `Tool ${name}`, tool, `${description}\n\n${pretty(schema)}`);
+function partOf(section: Part["section"], label: string, block: unknown): Part {
+  const isCacheMark = (isRecord(block) && CACHE_MARKS.some((name) => name in block)) || undefined;
+  const value = isCacheMark
+    ? Object.fromEntries(Object.entries(Object(block)).filter(([name]) => !CACHE_MARKS.includes(name)))
+    : block;
+  return { section, label, isCacheMark, value, digest: hash(label + JSON.stringify(value)) };
 }
+
+const systemPart = (block: unknown): Part => partOf("system", "System prompt", block);
 
 /** A message may grow by a block, as when a tool's result is followed by a notice, and that breaks no prefix. */
-function messageParts(message: unknown, number: number): Outline["parts"] {
+function messageParts(message: unknown, number: number): Part[] {
   const { role, content, tool_calls: calls, ...rest } = Object(message);
+  if (SYSTEM_ROLES.includes(role)) return listOf(content).map(systemPart);
   const blocks = role ? [...listOf(content || undefined), ...listOf(calls)] : [message];
-  if (role && (rest.reasoning_content || rest.thinking || rest.images?.length || blocks.length === 0)) {
-    blocks.unshift(rest);
-  }
+  const hasMore = rest.reasoning_content || rest.thinking || rest.images?.length;
+  if (role && (hasMore || blocks.length === 0)) blocks.unshift(rest);
   return blocks.map((block) => {
-    if (SYSTEM_ROLES.includes(role)) return partOf("system", "System prompt", block, wordsOf(block));
     const kind = String(Object(block).type ?? "").replace(/^((in|out)put_)?text$/, "");
     const label = [`Message ${number}`, role, kind.replace(/[_-]/g, " ")].filter(Boolean).join(" · ");
-    return partOf("messages", label, block, wordsOf(block));
+    return partOf("messages", label, block);
   });
 }
 
 export function outlineOf(body: string): Outline {
   const { tools, system, instructions, messages, input, ...settings } = Object(parseOrKeep(body));
-  const isSystem = (message: unknown): boolean => SYSTEM_ROLES.includes(Object(message).role);
   const all = listOf(messages ?? input);
-  const first = all.findIndex((message) => !isSystem(message));
+  const first = all.findIndex((message) => !SYSTEM_ROLES.includes(Object(message).role));
   const parts = [
-    ...listOf(tools).map(toolPart),
-    ...messageParts({ role: "system", content: system ?? instructions }, 0).filter(
-      () => system ?? instructions,
-    ),
+    ...listOf(tools).map((tool) => partOf("tools", `Tool ${specOf(tool).name}`, tool)),
+    ...listOf(system ?? instructions).map(systemPart),
     ...all.flatMap((message, place) => messageParts(message, place - first + 1)),
   ];
   return { parts, settings };
 }
 
+/** Enough of a prompt to tell whether a later one starts with it. */
+export interface Fingerprint {
+  length: number;
+  digest: string;
+}
+
+export const fingerprintOf = (parts: Part[]): Fingerprint => ({
+  length: parts.length,
+  digest: hash(parts.map(({ digest }) => digest).join()),
+});
+
+export const startsWith = (parts: Part[], { length, digest }: Fingerprint): boolean =>
+  fingerprintOf(parts.slice(0, length)).digest === digest;
+
+function breakBetween(was: Part, is: Part | undefined, earlier: Part[]): CallChange["broken"] {
+  const [before, after] = [readablePart(was).text, is ? readablePart(is).text : ""];
+  if (was.label === is?.label) {
+    // What differs may be something other than the words, such as an id.
+    const { label } = was;
+    return before === after
+      ? { label, before: pretty(was.value), after: pretty(is.value) }
+      : { label, before, after };
+  }
+  // A tool that was put in is the cause, and not the part that it pushed along.
+  const isInserted = is?.section === "tools" && !earlier.some(({ label }) => label === is.label);
+  if (isInserted) return { label: is.label, before: "", after };
+  return { label: was.label, before: `${was.label}\n${before}`, after: is ? `${is.label}\n${after}` : "" };
+}
+
 export function changeBetween(earlier: Outline, later: Outline): Omit<CallChange, "previousId" | "gapMs"> {
-  const at = earlier.parts.findIndex(({ label, identity }, place) => {
-    return label !== later.parts[place]?.label || identity !== later.parts[place]?.identity;
-  });
   const settings = Object.keys({ ...earlier.settings, ...later.settings })
     .map((name) => {
       const [before, after] = [earlier, later].map((outline) => JSON.stringify(outline.settings[name]));
       return { name, before, after };
     })
     .filter(({ before, after }) => before !== after);
-  const [was, is] = [earlier.parts[at], later.parts[at]];
+  const kept = earlier.parts.findIndex(({ digest }, place) => digest !== later.parts[place]?.digest);
+  const was = earlier.parts[kept];
   if (!was) return { kept: earlier.parts.length, settings };
-  const isSamePart = was.label === is?.label;
-  const show = (part?: typeof was): string => {
-    if (!part) return "";
-    if (!isSamePart) return `${part.label}\n${part.text}`;
-    return was.text === is?.text ? part.identity : part.text;
-  };
-  // A part that was put in is the cause, and not the one that it pushed along.
-  const isInserted = is && !earlier.parts.some(({ label }) => label === is.label) && is.section === "tools";
-  const { label } = isInserted ? is : was;
-  return { kept: at, settings, broken: { label, before: show(was), after: show(is) } };
+  return { kept, settings, broken: breakBetween(was, later.parts[kept], earlier.parts) };
 }

@@ -3,7 +3,7 @@ import { REDACTED, secretMasker } from "../../system/secrets.ts";
 import type { CallDetail, CallPart, CallSummary, HttpMessage } from "../../wire/dev/calls.ts";
 import { clip } from "../../wire/text.ts";
 import type { Call, CallLog } from "./call-log.ts";
-import { changeBetween, type Outline, outlineOf, wordsOf } from "./outline.ts";
+import { changeBetween, type Outline, outlineOf, readablePart, wordsOf } from "./outline.ts";
 
 /** Any other header may be a gateway's credential, so only its name is shown. */
 const HARMLESS_HEADER =
@@ -42,7 +42,7 @@ export class CallViews {
     const url = sent && new URL(sent.url);
     return {
       ...this.summary(call),
-      parts: outline.parts.map(({ identity: _, ...part }) => part),
+      parts: outline.parts.map(readablePart),
       settings: outline.settings,
       replyParts,
       change: previous && {

@@ -31,7 +31,9 @@ function caseOf({ prompts, calls, asked, answers, files, answer }: Chat): CaseFi
   const expected = new Map(
     calls.map(({ tool, outcome }) => [`${tool} ${outcome}`, outcome === "ok" ? { tool } : { tool, outcome }]),
   );
-  const opening = headOf(answer.trim().split("\n")[0] ?? "", 60);
+  // A replay fills in the folders that scrubbing has named.
+  const opening = headOf(answer.trim().split(/\n|\$\{/)[0] ?? "", 60);
+  const answered = opening ? { contains: opening } : { matches: "\\S" };
   return {
     ...(prompts.length === 1 ? { prompt: prompts[0] } : { prompts }),
     approve: unlessEmpty(toolsOf(calls.filter(({ outcome }) => outcome !== "denied")).filter(mayAsk)),
@@ -39,7 +41,7 @@ function caseOf({ prompts, calls, asked, answers, files, answer }: Chat): CaseFi
     // A search saw the whole folder, and the case has only the files that were read.
     volatile: unlessEmpty(toolsOf(calls).filter((tool) => builtinOf(tool)?.result === "matches")),
     files: Object.keys(files).length > 0 ? files : undefined,
-    expect: calls.length > 0 ? { calls: [...expected.values()] } : { contains: opening },
+    expect: calls.length > 0 ? { calls: [...expected.values()] } : answered,
   };
 }
 

@@ -5,8 +5,8 @@ import { textOf } from "../../wire/content.ts";
 import { denialNote } from "../../wire/denial.ts";
 import { chatHref } from "../../wire/dev/addresses.ts";
 import type { TraceCorrelation } from "../../wire/dev/trace.ts";
-import { hookOutcome } from "./hook-outcome.ts";
 import { executionIdOf } from "./execution-id.ts";
+import { hookOutcome } from "./hook-outcome.ts";
 import { elapsedSince, type Subject, type Trace, type TraceDraft } from "./trace.ts";
 
 type Entry = [kind: string, summary: string, status?: TraceDraft["status"], details?: TraceDraft["details"]];

@@ -16,6 +16,8 @@ export interface CallSummary {
   attempt: number;
   /** The model that had just failed, if this one took over from it. */
   fallbackFrom?: string;
+  /** Its prompt does not start with that of the call before it, or goes to another model. */
+  breaksPrefix?: boolean;
   status: "running" | "answered" | "failed" | "stopped";
   error?: string;
   startedAt: string;

@@ -29,8 +29,11 @@ interface ChatProps extends ChatEnvironment {
   footer?: ReactNode;
 }
 
-export function Chat({ link, files, traceHref, actions, notice, footer }: ChatProps): ReactNode {
-  const environment = useMemo(() => ({ link, files, traceHref }), [link, files, traceHref]);
+export function Chat({ link, files, traceHref, callsHref, actions, notice, footer }: ChatProps): ReactNode {
+  const environment = useMemo(
+    () => ({ link, files, traceHref, callsHref }),
+    [link, files, traceHref, callsHref],
+  );
   const sessionId = useParameter("session");
   const view = useParameter("view");
   const chosen = useParameter("agent");

@@ -12,6 +12,7 @@ export interface ChatEnvironment {
   /** Absent where the server has no addresses for files. */
   files?: FileAccess;
   traceHref?(requestId: string): string;
+  callsHref?(place: { session: string; turn: string }): string;
 }
 
 export const ChatContext = createContext<ChatEnvironment | undefined>(undefined);

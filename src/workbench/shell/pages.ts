@@ -1,5 +1,7 @@
 import type { ComponentType } from "react";
 import { BundlePage } from "../bundle/page.tsx";
+import { CallsPage } from "../calls/page.tsx";
+import { EvalsPage } from "../evals/page.tsx";
 import { ProtocolPage } from "../protocol/page.tsx";
 import { SessionsPage } from "../sessions/page.tsx";
 import { TracePage } from "../trace/page.tsx";
@@ -24,6 +26,8 @@ export const MAIN_PAGES: Page[] = [
   { path: "/chat", title: "Chat", icon: "chat", View: ChatPage },
   { path: "/sessions", title: "Sessions", icon: "terminal", View: SessionsPage },
   { path: "/trace", title: "Trace", icon: "trace", View: TracePage },
+  { path: "/calls", title: "Model calls", icon: "search", View: CallsPage },
+  { path: "/evals", title: "Evals", icon: "check", View: EvalsPage },
   { path: "/problems", title: "Problems", icon: "alert", View: ProblemsPage },
 ];
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { traceHref } from "../../wire/dev/addresses.ts";
+import { callsHref, traceHref } from "../../wire/dev/addresses.ts";
 import type { TraceEntry } from "../../wire/dev/trace.ts";
 import { Link } from "../ui/address.tsx";
 import { Button } from "../ui/button.tsx";
@@ -22,6 +22,8 @@ export function SpanDetails({ span, onClose }: { span: Span; onClose(): void }):
   const { first, last } = span;
   const href = last.href ?? first.href;
   const destination = Object.entries(DESTINATIONS).find(([path]) => href?.startsWith(path))?.[1];
+  const { sessionId: session = "", executionId } = first.correlation;
+  const call = first.kind.startsWith("kernel.model.") && executionId;
   const ids = Object.entries({ ...first.correlation, ...last.correlation }).map(([name, id]) => [
     name,
     <Link key={name} href={traceHref(id)}>
@@ -38,6 +40,11 @@ export function SpanDetails({ span, onClose }: { span: Span; onClose(): void }):
         {href && (
           <Link className="button" href={href}>
             {destination ?? "Open"}
+          </Link>
+        )}
+        {call && (
+          <Link className="button" href={callsHref({ session, call })}>
+            Open the request and reply
           </Link>
         )}
         <Entry {...first} />

@@ -26,7 +26,7 @@ interface TurnProps {
 
 export const TurnView = memo(function TurnView(props: TurnProps): ReactNode {
   const { sessionId, turn, canRewind, isLast, draft = "", asking } = props;
-  const { link, traceHref } = useChat();
+  const { link, traceHref, callsHref } = useChat();
   const { prompt, parts, steers, end, startedAt, requestId } = turn;
   const answer = parts.flatMap((part) => (part.kind === "text" ? part.text : [])).join("\n\n");
   const trouble = end && troubleOf(end);
@@ -78,6 +78,7 @@ export const TurnView = memo(function TurnView(props: TurnProps): ReactNode {
           </span>
         )}
         {traceHref && <Link href={traceHref(requestId)}>View trace</Link>}
+        {callsHref && <Link href={callsHref({ session: sessionId, turn: requestId })}>Model calls</Link>}
       </footer>
     </article>
   );
