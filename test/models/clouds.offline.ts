@@ -4,6 +4,7 @@ import { afterEach, describe, expect, test } from "bun:test";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { makeBundle, runAb, scratch } from "../support/ab.ts";
+import { startDev } from "../support/dev.ts";
 import {
   awsMessage,
   awsSignature,
@@ -64,6 +65,24 @@ async function answered(...args) {
   expect(stdout).toContain("from the café");
   return { ...requests.at(-1), model: model.requests.at(-1).model };
 }
+
+test.each([
+  [
+    "bedrock/eu.anthropic.claude-sonnet-5-6",
+    { AWS_REGION: "eu-west-1", AWS_ACCESS_KEY_ID: "AKIDMADEUP", AWS_SECRET_ACCESS_KEY: "made-up-secret" },
+  ],
+  ["azure/gpt-5.5", { AZURE_OPENAI_API_KEY: "made-up-key" }],
+])("the Workbench has the request to %s as its client rewrote it", async (name, env) => {
+  const model = startMockModel("Hello");
+  const cloud = startMockCloud(model);
+  servers.push(model, cloud);
+  const args = ["--model", name, "--base-url", cloud.url];
+  await using dev = await startDev({}, { args, env: { ...PROCESS, ...env } });
+  await dev.invoke("agent:main", { prompt: "Hi" });
+  const [{ id, gist }] = (await dev.get("/api/calls")).body.calls;
+  expect([gist, (await dev.get(`/api/calls/${id}/request`)).body]).toEqual(["Hello", cloud.requests[0].raw]);
+  expect(JSON.stringify((await dev.get(`/api/calls/${id}`)).body)).not.toMatch(/made-?up/i);
+});
 
 describe("bedrock", () => {
   const CLAUDE = "eu.anthropic.claude-sonnet-5-6";

@@ -7,7 +7,7 @@ import type { ResolvedBundle } from "../../bundle/types.ts";
 import { Transcript } from "../../evals/transcript.ts";
 import { digestOf } from "../../tools/builtin/files/seen.ts";
 import type { FileView } from "../../wire/content.ts";
-import type { Answer, RequestId } from "../../wire/events.ts";
+import type { Answer, Approval, RequestId } from "../../wire/events.ts";
 import { jsonBytes } from "../history.ts";
 
 const MAX_TURNS = 1000;
@@ -19,8 +19,9 @@ export interface HeardTurn {
   transcript: Transcript;
   /** What each file held when it was read. Undefined if the agent wrote it first, or it could not be kept. */
   files: Map<string, string | undefined>;
-  /** The tools that needed approval, and the answers to the agent's own questions. */
-  asked: Set<string>;
+  /** The calls that needed approval. */
+  asked: Pick<Approval, "tool" | "risk">[];
+  /** To the agent's own questions. */
   answers: Answer[];
   size: number;
 }
@@ -44,7 +45,7 @@ export class ChatRecorder {
         bundle,
         transcript,
         files: new Map(),
-        asked: new Set(),
+        asked: [],
         answers: [],
         size: 0,
       };
@@ -63,8 +64,8 @@ export class ChatRecorder {
     },
     question: ({ approval }, span) => {
       const turn = this.#turnOf(span);
-      if (approval) return void turn?.asked.add(approval.tool);
-      return (end) => end?.answer !== undefined && turn?.answers.push(end.answer);
+      if (!approval) return (end) => end?.answer !== undefined && turn?.answers.push(end.answer);
+      return void turn?.asked.push({ tool: approval.tool, risk: approval.risk });
     },
   };
 

@@ -78,7 +78,7 @@ export async function readChat(
     bundle: { ...first.bundle, root },
     model: transcripts.at(-1)?.model ?? "",
     tools: new Map(transcripts.flatMap(({ tools }) => [...tools])),
-    asked: new Set(heard.flatMap(({ asked }) => [...asked])),
+    asked: heard.flatMap(({ asked }) => asked),
     answers: heard.flatMap(({ answers }) => answers),
   };
 }

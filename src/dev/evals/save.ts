@@ -7,7 +7,6 @@ import type { CaseFile } from "../../evals/case-file.ts";
 import { filesOfCase } from "../../evals/cases.ts";
 import { findChanges, RECORDING_VERSION, sightsOf } from "../../evals/recording.ts";
 import { scrubber } from "../../evals/scrub.ts";
-import type { RecordedCall } from "../../evals/transcript.ts";
 import { isScript } from "../../models/open.ts";
 import type { Script } from "../../models/script-file.ts";
 import { builtinOf } from "../../wire/builtin-tools.ts";
@@ -20,14 +19,13 @@ import type { Chat } from "./chat.ts";
 const HEADING =
   "# Saved from a chat. Look it over before you commit it, and add what a good answer must have.\n";
 
-const toolsOf = (calls: RecordedCall[]): string[] => [...new Set(calls.map(({ tool }) => tool))];
+const toolsOf = (calls: { tool: string }[]): string[] => [...new Set(calls.map(({ tool }) => tool))];
 
 const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
 
 function caseOf({ prompts, calls, asked, answers, files, answer }: Chat): CaseFile {
   // `ab eval` may ask about a call that the flags of `ab dev` let through.
-  const mayAsk = (tool: string): boolean =>
-    asked.has(tool) || !["none", "low"].includes(builtinOf(tool)?.risk ?? "");
+  const mayAsk = (tool: string): boolean => toolsOf(asked).includes(tool) || builtinOf(tool)?.risk !== "none";
   const expected = new Map(
     calls.map(({ tool, outcome }) => [`${tool} ${outcome}`, outcome === "ok" ? { tool } : { tool, outcome }]),
   );
@@ -45,7 +43,10 @@ function caseOf({ prompts, calls, asked, answers, files, answer }: Chat): CaseFi
   };
 }
 
-function* notesOn({ approve = [], volatile }: CaseFile, { calls }: Chat): Generator<string> {
+function* notesOn({ approve = [], volatile }: CaseFile, { calls, asked }: Chat): Generator<string> {
+  for (const tool of toolsOf(asked.filter(({ tool, risk }) => risk === "high" && approve.includes(tool)))) {
+    yield `A case cannot approve the high-risk call of ${tool}, so it passes only with an --allow for that call.`;
+  }
   if (volatile || calls.some(({ tool }) => tool === "bash")) {
     yield "The case starts with only the files that the agent read. Add any that a search or a command needs under [files].";
   }
