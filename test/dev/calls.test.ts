@@ -31,7 +31,7 @@ test("a long conversation costs its length, and past the limit the oldest calls 
     let said = "";
     for (let number = 0; number < 300; number++) {
       said += `message ${number} `.repeat(200);
-      log.keepBody(log.begin({ id: `${number}` }, "chat"), `{"messages":"${said}"}`);
+      log.keepBody(log.begin({ id: `${number}` }, "chat"), `{"system":"${said}"}`);
     }
     return said.length;
   };
@@ -44,7 +44,7 @@ test("a long conversation costs its length, and past the limit the oldest calls 
   converse(tight);
   expect(tight.size).toBeLessThanOrEqual(length + 50_000);
   expect(tight.list().length + tight.dropped).toBe(300);
-  expect([tight.find("0"), tight.find("299").body.read().length]).toEqual([undefined, length + 15]);
+  expect([tight.find("0"), tight.find("299").body.read().length]).toEqual([undefined, length + 13]);
 });
 
 test("a change is placed at the first part that differs", () => {
