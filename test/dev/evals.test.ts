@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { runAb, until, writeFiles } from "../support/ab.ts";
+import { makeBundle, runAb, until, writeFiles } from "../support/ab.ts";
 import { refusal, startDev, toolSource } from "../support/dev.ts";
 import { FOREVER } from "../support/mock-model.ts";
 
@@ -97,4 +97,21 @@ test("only a run that is asked to calls the model, and Cancel stops it and recor
   writeFiles(dev.bundle, { "evals/b.toml": "promt = 1" });
   expect(await refusal(dev.post("/api/evals/run"))).toEqual([409, "AB8282"]);
   expect((await view(dev)).diagnostics[0].file).toBe("evals/b.toml");
+});
+
+test("a chat with a script is shown without bytes, and is not saved as a model's recording", async () => {
+  const script = { version: 2, turns: [{ replies: [{ text: "Hello there" }] }] };
+  const bundle = makeBundle({ "script.json": script });
+  await using dev = await startDev({}, { bundle, args: ["--model", `script:${bundle}/script.json`] });
+  const chat = await dev.chat();
+  const sessionId = await chat.create();
+  await chat.say(sessionId, "Hi");
+  const [{ id }] = (await dev.get("/api/calls")).body.calls;
+  expect((await dev.get(`/api/calls/${id}`)).body.call.parts.at(-1).text).toBe("Hi");
+  expect(await refusal(dev.get(`/api/calls/${id}/request`))).toEqual([404, "AB8271"]);
+
+  await save(dev, sessionId);
+  expect(await refusal(dev.post("/api/evals/run", { mode: "live" }))).toEqual([409, "AB8282"]);
+  await dev.post("/api/evals/run");
+  expect((await ended(dev)).cases).toMatchObject([{ name: "hi", source: "scripted", result: { ok: true } }]);
 });
