@@ -58,7 +58,7 @@ const FILES = {
   "policies/approval.json": {
     policy: "trusted",
     allow: ["danger", "bash(rm -rf *)", "bash(ls *)"],
-    deny: ["barred"],
+    deny: ["barred", "bash(curl *)"],
   },
   "skills/tax/SKILL.md": "---\nname: tax\ndescription: Rates in Norway, such as VAT\n---\nSee the table.",
   "skills/tax/references/rates.md": "Food is **15%**.",
@@ -76,6 +76,7 @@ const FILES = {
   "tools/slow.ts": toolSource(
     'ctx.progress("step one"); ctx.progress("step two"); await new Promise(() => {});',
   ),
+  "hooks/tool/before.ts": "export default () => {};",
   "hooks/session/start.ts": 'export default () => ({ outcome: "deny", reason: "Closed" });',
   "hooks/prompt/submit.ts": `export default ({ prompt }) => {
     if (prompt === "crash") throw new Error("Out of tea");
@@ -136,7 +137,7 @@ describeWith("chromium", "the Workbench tells the truth", () => {
       await sees(rows, row);
     await sees(
       page.getByRole("region", { name: "Effective policy" }),
-      /Allowbash\(ls \*\)Overridden by --max-approvalbash\(rm -rf \*\)danger/,
+      /Allowbash\(ls \*\)Cappedbash\(rm -rf \*\)danger/,
     );
     const [, script] = /script:(\S+)/.exec(await main(page).innerText());
     expect(script).not.toContain("epochs");
@@ -254,11 +255,14 @@ describeWith("chromium", "the Workbench tells the truth", () => {
     await dev.invoke("event:prompt/submit", { prompt: "swordfish" });
     const payload = { hook_event_name: "UserPromptSubmit", prompt: "swordfish" };
     await dev.invoke("event:prompt/submit", payload, { host: "claude" });
+    const curl = { toolName: "bash", toolInput: { command: "curl swordfish" } };
+    await dev.invoke("event:tool/before", curl, { host: "codex" });
     await dev.invoke("tool:moody/die", {});
     await page.getByLabel("Status").selectOption("error");
     await sees(trace(page), 'barred denied: the rule "barred" denies it');
     await sees(trace(page), "prompt/submit hook: denied: Never say …");
     await sees(trace(page), "claude prompt/submit: denied: Never say …");
+    await sees(trace(page), 'codex tool/before: denied Bash: the rule "bash(curl *)" denies it');
     expect(JSON.stringify(await dev.trace())).not.toContain("swordfish");
     await page.getByLabel("Filter the trace").fill("answer die");
     await trace(page).getByRole("button", { name: "tools/call die got no answer" }).click();

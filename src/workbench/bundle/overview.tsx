@@ -37,7 +37,9 @@ export function Overview({ bundle, listing }: OverviewProps): ReactNode {
         <div className="reading">
           <Notice tone="warn">{model.problem}</Notice>
           {problems.map(({ source, message }) => (
-            <Notice key={source + message}>{`${source}: ${message}`}</Notice>
+            <Notice key={source + message}>
+              {message.startsWith("MCP server") ? message : `${source}: ${message}`}
+            </Notice>
           ))}
           <div className="columns">
             <Section title="Agent">
@@ -90,7 +92,12 @@ function Policy(view: PolicyView & { capped: string[] }): ReactNode {
           Approval: `${policy}: ${readsFreely ? "asks before every call that does more than read" : POLICIES[policy]}`,
           Declared: declared !== policy && `${declared}, which the operator's settings override`,
           Allow: list(allow.filter((rule) => !capped.includes(rule))),
-          "Overridden by --max-approval": list(capped),
+          Capped: capped.length > 0 && (
+            <>
+              {list(capped)}
+              <span className="muted small">No effect: --max-approval overrides them.</span>
+            </>
+          ),
           Ask: list(ask),
           Deny: list(deny),
           Sandbox: `one per ${sandbox.scope}, ${describeNetwork(sandbox.network)}`,

@@ -27,11 +27,14 @@ export function ProtocolPage(): ReactNode {
   const { data } = useResource<{ sessions: McpSession[] }>("/api/mcp/sessions", `${id} ${news}`);
   const sessions = data?.sessions ?? [];
   const session = sessions.find((session) => session.id === id);
-  const listsVersion = entries?.findLast(
-    ({ kind, summary, correlation }) =>
-      correlation.mcpSessionId === id &&
-      (kind === "mcp.session.started" || summary.endsWith("/list_changed")),
-  )?.id;
+  const listsVersion =
+    entries &&
+    (entries.findLast(
+      ({ kind, summary, correlation }) =>
+        correlation.mcpSessionId === id &&
+        (kind === "mcp.session.started" || summary.endsWith("/list_changed")),
+    )?.id ??
+      "first");
   return (
     <div className="split">
       <aside className="pane side connections">
@@ -89,7 +92,7 @@ function SessionView({ session, listsVersion }: OperationsProps): ReactNode {
       </header>
       <Notice>{error ?? (state === "dead" && `The server is gone: ${reason}.`)}</Notice>
       <div className="split workspace">
-        {isDriven && <Operations session={session} listsVersion={listsVersion} />}
+        {isDriven && listsVersion && <Operations session={session} listsVersion={listsVersion} />}
         <div className="pane">
           <Frames sessionId={id} />
         </div>
