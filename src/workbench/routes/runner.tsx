@@ -60,7 +60,7 @@ export function Runner({ route }: { route: Route }): ReactNode {
     navigate(routeHref(routeId, { invocation: invocation.id }));
   }
 
-  const cancel = (): void => action.run(() => post(INVOCATIONS + url`/${`${id}`}/cancel`));
+  const cancel = (runId: string): void => action.run(() => post(INVOCATIONS + url`/${runId}/cancel`));
   return (
     <div className="split workspace">
       <div className="scroll stack inputs">
@@ -92,7 +92,7 @@ export function Runner({ route }: { route: Route }): ReactNode {
           initial={start.input}
           isBusy={action.isBusy}
           onRun={(input) => action.run(() => run(input))}
-          onCancel={current?.status === "running" ? cancel : undefined}
+          onCancel={current?.status === "running" ? () => cancel(current.id) : undefined}
         />
         <Notice>{action.error}</Notice>
         <History runs={runs} current={current} />
