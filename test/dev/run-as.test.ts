@@ -40,7 +40,7 @@ test.each(HOST_NAMES)(
     expect(real.stdout).toContain("Done.");
 
     // Each request adds what came of one call to the one before.
-    const known = model.requests.filter(({ tools }) => tools.length > 0).map(marksIn);
+    const known = [[], ...model.requests.filter(({ last }) => last.role === "tool").map(marksIn)];
     const read = CASES.map((_, place) => known[place + 1].filter((mark) => !known[place].includes(mark)));
     const simulated = [];
     for (const how of CASES)

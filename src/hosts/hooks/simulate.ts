@@ -10,6 +10,7 @@ import type { Fields, Payload } from "../../wire/native.ts";
 import type { Host } from "../host.ts";
 import { HOSTS } from "../hosts.ts";
 import { LAUNCHER, type Plugin } from "../plugin/plugin.ts";
+import { type RunFacts, runVariables } from "../run-facts.ts";
 import { nativeOutput } from "./output.ts";
 
 const FAILURE_EVENT = "PostToolUseFailure";
@@ -121,6 +122,8 @@ export interface SimulationOptions {
   env: Environment;
   /** Where the receipt goes, in place of what the plugin's dev marker leads to. */
   receipts?: { url: string; token: string };
+  /** What `ab` would have told the hooks as it started the host. */
+  facts?: RunFacts;
   signal?: AbortSignal;
 }
 
@@ -130,6 +133,7 @@ export async function simulateHook({
   payload,
   env,
   receipts,
+  facts = {},
   signal,
 }: SimulationOptions): Promise<Simulation> {
   if (typeof payload.hook_event_name !== "string") {
@@ -138,6 +142,7 @@ export async function simulateHook({
   const child = spawnChild(["sh", join(dir, LAUNCHER), "hook", payload.hook_event_name], {
     env: {
       ...baseEnvironment(env),
+      ...runVariables(facts),
       AB_DEBUG: "1",
       AGENT_BUNDLE_DEV_TRACE_URL: receipts?.url,
       AGENT_BUNDLE_DEV_TRACE_TOKEN: receipts?.token,

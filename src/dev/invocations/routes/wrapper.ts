@@ -2,6 +2,7 @@
 
 import { type Simulation, simulateHook } from "../../../hosts/hooks/simulate.ts";
 import { HOSTS } from "../../../hosts/hosts.ts";
+import { readPlugin } from "../../../hosts/plugin/plugin.ts";
 import type { TraceEntry } from "../../../wire/dev/trace.ts";
 import type { HostName } from "../../../wire/hooks.ts";
 import type { Fields, Payload } from "../../../wire/native.ts";
@@ -25,8 +26,9 @@ export async function runWrapper(
     if (entry.source === "hook") end = entry;
   });
   const dir = await run.time("install", async () => ensureInstall(epoch, host));
+  const facts = { promptingServers: Object.keys(readPlugin(dir).servers) };
   const simulation = await drawOn(run, "wrapper", `The ${host} plugin's wrapper`, () =>
-    simulateHook({ dir, payload, env, receipts: receipts(), signal: run.signal }),
+    simulateHook({ dir, payload, env, facts, receipts: receipts(), signal: run.signal }),
   );
   const source = `hook:${HOSTS[host].events[event.hook_event_name]}`;
   if (simulation.stderr.trim()) log("debug", simulation.stderr, { source, sessionId: run.id });
