@@ -4,7 +4,7 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { openSegments, writeSegment } from "../../src/store/search/segment.ts";
 import { cutPassages } from "../../src/tools/builtin/knowledge/passages.ts";
-import { runAb, scratch, writeFiles } from "../support/ab.ts";
+import { runAb, scratch, spawnAb, until, writeFiles } from "../support/ab.ts";
 import { calling, oneShot, quoteResults } from "../support/agent.ts";
 import { pdf, pdfText } from "../support/pdf.ts";
 
@@ -90,6 +90,38 @@ test("secret, denied and outside files are not found, and what cannot be searche
     { code: "AB1065", file: "knowledge/link.md", message: expect.stringContaining("symlink") },
     { code: "AB1065", file: "knowledge/old.txt", message: expect.stringContaining("UTF-8") },
   ]);
+});
+
+test("only a page's own headings are headings, and the text after one is no part of it", async () => {
+  const page =
+    "<h1>Setup</h1>First<pre>```\n<b>#</b> comment\nmake</pre>Then<p># 1 rule<h2>Use</h2><p>Press start";
+  using a = agent({ "knowledge/a.html": page });
+  expect(await a.search("make")).toStartWith(
+    "[1] knowledge/a.html, Setup\n# Setup\n\nFirst\n\n```\n # comment\nmake\n\nThen\n\n # 1 rule\n",
+  );
+  expect(await a.search("press")).toStartWith("[1] knowledge/a.html, Setup > Use\n");
+});
+
+test.each(["````md\n```\n# no\n````", "~~~\n```\n# no\n~~~", "```\n```sh\n# no\n```", "```a``` is inline"])(
+  "the code in %j hides no heading and adds none",
+  (code) => {
+    const passages = cutPassages("a.md", `# One\n${code}\n# Two\nText`);
+    expect(passages.map(({ heading }) => heading)).toEqual(["One", "Two"]);
+  },
+);
+
+test("a PDF whose reading was stopped is read by the next run", async () => {
+  const root = scratch({ "knowledge/a.pdf": pdf(Array(300).fill(pdfText("Laptops"))) });
+  const args = ["run-index", root, scratch()];
+  const first = spawnAb(args);
+  const findReader = () => Bun.$`pgrep -P ${first.pid} -f run-pdf`.nothrow().text();
+  const reader = await until(findReader);
+  // As its deadline does.
+  process.kill(Number(reader), "SIGKILL");
+  using stopped = openSegments(await first.stdout.json());
+  expect(stopped.problems).toEqual([expect.stringContaining("it needs over 30 s")]);
+  using index = openSegments(JSON.parse((await runAb(args)).stdout));
+  expect([index.problems, await index.search("laptop", 1)]).toMatchObject([[], [{ text: "Laptops" }]]);
 });
 
 test("a bundle without documents has no such tool, and no index", async () => {

@@ -9,6 +9,11 @@ const MAX_MEMORY_MB = 512;
 const DEADLINE_MS = 30_000;
 const MB = 1024 * 1024;
 
+/** The cause of a failure that may not come again, as on a machine that is less busy. */
+const STOPPED = Symbol("stopped");
+
+export const wasStopped = (error: unknown): boolean => error instanceof Failure && error.cause === STOPPED;
+
 /** Each command writes text to standard output, or to /tmp. */
 const CONVERTERS: [extensions: RegExp, what: string, command: (file: string) => string][] = [
   [
@@ -43,15 +48,17 @@ export async function readPdf(
   pages?: Pages,
   signal: AbortSignal = new AbortController().signal,
 ): Promise<string> {
-  const unreadable = (problem: string): Failure =>
+  const unreadable = (problem: string, cause?: unknown): Failure =>
     new Failure("FILE", `${shown} cannot be read as a PDF: ${problem}`, {
       hint: "pdftotext in bash may read it.",
+      cause,
     });
   if (size > MAX_PDF_MB * MB) throw unreadable(`it is larger than ${MAX_PDF_MB} MiB.`);
   const args = ["run-pdf", JSON.stringify({ pages, maxMemory: MAX_MEMORY_MB * MB })];
   const { exitCode, stdout, stderr } = await runSelf(args, fd, { timeout: DEADLINE_MS, signal });
   if (exitCode === 0) return stdout;
-  throw unreadable(stderr.trim() || `it needs over ${DEADLINE_MS / 1000} s or ${MAX_MEMORY_MB} MiB.`);
+  if (exitCode === 1 && stderr.trim()) throw unreadable(stderr.trim());
+  throw unreadable(`it needs over ${DEADLINE_MS / 1000} s or ${MAX_MEMORY_MB} MiB.`, STOPPED);
 }
 
 export const readPdfPages = async (shown: string, file: { fd: number; size: number }): Promise<string[]> =>

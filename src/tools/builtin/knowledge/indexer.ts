@@ -7,7 +7,7 @@ import { addToDigest, type Document, listDocuments, readDocument } from "../../.
 import { type Passage, SEGMENT_VERSION, writeSegment } from "../../../store/search/segment.ts";
 import { makePrivateFolder } from "../../../system/private-files.ts";
 import { describeError } from "../../../wire/failure.ts";
-import { readPdfPages } from "../files/documents.ts";
+import { readPdfPages, wasStopped } from "../files/documents.ts";
 import { htmlToText } from "../web/html-text.ts";
 import { cutPassages } from "./passages.ts";
 
@@ -40,6 +40,9 @@ async function pdfPassages({ file, source, size }: Document): Promise<Passage[]>
   );
 }
 
+/** Only its headings start with `#`: any other such line is indented. No document holds a NUL. */
+const pageText = (html: string): string => htmlToText(html, "\0").replace(/^#/gm, " #").replaceAll("\0", "#");
+
 async function passagesOf(document: Document): Promise<Passage[]> {
   const { file } = document;
   const reading = readDocument(document);
@@ -47,10 +50,15 @@ async function passagesOf(document: Document): Promise<Passage[]> {
   if ("isPdf" in reading) return pdfPassages(document);
   if (!/\.html?$/i.test(file)) return cutPassages(file, reading.text).map((cut) => ({ ...cut, file }));
   // The lines of a page's text are not the file's.
-  return cutPassages(file, htmlToText(reading.text)).map((cut) => ({ ...cut, file, place: "" }));
+  return cutPassages(file, pageText(reading.text)).map((cut) => ({ ...cut, file, place: "" }));
 }
 
-async function indexGroup(path: string, documents: Document[]): Promise<void> {
+/** Such as a process that could not be started. */
+const isSystemError = (error: unknown): boolean => error instanceof Error && "errno" in error;
+
+/** Gives where it was written. If another try could read more, that is not the path which the next run looks for. */
+async function indexGroup(path: string, documents: Document[]): Promise<string> {
+  let written = path;
   const passages: Passage[][] = [];
   const problems: string[] = [];
   for (const document of documents) {
@@ -58,11 +66,13 @@ async function indexGroup(path: string, documents: Document[]): Promise<void> {
       passages.push(await passagesOf(document));
     } catch (error) {
       problems.push(`${document.file} is not searched: ${describeError(error)}`);
+      if (wasStopped(error) || isSystemError(error)) written = `${path}.partial`;
     }
   }
-  writeSegment(path, passages.flat(), problems);
+  writeSegment(written, passages.flat(), problems);
   // Left to itself, the heap grows to several segments.
   Bun.gc(true);
+  return written;
 }
 
 /** Gives the paths of the segments. Each is named by a digest of its documents, so none can be stale. */
@@ -73,9 +83,9 @@ export async function updateIndex(root: string, cache: string): Promise<string[]
     const hasher = new Bun.CryptoHasher("sha256");
     for (const document of documents) addToDigest(hasher, document);
     const path = join(cache, `${hasher.digest("hex")}.v${SEGMENT_VERSION}`);
-    if (existsSync(path)) utimesSync(path, new Date(), new Date());
-    else await indexGroup(path, documents);
-    paths.push(path);
+    const isIndexed = existsSync(path);
+    if (isIndexed) utimesSync(path, new Date(), new Date());
+    paths.push(isIndexed ? path : await indexGroup(path, documents));
   }
   for (const path of readdirSync(cache).map((name) => join(cache, name))) {
     const usedAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;

@@ -22,15 +22,25 @@ function* piecesOf(line: string): Generator<string> {
   }
 }
 
+/** Says of each line of Markdown in turn whether it is code. Only a bare fence as long as a block's first ends it. */
+function codeBlocks(): (line: string) => boolean {
+  let opening: string | undefined;
+  return (line) => {
+    const [, fence, rest = ""] = /^\s*(`{3,}(?![^`]*`)|~{3,})(.*)/.exec(line) ?? [];
+    if (!opening) opening = fence;
+    else if (fence?.startsWith(opening) && rest.trim() === "") opening = undefined;
+    return opening !== undefined;
+  };
+}
+
 /** Gives each line's headings in turn. A table's first row heads all the rest. */
 function headingsFor(file: string): (line: string) => string | undefined {
   const trail: string[] = [];
   if (/\.[ct]sv$/i.test(file)) return (line) => (trail.length === 0 && trail.push(line) ? line : undefined);
   if (!/\.(md|mdx|markdown|html?)$/i.test(file)) return () => undefined;
-  let isCode = false;
+  const isCode = /\.html?$/i.test(file) ? () => false : codeBlocks();
   return (line) => {
-    if (/^\s*(```|~~~)/.test(line)) isCode = !isCode;
-    const [, marks, title] = (!isCode && /^(#{1,6}) +(.+)/.exec(line)) || [];
+    const [, marks, title] = (!isCode(line) && /^(#{1,6}) +(.+)/.exec(line)) || [];
     if (!marks || !title) return undefined;
     trail.length = marks.length - 1;
     trail.push(title.trim());

@@ -5,18 +5,23 @@ const UNSEEN = new Set(["script", "style", "svg", "template", "noscript", "ifram
 
 const opening = (text: string, tags: string): [string, string][] => tags.split(" ").map((tag) => [tag, text]);
 
-/** What each kind of element starts with. */
+const HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"];
+const BLOCKS = "p pre table ul ol blockquote";
+/** The elements that the text after them does not run into. */
+const SET_APART = new Set([...HEADINGS, ...BLOCKS.split(" ")]);
+
+/** What each kind of element but a heading starts with. */
 const OPENINGS = new Map([
-  ...opening("\n\n", "p pre table ul ol blockquote"),
+  ...opening("\n\n", BLOCKS),
   ...opening("\n", "br div tr dt dd section article header footer nav"),
   ...opening("\n- ", "li"),
   ...opening(" | ", "td th"),
-  ...[1, 2, 3, 4, 5, 6].flatMap((level) => opening(`\n\n${"#".repeat(level)} `, `h${level}`)),
 ]);
 
 function ignore(): void {}
 
-export function htmlToText(html: string): string {
+/** A heading starts with a `headingMark` for each level. */
+export function htmlToText(html: string, headingMark = "#"): string {
   const pieces: string[] = [];
   let tag = "";
   let isHref = false;
@@ -32,12 +37,14 @@ export function htmlToText(html: string): string {
   }
 
   function open(): void {
-    add(OPENINGS.get(tag) ?? "");
+    const level = HEADINGS.indexOf(tag) + 1;
+    add(level > 0 ? `\n\n${headingMark.repeat(level)} ` : (OPENINGS.get(tag) ?? ""));
     if (UNSEEN.has(tag)) unseen ??= tag;
     if (tag === "pre") isPreformatted = true;
   }
 
   function close(name: string): void {
+    if (SET_APART.has(name)) add("\n\n");
     if (name === unseen) unseen = undefined;
     if (name === "pre") isPreformatted = false;
     if (name !== "a") return;
