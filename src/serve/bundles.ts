@@ -135,7 +135,7 @@ export class Bundles {
     const id = idOf(agent.bundle);
     try {
       const { keepLastGood } = await import("./last-good.ts");
-      return await keepLastGood(agent.bundle.root, this.#sources.get(agent)?.loadedAt ?? 0, runtime);
+      return await keepLastGood(agent.bundle, this.#sources.get(agent)?.loadedAt ?? 0, runtime);
     } catch (error) {
       runtime.log("info", `"${id}" has no copy to go on from if a reload fails: ${describeError(error)}`, {
         agent: id,

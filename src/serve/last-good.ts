@@ -3,11 +3,13 @@ import { constants, readdirSync, statSync } from "node:fs";
 import { copyFile, mkdir, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Runtime } from "../agent/agent.ts";
-import { LOADED_PATHS } from "../bundle/files.ts";
+import { BUNDLE_FILES, isWithin, LOADED_PATHS } from "../bundle/files.ts";
 import { type BundleFile, listFiles } from "../bundle/read/contents.ts";
+import type { ResolvedBundle } from "../bundle/types.ts";
 import { Temporary } from "../sandbox/backends/temporary.ts";
 import { inspect, realPath } from "../sandbox/paths.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
+import { keptFromReading } from "../tools/builtin/files/place.ts";
 
 /** What tools and hooks can import or run. Any other file may be data, even the store, whose locks a read would drop. */
 const CODE = /\.([cm]?[jt]sx?|json|md|txt|toml|ya?ml|wasm|sh|py)$/;
@@ -22,8 +24,35 @@ export interface LastGood {
 const isLoaded = ({ file }: BundleFile): boolean => LOADED_PATHS.includes(file.replace(/\/.*/, ""));
 const isCopied = (entry: BundleFile): boolean => isLoaded(entry) || CODE.test(entry.file);
 
+/**
+ * The model can read the folders of skills and knowledge, but for what a link or a rule puts out of bounds. Both go by
+ * a file's real path, so a copy of such a file would be open to it.
+ */
+function withheldIn(
+  { root, skills, policies }: ResolvedBundle,
+  project = "/",
+): (entry: BundleFile) => boolean {
+  const names = [
+    BUNDLE_FILES.KNOWLEDGE_DIR,
+    BUNDLE_FILES.SKILLS_DIR,
+    ...skills.map(({ file }) => dirname(file)),
+  ];
+  const shown = names.map((name) => ({ name, real: realPath(join(root, name)) }));
+  const isKept = keptFromReading(project, [...policies.approval.deny, ...policies.approval.ask]);
+  return ({ file, source }) => {
+    const folder = shown.findLast(({ name }) => file.startsWith(`${name}/`));
+    return folder !== undefined && (!isWithin(folder.real, source) || isKept(source));
+  };
+}
+
 /** Rejects if the bundle has changed since it was loaded. What is not copied, such as node_modules, is linked. */
-export async function keepLastGood(source: string, loadedAt: number, runtime: Runtime): Promise<LastGood> {
+export async function keepLastGood(
+  bundle: ResolvedBundle,
+  loadedAt: number,
+  runtime: Runtime,
+): Promise<LastGood> {
+  const source = bundle.root;
+  const isWithheld = withheldIn(bundle, runtime.project);
   const { home, workspacesFolder = home } = runtime;
   // Users' files must not outlast their erasure here.
   const except = [join(source, "node_modules"), home, workspacesFolder].map(realPath);
@@ -38,7 +67,8 @@ export async function keepLastGood(source: string, loadedAt: number, runtime: Ru
     for (const path of folders) await mkdir(join(root, path), { recursive: true });
     for (const entry of files) {
       const path = join(root, entry.file);
-      if (isCopied(entry)) await copyFile(entry.source, path, constants.COPYFILE_FICLONE);
+      if (isCopied(entry) && !isWithheld(entry))
+        await copyFile(entry.source, path, constants.COPYFILE_FICLONE);
       else await symlink(entry.source, path);
       const isNewer = isLoaded(entry) && Math.floor(statSync(entry.source).ctimeMs) > loadedAt;
       if (isNewer) throw new Error(`${entry.file} changed just after it was loaded`);

@@ -6,7 +6,7 @@ import { makeBundle, scratch, spawnAb, startAb, until, writeFiles } from "../sup
 import { MODELS, startMockModel } from "../support/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect } from "../support/socket.ts";
-import { call, reply, WRITE } from "./front-ends-support.ts";
+import { call, post, reply, WRITE } from "./front-ends-support.ts";
 
 const model = startMockModel((request) =>
   request.last.text === "Which?" ? /Version (\w+)/.exec(request.system)[1] : reply(request),
@@ -140,6 +140,42 @@ test("an edit in place that fails to load leaves the old code and skills serving
   await hangUp(3);
   expect(await ask(call("say", {}))).toBe("Result: new code");
   expect([await own.stop(), copies()]).toEqual([0, []]);
+});
+
+test("the copy that a failed reload goes on from opens no file that was out of bounds", async () => {
+  const folder = release("bounds", {
+    "knowledge/open.md": "token: open",
+    "knowledge/pay/list.md": "token: zqdenied",
+    "skills/review/SKILL.md": "---\nname: review\ndescription: Reviews.\n---\nReview",
+  });
+  writeFiles(folder, {
+    "policies/approval.json": { policy: "strict", deny: [`read(${folder}/knowledge/pay/*)`] },
+  });
+  const outside = join(scratch({ key: "token: zqoutside" }), "key");
+  for (const link of ["knowledge/link.md", "skills/review/link.md"]) symlinkSync(outside, join(folder, link));
+  const HOME = scratch();
+  const own = await startAb(["serve", "--bundle", folder, "--model", MODELS.anthropic], {
+    env: { ...model.env, HOME },
+  });
+  await until(() => [...new Bun.Glob("**/last-good/*/tools/say.ts").scanSync({ cwd: HOME, dot: true })][0]);
+  writeFiles(folder, { "chainless-agent.toml": "id =" });
+  own.child.kill("SIGHUP");
+  await until(() => own.stderr().includes("was not reloaded"));
+
+  async function ask(...words) {
+    const body = JSON.stringify({
+      model: "test-agent",
+      messages: [{ role: "user", content: call(...words) }],
+    });
+    return (await (await post(`${own.url}/v1/chat/completions`, own.token, body)).json()).choices[0].message
+      .content;
+  }
+  const found = await ask("search_knowledge", { query: "token" });
+  expect(found.match(/token: \w+/g)).toEqual(["token: open"]);
+  const copy = /start from (.*last-good.*)/.exec(found)[1];
+  for (const file of ["knowledge/pay/list.md", "knowledge/link.md", "skills/review/link.md"])
+    expect(await ask("read", { path: join(copy, file) })).not.toContain("token: zq");
+  await own.stop();
 });
 
 test("the metrics count a failed reload until one succeeds", async () => {
