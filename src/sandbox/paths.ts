@@ -22,7 +22,7 @@ export const O_PATH = 0o10000000;
 const DESCRIPTORS = process.platform === "linux" ? "/proc/self/fd" : undefined;
 
 /** Undefined for whatever cannot be looked at. */
-export function inspect(path: string): Stats | undefined {
+export function inspect(path: string | Buffer): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
   } catch {
@@ -53,14 +53,14 @@ export function followLinks(path: string, isTrusted: (link: string) => boolean):
 }
 
 /** Opens for reading, and fails if the last name is a link. Never waits for a FIFO. */
-export function openEntry(path: string, flags = 0): number {
+export function openEntry(path: string | Buffer, flags = 0): number {
   return openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK | flags);
 }
 
 /** Opens a real path, and fails if any part of it has become a link. */
-export function openExactly(real: string, flags = 0): number {
+export function openExactly(real: string | Buffer, flags = 0): number {
   const fd = openEntry(real, flags);
-  if (!DESCRIPTORS || readlinkSync(`${DESCRIPTORS}/${fd}`) === real) return fd;
+  if (!DESCRIPTORS || readlinkSync(`${DESCRIPTORS}/${fd}`) === String(real)) return fd;
   closeSync(fd);
   throw new Failure("PATH_CHANGED", `${real} was moved or replaced while it was being opened.`);
 }

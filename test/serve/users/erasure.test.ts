@@ -8,8 +8,10 @@ import { openStore } from "../../../src/store/open.ts";
 import { takeLock } from "../../../src/store/sqlite/presence.ts";
 import { FATES } from "../../../src/store/users/erasure.ts";
 import { nextTask } from "../../../src/system/waiting.ts";
-import { obedient, take } from "../../credentials/support.ts";
-import { runAb, scratch, until } from "../../support/ab.ts";
+import { newToken, obedient, take } from "../../credentials/support.ts";
+import { runAb, scratch, startAb, until } from "../../support/ab.ts";
+import { MODELS } from "../../support/mock-model.ts";
+import { startPostgres } from "../../support/postgres.ts";
 import { describeWith } from "../../support/programs.ts";
 import { connect, served } from "../../support/socket.ts";
 import { markedSleep } from "../../support/workspace.ts";
@@ -67,6 +69,8 @@ describeWith("bwrap", "while a server runs", () => {
       await fetch(`${s.server.url}/v1/files`, { method: "POST", body, headers: as("ann") })
     ).json();
     await until(sleep.isRunning);
+    expect(filesWith(MARK, s.env.AB_WORKSPACES).length).toBe(3);
+    await take(ann, step("bash", { command: "mkdir $'caf\\351' && echo old > $'caf\\351/\\377'" }));
 
     const exported = await exportOf("gateway:web:ann", s.env);
     const read = (path) => readFileSync(join(exported, path), "utf8");
@@ -75,13 +79,13 @@ describeWith("bwrap", "while a server runs", () => {
     expect(JSON.parse(read("values-0001.jsonl"))).toMatchObject({ name: "kept", value: MARK.repeat(2000) });
     expect(read("memories-0001.jsonl")).toContain(MARK);
     const [bundle] = readdirSync(join(exported, "workspaces"));
-    expect(readdirSync(join(exported, "workspaces", bundle))).toEqual(["note"]);
+    expect(readdirSync(join(exported, "workspaces", bundle)).sort()).toEqual(["caf%e9", "note"]);
+    expect(read(`workspaces/${bundle}/caf%e9/%ff`)).toBe("old\n");
     const places = [s.env.HOME, s.env.AB_WORKSPACES, dirname(AB_STORE)];
-    expect(filesWith(MARK, s.env.AB_WORKSPACES).length).toBe(3);
 
     expect((await ab("user", "delete", "ann")).stderr).toContain('no user has the name or address "ann"');
     expect((await ab("user", "delete", "gateway:web:ann")).stdout).toContain(
-      "Sessions: 2. Running servers: 1.",
+      "Sessions: 3. Running servers: 1.",
     );
     expect([filesWith(MARK, ...places), sleep.isRunning(), await ann.closed]).toEqual([[], false, 4001]);
     expect(await take(bob, step("read", { path: "note" }))).toContain("zqbobsown");
@@ -191,4 +195,63 @@ test("retention deletes the served bundle's old sessions and records, and keeps 
     [4],
   ]);
   expect([MARK, "zqrecent"].map((text) => filesWith(text, s.env.HOME).length)).toEqual([0, 1]);
+});
+
+describeWith("initdb", "retention on PostgreSQL", () => {
+  test("two replicas at once delete what is old, from every disk, and nothing else", async () => {
+    await using stack = new AsyncDisposableStack();
+    const postgres = stack.adopt(await startPostgres(), (server) => server.remove());
+    const AB_STORE = await postgres.createDatabase();
+    const ask = async (text) => (await postgres.query(text, AB_STORE)).flatMap(Object.values);
+    const s = stack.use(await served(obedient, { files: FILES, env: { AB_STORE } }));
+    const token = await newToken("ann", s.env);
+    const ann = await connect({ ...s.server, token });
+    const [old, revived, asking] = [await ann.create(), await ann.create(), await ann.create()];
+    const upload = (id, body) =>
+      fetch(`${s.server.url}/sessions/${id}/files/note`, {
+        method: "PUT",
+        body,
+        headers: { authorization: `Bearer ${token}` },
+      });
+    await upload(old, MARK);
+    await upload(revived, "zqrecent");
+    await take(ann, step("remember", { content: "Ann likes tea", scope: "user" }), old);
+    await take(ann, step("remember", { content: MARK, scope: "session" }), old);
+    await take(ann, step("keep", { text: "zqkept" }), old);
+    await take(ann, step("write", { path: "other", content: "zqother" }), revived);
+    const content = JSON.stringify(step("read", { path: ".env" }));
+    const turn = ann.send("session-message", { sessionId: asking, content });
+    const question = await ann.next("question");
+    await ask(`UPDATE ab_sessions SET updated_at = updated_at - 32 * 86400000::bigint WHERE owner = 'ann';
+      UPDATE ab_audit SET occurred_at = occurred_at - 32 * 86400000::bigint;
+      UPDATE ab_calls SET ended_at = ended_at - 32 * 86400000::bigint;
+      INSERT INTO ab_sessions (id, bundle, owner, title, created_at, updated_at)
+        SELECT 'ses_' || n, bundle, 'bob', '', 0, n FROM ab_sessions, generate_series(1, 40) AS n WHERE id = '${old}';
+      INSERT INTO ab_audit (occurred_at, owner, bundle, kind) VALUES (0, 'ann', 'other', 'turn')`);
+    await take(ann, step("read", { path: "other" }), revived);
+    const calls = await ask("SELECT sum(calls) FROM ab_usage");
+
+    const args = ["serve", "--bundle", s.bundle, "--model", MODELS.anthropic, "--retention", "30"];
+    const start = () => startAb(args, { env: { ...s.env, HOME: scratch() } });
+    const replicas = await Promise.all([start(), start()]);
+    for (const replica of replicas) stack.defer(() => replica.stop("SIGKILL"));
+    const counts = () => replicas.flatMap((replica) => /"sessions":(\d+)/.exec(replica.stderr())?.[1] ?? []);
+    await until(() => counts().reduce((sum, count) => sum + Number(count), 0) === 41);
+    await until(
+      () => !new Bun.Glob("**/files/note").scanSync({ cwd: s.env.HOME, dot: true }).drop(1).next().value,
+    );
+
+    expect((await ask("SELECT id FROM ab_sessions")).sort()).toEqual([s.sessionId, revived, asking].sort());
+    expect(await ask("SELECT session FROM ab_files UNION SELECT session FROM ab_calls")).toEqual([revived]);
+    expect(await ask(`SELECT bundle FROM ab_audit WHERE session IS DISTINCT FROM '${revived}'`)).toEqual([
+      "other",
+    ]);
+    expect(await ask("SELECT content FROM ab_memories")).toEqual(["Ann likes tea"]);
+    expect(await ask("SELECT value FROM ab_values WHERE name = 'kept'")).toEqual(['"zqkept"']);
+    expect(await ask("SELECT sum(calls) FROM ab_usage")).toEqual(calls);
+    expect([MARK, "zqrecent"].map((text) => filesWith(text, s.env.HOME).length)).toEqual([0, 1]);
+    await ann.answer(question, false);
+    expect((await ann.end(turn)).type).toBe("assistant.final");
+    expect(replicas.map((replica) => replica.stderr()).join()).not.toContain("was not deleted");
+  });
 });

@@ -1,12 +1,13 @@
 // A user's data as a tar archive. docs/users-data.md describes it.
-import { type Dirent, readdirSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { isUtf8 } from "node:buffer";
+import { readdirSync } from "node:fs";
+import { basename, join, resolve, sep } from "node:path";
 import { createTarPacker, type TarPackController } from "modern-tar";
-import { inspect, realPath } from "../../../sandbox/paths.ts";
+import { inspect, openExactly, realPath } from "../../../sandbox/paths.ts";
 import { PrivateFolders, userWorkspaces } from "../../../sandbox/private-folders.ts";
 import type { Store, StoredSession } from "../../../store/types.ts";
 import type { User } from "../../../store/users/types.ts";
-import { openSnapshot } from "../../../tools/builtin/files/transfer.ts";
+import { snapshotOf } from "../../../tools/builtin/files/transfer.ts";
 import { type Source, sourceOf } from "../../../wire/files.ts";
 
 const VERSION = 1;
@@ -33,17 +34,22 @@ async function* asLines(name: string, rows: Rows): Entries {
   if (text) yield [path(), textOf(text)];
 }
 
+/** An old archive unpacks to names that are not UTF-8. Their other bytes are percent-encoded. */
+function nameOfBytes(name: Buffer): string {
+  if (isUtf8(name)) return name.toString();
+  return name.toString("latin1").replace(/[%\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`);
+}
+
 /** Regular files alone: a command may have made a link to anything. */
-async function* folderAs(name: string, folder: string): Entries {
-  const entries: Dirent[] = inspect(folder)?.isDirectory()
-    ? readdirSync(folder, { withFileTypes: true })
-    : [];
-  for (const entry of entries) {
-    const [path, real] = [`${name}/${entry.name}`, join(folder, entry.name)];
-    if (entry.isDirectory()) yield* folderAs(path, real);
-    if (!entry.isFile()) continue;
-    using snapshot = openSnapshot({ real, written: real, shown: path, zone: "workspace" });
-    yield [path, snapshot];
+async function* filesAt(name: string, real: string | Buffer): Entries {
+  const stats = inspect(real);
+  if (stats?.isFile()) {
+    using snapshot = snapshotOf(openExactly(real), name);
+    yield [name, snapshot];
+  }
+  for (const entry of stats?.isDirectory() ? readdirSync(real, "buffer") : []) {
+    const inner = Buffer.concat([Buffer.from(real), Buffer.from(sep), entry]);
+    yield* filesAt(`${name}/${nameOfBytes(Buffer.from(entry))}`, inner);
   }
 }
 
@@ -52,8 +58,8 @@ async function* sessionEntries(store: Store, session: StoredSession, workspaces:
   const folders = new PrivateFolders(workspaces, bundle);
   const name = `sessions/${nameFor(id)}`;
   yield* asLines(`${name}/events`, store.sessions.read(id));
-  yield* folderAs(`${name}/workspace`, folders.root(user, id));
-  yield* folderAs(`${name}/output`, join(folders.conversation(user, id), "output"));
+  yield* filesAt(`${name}/workspace`, folders.root(user, id));
+  yield* filesAt(`${name}/output`, join(folders.conversation(user, id), "output"));
 }
 
 async function* auditOf(store: Store, user: string): AsyncGenerator<object> {
@@ -67,7 +73,7 @@ async function* entriesOf(store: Store, { name: user, address }: User, workspace
   yield* asLines("sessions", sessions);
   for (const session of sessions) yield* sessionEntries(store, session, workspaces);
   for (const folder of userWorkspaces(workspaces, user))
-    yield* folderAs(`workspaces/${folder.bundle}`, folder.root);
+    yield* filesAt(`workspaces/${folder.bundle}`, folder.root);
 
   const files = await store.users.files(user);
   yield* asLines("files", files);

@@ -42,9 +42,11 @@ export interface Snapshot extends Disposable {
   chunks(): Generator<Buffer>;
 }
 
-export function openSnapshot(place: Place): Snapshot {
-  const { fd, size } = openFile(place);
-  const { mtimeMs } = fstatSync(fd);
+export const openSnapshot = (place: Place): Snapshot => snapshotOf(openFile(place).fd, place.shown);
+
+/** It takes the descriptor over. */
+export function snapshotOf(fd: number, shown: string): Snapshot {
+  const { size, mtimeMs } = fstatSync(fd);
   return {
     size,
     *chunks() {
@@ -53,7 +55,7 @@ export function openSnapshot(place: Place): Snapshot {
         const length = readSync(fd, buffer, 0, Math.min(buffer.length, size - position), position);
         position += length;
         if (length === 0 || (position === size && fstatSync(fd).mtimeMs !== mtimeMs)) {
-          throw new Failure("FILE", `${place.shown} changed while it was being read. Try again.`);
+          throw new Failure("FILE", `${shown} changed while it was being read. Try again.`);
         }
         yield buffer.subarray(0, length);
       }
