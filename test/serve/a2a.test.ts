@@ -317,3 +317,16 @@ test("a file comes as a raw part or as the context's own address, and goes back 
   expect((await failureOf(client.send([{ url: address }]))).message).toContain("fetches no `url`");
   expect(stateOf(await client.send([{ ...raw, filename: ".env" }]))).toBe("REJECTED");
 });
+
+test("no file's bytes are dropped or changed: not in an answer, nor in text that is not UTF-8", async () => {
+  const client = await connect();
+  const raw = Buffer.from("Größe", "latin1").toBase64();
+  const { history } = await client.send([{ raw, mediaType: "text/csv" }]);
+  const stored = await fetch(history[0].parts[0].url, { headers: { authorization: `Bearer ${app.alice}` } });
+  expect((await stored.bytes()).toBase64()).toBe(raw);
+
+  const { id: taskId } = await client.send(WRITE);
+  const refusal = await failureOf(client.send([{ text: "yes" }, { raw, filename: "a.csv" }], { taskId }));
+  expect(refusal.message).toContain("cannot hold a file");
+  expect(stateOf(await client.send("no", { taskId }))).toBe("COMPLETED");
+});

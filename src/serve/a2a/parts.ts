@@ -1,5 +1,6 @@
 // Between A2A's parts and our content.
 
+import { isUtf8 } from "node:buffer";
 import { unescape as unescapeUri } from "node:querystring";
 import type { Message, Part } from "@a2a-js/sdk";
 import { ContentTypeNotSupportedError, RequestMalformedError } from "@a2a-js/sdk/errors";
@@ -57,7 +58,7 @@ export function contentOf({ parts, contextId }: Message): Prompt {
     if (content?.$case === "data") return textContent(JSON.stringify(content.value));
     if (content?.$case === "url") return [attachmentAt(content.value, contextId)];
     if (!content) throw new RequestMalformedError("A part has no text, data or raw bytes.");
-    if (!filename && /^(text\/|application\/json)/.test(mediaType))
+    if (!filename && /^(text\/|application\/json)/.test(mediaType) && isUtf8(content.value))
       return textContent(content.value.toString());
     if (!filename && /^image\/|^$/.test(mediaType)) return [imagePart(content.value.toBase64())];
     return [attachmentOf(filename, sourceOf(content.value))];
@@ -76,6 +77,11 @@ export function questionParts(question: Question): Part[] {
 
 /** From text, or from the data `{answer, questionId?}`. An unclear answer is refused, and the question stays. */
 export function answerIn({ parts }: Message, question: Question): Answer {
+  if (parts.some(({ content }) => content?.$case === "raw" || content?.$case === "url")) {
+    throw new ContentTypeNotSupportedError(
+      "An answer cannot hold a file. PUT it to /sessions/<contextId>/files/<name>, and answer with its name.",
+    );
+  }
   const data = parts.find(({ content }) => content?.$case === "data")?.content?.value;
   if (data?.questionId !== undefined && data.questionId !== question.questionId) {
     throw new RequestMalformedError(`That questionId is not the open one, which is ${question.questionId}.`);
