@@ -1,6 +1,7 @@
 // Decides whether OpenTelemetry is wanted. Its SDK is loaded only if it is.
 import type { Environment } from "../system/environment.ts";
 import type { Log } from "../wire/log.ts";
+import type { Variables } from "./otel/content.ts";
 import type { Signal, Telemetry } from "./otel/sdk.ts";
 
 function isExported(env: Environment, signal: Signal): boolean {
@@ -10,8 +11,8 @@ function isExported(env: Environment, signal: Signal): boolean {
 }
 
 /** Disposing of it sends what is left. */
-export async function startTelemetry(env: Environment, log: Log): Promise<Telemetry | undefined> {
+export async function startTelemetry({ env, allowEnv }: Variables, log: Log): Promise<Telemetry | undefined> {
   const signals = (["TRACES", "METRICS"] as const).filter((signal) => isExported(env, signal));
   if (signals.length === 0 || env.OTEL_SDK_DISABLED?.trim().toLowerCase() === "true") return undefined;
-  return (await import("./otel/sdk.ts")).startSdk(signals, env, log);
+  return (await import("./otel/sdk.ts")).startSdk(signals, { env, allowEnv }, log);
 }

@@ -133,6 +133,15 @@ test("content is exported when the operator asks, with secrets masked", async ()
   expect(otlp.raw()).not.toContain("made-up-anthropic-key");
 });
 
+test("a variable that --allow-env names is masked, as in the audit log", async () => {
+  using otlp = startOtlp();
+  using s = oneShot("It is made-up-dsn");
+  const env = { ...s.env, ...otlp.env, ...CAPTURE, SHOP_DSN: "made-up-dsn" };
+  await s.run("Go", ["--allow-env", "SHOP_DSN"], { env });
+  expect(otlp.raw()).toContain("It is [redacted]");
+  expect(otlp.raw()).not.toContain("made-up-dsn");
+});
+
 test("the standard switches turn it off, and a protocol that is not spoken stops nothing", async () => {
   using otlp = startOtlp();
   using s = oneShot("Done");

@@ -108,7 +108,7 @@ export default command({
     const runtime = await openRuntime({ ...values, project: values.project ?? "." }, log, {
       projectInstructions,
     });
-    await using telemetry = await startTelemetry(runtime.env, log);
+    await using telemetry = await startTelemetry(runtime, log);
     const agents = new Registry({ ...runtime, observers: telemetry?.observers });
     const agent = agents.activate(agents.load(resolved));
     const checkpoints = values.acp ? undefined : new Checkpoints(runtime);

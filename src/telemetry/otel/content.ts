@@ -5,10 +5,18 @@ import { type Message, textOf } from "../../wire/content.ts";
 
 const MAX_TEXT = 8000;
 
+export interface Variables {
+  env: Environment;
+  /** Those that the operator has let a bundle have, which count as secrets whatever their names. */
+  allowEnv?: string[];
+}
+
 /** Undefined unless content is to go on spans. */
-export function contentCapture(env: Environment): Redact | undefined {
+export function contentCapture({ env, allowEnv }: Variables): Redact | undefined {
   const wish = env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT?.trim() ?? "";
-  return /^(true|span_only|span_and_event)$/i.test(wish) ? redactor(secretsIn(env), MAX_TEXT) : undefined;
+  return /^(true|span_only|span_and_event)$/i.test(wish)
+    ? redactor(secretsIn(env, allowEnv), MAX_TEXT)
+    : undefined;
 }
 
 function partOf(part: Message["content"][number]): object {

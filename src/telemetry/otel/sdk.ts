@@ -21,12 +21,11 @@ import {
   TracerProvider,
 } from "@opentelemetry/sdk-trace";
 import type { Observer } from "../../agent/observer.ts";
-import type { Environment } from "../../system/environment.ts";
 import { VERSION } from "../../system/self.ts";
 import { within } from "../../system/waiting.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { Log } from "../../wire/log.ts";
-import { contentCapture } from "./content.ts";
+import { contentCapture, type Variables } from "./content.ts";
 import { metricsObserver } from "./metrics.ts";
 import { spansObserver } from "./spans.ts";
 
@@ -90,7 +89,8 @@ function meterProvider(resource: Resource, { Metrics }: Exporters): MeterProvide
   return new MeterProvider({ resource, readers: [reader] });
 }
 
-export function startSdk(signals: Signal[], env: Environment, log: Log): Telemetry {
+export function startSdk(signals: Signal[], variables: Variables, log: Log): Telemetry {
+  const { env } = variables;
   // The SDK looks only among the process's own variables, and these may come from --env-file.
   for (const name in env) if (name.startsWith("OTEL_")) process.env[name] = env[name];
 
@@ -119,7 +119,7 @@ export function startSdk(signals: Signal[], env: Environment, log: Log): Telemet
 
   return {
     observers: [
-      ...(traces ? [spansObserver(traces.getTracer("ab", VERSION), contentCapture(env))] : []),
+      ...(traces ? [spansObserver(traces.getTracer("ab", VERSION), contentCapture(variables))] : []),
       ...(metrics ? [metricsObserver(metrics.getMeter("ab", VERSION))] : []),
     ],
     async [Symbol.asyncDispose]() {

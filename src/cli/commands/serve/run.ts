@@ -59,7 +59,7 @@ export async function runServe(flags: ServeValues): Promise<void> {
   });
   const dailyCost = flags["max-user-cost"];
   if (dailyCost) runtime.dailyLimit = new DailyLimit(dailyCost, runtime.store.usage);
-  await using telemetry = await startTelemetry(runtime.env, log);
+  await using telemetry = await startTelemetry(runtime, log);
   runtime.observers = telemetry?.observers;
   const service = createService(runtime, {
     mode: flags.mode,

@@ -44,7 +44,7 @@ export default command({
     const wanted = await describeRun(resolved.key, trigger, values.payload);
     await askConsent(resolved, { trust: values.trust, stored: values });
     const runtime = await openRuntime(values, log);
-    await using telemetry = await startTelemetry(runtime.env, log);
+    await using telemetry = await startTelemetry(runtime, log);
     const agents = new Registry({ ...runtime, observers: telemetry?.observers });
     try {
       const agent = agents.activate(agents.load(resolved));
