@@ -78,10 +78,14 @@ export class Supervisor {
     return sequence;
   }
 
-  /** No other process can see it. Only its usage and audit records are stored, and a private workspace goes with it. */
+  /**
+   * No other process can see it. Only its usage and audit records are stored, and its `session` memories and a
+   * private workspace go with it.
+   */
   startUnstored(agent: Agent, owner: Owner, work: Work, request: TurnRequest): Turn {
     this.#refuseIfDraining();
     const session = { session: owner.sessionId, user: owner.user, bundle: agent.bundle.key };
+    let hasRemembered = false;
     const turn = new Turn({
       ...request,
       agent,
@@ -92,7 +96,13 @@ export class Supervisor {
       isUnstored: true,
       attended: false,
       workspace: agent.workspaces.open(owner, { throwaway: owner.user === ANONYMOUS }),
-      save: (events, audit) => this.store.sessions.account(session, events, audit),
+      save: async (events, audit) => {
+        await this.store.sessions.account(session, events, audit);
+        // The audit records also name the calls of subagents.
+        hasRemembered ||= audit.some(({ name }) => name === "remember");
+        if (hasRemembered && events.some(isTurnEnd))
+          await this.store.memories.forgetSession({ ...owner, bundle: session.bundle });
+      },
       abandon: async () => {},
       announce: () => {},
     });

@@ -3,6 +3,7 @@ import OpenAI from "openai";
 import { failureOf, until } from "../support/ab.ts";
 import { served } from "../support/socket.ts";
 import { call, hanging, PNG, post, SKILL, team, WRITE } from "./front-ends-support.ts";
+import { exportOf } from "./users/support.ts";
 
 let app: Awaited<ReturnType<typeof team>>;
 beforeAll(async () => {
@@ -236,6 +237,16 @@ test("each end user has their own memory, and a request that names none has only
     expect(system).toContain("We ship on Fridays.");
     expect(system.match(/secret-\d/g)).toEqual(index < named.length ? [`secret-${index}`] : null);
   }
+});
+
+test("a request's session memories end with it, since nothing else would ever delete them", async () => {
+  const openai = client(await app.createToken("mia"));
+  for (const scope of ["session", "user"]) {
+    const answer = await ask(call("remember", { content: `zq-${scope}`, scope }), {}, openai);
+    expect(textOf(answer)).toContain("Remembered");
+  }
+  const memories = await Bun.file(`${await exportOf("mia", app.env)}/memories-0001.jsonl`).text();
+  expect(memories.match(/zq-\w+/g)).toEqual(["zq-user"]);
 });
 
 test("a prompt that a hook has refused does not get through as history", async () => {

@@ -67,6 +67,9 @@ export function memoryStore(driver: Driver): MemoryStore {
       return erased === 1;
     },
 
+    forgetSession: async (viewer) =>
+      void (await driver.transaction(await eraseSessionMemories(driver, viewer))),
+
     seed: (tenant, seeds) => seed(driver, tenant, seeds),
     unseed: (tenant) => unseed(driver, tenant),
     reseed: (filter, seeds) => reseed(driver, filter, seeds),

@@ -50,6 +50,8 @@ export interface MemoryStore {
   search(viewer: Viewer, query: string, limit: number): Promise<Memory[]>;
   /** False unless the viewer sees it and it is of one of `scopes`. */
   forget(viewer: Viewer, id: string, scopes: MemoryScope[]): Promise<boolean>;
+  /** All of the `session` scope. */
+  forgetSession(viewer: Viewer): Promise<void>;
   /** Writes each heading once: never over a memory, and never again after it is forgotten. */
   seed(tenant: Tenant, seeds: Seed[]): Promise<SeedReport>;
   /** Brings outdated seeds up to date, for one user or for all, and gives how many there were. */
