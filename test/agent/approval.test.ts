@@ -42,6 +42,7 @@ describe("policies", () => {
     expect(policy.notices).toEqual([expect.stringContaining("autopilot"), expect.stringContaining("fetch")]);
     expect(judgeLine(policy, "rm -rf x")).toEqual({
       decision: "ask",
+      isCapped: true,
       reason: expect.stringContaining("--max-approval"),
       rules: ["bash(rm -rf x)"],
     });
