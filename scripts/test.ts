@@ -1,4 +1,5 @@
 // Installs the programs that the suites drive, then runs them. Arguments go to `bun test`.
+import { availableParallelism } from "node:os";
 import { $ } from "bun";
 import { findProgram, installCommand, PROGRAMS } from "../test/support/programs.ts";
 
@@ -12,7 +13,9 @@ if (missing.length > 0 && Bun.which("apt-get")) {
   await $`${[...asRoot, "sh", "-c", script]} 1>&2`.nothrow();
 }
 
-const tests = Bun.spawn([process.execPath, "test", "--timeout=60000", ...process.argv.slice(2)], {
+// One more than there are cores, since a suite spends much of its time waiting for the programs that it drives.
+const flags = ["--timeout=120000", `--parallel=${Math.min(availableParallelism() + 1, 8)}`];
+const tests = Bun.spawn([process.execPath, "test", ...flags, ...process.argv.slice(2)], {
   stdio: ["ignore", "inherit", "inherit"],
 });
 process.exitCode = await tests.exited;

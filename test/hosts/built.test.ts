@@ -132,7 +132,9 @@ test("Codex loads a portable plugin's skills and servers", async () => {
   symlinkSync(AB, join(run.project, "agent-bundle"));
   run.env.PATH += `:${run.project}`;
   await build("portable", fullBundle(), join(run.env.HOME, ".codex/plugins/cache/m/test-agent/local"));
-  const args = ["exec", "--skip-git-repo-check", "-c", "plugins.test-agent@m.enabled=true", "Hello"];
+  // Codex would otherwise go on without a server that is slow to start.
+  const settings = ["plugins.test-agent@m.enabled=true", "mcp_optional_startup_grace_ms=30000"];
+  const args = ["exec", "--skip-git-repo-check", ...settings.flatMap((each) => ["-c", each]), "Hello"];
   await runAb(args, { binary: hostBinary("codex"), cwd: run.project, env: run.env });
   expect(run.told()).toContain("test-agent:greet");
   expect(run.results()).toEqual([expect.stringContaining("is 5")]);

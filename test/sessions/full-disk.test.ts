@@ -23,7 +23,11 @@ const withDisk = (disk, mebibytes) => [
 const bulk = () => crypto.getRandomValues(Buffer.alloc(60_000)).toHex();
 
 const readiness = async (server) => (await fetch(`${server.url}/readyz`)).status;
-const NO_ROOM = { code: "STORE_ERROR", message: expect.stringMatching(/full|space/), summary: expect.stringContaining("storage") };
+const NO_ROOM = {
+  code: "STORE_ERROR",
+  message: expect.stringMatching(/full|space/),
+  summary: expect.stringContaining("storage"),
+};
 
 /** Talks until the store is full, has space freed, and goes on in the same session. */
 async function fillAndRecover(server, fill, free) {
