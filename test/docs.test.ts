@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import * as settings from "../src/cli/settings.ts";
+import * as settings from "../src/cli/settings/settings.ts";
 import { AB, ROOT, runAb, scratch } from "./support/ab.ts";
 import { served } from "./support/socket.ts";
 

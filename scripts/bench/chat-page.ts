@@ -1,7 +1,7 @@
 // How fast the chat page opens a long chat, and how evenly it then streams: bun scripts/bench/chat-page.ts [BINARY]
 import { chromium, type Page } from "playwright-core";
 import { AB, cleanUp, makeBundle, startAb } from "../../test/support/ab.ts";
-import { MODELS, startMockModel } from "../../test/support/mock-model.ts";
+import { MODELS, startMockModel } from "../../test/support/mocks/mock-model.ts";
 import { findProgram } from "../../test/support/programs.ts";
 import { connect } from "../../test/support/socket.ts";
 import { cpuMs } from "./measure.ts";

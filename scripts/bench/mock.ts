@@ -1,6 +1,6 @@
 // The benchmark's model, in a process of its own. It answers 200 one-word tokens at once, unless the prompt
 // is `call <JSON of a tool call>`.
-import { startMockModel } from "../../test/support/mock-model.ts";
+import { startMockModel } from "../../test/support/mocks/mock-model.ts";
 
 export const LAST_WORD = "word199";
 

@@ -1,5 +1,5 @@
 // A model that writes at a real one's pace. Each token is the time at which it was sent.
-import { WRITERS } from "../../test/support/mock-model-frames.ts";
+import { WRITERS } from "../../test/support/mocks/mock-model-frames.ts";
 
 const TOKENS = 500;
 const TICK_MS = 20;

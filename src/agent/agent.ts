@@ -18,9 +18,9 @@ import type { Log } from "../wire/log.ts";
 import { overlay, type TurnSettings } from "../wire/settings.ts";
 import { OPERATOR } from "../wire/users.ts";
 import { withCommandHooks } from "./command-hooks/hooks.ts";
-import type { DailyLimit } from "./daily-limit.ts";
 import type { ProjectInstructions } from "./files/project-instructions.ts";
 import { type PromptMemories, promptMemories } from "./memories.ts";
+import type { DailyLimit } from "./model/daily-limit.ts";
 import {
   createModels,
   type ModelChoice,
@@ -28,7 +28,7 @@ import {
   onlyModel,
   readyModel,
   withModel,
-} from "./model-choice.ts";
+} from "./model/model-choice.ts";
 import { type Observer, Span } from "./observer.ts";
 import { createHooks, type Hooks } from "./pipeline/hooks.ts";
 import { createPolicy, type OperatorPolicy, type Policy } from "./pipeline/policy.ts";

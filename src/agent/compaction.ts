@@ -8,7 +8,7 @@ import { clip, estimateTokens } from "../wire/text.ts";
 import { addContext, runCommandHooks, runHook, type TurnContext } from "./context.ts";
 import { type Conversation, messageTokens } from "./conversation.ts";
 import { lastingPart } from "./lasting.ts";
-import { callModel } from "./model-call.ts";
+import { callModel } from "./model/model-call.ts";
 
 /** Shares of the context window. */
 const FULL = 0.85;

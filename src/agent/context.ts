@@ -1,11 +1,11 @@
 import type { Owner, Workspace } from "../sandbox/types.ts";
-import type { Protocol } from "../wire/audit.ts";
 import type { AgentEvent, Answer, Question, TurnOptions } from "../wire/events.ts";
 import type { HookFacts, HookName, HookResult } from "../wire/hooks.ts";
-import type { Fields } from "../wire/native.ts";
+import type { Fields } from "../wire/hosts/native.ts";
+import type { Protocol } from "../wire/serving/audit.ts";
 import type { Agent } from "./agent.ts";
-import type { Budget } from "./budget.ts";
 import type { Conversation } from "./conversation.ts";
+import type { Budget } from "./model/budget.ts";
 import type { Span } from "./observer.ts";
 import type { Writes } from "./pipeline/writes.ts";
 

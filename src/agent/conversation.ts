@@ -7,8 +7,8 @@ import {
   type Question,
   type Steer,
 } from "../wire/events.ts";
-import { unwrapCall } from "../wire/found-tools.ts";
 import { estimateTokens } from "../wire/text.ts";
+import { unwrapCall } from "../wire/tools/found-tools.ts";
 import { Repeats } from "./pipeline/repeats.ts";
 
 const IMAGE_TOKENS = 1600;

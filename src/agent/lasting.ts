@@ -1,7 +1,8 @@
 // What a compaction carries over word for word, because a summary might leave some of it out.
-import { builtinOf, subjectOf } from "../wire/builtin-tools.ts";
+
 import { type Message, textOf } from "../wire/content.ts";
 import { clip } from "../wire/text.ts";
+import { builtinOf, subjectOf } from "../wire/tools/builtin-tools.ts";
 
 const MAX_LENGTH = 4000;
 const CARRIED = /\n\n<latest-call tool="\w+">\n(?:(?!\n<latest-call ).)*\n<\/latest-call>(?=\n<\/summary>$)/s;

@@ -3,11 +3,11 @@ import type { ResolvedBundle } from "../bundle/types.ts";
 import type { ModelReply, ModelRequest, Tap } from "../models/model.ts";
 import type { Owner } from "../sandbox/types.ts";
 import type { Tool } from "../tools/tool.ts";
-import type { Decider, Protocol } from "../wire/audit.ts";
 import type { ToolCall, ToolResult, Usage } from "../wire/content.ts";
 import type { Answer, Denial, Question, RequestId, TurnEnd } from "../wire/events.ts";
 import type { HookFacts, HookName, HookResult } from "../wire/hooks.ts";
-import type { TraceContext } from "../wire/trace.ts";
+import type { Decider, Protocol } from "../wire/serving/audit.ts";
+import type { TraceContext } from "../wire/serving/trace.ts";
 
 interface TurnFacts {
   requestId: RequestId;

@@ -6,8 +6,8 @@ import { isFailure } from "../wire/failure.ts";
 import { type Briefed, brief } from "./briefing.ts";
 import { canCompact, compact, isNearlyFull } from "./compaction.ts";
 import type { TurnContext } from "./context.ts";
-import { withFallback } from "./fallback.ts";
-import { callModel } from "./model-call.ts";
+import { withFallback } from "./model/fallback.ts";
+import { callModel } from "./model/model-call.ts";
 import type { Toolbox } from "./toolbox/toolbox.ts";
 
 /** `model` is the one that replied. */

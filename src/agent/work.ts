@@ -8,9 +8,9 @@ import { brief } from "./briefing.ts";
 import type { Started } from "./command.ts";
 import { compact } from "./compaction.ts";
 import { addContext, runCommandHooks, runHook, type TurnContext } from "./context.ts";
-import { withFallback } from "./fallback.ts";
 import { catchUpOnUploads } from "./files/replicas.ts";
 import { runLoop } from "./loop.ts";
+import { withFallback } from "./model/fallback.ts";
 import { interruptedCall } from "./pipeline/calls.ts";
 
 export type Work = (turn: TurnContext) => Promise<Final>;

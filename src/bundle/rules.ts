@@ -1,5 +1,5 @@
 // Approval rules: `mcp__github__*` names tools, and `bash(git status*)` names some of a tool's calls.
-import { BUILTIN_NAMES, builtinOf } from "../wire/builtin-tools.ts";
+import { BUILTIN_NAMES, builtinOf } from "../wire/tools/builtin-tools.ts";
 
 /** The literal pieces between wildcards. One piece alone is an exact match. */
 type Pattern = string[];

@@ -1,5 +1,5 @@
-import { BUILTIN_NAMES, builtinOf } from "../wire/builtin-tools.ts";
 import { didYouMean } from "../wire/text.ts";
+import { BUILTIN_NAMES, builtinOf } from "../wire/tools/builtin-tools.ts";
 import type { Kind, Place } from "./diagnostics/codes.ts";
 import type { Reader } from "./read/reader.ts";
 import type { McpServer, ResolvedBundle, ToolFile } from "./types.ts";

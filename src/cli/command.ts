@@ -1,6 +1,6 @@
 import type { ArgDef, ArgsDef, CommandMeta } from "citty";
 import { type Flag, type Flags, isPositional, readFlags, type Values } from "./flags.ts";
-import { settingSource } from "./settings.ts";
+import { settingSource } from "./settings/settings.ts";
 
 export type Commands = Record<string, Command | (() => Promise<Command>)>;
 

@@ -12,10 +12,10 @@ import { abHome } from "../system/environment.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
 import { secretsIn } from "../system/secrets.ts";
 import type { Log } from "../wire/log.ts";
-import { modelChoice, turnSettings } from "./model-settings.ts";
-import { networkGrants } from "./network-settings.ts";
-import type { RunValues } from "./run-flags.ts";
-import { operatorEnvironment } from "./settings.ts";
+import { modelChoice, turnSettings } from "./settings/model-settings.ts";
+import { networkGrants } from "./settings/network-settings.ts";
+import type { RunValues } from "./settings/run-flags.ts";
+import { operatorEnvironment } from "./settings/settings.ts";
 
 type Overrides = Partial<Runtime> & { credentials?: OpenCredentials };
 

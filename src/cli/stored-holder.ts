@@ -5,7 +5,7 @@ import type { ResolvedBundle } from "../bundle/types.ts";
 import { urlOf, usesOAuth } from "../mcp/logins/access.ts";
 import { loginFile } from "../mcp/logins/stored.ts";
 import { openStore } from "../store/open.ts";
-import { operatorEnvironment } from "./settings.ts";
+import { operatorEnvironment } from "./settings/settings.ts";
 import { operatorStore, type StoreValues } from "./stored.ts";
 
 /** `agree` is told who else holds the id, and throws if the bundle may not run. Then it holds the id too. */

@@ -7,7 +7,7 @@ import { abHome } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
 import type { Flags } from "./flags.ts";
 import { tell } from "./output.ts";
-import { operatorEnvironment, STORE_FLAGS, settingSource } from "./settings.ts";
+import { operatorEnvironment, STORE_FLAGS, settingSource } from "./settings/settings.ts";
 
 export const STORED_FLAGS = {
   ...STORE_FLAGS,

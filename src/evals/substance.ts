@@ -5,8 +5,8 @@ import type { ResolvedBundle, Skill } from "../bundle/types.ts";
 import { plainLine } from "../tools/builtin/files/read.ts";
 import { skillText } from "../tools/builtin/skill.ts";
 import { withoutCapNote } from "../tools/output-cap.ts";
-import { type BuiltinRecord, builtinOf } from "../wire/builtin-tools.ts";
 import type { ToolSpec } from "../wire/content.ts";
+import { type BuiltinRecord, builtinOf } from "../wire/tools/builtin-tools.ts";
 import type { RecordedCall } from "./transcript.ts";
 
 /** A built-in tool puts a remark of its own on a line by itself, in square brackets. */

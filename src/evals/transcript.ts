@@ -5,7 +5,7 @@ import { SEARCH_TOOL } from "../agent/toolbox/catalogue.ts";
 import type { ModelReply, ModelRequest } from "../models/model.ts";
 import type { ScriptReply, ScriptTurn } from "../models/script-file.ts";
 import { addUsage, NO_USAGE, type ToolSpec, textOf, type Usage } from "../wire/content.ts";
-import { CALL_FOUND_TOOL, specsIn, unwrapCall } from "../wire/found-tools.ts";
+import { CALL_FOUND_TOOL, specsIn, unwrapCall } from "../wire/tools/found-tools.ts";
 
 export interface RecordedCall {
   tool: string;

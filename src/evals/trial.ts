@@ -2,8 +2,8 @@
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Runtime } from "../agent/agent.ts";
-import { Budget } from "../agent/budget.ts";
-import { callModel } from "../agent/model-call.ts";
+import { Budget } from "../agent/model/budget.ts";
+import { callModel } from "../agent/model/model-call.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Model } from "../models/model.ts";
 import { scriptedModel } from "../models/script.ts";

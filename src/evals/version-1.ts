@@ -2,7 +2,7 @@
 import { dirname, join } from "node:path";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import { withoutCapNote } from "../tools/output-cap.ts";
-import { builtinOf } from "../wire/builtin-tools.ts";
+import { builtinOf } from "../wire/tools/builtin-tools.ts";
 import { hasRemark, skillOf } from "./substance.ts";
 import type { RecordedCall } from "./transcript.ts";
 

@@ -1,11 +1,11 @@
 // How to read what a host sends, and how to answer it. All speak one hook protocol, and this says where they differ.
 
 import type { Environment } from "../system/environment.ts";
-import type { BuiltinName } from "../wire/builtin-tools.ts";
 import type { ToolResult } from "../wire/content.ts";
 import type { Risk } from "../wire/events.ts";
 import type { HookName, HostName } from "../wire/hooks.ts";
-import type { Fields, NativeTool } from "../wire/native.ts";
+import type { Fields, NativeTool } from "../wire/hosts/native.ts";
+import type { BuiltinName } from "../wire/tools/builtin-tools.ts";
 import type { RunFacts } from "./run-facts.ts";
 
 /** What a host says of an MCP request, beside its arguments. */

@@ -1,6 +1,6 @@
 import type { Environment } from "../system/environment.ts";
 import { HOST_NAMES, type HostName } from "../wire/hooks.ts";
-import type { Fields } from "../wire/native.ts";
+import type { Fields } from "../wire/hosts/native.ts";
 import { CLAUDE } from "./claude/host.ts";
 import { CODEX } from "./codex/host.ts";
 import type { Host, RequestFacts } from "./host.ts";

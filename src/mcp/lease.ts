@@ -2,7 +2,7 @@
 import type { McpServer } from "../bundle/types.ts";
 import { ASK_IN_CHAT, type Asker } from "../system/credentials.ts";
 import { Failure, isFailure } from "../wire/failure.ts";
-import { LOGIN_RETURN_PATH } from "../wire/logins.ts";
+import { LOGIN_RETURN_PATH } from "../wire/serving/logins.ts";
 import type { Instance } from "./instance.ts";
 import type { Instances } from "./instances.ts";
 import { type LaunchContext, readAccess } from "./logins/access.ts";

@@ -7,7 +7,7 @@ import type {
   Tool,
 } from "@modelcontextprotocol/client";
 import type { Answer, Progress, ToolQuestion } from "../wire/events.ts";
-import type { TraceContext } from "../wire/trace.ts";
+import type { TraceContext } from "../wire/serving/trace.ts";
 
 /** Whom a server is started for. */
 export interface McpScope {

@@ -1,9 +1,9 @@
 import { closeSync } from "node:fs";
 import { outputOf, spawnChild } from "../system/children.ts";
+import { systemArguments } from "./bubblewrap/system-mounts.ts";
 import { openExactly } from "./paths.ts";
 import { findProgram } from "./programs.ts";
 import { USES_SEATBELT } from "./seatbelt/choice.ts";
-import { systemArguments } from "./system-mounts.ts";
 
 const DEADLINE_MS = 10_000;
 

@@ -2,12 +2,19 @@
 import { dirname } from "node:path";
 import { shellWord } from "../wire/text.ts";
 import type { Confine, ConfinedShell, Enclosure } from "./backends/backend.ts";
+import {
+  accessAt,
+  foldersBeyond,
+  type Machine,
+  type Mounts,
+  planMounts,
+  writesToGit,
+} from "./bubblewrap/mounts.ts";
 import { differsAmong } from "./git/secrets.ts";
 import type { Guard } from "./guard/guard.ts";
 import type { Reach } from "./guard/handover.ts";
 import type { Occupant } from "./guard/occupant.ts";
 import type { Undone } from "./guard/undo.ts";
-import { accessAt, foldersBeyond, type Machine, type Mounts, planMounts, writesToGit } from "./mounts.ts";
 import { identityOf } from "./paths.ts";
 import type { Command, Ending } from "./shell.ts";
 import type { Survey } from "./survey.ts";

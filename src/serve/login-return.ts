@@ -1,6 +1,6 @@
 // The page that a user's browser comes back to from an MCP server's login. It stores nothing and trusts nobody: it
 // hands its address to the chat in the same browser, which answers the question with it as the signed-in user.
-import { LOGIN_CHANNEL } from "../wire/logins.ts";
+import { LOGIN_CHANNEL } from "../wire/serving/logins.ts";
 
 const SCRIPT = `
 const address = location.href;

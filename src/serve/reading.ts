@@ -1,7 +1,7 @@
 import { HttpError } from "../http/error.ts";
 import type { Subscription } from "../sessions/subscription.ts";
 import type { SessionEvent } from "../wire/events.ts";
-import { shownTo } from "../wire/summaries.ts";
+import { shownTo } from "../wire/serving/summaries.ts";
 import type { Caller } from "./auth/callers.ts";
 
 const lapsed = (): HttpError => new HttpError(401, "AUTH_REQUIRED", "The token was revoked or has expired.");

@@ -3,7 +3,7 @@
 import { HttpError } from "../http/error.ts";
 import type { Pages } from "../http/pages.ts";
 import { anyone, type Guard, type Incoming, type RouteGroup } from "../http/router.ts";
-import { LOGIN_RETURN_PATH } from "../wire/logins.ts";
+import { LOGIN_RETURN_PATH } from "../wire/serving/logins.ts";
 import { rootOf } from "./address.ts";
 import type { Caller, Callers } from "./auth/callers.ts";
 import { linkHolder } from "./auth/links.ts";

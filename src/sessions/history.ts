@@ -3,7 +3,7 @@ import type { SessionStore } from "../store/types.ts";
 import { type Message, textOf, type UserContent } from "../wire/content.ts";
 import { describeStop, isTurnEnd, type Shortfall, type StoredEvent } from "../wire/events.ts";
 import type { SentFile } from "../wire/files.ts";
-import { unwrapCalls } from "../wire/found-tools.ts";
+import { unwrapCalls } from "../wire/tools/found-tools.ts";
 import { backwardSieve } from "./rewinds.ts";
 
 /** A page ends with the message that takes it past this many characters. */

@@ -4,7 +4,7 @@ import type { SessionStore } from "../store/types.ts";
 import { nextTask } from "../system/waiting.ts";
 import { textOf } from "../wire/content.ts";
 import type { SessionRecord } from "../wire/events.ts";
-import type { Match } from "../wire/socket.ts";
+import type { Match } from "../wire/serving/socket.ts";
 import { backwardSieve } from "./rewinds.ts";
 
 const MAX_MATCHES = 50;

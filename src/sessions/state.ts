@@ -1,11 +1,12 @@
 // A session as its log leaves it. Only the events since its bookmark are read, so its past costs nothing.
-import { nothingSpent, type Spending, type Spent, spend } from "../agent/budget.ts";
+
 import { Conversation } from "../agent/conversation.ts";
+import { nothingSpent, type Spending, type Spent, spend } from "../agent/model/budget.ts";
 import type { Bookmark, ClaimedSession, SessionStore } from "../store/types.ts";
-import type { Protocol } from "../wire/audit.ts";
 import { addUsage, type Message, NO_USAGE, type Usage } from "../wire/content.ts";
 import { isTurnEnd, type RequestId, type StoredEvent, type TurnOptions } from "../wire/events.ts";
 import type { SentFile } from "../wire/files.ts";
+import type { Protocol } from "../wire/serving/audit.ts";
 import type { Credential } from "../wire/users.ts";
 import { currentEvents } from "./rewinds.ts";
 

@@ -1,7 +1,7 @@
 // Users' logins and secrets. A row's name says whose and what it is, and only its value is encrypted.
 import type { CredentialKey, Credentials } from "../system/credentials.ts";
 import { sha256 } from "../system/ids.ts";
-import type { AuditEvent } from "../wire/audit.ts";
+import type { AuditEvent } from "../wire/serving/audit.ts";
 import { ABSENT, type Store, type ValueKey } from "./types.ts";
 
 const KIND = "credential";

@@ -1,7 +1,7 @@
 import type { Credentials } from "../system/credentials.ts";
-import type { AuditSubject, TimedEvent } from "../wire/audit.ts";
 import type { Checkpoint } from "../wire/checkpoints.ts";
 import type { SessionRecord, StoredEvent } from "../wire/events.ts";
+import type { AuditSubject, TimedEvent } from "../wire/serving/audit.ts";
 import type { Tenant } from "../wire/users.ts";
 import type { AuditStore, UsageStore } from "./accounts/types.ts";
 import type { DeletionStore } from "./deletions.ts";

@@ -1,7 +1,8 @@
 // A user's logins and secrets, as MCP servers and the bundle's code need them. The store keeps them.
-import type { Decider } from "../wire/audit.ts";
+
 import type { AskSecret } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
+import type { Decider } from "../wire/serving/audit.ts";
 import { MIN_MASKED_LENGTH } from "./masking.ts";
 
 export const MAX_SECRET_LENGTH = 16_384;

@@ -2,7 +2,7 @@ import type { Owner, Workspace } from "../sandbox/types.ts";
 import type { Message, ToolResult, ToolSpec } from "../wire/content.ts";
 import type { Answer, AskSecret, FileChange, Progress, Risk, ToolQuestion } from "../wire/events.ts";
 import type { SentFile } from "../wire/files.ts";
-import type { TraceContext } from "../wire/trace.ts";
+import type { TraceContext } from "../wire/serving/trace.ts";
 
 export interface ToolContext extends Owner {
   callId: string;

@@ -1,6 +1,6 @@
 import type { Sessions } from "../sessions/sessions.ts";
 import { isFailure } from "../wire/failure.ts";
-import { triggerUser } from "../wire/runs.ts";
+import { triggerUser } from "../wire/serving/runs.ts";
 
 /** How long a run is kept. */
 export const KEPT_MS = 30 * 24 * 60 * 60_000;

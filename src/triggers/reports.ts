@@ -5,7 +5,7 @@ import { pause } from "../system/waiting.ts";
 import type { Answer, Question } from "../wire/events.ts";
 import { Failure } from "../wire/failure.ts";
 import type { SentFile } from "../wire/files.ts";
-import type { Run } from "../wire/runs.ts";
+import type { Run } from "../wire/serving/runs.ts";
 import { clip } from "../wire/text.ts";
 
 export type News =

@@ -8,7 +8,7 @@ import { newId } from "../system/ids.ts";
 import { NO_USAGE, textContent } from "../wire/content.ts";
 import { describeStop, isTurnEnd, type SessionEvent, type TurnEnd } from "../wire/events.ts";
 import { describeError, Failure } from "../wire/failure.ts";
-import { type Run, triggerUser } from "../wire/runs.ts";
+import { type Run, triggerUser } from "../wire/serving/runs.ts";
 import { optionsOf } from "./prompt.ts";
 import type { News, Report } from "./reports.ts";
 

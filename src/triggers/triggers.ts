@@ -4,7 +4,7 @@ import type { Sessions } from "../sessions/sessions.ts";
 import type { Reply } from "../sessions/turn/questions.ts";
 import { pause } from "../system/waiting.ts";
 import { describeError, Failure } from "../wire/failure.ts";
-import { triggerUser } from "../wire/runs.ts";
+import { triggerUser } from "../wire/serving/runs.ts";
 import { prune } from "./pruning.ts";
 import { type Outlet, postReport, type Report } from "./reports.ts";
 import { scheduler } from "./schedules.ts";

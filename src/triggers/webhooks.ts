@@ -8,7 +8,7 @@ import { ABSENT } from "../store/types.ts";
 import { sha256 } from "../system/ids.ts";
 import { isFailure } from "../wire/failure.ts";
 import { isRecord } from "../wire/json.ts";
-import { triggerUser } from "../wire/runs.ts";
+import { triggerUser } from "../wire/serving/runs.ts";
 import { parsePayload, promptWithPayload } from "./prompt.ts";
 import { SENDERS } from "./signatures.ts";
 import { expand } from "./variables.ts";

@@ -1,8 +1,8 @@
 // The one event stream. A session is the log of its durable events; every front end only translates them.
 
-import type { Protocol } from "./audit.ts";
 import type { AssistantMessage, ToolResult, Usage, UserContent } from "./content.ts";
 import type { SentFile } from "./files.ts";
+import type { Protocol } from "./serving/audit.ts";
 import type { TurnSettings } from "./settings.ts";
 import type { Credential } from "./users.ts";
 

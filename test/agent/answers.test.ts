@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { scratch } from "../support/ab.ts";
 import { calling, oneShot, quoteResults, resultOf } from "../support/agent.ts";
-import { MODELS } from "../support/mock-model.ts";
+import { MODELS } from "../support/mocks/mock-model.ts";
 
 const WRITE = calling("write", { path: "a.txt", content: "b" });
 const SCHEMA = {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { scratch } from "../support/ab.ts";
 import { calling, oneShot, resultOf } from "../support/agent.ts";
 import { png } from "../support/images.ts";
-import { MODELS } from "../support/mock-model.ts";
+import { MODELS } from "../support/mocks/mock-model.ts";
 import { pdf, pdfText } from "../support/pdf.ts";
 import { served } from "../support/socket.ts";
 

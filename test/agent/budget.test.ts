@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { readdirSync } from "node:fs";
 import { runAb, scratch } from "../support/ab.ts";
 import { calling, oneShot, resultOf } from "../support/agent.ts";
-import { FOREVER, MODELS } from "../support/mock-model.ts";
+import { FOREVER, MODELS } from "../support/mocks/mock-model.ts";
 import { connect, deployment } from "../support/socket.ts";
 
 const usage = { input: 1000, output: 100 };

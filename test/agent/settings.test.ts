@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { overlay } from "../../src/wire/settings.ts";
 import { calling, oneShot, resultOf } from "../support/agent.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 
 const DOWN = { status: 529, error: "Overloaded", headers: { "retry-after": "0" } };
 const HAIKU = "anthropic/claude-haiku-4-5";

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { SCHEMAS } from "../../scripts/schemas.ts";
 import { loadBundle, resolveBundle, validateManifest } from "../../src/index.ts";
-import { schemaFaults } from "../../src/wire/json-schema.ts";
+import { schemaFaults } from "../../src/wire/tools/json-schema.ts";
 import { makeBundle, ROOT, runAb } from "../support/ab.ts";
 
 const load = async (manifest, files) =>

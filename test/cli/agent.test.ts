@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { makeBundle, runAb, scratch, spawnAb, until, writeFiles } from "../support/ab.ts";
 import { calling, oneShot, quoteResults } from "../support/agent.ts";
-import { FOREVER, MODELS } from "../support/mock-model.ts";
+import { FOREVER, MODELS } from "../support/mocks/mock-model.ts";
 import { PROGRAMS_BIN } from "../support/programs.ts";
 
 const WRITE = calling("write", { path: "it's.txt", content: "one" });

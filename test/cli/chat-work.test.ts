@@ -3,7 +3,7 @@ import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { until, writeFiles } from "../support/ab.ts";
 import { calling, quoteResults } from "../support/agent.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 import { PROGRAMS_BIN } from "../support/programs.ts";
 import { CTRL_C, setUpChat } from "./terminal.ts";
 

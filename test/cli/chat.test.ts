@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { openStore } from "../../src/store/open.ts";
 import { NO_USAGE, textContent } from "../../src/wire/content.ts";
 import { runAb, until, writeFiles } from "../support/ab.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 import { PROGRAMS_BIN } from "../support/programs.ts";
 import { CTRL_C, paste, setUpChat, UP } from "./terminal.ts";
 

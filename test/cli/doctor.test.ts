@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { AB, makeBundle, runAb, scratch } from "../support/ab.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith, PROGRAMS_BIN } from "../support/programs.ts";
 
 async function doctor(args = [], env = {}) {

@@ -8,7 +8,7 @@ import { PROVIDERS } from "../../src/models/providers.ts";
 import { describeError } from "../../src/wire/failure.ts";
 import { failureOf, runAb, scratch } from "../support/ab.ts";
 import { calling } from "../support/agent.ts";
-import { startMockModel } from "../support/mock-model.ts";
+import { startMockModel } from "../support/mocks/mock-model.ts";
 import { openChat } from "./terminal.ts";
 
 /** The mock, as the only provider that has a key. */

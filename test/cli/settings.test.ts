@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { makeBundle, runAb, scratch } from "../support/ab.ts";
-import { startMockModel } from "../support/mock-model.ts";
+import { startMockModel } from "../support/mocks/mock-model.ts";
 
 test("a proxy that only the --env-file names is used", async () => {
   // A plain HTTP proxy gets the whole request, so a model's mock can stand in for one.

@@ -1,7 +1,7 @@
 // The compiled chat in a real PTY, read through a terminal emulator as a person would see it.
 import xterm from "@xterm/xterm";
 import { AB, makeBundle, scratch, spawnAb, until } from "../support/ab.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 
 export const CTRL_C = "\x03";
 const CTRL_D = "\x04";

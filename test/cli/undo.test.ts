@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { openStore } from "../../src/store/open.ts";
 import { runAb, scratch, until, writeFiles } from "../support/ab.ts";
-import { MODELS } from "../support/mock-model.ts";
+import { MODELS } from "../support/mocks/mock-model.ts";
 import { COMMIT, contentsOf, shell } from "../support/trees.ts";
 import { CTRL_C, setUpChat } from "./terminal.ts";
 

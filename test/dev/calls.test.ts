@@ -4,7 +4,7 @@ import { CallLog } from "../../src/dev/calls/call-log.ts";
 import { changeBetween, outlineOf } from "../../src/dev/calls/outline.ts";
 import { PrefixStore } from "../../src/dev/calls/prefix-store.ts";
 import { refusal, startDev, toolSource } from "../support/dev.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 
 test("bodies that share their starts come back whole, whichever others have been released", () => {
   const body = fc.array(fc.tuple(fc.constantFrom("a", "é", "😀"), fc.constantFrom(1, 2048, 4096)), {

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { makeBundle, runAb, until, writeFiles } from "../support/ab.ts";
 import { refusal, startDev, toolSource } from "../support/dev.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 
 const calling = (tool, args) => ({ calls: [{ tool, args }] });
 const save = (dev, sessionId) => dev.post("/api/evals/cases", { sessionId });

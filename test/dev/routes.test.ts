@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { applyRenderEvent } from "../../src/wire/dev/document.ts";
 import { refusal, SERVERS, startDev, toolSource } from "../support/dev.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 
 const HOOK = `export default ({ toolInput, host }) => {
   if (toolInput?.command === "explode") throw new Error("the hook broke");

@@ -2,7 +2,7 @@ import { afterAll, expect, test } from "bun:test";
 import { runAb, scratch } from "../support/ab.ts";
 import { startDev, toolSource } from "../support/dev.ts";
 import { CALLS, HOST_NAMES, hostEnv } from "../support/hosts.ts";
-import { startMockModel } from "../support/mock-model.ts";
+import { startMockModel } from "../support/mocks/mock-model.ts";
 
 const dev = await startDev({
   "policies/approval.json": { policy: "trusted" },

@@ -5,7 +5,7 @@ import { cpSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { AB, ROOT, runAb, scratch } from "../support/ab.ts";
 import { calling } from "../support/agent.ts";
-import { startMockModel } from "../support/mock-model.ts";
+import { startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
 
 const page = readFileSync(join(ROOT, "docs/ci.md"), "utf8");

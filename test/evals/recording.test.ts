@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { makeBundle, runAb, scratch, writeFiles } from "../support/ab.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 
 const RECORDING = "evals/price.script.json";
 const SECRET = "a-made-up-database-password";

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { AB, makeBundle, runAb, scratch, spawnAb, until, writeFiles } from "../support/ab.ts";
 import { CALLS, HOST_NAMES, hostEnv } from "../support/hosts.ts";
-import { FOREVER, startMockModel } from "../support/mock-model.ts";
+import { FOREVER, startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith, findProgram } from "../support/programs.ts";
 import { HOOKS, stage } from "./support.ts";
 

@@ -4,7 +4,7 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { makeBundle, runAb, scratch, writeFiles } from "../support/ab.ts";
 import { HOST_NAMES, hostEnv } from "../support/hosts.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
 import { attempts, BUNDLE, POLICIES, PROJECT, SUBAGENT_PROMPT } from "./attempts.ts";
 

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { makeBundle, scratch } from "../support/ab.ts";
 import { hostEnv } from "../support/hosts.ts";
-import { startMockModel } from "../support/mock-model.ts";
+import { startMockModel } from "../support/mocks/mock-model.ts";
 import { PROGRAMS_BIN } from "../support/programs.ts";
 
 export const RULES = Array.from(

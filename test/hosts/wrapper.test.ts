@@ -10,7 +10,7 @@ import { contextParts } from "../../src/hosts/hooks/context.ts";
 import { nativePayload, projectHook, SAMPLE_EVENTS, simulateHook } from "../../src/hosts/hooks/simulate.ts";
 import { installPlugin } from "../../src/hosts/plugin/install.ts";
 import { HOOK_EVENTS } from "../../src/wire/hooks.ts";
-import { Receipt } from "../../src/wire/receipt.ts";
+import { Receipt } from "../../src/wire/hosts/receipt.ts";
 import { AB, cleanEnv, makeBundle, runAb, scratch, writeFiles } from "../support/ab.ts";
 import { HOST_NAMES } from "../support/hosts.ts";
 

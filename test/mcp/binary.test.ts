@@ -4,7 +4,7 @@ import { expect, test } from "bun:test";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { makeBundle, runAb, scratch, spawnAb, until } from "../support/ab.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { isRunning } from "../support/processes.ts";
 import { connect, served } from "../support/socket.ts";
 import {

@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "bun:test";
 import { makeBundle, runAb, scratch } from "../support/ab.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { IMAGE, png } from "./harness.ts";
 
 const service = startMockModel("direct");

@@ -11,8 +11,8 @@ import {
   awsStream,
   startMockCloud,
   startMockEntra,
-} from "../support/mock-clouds.ts";
-import { startMockModel } from "../support/mock-model.ts";
+} from "../support/mocks/mock-clouds.ts";
+import { startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
 
 if (Object.values(networkInterfaces()).some((addresses) => addresses.some(({ internal }) => !internal))) {

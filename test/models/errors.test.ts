@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { isUnavailable } from "../../src/models/model.ts";
 import { failureOf, until } from "../support/ab.ts";
-import { FOREVER, MODELS } from "../support/mock-model.ts";
+import { FOREVER, MODELS } from "../support/mocks/mock-model.ts";
 import { inOrder, text, useMocks } from "./harness.ts";
 
 const connect = useMocks();

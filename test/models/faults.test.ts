@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { textOf } from "../../src/wire/content.ts";
 import { failureOf, until } from "../support/ab.ts";
-import { FOREVER, MODELS } from "../support/mock-model.ts";
+import { FOREVER, MODELS } from "../support/mocks/mock-model.ts";
 import { answered, IMAGE, inOrder, text, useMocks, user } from "./harness.ts";
 
 const connect = useMocks();

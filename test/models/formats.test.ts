@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { MODELS } from "../support/mock-model.ts";
+import { MODELS } from "../support/mocks/mock-model.ts";
 import { answered, assistant, callsOf, IMAGE, inOrder, READ, text, useMocks, user } from "./harness.ts";
 
 const connect = useMocks();

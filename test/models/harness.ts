@@ -1,6 +1,6 @@
 import { afterEach } from "bun:test";
 import { openModel } from "../../src/models/open.ts";
-import { startMockModel } from "../support/mock-model.ts";
+import { startMockModel } from "../support/mocks/mock-model.ts";
 
 export const READ = { name: "read", description: "Read a file", input: { type: "object", properties: {} } };
 export { IMAGE, png } from "../support/images.ts";

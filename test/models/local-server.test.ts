@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { isContextFull } from "../../src/wire/events.ts";
 import { calling, oneShot, quoteResults, resultOf } from "../support/agent.ts";
-import { MODELS } from "../support/mock-model.ts";
+import { MODELS } from "../support/mocks/mock-model.ts";
 import { assistant, inOrder, text, useMocks, user } from "./harness.ts";
 
 const connect = useMocks();

@@ -9,7 +9,7 @@ import { quirksOf } from "../../src/models/request/quirks.ts";
 import { responses } from "../../src/models/responses.ts";
 import { textOf } from "../../src/wire/content.ts";
 import { failureOf } from "../support/ab.ts";
-import { WRITERS } from "../support/mock-model-frames.ts";
+import { WRITERS } from "../support/mocks/mock-model-frames.ts";
 import { callsOf } from "./harness.ts";
 
 const FORMATS = { anthropic, responses, chat, ollama };

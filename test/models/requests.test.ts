@@ -2,8 +2,8 @@
 import { describe, expect, test } from "bun:test";
 import { strictSchema } from "../../src/models/request/schema.ts";
 import { failureOf } from "../support/ab.ts";
-import { MODELS } from "../support/mock-model.ts";
-import { countStaleThinking } from "../support/mock-model-rules.ts";
+import { MODELS } from "../support/mocks/mock-model.ts";
+import { countStaleThinking } from "../support/mocks/mock-model-rules.ts";
 import { answered, assistant, IMAGE, inOrder, png, text, useMocks, user } from "./harness.ts";
 
 const connect = useMocks();

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { runAb, scratch } from "../support/ab.ts";
 import { hostEnv } from "../support/hosts.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith, PROGRAMS_BIN } from "../support/programs.ts";
 import { hook, hooksFile, makePlugin } from "./support.ts";
 

@@ -7,7 +7,7 @@ import { stage } from "../hosts/support.ts";
 import { runAb, scratch, startAb } from "../support/ab.ts";
 import { calling, oneShot, quoteResults } from "../support/agent.ts";
 import { CALLS } from "../support/hosts.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith, PROGRAMS_BIN } from "../support/programs.ts";
 import { connect } from "../support/socket.ts";
 import { hook, hooksFile, makePlugin } from "./support.ts";

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { readProc } from "../../src/sandbox/processes.ts";
 import { binaryFor, makeBundle, runAb, scratch, spawnAb, until } from "../support/ab.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
 import { markedSleep } from "../support/workspace.ts";
 

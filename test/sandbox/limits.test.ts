@@ -6,7 +6,7 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { limitsOf } from "../../src/sandbox/limits/values.ts";
 import { AB, binaryFor, makeBundle, runAb, scratch, startAb, until } from "../support/ab.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect } from "../support/socket.ts";
 import { markedSleep } from "../support/workspace.ts";

@@ -5,7 +5,7 @@ import { delimiter, join } from "node:path";
 import { client, ndJsonStream, PROTOCOL_VERSION } from "@agentclientprotocol/sdk";
 import { AB, ROOT, scratch, spawnAb } from "../support/ab.ts";
 import { hostEnv } from "../support/hosts.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
 import { deployment } from "../support/socket.ts";
 

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { onBoth } from "../store/databases.ts";
 import { failureOf, runAb, until } from "../support/ab.ts";
 import { calling } from "../support/agent.ts";
-import { FOREVER, MODELS } from "../support/mock-model.ts";
+import { FOREVER, MODELS } from "../support/mocks/mock-model.ts";
 import { connect, deployment, served } from "../support/socket.ts";
 import { PROTOCOLS } from "./protocols.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { AB, makeBundle, runAb } from "../support/ab.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { served } from "../support/socket.ts";
 
 test("a Node program drives the three bundle channels and a full turn over stdio", async () => {

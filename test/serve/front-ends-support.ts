@@ -1,6 +1,6 @@
 // One scenario for every front end. The prompt tells the mock model what to do.
 import { runAb } from "../support/ab.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 import { deployment } from "../support/socket.ts";
 
 export const PNG =

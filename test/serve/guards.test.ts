@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { AB, makeBundle, runAb, startAb, until } from "../support/ab.ts";
-import { MODELS } from "../support/mock-model.ts";
+import { MODELS } from "../support/mocks/mock-model.ts";
 import { connect, deployment, served } from "../support/socket.ts";
 
 const bearer = (token) => ({ authorization: `Bearer ${token}` });

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { copyFileSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { AB, scratch, startAb } from "../support/ab.ts";
-import { startMockModel } from "../support/mock-model.ts";
+import { startMockModel } from "../support/mocks/mock-model.ts";
 import { PROGRAMS_BIN } from "../support/programs.ts";
 import { connect } from "../support/socket.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { until } from "../support/ab.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 import { connect, served } from "../support/socket.ts";
 
 const WRITE = { calls: [{ tool: "write", args: { path: "a.txt", content: "one" } }] };

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { makeBundle, scratch, spawnAb, startAb, until, writeFiles } from "../support/ab.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect } from "../support/socket.ts";
 import { call, post, reply, WRITE } from "./front-ends-support.ts";

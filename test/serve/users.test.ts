@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import { runAb } from "../support/ab.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 import { connect, served } from "../support/socket.ts";
 
 const TRUSTED = {

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { scratch, until, writeFiles } from "../support/ab.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 import { connect, served } from "../support/socket.ts";
 
 const write = (path) => ({ tool: "write", args: { path, content: "one" } });

@@ -3,7 +3,7 @@ import { Database } from "bun:sqlite";
 import { describe, expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { AB, runAb, scratch, spawnAb, startAb, until } from "../support/ab.ts";
-import { MODELS } from "../support/mock-model.ts";
+import { MODELS } from "../support/mocks/mock-model.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect, deployment } from "../support/socket.ts";

@@ -8,7 +8,7 @@ import { Sessions } from "../../src/sessions/sessions.ts";
 import { openStore } from "../../src/store/open.ts";
 import { textContent } from "../../src/wire/content.ts";
 import { makeBundle, scratch } from "../support/ab.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 
 async function whileClaiming() {
   const [home, model] = [scratch(), startMockModel("Done.")];

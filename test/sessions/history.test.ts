@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { setUpChat } from "../cli/terminal.ts";
 import { runAb, scratch, until } from "../support/ab.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 import { served } from "../support/socket.ts";
 
 const CUT = { text: "Half an", stop: "length" };

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setUpChat } from "../cli/terminal.ts";
 import { scratch, until } from "../support/ab.ts";
 import { calling, oneShot } from "../support/agent.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 import { connect, served } from "../support/socket.ts";
 
 const TRUSTED = { "policies/approval.json": { policy: "trusted" } };

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { runAb, scratch, until } from "../support/ab.ts";
 import { oneShot, resultOf } from "../support/agent.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 import { PASSWORD, startPostgres } from "../support/postgres.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect, deployment } from "../support/socket.ts";

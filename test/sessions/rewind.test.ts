@@ -7,7 +7,7 @@ import { Supervisor } from "../../src/sessions/supervisor.ts";
 import { openThrowawayStore } from "../../src/store/open.ts";
 import { NO_USAGE, textContent, textOf } from "../../src/wire/content.ts";
 import { runAb } from "../support/ab.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 import { connect, served } from "../support/socket.ts";
 
 const texts = (messages) => messages.map(({ content }) => textOf(content));

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { scratch, until } from "../support/ab.ts";
 import { calling } from "../support/agent.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect, deployment, served } from "../support/socket.ts";

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { AB, runAb, scratch, startAb, until } from "../support/ab.ts";
-import { MODELS } from "../support/mock-model.ts";
+import { MODELS } from "../support/mocks/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect, deployment } from "../support/socket.ts";
 

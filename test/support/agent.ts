@@ -1,5 +1,5 @@
 import { makeBundle, runAb, scratch } from "./ab.ts";
-import { MODELS, startMockModel } from "./mock-model.ts";
+import { MODELS, startMockModel } from "./mocks/mock-model.ts";
 
 /** A bundle, a workspace and a mock model for `ab agent -p`. Runs share one HOME. `using` stops the model. */
 export function oneShot(replies, files = {}, workspaceFiles = {}) {

@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { createParser } from "eventsource-parser";
 import { makeBundle, scratch, startAb, until, writeFiles } from "./ab.ts";
 import { hostEnv } from "./hosts.ts";
-import { MODELS, startMockModel } from "./mock-model.ts";
+import { MODELS, startMockModel } from "./mocks/mock-model.ts";
 import { PROGRAMS_BIN } from "./programs.ts";
 import { connect } from "./socket.ts";
 

@@ -1,8 +1,8 @@
 // Measures how much of each request a provider could take from its prompt cache.
 import { makeBundle, scratch, startAb } from "./ab.ts";
-import { MODELS, startMockModel } from "./mock-model.ts";
-import { blocksOf } from "./mock-model-request.ts";
-import { countStaleThinking } from "./mock-model-rules.ts";
+import { MODELS, startMockModel } from "./mocks/mock-model.ts";
+import { blocksOf } from "./mocks/mock-model-request.ts";
+import { countStaleThinking } from "./mocks/mock-model-rules.ts";
 import { connect } from "./socket.ts";
 
 /** One model for each wire format. This Claude signs its thinking over all that came before. */

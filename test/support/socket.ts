@@ -1,6 +1,6 @@
 // A client of the socket protocol, and a served bundle to point it at.
 import { makeBundle, scratch, startAb } from "./ab.ts";
-import { MODELS, startMockModel } from "./mock-model.ts";
+import { MODELS, startMockModel } from "./mocks/mock-model.ts";
 
 const ENDS = ["assistant.final", "session.interrupted", "error"];
 

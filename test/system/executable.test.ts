@@ -3,7 +3,7 @@ import { copyFileSync, existsSync, readFileSync, renameSync, rmSync } from "node
 import { dirname, join } from "node:path";
 import { hold } from "../../src/system/executable.ts";
 import { AB, cleanEnv, ROOT, scratch, startAb, until, writeFiles } from "../support/ab.ts";
-import { MODELS } from "../support/mock-model.ts";
+import { MODELS } from "../support/mocks/mock-model.ts";
 import { connect, deployment } from "../support/socket.ts";
 
 function replace(path) {

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { BUILTIN_NAMES, builtinOf } from "../../src/wire/builtin-tools.ts";
+import { BUILTIN_NAMES, builtinOf } from "../../src/wire/tools/builtin-tools.ts";
 import { ROOT, runAb } from "../support/ab.ts";
 import { oneShot } from "../support/agent.ts";
 
@@ -57,5 +57,5 @@ test("no other file lists the built-in tools", async () => {
   }
   // A host's adapter says which of them each of its own tools amounts to. Claude Code's is the loader's too.
   const adapter = /^src\/(hosts\/\w+\/host|bundle\/plugin\/(vocabulary|tool-names))\.ts$/;
-  expect(listing.filter((file) => !adapter.test(file))).toEqual(["src/wire/builtin-tools.ts"]);
+  expect(listing.filter((file) => !adapter.test(file))).toEqual(["src/wire/tools/builtin-tools.ts"]);
 });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { loadBundle } from "../../src/bundle/load.ts";
 import { makeBundle, runAb, scratch, spawnAb, until } from "../support/ab.ts";
 import { startDev } from "../support/dev.ts";
-import { FOREVER, MODELS, startMockModel } from "../support/mock-model.ts";
+import { FOREVER, MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { NOTE_TOOL, payloadOf, printed, schedule, startInbox, webhook } from "./support.ts";
 
 test.each([

@@ -5,7 +5,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { sign } from "@octokit/webhooks-methods";
 import { scratch, until, writeFiles } from "../support/ab.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { describeWith } from "../support/programs.ts";
 import { deployment } from "../support/socket.ts";

@@ -10,7 +10,7 @@ import { finishRun, takeRun } from "../../src/triggers/run.ts";
 import { Triggers } from "../../src/triggers/triggers.ts";
 import { textContent } from "../../src/wire/content.ts";
 import { failureOf, makeBundle, scratch, until } from "../support/ab.ts";
-import { MODELS, startMockModel } from "../support/mock-model.ts";
+import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { webhook } from "./support.ts";
 
 async function queued(replies) {

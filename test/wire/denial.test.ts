@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { denialNote } from "../../src/wire/denial.ts";
+import { denialNote } from "../../src/wire/hosts/denial.ts";
 
 test("a note names the rule, or keeps a hook's own words and no path", () => {
   expect(denialNote('Denied: the rule "bash(rm *)" denies it', "rm x")).toBe(

@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { runAb, until } from "../support/ab.ts";
 import { startDev, toolSource } from "../support/dev.ts";
-import { FOREVER } from "../support/mock-model.ts";
+import { FOREVER } from "../support/mocks/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
 import { button, link, say, sees, useBrowser } from "./browser.ts";
 

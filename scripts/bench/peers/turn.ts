@@ -1,7 +1,7 @@
 // One product's coding turn. Its model answers by counting requests, and reads the results only after the clock has stopped.
 import { $ } from "bun";
-import { WRITERS } from "../../../test/support/mock-model-frames.ts";
-import { readRequest } from "../../../test/support/mock-model-request.ts";
+import { WRITERS } from "../../../test/support/mocks/mock-model-frames.ts";
+import { readRequest } from "../../../test/support/mocks/mock-model-request.ts";
 import { check, cpuMs, family, memory, sum } from "../measure.ts";
 import type { Product } from "./products.ts";
 import type { Action } from "./script.ts";

@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import { usualName } from "../../bundle/plugin/tool-names.ts";
 import { CLAUDE_TOOLS } from "../../bundle/plugin/vocabulary.ts";
-import { type Fields, renamed } from "../../wire/native.ts";
+import { type Fields, renamed } from "../../wire/hosts/native.ts";
 
 export interface Setting {
   cwd: string;

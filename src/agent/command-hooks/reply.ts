@@ -1,6 +1,7 @@
 // What a hook's exit status and output mean, as Claude Code reads them.
+
+import type { Fields } from "../../wire/hosts/native.ts";
 import { isRecord } from "../../wire/json.ts";
-import type { Fields } from "../../wire/native.ts";
 import type { Exit } from "./process.ts";
 
 export interface Reply {

@@ -1,7 +1,7 @@
 // A conversation as Claude Code stores it: a line of JSON for each message, or for each block of a reply.
 import { type AssistantMessage, type Message, textOf } from "../../wire/content.ts";
-import { unwrapCall } from "../../wire/found-tools.ts";
-import type { Fields } from "../../wire/native.ts";
+import type { Fields } from "../../wire/hosts/native.ts";
+import { unwrapCall } from "../../wire/tools/found-tools.ts";
 import { nativeCall, type Setting } from "./calls.ts";
 
 function blockOf(part: AssistantMessage["content"][number], setting: Setting): Fields {

@@ -6,9 +6,9 @@ import type { Message } from "../../wire/content.ts";
 import type { AgentEvent, TurnOptions } from "../../wire/events.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import type { HookFacts, HookName, HookResult } from "../../wire/hooks.ts";
+import type { Fields } from "../../wire/hosts/native.ts";
 import { isRecord } from "../../wire/json.ts";
 import type { Log } from "../../wire/log.ts";
-import type { Fields } from "../../wire/native.ts";
 import { OPERATOR } from "../../wire/users.ts";
 import type { Span } from "../observer.ts";
 

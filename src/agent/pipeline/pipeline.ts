@@ -1,12 +1,12 @@
 // The one way to a tool: check input, `tool/before`, approval, run, cap output, `tool/after`.
 import { capOutput } from "../../tools/output-cap.ts";
 import type { Assessment, Tool, ToolContext } from "../../tools/tool.ts";
-import type { Decider } from "../../wire/audit.ts";
 import { errorResult, type ToolResult, textContent, textOf } from "../../wire/content.ts";
 import type { Approval, Denial } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { HookFacts } from "../../wire/hooks.ts";
 import { isRecord } from "../../wire/json.ts";
+import type { Decider } from "../../wire/serving/audit.ts";
 import type { Span } from "../observer.ts";
 import type { HookAnswer, HookedTurn, Hooks, Within } from "./hooks.ts";
 import { inputProblem, meantInput } from "./input-check.ts";

@@ -11,9 +11,9 @@ import {
 } from "../../bundle/rules.ts";
 import type { ApprovalPolicy, PolicyName } from "../../bundle/types.ts";
 import type { Assessment } from "../../tools/tool.ts";
-import { builtinOf } from "../../wire/builtin-tools.ts";
 import { Failure } from "../../wire/failure.ts";
 import { shellWord } from "../../wire/text.ts";
+import { builtinOf } from "../../wire/tools/builtin-tools.ts";
 
 export interface OperatorPolicy {
   approval?: PolicyName;

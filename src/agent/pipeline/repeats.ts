@@ -1,9 +1,9 @@
 // Notices a model that goes round in circles: calls fail as they did before, and nothing is done in between.
 import { withoutCapNote } from "../../tools/output-cap.ts";
-import { builtinOf, subjectOf } from "../../wire/builtin-tools.ts";
 import { type ToolCall, type ToolResult, textOf } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";
 import { clip } from "../../wire/text.ts";
+import { builtinOf, subjectOf } from "../../wire/tools/builtin-tools.ts";
 
 /** Steps that only repeat earlier failures. */
 const WARN_AT = 2;

@@ -1,6 +1,6 @@
 // What a call may change in the workspace, so that it can be undone.
 import type { Assessment, Tool } from "../../tools/tool.ts";
-import { builtinOf } from "../../wire/builtin-tools.ts";
+import { builtinOf } from "../../wire/tools/builtin-tools.ts";
 import type { Hooks } from "./hooks.ts";
 
 export interface Writes {

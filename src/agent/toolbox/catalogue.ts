@@ -5,8 +5,8 @@ import type { Skill } from "../../bundle/types.ts";
 import { defineBuiltin } from "../../tools/builtin/define.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { type ToolSpec, textResult } from "../../wire/content.ts";
-import { CALL_FOUND_TOOL, specLine } from "../../wire/found-tools.ts";
 import { clip } from "../../wire/text.ts";
+import { CALL_FOUND_TOOL, specLine } from "../../wire/tools/found-tools.ts";
 
 /** Characters. */
 const SKILL_BUDGET = 24_000;

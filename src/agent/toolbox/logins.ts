@@ -3,8 +3,8 @@
 import type { GatedServer } from "../../tools/mcp/tools.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { textResult } from "../../wire/content.ts";
-import { CALL_FOUND_TOOL } from "../../wire/found-tools.ts";
 import { clip } from "../../wire/text.ts";
+import { CALL_FOUND_TOOL } from "../../wire/tools/found-tools.ts";
 import { foundLines, rank } from "./catalogue.ts";
 
 const MAX_INSTRUCTIONS = 2000;

@@ -16,10 +16,10 @@ import { todoTool } from "../../tools/builtin/todo.ts";
 import { bundleTools } from "../../tools/bundle.ts";
 import type { LoadedMcp, McpTools } from "../../tools/mcp/tools.ts";
 import type { Tool } from "../../tools/tool.ts";
-import { builtinOf } from "../../wire/builtin-tools.ts";
 import type { TurnOptions } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { Log } from "../../wire/log.ts";
+import { builtinOf } from "../../wire/tools/builtin-tools.ts";
 import type { Policy } from "../pipeline/policy.ts";
 import { assembleToolbox, modelSkills, type Toolbox } from "./toolbox.ts";
 

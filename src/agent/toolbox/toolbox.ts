@@ -9,8 +9,8 @@ import type { GatedServer } from "../../tools/mcp/tools.ts";
 import type { Tool } from "../../tools/tool.ts";
 import type { ToolSpec } from "../../wire/content.ts";
 import { isFailure } from "../../wire/failure.ts";
-import { CALL_FOUND_TOOL } from "../../wire/found-tools.ts";
 import { clip, estimateTokens } from "../../wire/text.ts";
+import { CALL_FOUND_TOOL } from "../../wire/tools/found-tools.ts";
 import type { Policy } from "../pipeline/policy.ts";
 import {
   hiddenToolSection,

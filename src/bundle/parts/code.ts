@@ -1,9 +1,9 @@
 // Finds the files of tools/ and hooks/ and checks that they parse. Nothing here runs them.
 
-import { builtinOf } from "../../wire/builtin-tools.ts";
-import { CALL_FOUND_TOOL } from "../../wire/found-tools.ts";
 import { HOOK_EVENTS, type HookName } from "../../wire/hooks.ts";
 import { nearest } from "../../wire/text.ts";
+import { builtinOf } from "../../wire/tools/builtin-tools.ts";
+import { CALL_FOUND_TOOL } from "../../wire/tools/found-tools.ts";
 import { BUNDLE_FILES, COMMAND_HOOKS } from "../files.ts";
 import type { Entry, Reader } from "../read/reader.ts";
 import type { HookFile, ToolFile } from "../types.ts";

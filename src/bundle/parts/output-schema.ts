@@ -1,7 +1,7 @@
 // The JSON Schema that the agent's answer must fit: a table in the manifest, or a file that it names.
 import { posix, win32 } from "node:path";
 import type { JsonSchema } from "../../wire/content.ts";
-import { schemaFaults } from "../../wire/json-schema.ts";
+import { schemaFaults } from "../../wire/tools/json-schema.ts";
 import { type Config, type Path, readConfig } from "../read/config.ts";
 import type { Reader } from "../read/reader.ts";
 

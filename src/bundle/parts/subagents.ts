@@ -1,7 +1,7 @@
-import { builtinOf } from "../../wire/builtin-tools.ts";
 import { familyOf, parseModelName } from "../../wire/model-names.ts";
 import { EFFORTS, type Effort } from "../../wire/settings.ts";
 import { didYouMean } from "../../wire/text.ts";
+import { builtinOf } from "../../wire/tools/builtin-tools.ts";
 import { BUNDLE_FILES, PLUGIN_AGENTS } from "../files.ts";
 import type { Plugin } from "../plugin/plugin.ts";
 import { listField, ownRules, reportLostTools } from "../plugin/tool-names.ts";

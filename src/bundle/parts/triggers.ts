@@ -1,7 +1,8 @@
 // schedules/<name>.md and webhooks/<name>.md: frontmatter, and the prompt.
-import { builtinOf } from "../../wire/builtin-tools.ts";
+
 import { describeError } from "../../wire/failure.ts";
 import { didYouMean } from "../../wire/text.ts";
+import { builtinOf } from "../../wire/tools/builtin-tools.ts";
 import { ticksOf } from "../cron.ts";
 import { BUNDLE_FILES } from "../files.ts";
 import { type Document, readDocument, textField } from "../read/frontmatter.ts";

@@ -1,5 +1,5 @@
 // Claude Code's tool names and permission rules, as `ab` writes them.
-import { type BuiltinName, builtinOf } from "../../wire/builtin-tools.ts";
+import { type BuiltinName, builtinOf } from "../../wire/tools/builtin-tools.ts";
 import type { Kind, Place } from "../diagnostics/codes.ts";
 import type { Document } from "../read/frontmatter.ts";
 import type { Reader } from "../read/reader.ts";

@@ -1,6 +1,6 @@
 // Claude Code's events and tools in `ab`'s terms: for running its plugins here, and bundles there.
 import type { HookName } from "../../wire/hooks.ts";
-import type { Fields, NativeTool } from "../../wire/native.ts";
+import type { Fields, NativeTool } from "../../wire/hosts/native.ts";
 
 export const CLAUDE_EVENTS: Record<string, HookName> = {
   SessionStart: "session/start",

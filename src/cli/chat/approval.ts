@@ -2,7 +2,7 @@
 
 import { approvalLines, type Line } from "../../sessions/approval-text.ts";
 import type { Question, Risk } from "../../wire/events.ts";
-import { withoutLink } from "../../wire/logins.ts";
+import { withoutLink } from "../../wire/serving/logins.ts";
 import type { Style } from "../output.ts";
 import { type Block, fold, oneLine, paint, paragraph, revealed } from "./lines.ts";
 

@@ -1,11 +1,11 @@
 // How a tool call and its result look.
 
-import { builtinOf, subjectOf } from "../../wire/builtin-tools.ts";
 import { type ToolResult, textOf } from "../../wire/content.ts";
 import type { Denial, Progress, SubagentStep } from "../../wire/events.ts";
 import { isRecord } from "../../wire/json.ts";
 import { clip, counted } from "../../wire/text.ts";
-import { todoItems } from "../../wire/todo.ts";
+import { builtinOf, subjectOf } from "../../wire/tools/builtin-tools.ts";
+import { todoItems } from "../../wire/tools/todo.ts";
 import { type Block, oneLine, paint, paragraph, plain } from "./lines.ts";
 
 const RESULT_LINES = 4;

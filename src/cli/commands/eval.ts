@@ -2,7 +2,7 @@ import { mkdtempSync, realpathSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { settingsOf } from "../../agent/agent.ts";
-import { createModels, readyModel } from "../../agent/model-choice.ts";
+import { createModels, readyModel } from "../../agent/model/model-choice.ts";
 import { createPolicy } from "../../agent/pipeline/policy.ts";
 import { isError } from "../../bundle/diagnostics/codes.ts";
 import { renderDiagnostic, sourceLines } from "../../bundle/diagnostics/frame.ts";
@@ -20,10 +20,16 @@ import { bundlePath, DIR_FLAGS, requireBundle } from "../bundle.ts";
 import { command } from "../command.ts";
 import { askConsent, TRUST_FLAG } from "../consent.ts";
 import { type Flags, usageError, type Values } from "../flags.ts";
-import { modelChoice, turnSettings } from "../model-settings.ts";
 import { log, painter, print, tell } from "../output.ts";
 import { operatorPolicy, throwawayRuntimes } from "../runtime.ts";
-import { ENV_FLAGS, MODEL_FLAGS, operatorEnvironment, POLICY_FLAGS, TURN_FLAGS } from "../settings.ts";
+import { modelChoice, turnSettings } from "../settings/model-settings.ts";
+import {
+  ENV_FLAGS,
+  MODEL_FLAGS,
+  operatorEnvironment,
+  POLICY_FLAGS,
+  TURN_FLAGS,
+} from "../settings/settings.ts";
 import { stopRequested } from "../signals.ts";
 import { operatorCredentials } from "../stored.ts";
 import { progressDisplay } from "./eval/progress.ts";

@@ -8,7 +8,7 @@ import { bundlePath, DIR_FLAGS, requireBundle } from "../bundle.ts";
 import { command } from "../command.ts";
 import { capabilityLine } from "../consent.ts";
 import { painter, print, printJson } from "../output.ts";
-import { POLICY_FLAGS } from "../settings.ts";
+import { POLICY_FLAGS } from "../settings/settings.ts";
 import { cellOf, padded } from "../table.ts";
 
 const SUMMARY_LENGTH = 72;

@@ -16,7 +16,7 @@ import { type Command, command } from "../command.ts";
 import { askConsent, TRUST_FLAG } from "../consent.ts";
 import { type Flags, usageError, type Values } from "../flags.ts";
 import { isTerminal, log, print, printJson, tell } from "../output.ts";
-import { ENV_FLAGS, operatorEnvironment, STORE_FLAGS } from "../settings.ts";
+import { ENV_FLAGS, operatorEnvironment, STORE_FLAGS } from "../settings/settings.ts";
 import { operatorCredentials } from "../stored.ts";
 import { printTable } from "../table.ts";
 

@@ -9,7 +9,7 @@ import { BUNDLE_FLAG, requireBundle } from "../bundle.ts";
 import { type Command, command } from "../command.ts";
 import type { Flags } from "../flags.ts";
 import { painter, print, printJson } from "../output.ts";
-import { SERVE_FLAGS } from "../settings.ts";
+import { SERVE_FLAGS } from "../settings/settings.ts";
 import { firstOf, formatTime, LIMIT_FLAG, requireSession, STORED_FLAGS, withStore } from "../stored.ts";
 import { printTable } from "../table.ts";
 

@@ -8,7 +8,7 @@ import { printable } from "../../wire/text.ts";
 import { type Command, command } from "../command.ts";
 import { type Flags, usageError } from "../flags.ts";
 import { isTerminal, print, printJson, tell } from "../output.ts";
-import { SERVE_FLAGS, STORE_FLAGS } from "../settings.ts";
+import { SERVE_FLAGS, STORE_FLAGS } from "../settings/settings.ts";
 import { formatTime, STORED_FLAGS, withStore } from "../stored.ts";
 import { printTable } from "../table.ts";
 import { printAll } from "./accounts/report.ts";

@@ -10,7 +10,7 @@ import { command } from "../command.ts";
 import { askConsent, TRUST_FLAG } from "../consent.ts";
 import type { Flags, Values } from "../flags.ts";
 import { log, print } from "../output.ts";
-import { ENV_FLAGS, POLICY_FLAGS } from "../settings.ts";
+import { ENV_FLAGS, POLICY_FLAGS } from "../settings/settings.ts";
 import { FORMATS, type Report } from "./validate/formats.ts";
 
 const FLAGS = {

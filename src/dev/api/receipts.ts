@@ -1,4 +1,4 @@
-import { Receipt } from "../../wire/receipt.ts";
+import { Receipt } from "../../wire/hosts/receipt.ts";
 import { checkDevSession } from "../terminals/host-sessions.ts";
 import { type ReceiptServices, receiptProblem, recordReceipt } from "../trace/receipts.ts";
 import { type BodyLimit, checked, readUnchecked } from "./decode.ts";

@@ -5,7 +5,7 @@ import { isScript } from "../../models/open.ts";
 import { NO_USAGE, textOf, type Usage } from "../../wire/content.ts";
 import type { CallSummary } from "../../wire/dev/calls.ts";
 import { describeError } from "../../wire/failure.ts";
-import { unwrapCall } from "../../wire/found-tools.ts";
+import { unwrapCall } from "../../wire/tools/found-tools.ts";
 import { executionIdOf } from "../trace/execution-id.ts";
 import type { Call, CallLog } from "./call-log.ts";
 

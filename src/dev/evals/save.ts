@@ -9,9 +9,9 @@ import { findChanges, RECORDING_VERSION, sightsOf } from "../../evals/recording.
 import { scrubber } from "../../evals/scrub.ts";
 import { isScript } from "../../models/open.ts";
 import type { Script } from "../../models/script-file.ts";
-import { builtinOf } from "../../wire/builtin-tools.ts";
 import type { SavedCase } from "../../wire/dev/evals.ts";
 import { headOf } from "../../wire/text.ts";
+import { builtinOf } from "../../wire/tools/builtin-tools.ts";
 import { DevError } from "../error.ts";
 import type { Epoch } from "../project/epoch.ts";
 import type { Chat } from "./chat.ts";

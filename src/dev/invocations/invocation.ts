@@ -3,7 +3,6 @@
 import { MIB } from "../../bundle/limits.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { newId } from "../../system/ids.ts";
-import { denialNote } from "../../wire/denial.ts";
 import { routeHref } from "../../wire/dev/addresses.ts";
 import type { AgentDocument, DocumentNode, RenderChange, RenderEvent } from "../../wire/dev/document.ts";
 import { DEV_ERRORS } from "../../wire/dev/errors.ts";
@@ -19,6 +18,7 @@ import type {
 import type { TraceEntry } from "../../wire/dev/trace.ts";
 import type { Progress } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
+import { denialNote } from "../../wire/hosts/denial.ts";
 import { ReplayBuffer } from "../../wire/replay.ts";
 import { clip } from "../../wire/text.ts";
 import { jsonBytes, jsonHistory, newPulse } from "../history.ts";

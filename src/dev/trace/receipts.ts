@@ -1,7 +1,7 @@
 // Puts a hook wrapper's receipt on the timeline.
 
 import { hostSessionHref, routeHref } from "../../wire/dev/addresses.ts";
-import type { KernelEvent, Receipt } from "../../wire/receipt.ts";
+import type { KernelEvent, Receipt } from "../../wire/hosts/receipt.ts";
 import type { Project } from "../project/project.ts";
 import type { HostSessions } from "../terminals/host-sessions.ts";
 import { hookOutcome } from "./hook-outcome.ts";

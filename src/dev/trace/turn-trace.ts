@@ -2,9 +2,9 @@
 
 import type { Observer, Span } from "../../agent/observer.ts";
 import { textOf } from "../../wire/content.ts";
-import { denialNote } from "../../wire/denial.ts";
 import { chatHref } from "../../wire/dev/addresses.ts";
 import type { TraceCorrelation } from "../../wire/dev/trace.ts";
+import { denialNote } from "../../wire/hosts/denial.ts";
 import { executionIdOf } from "./execution-id.ts";
 import { hookOutcome } from "./hook-outcome.ts";
 import { elapsedSince, type Subject, type Trace, type TraceDraft } from "./trace.ts";

@@ -1,6 +1,6 @@
 import { CLAUDE_EVENTS, CLAUDE_TOOLS } from "../../bundle/plugin/vocabulary.ts";
 import { HOST_TITLES } from "../../wire/hooks.ts";
-import type { Fields } from "../../wire/native.ts";
+import type { Fields } from "../../wire/hosts/native.ts";
 import type { Host } from "../host.ts";
 
 /** They act in other sessions or in the cloud. A run that `ab` starts goes without them. */

@@ -10,7 +10,7 @@ import { takeSurvey } from "../../sandbox/survey.ts";
 import { baseEnvironment } from "../../system/environment.ts";
 import { writePrivateFile } from "../../system/private-files.ts";
 import { Failure } from "../../wire/failure.ts";
-import type { Fields } from "../../wire/native.ts";
+import type { Fields } from "../../wire/hosts/native.ts";
 import type { LaunchPlan } from "../adapter.ts";
 import { policyOf } from "../plugin/plugin.ts";
 import type { Settings } from "./settings.ts";

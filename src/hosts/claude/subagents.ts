@@ -3,7 +3,7 @@
 import { matchesTool } from "../../bundle/rules.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import { serverPrefixes } from "../../tools/mcp/names.ts";
-import { BUILTIN_NAMES, builtinOf } from "../../wire/builtin-tools.ts";
+import { BUILTIN_NAMES, builtinOf } from "../../wire/tools/builtin-tools.ts";
 import { OWN_SERVER, type PluginFile } from "../plugin/plugin.ts";
 import { withFrontmatter } from "../plugin/skills.ts";
 import { CLAUDE } from "./host.ts";

@@ -1,6 +1,6 @@
 import { isGuarded, serverVariables } from "../../bundle/variables.ts";
 import { INHERITED } from "../../system/environment.ts";
-import type { Fields } from "../../wire/native.ts";
+import type { Fields } from "../../wire/hosts/native.ts";
 import type { Adapter, Plan } from "../adapter.ts";
 import { hasHook, limits, noSubagents } from "../plugin/gaps.ts";
 import { hookFiles, manifest, mcpServers } from "../plugin/layout.ts";

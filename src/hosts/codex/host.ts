@@ -1,5 +1,5 @@
 import { HOST_TITLES } from "../../wire/hooks.ts";
-import type { NativeTool } from "../../wire/native.ts";
+import type { NativeTool } from "../../wire/hosts/native.ts";
 import type { Host } from "../host.ts";
 import { patchCalls } from "./patch.ts";
 

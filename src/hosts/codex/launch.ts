@@ -6,7 +6,7 @@ import { temporary } from "../../system/children.ts";
 import { newId } from "../../system/ids.ts";
 import { makePrivateFolder } from "../../system/private-files.ts";
 import { Failure } from "../../wire/failure.ts";
-import type { Fields } from "../../wire/native.ts";
+import type { Fields } from "../../wire/hosts/native.ts";
 import type { Launcher, LaunchPlan, Prepared } from "../adapter.ts";
 import { runVariables } from "../run-facts.ts";
 import { type CodexView, probeCodex } from "./probe.ts";

@@ -1,6 +1,6 @@
 // Reads one of Codex's patches as the `write` and `edit` calls that it amounts to, one for each file.
 import { Failure } from "../../wire/failure.ts";
-import type { TranslatedCall } from "../../wire/native.ts";
+import type { TranslatedCall } from "../../wire/hosts/native.ts";
 
 /** Codex trims a line before it looks for a header, so an indented one counts too. */
 const HEADER = /^[\s\u0085]*\*\*\* (Add File|Update File|Delete File|Move to): (.+?)[\s\u0085]*$/s;

@@ -5,7 +5,7 @@ import { isWithin } from "../../bundle/files.ts";
 import { realPath } from "../../sandbox/paths.ts";
 import { takeSurvey } from "../../sandbox/survey.ts";
 import { parseHostPattern } from "../../system/host-list.ts";
-import type { Fields } from "../../wire/native.ts";
+import type { Fields } from "../../wire/hosts/native.ts";
 import type { LaunchPlan } from "../adapter.ts";
 import type { CodexView } from "./probe.ts";
 

@@ -14,7 +14,7 @@ import {
 } from "../../tools/builtin/files/place.ts";
 import { assessUrl } from "../../tools/builtin/web/url.ts";
 import type { Assessment } from "../../tools/tool.ts";
-import { builtinOf } from "../../wire/builtin-tools.ts";
+import { builtinOf } from "../../wire/tools/builtin-tools.ts";
 import { type HostCall, type Occasion, originalOf } from "./calls.ts";
 
 /** Enough for a plain install, where only rules apply and they need no more than a path's names. */

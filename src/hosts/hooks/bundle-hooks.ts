@@ -2,7 +2,7 @@
 import type { Hooks, Within } from "../../agent/pipeline/hooks.ts";
 import { MAX_HOOK_MS } from "../../code/messages.ts";
 import type { HookEvent, HookFacts, HookName } from "../../wire/hooks.ts";
-import type { Fields } from "../../wire/native.ts";
+import type { Fields } from "../../wire/hosts/native.ts";
 import { callsOf, type Occasion, responseText, rewrite } from "./calls.ts";
 import type { Ruling } from "./output.ts";
 

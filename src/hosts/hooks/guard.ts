@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Hooks } from "../../agent/pipeline/hooks.ts";
 import { sha256 } from "../../system/ids.ts";
 import { writePrivateFile } from "../../system/private-files.ts";
-import type { Fields } from "../../wire/native.ts";
+import type { Fields } from "../../wire/hosts/native.ts";
 import { runToolHook } from "./bundle-hooks.ts";
 import { nativeTool, type Occasion } from "./calls.ts";
 import type { Ruling } from "./output.ts";

@@ -1,6 +1,6 @@
 // What the wrapper prints for a host. Codex runs the tool if it meets one key that it does not expect.
 import type { HookResult } from "../../wire/hooks.ts";
-import type { Fields, Payload } from "../../wire/native.ts";
+import type { Fields, Payload } from "../../wire/hosts/native.ts";
 import type { Host } from "../host.ts";
 import type { Unasked } from "../setbacks.ts";
 import { nativeTool } from "./calls.ts";

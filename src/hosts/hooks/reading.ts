@@ -5,7 +5,7 @@ import { isWithin } from "../../bundle/files.ts";
 import { realPath } from "../../sandbox/paths.ts";
 import { takeSurvey } from "../../sandbox/survey.ts";
 import { assessPlace, mayHoldSecrets } from "../../tools/builtin/files/place.ts";
-import type { Fields } from "../../wire/native.ts";
+import type { Fields } from "../../wire/hosts/native.ts";
 import { policyOf, stopRules } from "../plugin/plugin.ts";
 import { layoutOf, placeOf } from "./assess.ts";
 import { hostPath, type Occasion } from "./calls.ts";

@@ -5,11 +5,11 @@ import { join } from "node:path";
 import { DEV_STATE } from "../../bundle/files.ts";
 import type { Environment } from "../../system/environment.ts";
 import { newId } from "../../system/ids.ts";
-import { denialNote } from "../../wire/denial.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { HookName, HookResult } from "../../wire/hooks.ts";
-import type { Payload } from "../../wire/native.ts";
-import type { KernelEvent, Receipt } from "../../wire/receipt.ts";
+import { denialNote } from "../../wire/hosts/denial.ts";
+import type { Payload } from "../../wire/hosts/native.ts";
+import type { KernelEvent, Receipt } from "../../wire/hosts/receipt.ts";
 import { DEV_MARKER } from "../plugin/plugin.ts";
 import type { Occasion } from "./calls.ts";
 

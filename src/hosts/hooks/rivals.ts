@@ -1,7 +1,7 @@
 // Runs the user's and the project's PreToolUse hooks in the host's place, so that ours sees what they make of a call.
 import { runOnHost } from "../../agent/command-hooks/process.ts";
 import { matcherOf } from "../../bundle/plugin/hooks.ts";
-import type { Fields } from "../../wire/native.ts";
+import type { Fields } from "../../wire/hosts/native.ts";
 import type { RivalHook } from "../run-facts.ts";
 import type { Occasion } from "./calls.ts";
 import type { Ruling } from "./output.ts";

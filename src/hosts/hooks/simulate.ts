@@ -6,7 +6,7 @@ import { baseEnvironment, type Environment } from "../../system/environment.ts";
 import { errorResult, type ToolResult, textContent, textOf } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { HookEvent, HookFacts, HookName, HookResult, HostName } from "../../wire/hooks.ts";
-import type { Fields, Payload } from "../../wire/native.ts";
+import type { Fields, Payload } from "../../wire/hosts/native.ts";
 import type { Host } from "../host.ts";
 import { HOSTS } from "../hosts.ts";
 import { LAUNCHER, type Plugin } from "../plugin/plugin.ts";

@@ -1,7 +1,7 @@
 // Applies the bundle's policy to a host's call, as far as that host can be made to follow it.
 
 import { allowFlags, type Policy, type Verdict } from "../../agent/pipeline/policy.ts";
-import { builtinOf } from "../../wire/builtin-tools.ts";
+import { builtinOf } from "../../wire/tools/builtin-tools.ts";
 import { limits } from "../plugin/gaps.ts";
 import { policyOf, ruleFor } from "../plugin/plugin.ts";
 import { callsOf, type HostCall, nativeTool, type Occasion } from "./calls.ts";

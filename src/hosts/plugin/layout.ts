@@ -1,7 +1,7 @@
 // The parts of a plugin that more than one kind has.
 
 import { CLAUDE_EVENTS } from "../../bundle/plugin/vocabulary.ts";
-import type { Fields } from "../../wire/native.ts";
+import type { Fields } from "../../wire/hosts/native.ts";
 import type { Files, Plan } from "../adapter.ts";
 import { contextParts, memoryParts } from "../hooks/context.ts";
 import type { Host } from "../host.ts";

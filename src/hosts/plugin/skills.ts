@@ -8,7 +8,7 @@ import { readText } from "../../bundle/read/reader.ts";
 import { notesOnPlaceholders } from "../../bundle/template.ts";
 import type { Skill } from "../../bundle/types.ts";
 import { legalNames } from "../../tools/mcp/names.ts";
-import type { Fields } from "../../wire/native.ts";
+import type { Fields } from "../../wire/hosts/native.ts";
 import type { Plan, PluginFormat } from "../adapter.ts";
 import { type PluginFile, policyOf } from "./plugin.ts";
 

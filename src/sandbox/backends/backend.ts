@@ -1,6 +1,6 @@
 // What stands between a conversation and the operating system's way of confining a shell.
 import type { Environment } from "../../system/environment.ts";
-import type { Confinement } from "../bubblewrap.ts";
+import type { Confinement } from "../bubblewrap/bubblewrap.ts";
 import type { Guards } from "../guard/leases.ts";
 import type { Undone } from "../guard/undo.ts";
 import type { Network } from "../network/network.ts";

@@ -1,5 +1,5 @@
 // A shell under bubblewrap.
-import { withBubblewrap } from "../bubblewrap.ts";
+import { withBubblewrap } from "../bubblewrap/bubblewrap.ts";
 import { activityOf, letGitFinish, runsGit } from "../processes.ts";
 import { startShell } from "../shell.ts";
 import type { Confine } from "./backend.ts";

@@ -3,8 +3,8 @@
 
 import type { Subprocess } from "bun";
 import { spawnChild } from "../../system/children.ts";
+import { systemArguments } from "../bubblewrap/system-mounts.ts";
 import { findProgram, trustedPath } from "../programs.ts";
-import { systemArguments } from "../system-mounts.ts";
 import type { Repository } from "./folders.ts";
 
 const DEADLINE_MS = 20_000;

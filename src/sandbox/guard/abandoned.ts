@@ -6,7 +6,7 @@ import { writePrivateFile } from "../../system/private-files.ts";
 import { describeError } from "../../wire/failure.ts";
 import { printable } from "../../wire/text.ts";
 import { isAbandoned, OWN_PREFIX } from "../backends/temporary.ts";
-import { accessAt } from "../mounts.ts";
+import { accessAt } from "../bubblewrap/mounts.ts";
 import { inspect } from "../paths.ts";
 import { unlessGone } from "../processes.ts";
 import { distrustFolder } from "../programs.ts";

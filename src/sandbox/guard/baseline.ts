@@ -1,8 +1,8 @@
 // The accepted state of the protected files that some sandbox can write to. A mount speaks for all the others.
 import { dirname } from "node:path";
 import { isWithin } from "../../bundle/files.ts";
+import { canLift, isCheckouts } from "../bubblewrap/mounts.ts";
 import type { Ledgers } from "../git/ledger.ts";
-import { canLift, isCheckouts } from "../mounts.ts";
 import type { Survey } from "../survey.ts";
 import type { Occupant } from "./occupant.ts";
 import {

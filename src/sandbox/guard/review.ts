@@ -3,9 +3,9 @@
 import { join } from "node:path";
 import { isWithin } from "../../bundle/files.ts";
 import { describeError } from "../../wire/failure.ts";
+import { canLift } from "../bubblewrap/mounts.ts";
 import { Ledgers } from "../git/ledger.ts";
 import { Provenance } from "../git/provenance.ts";
-import { canLift } from "../mounts.ts";
 import { isGitAtWork } from "../processes.ts";
 import type { Survey, Surveyor } from "../survey.ts";
 import type { Layout } from "../types.ts";

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describeError } from "../../wire/failure.ts";
-import type { Access } from "../mounts.ts";
+import type { Access } from "../bubblewrap/mounts.ts";
 import { realPath } from "../paths.ts";
 import { removeFolder } from "../remove.ts";
 import { SYSTEM_PATH } from "./family.ts";

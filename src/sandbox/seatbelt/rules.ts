@@ -3,10 +3,10 @@ import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin } from "../../bundle/files.ts";
 import { Failure } from "../../wire/failure.ts";
-import type { Confinement } from "../bubblewrap.ts";
-import { type Access, accessAt } from "../mounts.ts";
+import type { Confinement } from "../bubblewrap/bubblewrap.ts";
+import { type Access, accessAt } from "../bubblewrap/mounts.ts";
+import { SYSTEM_FOLDERS } from "../bubblewrap/system-mounts.ts";
 import { inspect } from "../paths.ts";
-import { SYSTEM_FOLDERS } from "../system-mounts.ts";
 
 const OPEN_FOLDERS = [...SYSTEM_FOLDERS, "/dev", "/proc"];
 

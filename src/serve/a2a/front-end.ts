@@ -7,7 +7,7 @@ import { readJson } from "../../http/body.ts";
 import { HttpError } from "../../http/error.ts";
 import { sseFrame, sseResponse } from "../../http/stream.ts";
 import { isRecord } from "../../wire/json.ts";
-import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
+import { MAX_MESSAGE_BYTES } from "../../wire/serving/socket.ts";
 import type { Admitted, FrontEndServices, Handler } from "../front-ends.ts";
 import { agentCard, VERSIONS } from "./card.ts";
 import { TaskHandler } from "./handler.ts";

@@ -4,7 +4,7 @@ import { RequestMalformedError } from "@a2a-js/sdk/errors";
 import type { Owner } from "../../sandbox/types.ts";
 import type { Store } from "../../store/types.ts";
 import type { StoredEvent } from "../../wire/events.ts";
-import { shownTo } from "../../wire/summaries.ts";
+import { shownTo } from "../../wire/serving/summaries.ts";
 import type { FrontEndServices } from "../front-ends.ts";
 import { locateTask, TaskView, tellsOfTask } from "./task.ts";
 

@@ -14,8 +14,8 @@ import { whenAborted } from "../../system/waiting.ts";
 import type { Prompt as PromptContent } from "../../wire/content.ts";
 import { type Answer, describeStop, type Question, type Stop } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
+import type { TraceContext } from "../../wire/serving/trace.ts";
 import { printable } from "../../wire/text.ts";
-import type { TraceContext } from "../../wire/trace.ts";
 import { answerOf, formOf, questionText } from "../questions.ts";
 import { describeCall, diffOf, shownText, Updates } from "./updates.ts";
 

@@ -3,12 +3,12 @@
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { ContentBlock, SessionUpdate, ToolCall, ToolCallContent } from "@agentclientprotocol/sdk";
-import { builtinOf, subjectOf } from "../../wire/builtin-tools.ts";
 import { textOf, type UserContent } from "../../wire/content.ts";
 import type { FileChange, SessionEvent } from "../../wire/events.ts";
 import { describeStop } from "../../wire/events.ts";
 import { type FileInfo, nameOf } from "../../wire/files.ts";
 import { clip, printable } from "../../wire/text.ts";
+import { builtinOf, subjectOf } from "../../wire/tools/builtin-tools.ts";
 
 const text = (words: string): ContentBlock => ({ type: "text", text: words });
 

@@ -2,7 +2,7 @@
 import { HttpError } from "../../http/error.ts";
 import type { Store, Token, ValueKey } from "../../store/types.ts";
 import { newToken, sha256 } from "../../system/ids.ts";
-import type { PageSession } from "../../wire/sign-in.ts";
+import type { PageSession } from "../../wire/serving/sign-in.ts";
 import { admissionOf, type OidcOptions, realmOf } from "./admission.ts";
 import type { Caller, Callers } from "./callers.ts";
 import { type Cookie, cookie, isFromOwnPage } from "./cookies.ts";

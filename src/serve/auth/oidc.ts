@@ -3,7 +3,7 @@ import * as client from "openid-client";
 import { sha256 } from "../../system/ids.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { Log } from "../../wire/log.ts";
-import type { SignInFault } from "../../wire/sign-in.ts";
+import type { SignInFault } from "../../wire/serving/sign-in.ts";
 import { clip } from "../../wire/text.ts";
 import { type Claims, GOOGLE, isAdmitted, type OidcOptions } from "./admission.ts";
 import type { Browsers } from "./browsers.ts";

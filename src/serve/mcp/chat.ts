@@ -9,7 +9,7 @@ import { newId } from "../../system/ids.ts";
 import { type Prompt, textContent } from "../../wire/content.ts";
 import { describeStop, isTurnEnd, type Question, type TurnEnd } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
-import { traceContextOf } from "../../wire/trace.ts";
+import { traceContextOf } from "../../wire/serving/trace.ts";
 import type { Caller } from "../auth/callers.ts";
 import { readAs } from "../reading.ts";
 import { denialNote, type Identity } from "../translation.ts";

@@ -11,7 +11,7 @@ import type { Sessions } from "../../sessions/sessions.ts";
 import { type Attachment, textContent } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";
 import { downloadPath, MAX_ATTACHMENTS, nameOf, type SentFile, sourceOf } from "../../wire/files.ts";
-import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
+import { MAX_MESSAGE_BYTES } from "../../wire/serving/socket.ts";
 import { clip } from "../../wire/text.ts";
 import { attachmentOf, decodeBase64 } from "../translation.ts";
 

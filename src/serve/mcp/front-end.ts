@@ -1,7 +1,7 @@
 // The agent as an MCP server, over Streamable HTTP.
 import { createMcpHandler } from "@modelcontextprotocol/server";
 import { readJson } from "../../http/body.ts";
-import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
+import { MAX_MESSAGE_BYTES } from "../../wire/serving/socket.ts";
 import type { Caller } from "../auth/callers.ts";
 import type { FrontEndServices, Handler } from "../front-ends.ts";
 import { LegacyMessages, methodOf, newMcpSession, SESSION_HEADER } from "./legacy.ts";

@@ -6,7 +6,7 @@ import { newId, sha256 } from "../../system/ids.ts";
 import { mimeTypeOf } from "../../tools/builtin/files/transfer.ts";
 import type { Attachment, Prompt } from "../../wire/content.ts";
 import { fileName, nameOf, type Source, sourceOf } from "../../wire/files.ts";
-import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
+import { MAX_MESSAGE_BYTES } from "../../wire/serving/socket.ts";
 import { clip } from "../../wire/text.ts";
 import { gatewayUser } from "../auth/callers.ts";
 import { download } from "../files/download.ts";

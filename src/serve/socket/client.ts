@@ -5,7 +5,7 @@ import type { Subscription } from "../../sessions/subscription.ts";
 import { newId } from "../../system/ids.ts";
 import { nextTask } from "../../system/waiting.ts";
 import type { RequestId } from "../../wire/events.ts";
-import type { Body, ServerFrame } from "../../wire/socket.ts";
+import type { Body, ServerFrame } from "../../wire/serving/socket.ts";
 import { envelope, frameOf, historyPage, recordOf, SEQUENCE_SPACING } from "./frames.ts";
 import { withoutDetails } from "./summaries.ts";
 

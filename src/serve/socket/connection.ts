@@ -3,8 +3,8 @@
 import { Check } from "@sinclair/typebox/value";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
-import { CLIENT_MESSAGES, type ClientMessage, MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
-import { SUMMARIES } from "../../wire/summaries.ts";
+import { CLIENT_MESSAGES, type ClientMessage, MAX_MESSAGE_BYTES } from "../../wire/serving/socket.ts";
+import { SUMMARIES } from "../../wire/serving/summaries.ts";
 import { clip } from "../../wire/text.ts";
 import { OPERATOR } from "../../wire/users.ts";
 import type { Caller } from "../auth/callers.ts";

@@ -1,6 +1,6 @@
 // What is wrong with a message of a known type.
 import { Failure } from "../../wire/failure.ts";
-import { CLIENT_MESSAGES, type ClientMessage, type QuestionFrame } from "../../wire/socket.ts";
+import { CLIENT_MESSAGES, type ClientMessage, type QuestionFrame } from "../../wire/serving/socket.ts";
 import { clip, didYouMean } from "../../wire/text.ts";
 
 export async function faultOf(message: ClientMessage): Promise<string> {

@@ -4,8 +4,8 @@ import type { TurnPage } from "../../sessions/turn-pages.ts";
 import { attachmentsOf, type Message, textOf, type Usage } from "../../wire/content.ts";
 import type { AgentEvent, SessionEvent, SessionRecord, Stamp } from "../../wire/events.ts";
 import { downloadOf, type FileInfo } from "../../wire/files.ts";
-import type { Body, Envelope, HistoryPage, Payloads, QuestionFrame } from "../../wire/socket.ts";
-import { SUMMARIES } from "../../wire/summaries.ts";
+import type { Body, Envelope, HistoryPage, Payloads, QuestionFrame } from "../../wire/serving/socket.ts";
+import { SUMMARIES } from "../../wire/serving/summaries.ts";
 
 /**
  * Events are numbered this far apart on the wire. Replies to commands take the numbers between, so that they

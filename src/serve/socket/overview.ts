@@ -4,8 +4,8 @@ import type { Sessions } from "../../sessions/sessions.ts";
 import { DAY_MS, dayOf } from "../../store/accounts/calls.ts";
 import type { SessionStore, StoredSession } from "../../store/types.ts";
 import { leavesIdle } from "../../wire/events.ts";
-import type { Run } from "../../wire/runs.ts";
-import type { MemoryListing, Payloads, SessionListing } from "../../wire/socket.ts";
+import type { Run } from "../../wire/serving/runs.ts";
+import type { MemoryListing, Payloads, SessionListing } from "../../wire/serving/socket.ts";
 import { recordOf } from "./frames.ts";
 
 const MAX_MEMORIES = 1000;

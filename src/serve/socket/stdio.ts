@@ -2,7 +2,7 @@
 
 import { OPERATOR } from "../../store/types.ts";
 import { readLines } from "../../system/streams.ts";
-import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
+import { MAX_MESSAGE_BYTES } from "../../wire/serving/socket.ts";
 import { Connection, type Services } from "./connection.ts";
 
 /** Resolves when the parent closes its end and all that it sent has been taken up. */

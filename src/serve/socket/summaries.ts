@@ -1,6 +1,6 @@
 // The operator's frames have both a failure's details and its summary. Anybody else's have the summary alone.
-import type { ServerFrame } from "../../wire/socket.ts";
-import { RETRY_SUMMARY } from "../../wire/summaries.ts";
+import type { ServerFrame } from "../../wire/serving/socket.ts";
+import { RETRY_SUMMARY } from "../../wire/serving/summaries.ts";
 
 export function withoutDetails<Frame extends ServerFrame>(frame: Frame): Frame {
   if (!("payload" in frame)) return frame;

@@ -1,5 +1,5 @@
 import type { ServerWebSocket, WebSocketHandler } from "bun";
-import { MAX_MESSAGE_BYTES } from "../../wire/socket.ts";
+import { MAX_MESSAGE_BYTES } from "../../wire/serving/socket.ts";
 import type { Caller } from "../auth/callers.ts";
 import { CLOSE, Connection, type Services } from "./connection.ts";
 

@@ -1,9 +1,9 @@
 // Turns the spans of one turn into audit records.
 import type { Observer, Span } from "../../agent/observer.ts";
 import type { Outcome } from "../../agent/pipeline/pipeline.ts";
-import type { AuditEvent, Decider } from "../../wire/audit.ts";
 import { type ToolCall, textOf } from "../../wire/content.ts";
 import { approves, type Denial, type Ending } from "../../wire/events.ts";
+import type { AuditEvent, Decider } from "../../wire/serving/audit.ts";
 
 type Decision = Pick<AuditEvent, "name" | "decision" | "decidedBy">;
 

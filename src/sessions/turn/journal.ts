@@ -1,4 +1,3 @@
-import type { AuditEvent, TimedEvent } from "../../wire/audit.ts";
 import {
   type AgentEvent,
   isDurable,
@@ -7,6 +6,7 @@ import {
   type Stamp,
   type StoredEvent,
 } from "../../wire/events.ts";
+import type { AuditEvent, TimedEvent } from "../../wire/serving/audit.ts";
 
 export interface JournalOptions {
   requestId: RequestId;

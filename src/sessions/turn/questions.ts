@@ -2,7 +2,7 @@ import type { NewQuestion, TurnContext } from "../../agent/context.ts";
 import { newId, sha256 } from "../../system/ids.ts";
 import { whenAborted } from "../../system/waiting.ts";
 import type { Answer, Question } from "../../wire/events.ts";
-import { SECRET_QUESTION } from "../../wire/logins.ts";
+import { SECRET_QUESTION } from "../../wire/serving/logins.ts";
 
 export interface Reply {
   questionId: string;

@@ -2,7 +2,7 @@
 // replicas, it is ciphertext.
 import type { Sealer } from "../../store/sealing.ts";
 import { MAX_SECRET_LENGTH } from "../../system/credentials.ts";
-import { SECRET_QUESTION } from "../../wire/logins.ts";
+import { SECRET_QUESTION } from "../../wire/serving/logins.ts";
 import type { Reply } from "./questions.ts";
 
 export async function sealSecret(sealer: Sealer, sessionId: string, reply: Reply): Promise<Reply> {

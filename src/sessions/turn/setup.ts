@@ -1,9 +1,9 @@
 // What a caller asks of a turn, and all that the turn is then given.
 import type { Agent } from "../../agent/agent.ts";
 import type { Owner, Workspace } from "../../sandbox/types.ts";
-import type { Protocol } from "../../wire/audit.ts";
 import type { RequestId, TurnOptions } from "../../wire/events.ts";
-import type { TraceContext } from "../../wire/trace.ts";
+import type { Protocol } from "../../wire/serving/audit.ts";
+import type { TraceContext } from "../../wire/serving/trace.ts";
 import type { Credential } from "../../wire/users.ts";
 import type { Checkpoints } from "../checkpoints/checkpoints.ts";
 import type { Lapses } from "../lapses.ts";

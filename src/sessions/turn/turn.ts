@@ -1,13 +1,12 @@
 // One prompt, from the moment that it is stored to the one event that ends it.
 
-import { Budget } from "../../agent/budget.ts";
 import type { TurnContext } from "../../agent/context.ts";
 import { runLoop } from "../../agent/loop.ts";
+import { Budget } from "../../agent/model/budget.ts";
 import type { Span } from "../../agent/observer.ts";
 import { interruptedCall } from "../../agent/pipeline/calls.ts";
 import { takeSteers } from "../../agent/steers.ts";
 import type { Work } from "../../agent/work.ts";
-import type { AuditEvent } from "../../wire/audit.ts";
 import { NO_USAGE, type Usage } from "../../wire/content.ts";
 import {
   type AgentEvent,
@@ -20,6 +19,7 @@ import {
 } from "../../wire/events.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import { ReplayBuffer } from "../../wire/replay.ts";
+import type { AuditEvent } from "../../wire/serving/audit.ts";
 import { type Snapshot, Subscription } from "../subscription.ts";
 import { auditTrail, endDecision } from "./audit-trail.ts";
 import { Journal } from "./journal.ts";

@@ -1,6 +1,6 @@
 // The audit log. Its rows are only ever added, and outlive their sessions.
 import { type Redact, redactor } from "../../system/secrets.ts";
-import type { AuditEvent, AuditRecord, AuditSubject, TimedEvent } from "../../wire/audit.ts";
+import type { AuditEvent, AuditRecord, AuditSubject, TimedEvent } from "../../wire/serving/audit.ts";
 import { clip } from "../../wire/text.ts";
 import type { Driver } from "../driver.ts";
 import { joinSql, limitTo, type Sql, sql } from "../sql.ts";

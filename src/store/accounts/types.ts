@@ -1,5 +1,5 @@
-import type { AuditEvent, AuditRecord, AuditSubject } from "../../wire/audit.ts";
 import type { Usage } from "../../wire/content.ts";
+import type { AuditEvent, AuditRecord, AuditSubject } from "../../wire/serving/audit.ts";
 
 export interface AccountFilter {
   user?: string;

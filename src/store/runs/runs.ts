@@ -1,6 +1,6 @@
 // The queue and the record of triggered runs, and how far each schedule has got.
 import { newId } from "../../system/ids.ts";
-import { type Run, triggerOf, triggerUser } from "../../wire/runs.ts";
+import { type Run, triggerOf, triggerUser } from "../../wire/serving/runs.ts";
 import type { Driver } from "../driver.ts";
 import { joinSql, limitTo, type Sql, sql } from "../sql.ts";
 import type { NewRun, OpenRun, RunStore, TakenRun } from "./types.ts";

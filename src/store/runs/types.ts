@@ -1,4 +1,4 @@
-import type { Run } from "../../wire/runs.ts";
+import type { Run } from "../../wire/serving/runs.ts";
 
 export interface NewRun extends Pick<Run, "bundle" | "trigger"> {
   /** Of a trigger's runs with one key, only the first is stored. */

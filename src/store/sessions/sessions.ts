@@ -1,7 +1,7 @@
 import type { Redact } from "../../system/secrets.ts";
-import type { TimedEvent } from "../../wire/audit.ts";
 import type { StoredEvent } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
+import type { TimedEvent } from "../../wire/serving/audit.ts";
 import { insertAudit, knownSession } from "../accounts/audit.ts";
 import { insertCalls } from "../accounts/calls.ts";
 import { noteDeletion } from "../deletions.ts";

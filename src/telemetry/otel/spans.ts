@@ -19,7 +19,7 @@ import type { Redact } from "../../system/secrets.ts";
 import { textOf, type Usage } from "../../wire/content.ts";
 import { approves } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
-import { traceContextOf } from "../../wire/trace.ts";
+import { traceContextOf } from "../../wire/serving/trace.ts";
 import { messageOf } from "./content.ts";
 import { modelOperation, type Operation, toolOperation, turnOperation } from "./conventions.ts";
 

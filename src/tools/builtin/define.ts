@@ -1,7 +1,7 @@
 import { Kind, type Static, type TObject, Type } from "@sinclair/typebox";
-import { type BuiltinName, builtinOf } from "../../wire/builtin-tools.ts";
 import type { JsonSchema } from "../../wire/content.ts";
 import { isRecord } from "../../wire/json.ts";
+import { type BuiltinName, builtinOf } from "../../wire/tools/builtin-tools.ts";
 import type { Assessment, Tool, ToolContext } from "../tool.ts";
 
 interface Definition<Schema extends TObject>

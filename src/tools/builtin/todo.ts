@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { errorResult, textResult } from "../../wire/content.ts";
 import { closed } from "../../wire/schema.ts";
-import { todoItems } from "../../wire/todo.ts";
+import { todoItems } from "../../wire/tools/todo.ts";
 import { defineBuiltin } from "./define.ts";
 
 /** It stores nothing: the list is in the conversation, and a compaction carries it over. */

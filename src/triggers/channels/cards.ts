@@ -1,7 +1,7 @@
 // A question as a card, and the ticket by which its answer finds the session, on any replica and at any time.
 import { approvalLines } from "../../sessions/approval-text.ts";
 import type { Answer, Question } from "../../wire/events.ts";
-import { withoutLink } from "../../wire/logins.ts";
+import { withoutLink } from "../../wire/serving/logins.ts";
 import { clip, printable, spellInvisible } from "../../wire/text.ts";
 import type { Card, CloseCard, Platform, Thread } from "./platform.ts";
 

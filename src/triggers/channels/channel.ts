@@ -8,7 +8,7 @@ import { sha256 } from "../../system/ids.ts";
 import { createMask } from "../../system/masking.ts";
 import { pause } from "../../system/waiting.ts";
 import { describeError, Failure, isFailure } from "../../wire/failure.ts";
-import { triggerUser } from "../../wire/runs.ts";
+import { triggerUser } from "../../wire/serving/runs.ts";
 import { describeReport, type Report } from "../reports.ts";
 import { hasTurn } from "../run.ts";
 import type { Triggers } from "../triggers.ts";

@@ -6,7 +6,7 @@ import { textOf } from "../../wire/content.ts";
 import { describeStop, isTurnEnd, type Question, type SessionEvent } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
 import { nameOf, type SentFile } from "../../wire/files.ts";
-import { shownTo } from "../../wire/summaries.ts";
+import { shownTo } from "../../wire/serving/summaries.ts";
 import { outcomeOf, showQuestion } from "./cards.ts";
 import { Draft } from "./draft.ts";
 import type { Entry, Progress } from "./inbox.ts";

@@ -1,6 +1,6 @@
 // One session as the page has it: its latest turns, earlier ones on demand, and whatever happens from then on.
 import { describeError, isFailure } from "../../wire/failure.ts";
-import type { Payloads, ServerFrame } from "../../wire/socket.ts";
+import type { Payloads, ServerFrame } from "../../wire/serving/socket.ts";
 import { newId } from "../ui/ids.ts";
 import { paced } from "../ui/pacing.ts";
 import { type ChatSocket, isLost } from "./socket.ts";

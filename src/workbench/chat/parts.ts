@@ -1,7 +1,7 @@
 // What a turn is made of. A subagent's steps are parts too, inside the call that started it.
 import type { Approval, FileChange, Progress } from "../../wire/events.ts";
 import type { Download } from "../../wire/files.ts";
-import type { Body, Payloads } from "../../wire/socket.ts";
+import type { Body, Payloads } from "../../wire/serving/socket.ts";
 
 export type CallPart = Payloads["tool.call.started"] & {
   kind: "call";

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
 import type { Answer, Approval, Risk } from "../../wire/events.ts";
-import { withoutLink } from "../../wire/logins.ts";
-import type { QuestionFrame } from "../../wire/socket.ts";
+import { withoutLink } from "../../wire/serving/logins.ts";
+import type { QuestionFrame } from "../../wire/serving/socket.ts";
 import { printable } from "../../wire/text.ts";
 import { Button } from "../ui/button.tsx";
 import { Card, Choices } from "../ui/card.tsx";

@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
 import type { Answer } from "../../wire/events.ts";
-import { LOGIN_CHANNEL } from "../../wire/logins.ts";
+import { LOGIN_CHANNEL } from "../../wire/serving/logins.ts";
 import { Button } from "../ui/button.tsx";
 
 interface AnswerProps {

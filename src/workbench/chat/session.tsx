@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect } from "react";
-import { triggerOf } from "../../wire/runs.ts";
-import type { AgentListing } from "../../wire/socket.ts";
+import { triggerOf } from "../../wire/serving/runs.ts";
+import type { AgentListing } from "../../wire/serving/socket.ts";
 import { Notice } from "../ui/status.tsx";
 import { Composer } from "./composer/composer.tsx";
 import { NEW_CHAT } from "./composer/drafts.ts";

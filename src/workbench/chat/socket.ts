@@ -1,6 +1,12 @@
 // The chat protocol's socket: it signs in, matches replies to requests, and connects again when it drops or goes silent.
 import { Failure, isFailure } from "../../wire/failure.ts";
-import type { ClientMessage, ClientType, Envelope, Payloads, ServerFrame } from "../../wire/socket.ts";
+import type {
+  ClientMessage,
+  ClientType,
+  Envelope,
+  Payloads,
+  ServerFrame,
+} from "../../wire/serving/socket.ts";
 import { newId } from "../ui/ids.ts";
 import { retryDelay } from "../ui/pacing.ts";
 

@@ -1,6 +1,6 @@
 // Folds a session's frames into what the chat shows.
 import type { FileInfo } from "../../wire/files.ts";
-import type { Envelope, Payloads, QuestionFrame } from "../../wire/socket.ts";
+import type { Envelope, Payloads, QuestionFrame } from "../../wire/serving/socket.ts";
 import { applyToParts, type Part, withChange, withText } from "./parts.ts";
 
 type EndType = "assistant.final" | "session.interrupted" | "error";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { AgentListing } from "../../wire/socket.ts";
+import type { AgentListing } from "../../wire/serving/socket.ts";
 import { navigate } from "../ui/address.tsx";
 import { hrefOf } from "./context.ts";
 

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import { SIGN_IN_FAULTS } from "../../wire/sign-in.ts";
+import { SIGN_IN_FAULTS } from "../../wire/serving/sign-in.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty, Notice } from "../ui/status.tsx";
 import { keepToken, takeFragment } from "./session.ts";

@@ -1,6 +1,6 @@
 // Who the page is: the holder of a token, or whoever the browser has signed in as.
 import { useEffect, useState } from "react";
-import type { PageSession } from "../../wire/sign-in.ts";
+import type { PageSession } from "../../wire/serving/sign-in.ts";
 import type { LinkState } from "../chat/socket.ts";
 
 /** In `sessionStorage`, so that a token does not outlive its tab. */

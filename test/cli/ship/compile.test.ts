@@ -5,7 +5,7 @@ import { $ } from "bun";
 import { findEmbedded, trailerFor } from "../../../src/bundle/archive/embedded.ts";
 import { skill } from "../../bundle/support.ts";
 import { makeBundle, ROOT, runAb, scratch, spawnAb, startAb, until } from "../../support/ab.ts";
-import { MODELS, startMockModel } from "../../support/mock-model.ts";
+import { MODELS, startMockModel } from "../../support/mocks/mock-model.ts";
 import { describeWith } from "../../support/programs.ts";
 import { connect } from "../../support/socket.ts";
 import { inspect, refusal, refused, startRegistry } from "./support.ts";

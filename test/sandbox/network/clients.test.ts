@@ -1,7 +1,7 @@
 // Real npm, pip, git and curl in the compiled binary's sandbox, against servers on loopback.
 import { beforeAll, expect, test } from "bun:test";
 import { makeBundle, runAb } from "../../support/ab.ts";
-import { MODELS, startMockModel } from "../../support/mock-model.ts";
+import { MODELS, startMockModel } from "../../support/mocks/mock-model.ts";
 import { describeWith } from "../../support/programs.ts";
 import { HOST, makeRegistry, startCompanyProxy } from "./servers.ts";
 

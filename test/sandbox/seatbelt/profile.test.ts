@@ -4,7 +4,7 @@ import { symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as fc from "fast-check";
 import { isWithin } from "../../../src/bundle/files.ts";
-import { accessAt, foldersBeyond, planMounts } from "../../../src/sandbox/mounts.ts";
+import { accessAt, foldersBeyond, planMounts } from "../../../src/sandbox/bubblewrap/mounts.ts";
 import { planRules } from "../../../src/sandbox/seatbelt/rules.ts";
 import { seatbeltLine } from "../../../src/sandbox/seatbelt/wrapper.ts";
 import { Surveyor } from "../../../src/sandbox/survey.ts";

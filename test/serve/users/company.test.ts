@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { obedient, take } from "../../credentials/support.ts";
 import { runAb, scratch, startAb, until } from "../../support/ab.ts";
-import { FOREVER, MODELS } from "../../support/mock-model.ts";
+import { FOREVER, MODELS } from "../../support/mocks/mock-model.ts";
 import { startProvider } from "../../support/oidc.ts";
 import { startOtlp } from "../../support/otlp.ts";
 import { startPostgres } from "../../support/postgres.ts";

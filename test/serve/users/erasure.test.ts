@@ -10,7 +10,7 @@ import { FATES } from "../../../src/store/users/erasure.ts";
 import { nextTask } from "../../../src/system/waiting.ts";
 import { newToken, obedient, take } from "../../credentials/support.ts";
 import { runAb, scratch, startAb, until } from "../../support/ab.ts";
-import { MODELS } from "../../support/mock-model.ts";
+import { MODELS } from "../../support/mocks/mock-model.ts";
 import { startPostgres } from "../../support/postgres.ts";
 import { describeWith } from "../../support/programs.ts";
 import { connect, served } from "../../support/socket.ts";

@@ -2,8 +2,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { createMcpHandler, inputRequired, McpServer } from "@modelcontextprotocol/server";
 import { runAb, until } from "../../support/ab.ts";
-import { FOREVER } from "../../support/mock-model.ts";
-import { BOT } from "../../support/mock-slack.ts";
+import { FOREVER } from "../../support/mocks/mock-model.ts";
+import { BOT } from "../../support/mocks/mock-slack.ts";
 import { channelFile, detailsOf, hasButtons, order, workplace } from "./support.ts";
 
 const WRITE = ["write", { path: "report.txt", content: "Sales are up." }];

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { connect, createServer } from "node:net";
 import { stayConnected } from "../../../src/triggers/channels/slack/socket.ts";
 import { until } from "../../support/ab.ts";
-import { startMockSlack } from "../../support/mock-slack.ts";
+import { startMockSlack } from "../../support/mocks/mock-slack.ts";
 
 test("a quiet socket is kept, and one that a router has dropped is replaced", async () => {
   const slack = startMockSlack();

@@ -1,6 +1,6 @@
 import { expect } from "bun:test";
 import { until } from "../../support/ab.ts";
-import { BOT, startMockSlack } from "../../support/mock-slack.ts";
+import { BOT, startMockSlack } from "../../support/mocks/mock-slack.ts";
 import { deployment } from "../../support/socket.ts";
 
 const CREDENTIALS = {

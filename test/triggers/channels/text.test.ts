@@ -5,7 +5,7 @@ import * as fc from "fast-check";
 import { piecesOf } from "../../../src/triggers/channels/pieces.ts";
 import { isSlackHost } from "../../../src/triggers/channels/slack/api.ts";
 import { asTyped, defuse, sizeOf } from "../../../src/triggers/channels/slack/format.ts";
-import { notifiesGroup } from "../../support/mock-slack.ts";
+import { notifiesGroup } from "../../support/mocks/mock-slack.ts";
 
 const textOf = (parts, maxLength) =>
   fc.array(fc.constantFrom(...parts), { maxLength, size: "max" }).map((chosen) => chosen.join(""));

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { scratch, until } from "../../support/ab.ts";
-import { FOREVER } from "../../support/mock-model.ts";
+import { FOREVER } from "../../support/mocks/mock-model.ts";
 import { describeWith } from "../../support/programs.ts";
 import { deployment } from "../../support/socket.ts";
 import { button, gone, SERVER_AWAY, say, sees, useBrowser } from "../browser.ts";

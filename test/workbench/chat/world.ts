@@ -1,6 +1,6 @@
 // One server for the chat page's tests, whose model does what the prompt's first word says.
 import { makeBundle, runAb } from "../../support/ab.ts";
-import { FOREVER } from "../../support/mock-model.ts";
+import { FOREVER } from "../../support/mocks/mock-model.ts";
 import { connect, deployment } from "../../support/socket.ts";
 
 const call = (tool, args) => ({ calls: [{ tool, args }] });

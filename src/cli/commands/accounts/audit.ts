@@ -1,4 +1,4 @@
-import type { AuditRecord } from "../../../wire/audit.ts";
+import type { AuditRecord } from "../../../wire/serving/audit.ts";
 import { clip } from "../../../wire/text.ts";
 import { command } from "../../command.ts";
 import { tell } from "../../output.ts";

@@ -6,8 +6,8 @@ import { BUNDLE_FILES, PLUGIN_MANIFEST } from "../../../bundle/files.ts";
 import { PROVIDERS } from "../../../models/providers.ts";
 import { abHome, type Environment } from "../../../system/environment.ts";
 import { writePrivateFile } from "../../../system/private-files.ts";
-import { BUILTIN_NAMES, type BuiltinName, builtinOf } from "../../../wire/builtin-tools.ts";
 import { Failure } from "../../../wire/failure.ts";
+import { BUILTIN_NAMES, type BuiltinName, builtinOf } from "../../../wire/tools/builtin-tools.ts";
 
 const PROMPT = `You are a general assistant in the user's terminal. You work in their current folder: on code, on other
 files, or on a plain question that needs no tool.

@@ -13,10 +13,10 @@ import { abHome } from "../../../system/environment.ts";
 import { newId } from "../../../system/ids.ts";
 import type { HostName } from "../../../wire/hooks.ts";
 import { usageError } from "../../flags.ts";
-import { networkGrants } from "../../network-settings.ts";
 import { isTerminal, log } from "../../output.ts";
-import type { RunValues } from "../../run-flags.ts";
 import { operatorFiles, operatorPolicy } from "../../runtime.ts";
+import { networkGrants } from "../../settings/network-settings.ts";
+import type { RunValues } from "../../settings/run-flags.ts";
 import { readPrompt } from "./prompt.ts";
 import { EXIT, warnDenied } from "./run-once.ts";
 

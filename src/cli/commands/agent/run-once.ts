@@ -8,9 +8,9 @@ import type { Prompt } from "../../../wire/content.ts";
 import { describeStop, type SessionEvent, type TurnEnd } from "../../../wire/events.ts";
 import { describeError } from "../../../wire/failure.ts";
 import { describeSent } from "../../../wire/files.ts";
-import { unwrapCalls } from "../../../wire/found-tools.ts";
+import { traceContextOf } from "../../../wire/serving/trace.ts";
 import { clip, printable } from "../../../wire/text.ts";
-import { traceContextOf } from "../../../wire/trace.ts";
+import { unwrapCalls } from "../../../wire/tools/found-tools.ts";
 import { isTerminal, log, painter, print, tell } from "../../output.ts";
 import { stopRequested } from "../../signals.ts";
 

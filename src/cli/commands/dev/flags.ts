@@ -1,5 +1,5 @@
 import type { Values } from "../../flags.ts";
-import { RUN_FLAGS } from "../../run-flags.ts";
+import { RUN_FLAGS } from "../../settings/run-flags.ts";
 
 /** What is said and remembered while developing stays in the folder, apart from the operator's store. */
 const { store, ...SHARED_FLAGS } = RUN_FLAGS;

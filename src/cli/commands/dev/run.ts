@@ -12,7 +12,7 @@ import { askConsent } from "../../consent.ts";
 import { isTerminal, log, print } from "../../output.ts";
 import { workbenchPages } from "../../pages.ts";
 import { openRuntime, throwawayRuntimes } from "../../runtime.ts";
-import { operatorEnvironment } from "../../settings.ts";
+import { operatorEnvironment } from "../../settings/settings.ts";
 import { stopRequested } from "../../signals.ts";
 import { operatorCredentials } from "../../stored.ts";
 import type { DevValues } from "./flags.ts";

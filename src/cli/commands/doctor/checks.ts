@@ -19,7 +19,7 @@ import { Failure } from "../../../wire/failure.ts";
 import { HOST_NAMES, type HostName } from "../../../wire/hooks.ts";
 import { clip, counted, shellWord } from "../../../wire/text.ts";
 import { log } from "../../output.ts";
-import { operatorEnvironment } from "../../settings.ts";
+import { operatorEnvironment } from "../../settings/settings.ts";
 import { type Finding, failed, type NamedFinding, ok, warning } from "./finding.ts";
 import type { DoctorValues } from "./flags.ts";
 import { checkSandbox } from "./sandbox.ts";

@@ -1,6 +1,6 @@
 import { BUNDLE_FLAG } from "../../bundle.ts";
 import type { Values } from "../../flags.ts";
-import { ENV_FLAGS, MODEL_FLAGS } from "../../settings.ts";
+import { ENV_FLAGS, MODEL_FLAGS } from "../../settings/settings.ts";
 import { STORED_FLAGS } from "../../stored.ts";
 
 export const flags = {

@@ -6,7 +6,7 @@ import type { Command } from "../../command.ts";
 import { log, print } from "../../output.ts";
 
 async function variables(attachment?: Attachment): Promise<VariableSource> {
-  const { ENV_FLAGS, operatorEnvironment, settingSource } = await import("../../settings.ts");
+  const { ENV_FLAGS, operatorEnvironment, settingSource } = await import("../../settings/settings.ts");
   if (attachment) return { env: operatorEnvironment(attachment.envFile), allowEnv: attachment.allowEnv };
   const { readFlags } = await import("../../flags.ts");
   const envFile = readFlags(ENV_FLAGS, [], settingSource())["env-file"];

@@ -6,7 +6,7 @@ import { describeError } from "../../../wire/failure.ts";
 import { command } from "../../command.ts";
 import { log } from "../../output.ts";
 import { openPlugin, PLUGIN_FLAG } from "../../plugin.ts";
-import { ENV_FLAGS, operatorEnvironment, STORE_FLAGS } from "../../settings.ts";
+import { ENV_FLAGS, operatorEnvironment, STORE_FLAGS } from "../../settings/settings.ts";
 import { stopRequested } from "../../signals.ts";
 
 export default command({

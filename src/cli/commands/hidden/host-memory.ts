@@ -6,7 +6,7 @@ import { OPERATOR } from "../../../store/types.ts";
 import { command } from "../../command.ts";
 import { log, print } from "../../output.ts";
 import { openPlugin, PLUGIN_FLAG } from "../../plugin.ts";
-import { STORE_FLAGS } from "../../settings.ts";
+import { STORE_FLAGS } from "../../settings/settings.ts";
 
 export default command({
   name: "host-memory",

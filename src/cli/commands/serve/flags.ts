@@ -1,6 +1,6 @@
 import type { Values } from "../../flags.ts";
-import { RUN_FLAGS } from "../../run-flags.ts";
-import { SERVE_FLAGS } from "../../settings.ts";
+import { RUN_FLAGS } from "../../settings/run-flags.ts";
+import { SERVE_FLAGS } from "../../settings/settings.ts";
 
 export const flags = {
   ...RUN_FLAGS,

@@ -4,7 +4,7 @@ import { isRule, type OidcOptions } from "../../../serve/auth/admission.ts";
 import type { JwtOptions } from "../../../serve/auth/jwt.ts";
 import { isLoopback } from "../../../system/host-list.ts";
 import { usageError } from "../../flags.ts";
-import { operatorEnvironment } from "../../settings.ts";
+import { operatorEnvironment } from "../../settings/settings.ts";
 import type { ServeValues } from "./flags.ts";
 
 const RULES =

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Agent } from "../../../agent/agent.ts";
-import { DailyLimit } from "../../../agent/daily-limit.ts";
+import { DailyLimit } from "../../../agent/model/daily-limit.ts";
 import { sandboxProblem } from "../../../sandbox/probe.ts";
 import { announce, type Source } from "../../../serve/bundles.ts";
 import { type Listening, listen, type ServerOptions } from "../../../serve/server.ts";

@@ -19,7 +19,7 @@ import type { Log } from "../../../wire/log.ts";
 import { parseModelName } from "../../../wire/model-names.ts";
 import type { Values } from "../../flags.ts";
 import { log } from "../../output.ts";
-import { type ENV_FLAGS, operatorEnvironment } from "../../settings.ts";
+import { type ENV_FLAGS, operatorEnvironment } from "../../settings/settings.ts";
 import { operatorCredentials } from "../../stored.ts";
 
 type Setting = Pick<McpPoolOptions, "env" | "allowEnv" | "credentials">;

@@ -2,8 +2,8 @@
 
 import { matchesTool, parseRule, type Rule } from "../../../bundle/rules.ts";
 import type { Assessment, Tool } from "../../../tools/tool.ts";
-import { builtinOf } from "../../../wire/builtin-tools.ts";
 import type { RouteApproval } from "../../../wire/dev/routes.ts";
+import { builtinOf } from "../../../wire/tools/builtin-tools.ts";
 import type { Epoch } from "../../project/epoch.ts";
 import { toolContext } from "../../project/tool-context.ts";
 

@@ -19,7 +19,7 @@ import {
   type HookResult,
   type HostName,
 } from "../../../wire/hooks.ts";
-import type { Fields } from "../../../wire/native.ts";
+import type { Fields } from "../../../wire/hosts/native.ts";
 import type { Epoch } from "../../project/epoch.ts";
 import {
   drawOn,

@@ -5,7 +5,7 @@ import { HOSTS } from "../../../hosts/hosts.ts";
 import { readPlugin } from "../../../hosts/plugin/plugin.ts";
 import type { TraceEntry } from "../../../wire/dev/trace.ts";
 import type { HostName } from "../../../wire/hooks.ts";
-import type { Fields, Payload } from "../../../wire/native.ts";
+import type { Fields, Payload } from "../../../wire/hosts/native.ts";
 import type { Epoch } from "../../project/epoch.ts";
 import { ensureInstall } from "../../project/installs.ts";
 import { drawOn, type RouteRun, type RouteServices } from "./route.ts";

@@ -1,6 +1,6 @@
 // What the server keeps about the user, apart from their chats.
 import type { ReactNode } from "react";
-import type { Payloads } from "../../../wire/socket.ts";
+import type { Payloads } from "../../../wire/serving/socket.ts";
 import { formatWhen } from "../../ui/format.ts";
 import { reachableIfScrolling } from "../../ui/screen.ts";
 import { useChat } from "../context.ts";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { subjectOf } from "../../../wire/builtin-tools.ts";
-import { type TodoItem, todoItems } from "../../../wire/todo.ts";
+import { subjectOf } from "../../../wire/tools/builtin-tools.ts";
+import { type TodoItem, todoItems } from "../../../wire/tools/todo.ts";
 import { Icon } from "../../ui/icon.tsx";
 import type { Part } from "../parts.ts";
 

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { subjectOf } from "../../../wire/builtin-tools.ts";
 import type { CallStage, Denial } from "../../../wire/events.ts";
 import { clip, printable } from "../../../wire/text.ts";
+import { subjectOf } from "../../../wire/tools/builtin-tools.ts";
 import { Code, Json } from "../../ui/content/code.tsx";
 import { Media } from "../../ui/content/media.tsx";
 import { Disclosure } from "../../ui/disclosure.tsx";

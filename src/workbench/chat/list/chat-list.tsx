@@ -1,5 +1,5 @@
 import { type KeyboardEvent, type ReactNode, useEffect, useState } from "react";
-import type { Payloads, SessionListing } from "../../../wire/socket.ts";
+import type { Payloads, SessionListing } from "../../../wire/serving/socket.ts";
 import { Button } from "../../ui/button.tsx";
 import { Search } from "../../ui/search.tsx";
 import { Notice } from "../../ui/status.tsx";

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import type { SessionListing } from "../../../wire/socket.ts";
+import type { SessionListing } from "../../../wire/serving/socket.ts";
 import { Link, navigate } from "../../ui/address.tsx";
 import { Button } from "../../ui/button.tsx";
 import { Confirm } from "../../ui/overlay/confirm.tsx";

@@ -1,6 +1,6 @@
 // For the operator: the runs of schedules and webhooks, those that wait for an answer first.
 import type { ReactNode } from "react";
-import type { Run } from "../../../wire/runs.ts";
+import type { Run } from "../../../wire/serving/runs.ts";
 import { dollars, printable } from "../../../wire/text.ts";
 import { Link } from "../../ui/address.tsx";
 import { Button } from "../../ui/button.tsx";

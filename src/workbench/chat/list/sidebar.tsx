@@ -1,5 +1,5 @@
 import { memo, type ReactNode } from "react";
-import type { Payloads } from "../../../wire/socket.ts";
+import type { Payloads } from "../../../wire/serving/socket.ts";
 import { Link, navigate, useParameter } from "../../ui/address.tsx";
 import { Button } from "../../ui/button.tsx";
 import { Icon } from "../../ui/icon.tsx";
