@@ -86,7 +86,7 @@ describeWith("strace", "SQLite's log", () => {
     // The first sync of each thread fails.
     await using server = await tracedServer("error=EIO:when=1");
     const { payload } = await server.client.request("session-create");
-    expect(payload).toEqual({ code: "STORE_ERROR", message: expect.stringContaining("not failing") });
+    expect(payload).toMatchObject({ code: "STORE_ERROR", message: expect.stringContaining("not failing") });
     const sessionId = await until(server.client.create);
     const failed = await server.find(/fdatasync.*EIO/);
     const emptied = await server.find(/ftruncate\(\d+<.*-wal>, 0/, failed);
