@@ -16,18 +16,18 @@ interface InterceptorEvents {
   warn(message: string): void;
 }
 
-/** The SDK refuses a whole list for one malformed tool. Here that tool is mended, or goes alone. */
+/** The SDK refuses a whole list for one malformed tool. Here that tool is fixed, or goes alone. */
 function usableTools(listed: unknown[], warn: InterceptorEvents["warn"]): Tool[] {
   return listed.flatMap((entry) => {
     if (isSpecType.Tool(entry) && (entry.outputSchema ?? entry.inputSchema).type === "object") return [entry];
     const { name, description, annotations, inputSchema } = (entry ?? {}) as Partial<Tool>;
-    const mended = {
+    const fixed = {
       name,
       description: description ?? undefined,
       annotations: annotations ?? undefined,
       inputSchema: { type: "object", ...inputSchema },
     };
-    if (isSpecType.Tool(mended)) return [mended];
+    if (isSpecType.Tool(fixed)) return [fixed];
     warn(`the tool "${name}" is left out: its definition is not valid MCP`);
     return [];
   });

@@ -82,8 +82,6 @@ const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
       cost_usd double precision
     )`,
     sql`CREATE INDEX ab_calls_by_owner ON ab_calls (owner, ended_at)`,
-
-    // Nothing writes these yet. They are here so that the features which need them need no migration.
     sql`ALTER TABLE ab_tokens ADD COLUMN expires_at bigint`,
     sql`ALTER TABLE ab_tokens ADD COLUMN reach text`,
     sql`CREATE TABLE ab_files (

@@ -68,7 +68,7 @@ describe("epochs", () => {
     ]);
   });
 
-  test("a bundle that starts broken has no epoch, 409 AB8232, until it is mended", async () => {
+  test("a bundle that starts broken has no epoch, 409 AB8232, until it is fixed", async () => {
     await using dev = await startDev({ "chainless-agent.toml": "id = " });
     expect((await dev.status()).artifact).toEqual({ state: "missing" });
     expect(await refusal(dev.post("/api/routes/invocations", { routeId: "agent:main" }))).toEqual([

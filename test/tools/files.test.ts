@@ -264,7 +264,7 @@ describe("the output cap", () => {
     expect((await call("read", { path: /\/\S+\.txt/.exec(text)[0], offset: 11 })).text).toBe("11\tend");
   });
 
-  test("what a provider would refuse is mended or becomes a note", () => {
+  test("what a provider would refuse is fixed or becomes a note", () => {
     const image = (mimeType, data) => ({ type: "image", mimeType, data });
     const content = [
       { type: "text", text: "a\ud83d" },

@@ -56,7 +56,7 @@ describeWith("chromium", "the bundle in the Workbench", () => {
     await gone(page.getByRole("status"));
   });
 
-  test("a folder that has never built shows its bundle once it is mended", async () => {
+  test("a folder that has never built shows its bundle once it is fixed", async () => {
     await using dev = await startDev({ "chainless-agent.toml": "id = " });
     await using page = await open(dev.pageUrl());
     await sees(page.getByRole("main"), "Nothing has been built yet");

@@ -54,11 +54,11 @@ const CHECKS: Record<string, (value: unknown, root: JsonSchema) => boolean> = {
   $ref: (value, root) => /^#[\w.-]+$/.test(String(value)) || follow(root, value) !== undefined,
 };
 
-function mend(schema: unknown, root: JsonSchema, depth = 0): unknown {
+function fix(schema: unknown, root: JsonSchema, depth = 0): unknown {
   if (depth > MAX_DEPTH) throw new Error(`its schema is nested more than ${MAX_DEPTH} levels deep`);
   if (typeof schema === "boolean") return schema;
   if (!isRecord(schema)) throw new Error(`its schema has ${JSON.stringify(schema)} where a schema belongs`);
-  const inner = (child: unknown): unknown => mend(child, root, depth + 1);
+  const inner = (child: unknown): unknown => fix(child, root, depth + 1);
   const entries = Object.entries(schema).flatMap(([key, value]): [string, unknown][] => {
     if (Object.hasOwn(CHECKS, key)) return CHECKS[key]?.(value, root) ? [[key, value]] : [];
     // A tuple in the style of draft 7.
@@ -71,9 +71,9 @@ function mend(schema: unknown, root: JsonSchema, depth = 0): unknown {
     const children = Object.entries(value ?? {}).map(([name, child]) => [name, inner(child)]);
     return [[key, Object.fromEntries(children)]];
   });
-  const mended = Object.fromEntries(entries);
-  if ([mended.type].flat().includes("array")) mended.items ??= {};
-  return mended;
+  const fixed = Object.fromEntries(entries);
+  if ([fixed.type].flat().includes("array")) fixed.items ??= {};
+  return fixed;
 }
 
 interface Fields {
@@ -111,7 +111,7 @@ function anyOf(schemas: unknown[]): unknown {
 
 /** Throws, with the reason, for a schema that cannot be saved. */
 export function adaptSchema(original: JsonSchema): AdaptedSchema {
-  const root = mend(original, original) as JsonSchema;
+  const root = fix(original, original) as JsonSchema;
   const fields = fieldsOf(root, root, new Map());
   const byName = Map.groupBy(fields.properties, ([name]) => name);
   const names = legalNames([...byName.keys()], MAX_PROPERTY_NAME, (name) => name.replace(/[^\w.-]/g, "_"));
@@ -127,7 +127,7 @@ export function adaptSchema(original: JsonSchema): AdaptedSchema {
   const originals = new Map([...names].map(([name, legal]) => [legal, name]));
   return {
     // Once more, for references into what has just been moved.
-    input: mend(input, input) as JsonSchema,
+    input: fix(input, input) as JsonSchema,
     restore: (args) =>
       Object.fromEntries(Object.entries(args).map(([key, value]) => [originals.get(key) ?? key, value])),
   };

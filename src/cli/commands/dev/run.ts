@@ -17,7 +17,7 @@ import { stopRequested } from "../../signals.ts";
 import { operatorCredentials } from "../../stored.ts";
 import type { DevValues } from "./flags.ts";
 
-/** A bundle with errors is served, so that they can be mended. A folder that is no bundle at all is left alone. */
+/** A bundle with errors is served, so that they can be fixed. A folder that is no bundle at all is left alone. */
 function requireFolder(path: string): void {
   if (isAddress(path)) {
     const message = `\`ab dev\` needs a folder to watch, and ${shownPath(path)} is an address`;
