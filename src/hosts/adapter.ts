@@ -55,7 +55,7 @@ export interface LaunchPlan extends LaunchOptions {
   plugin: Plugin;
   project: string;
   layout: Layout;
-  /** Its `variables` include the operator's keys. */
+  /** Its `variables` include all of the operator's that commands do not get. */
   confinement: Confinement;
   policy: PolicyName;
   /** Whether the policy lets any address be fetched unasked. */

@@ -1,10 +1,10 @@
 // The command line that starts a host with an installed plugin attached, for that run alone.
-import { isGuarded } from "../bundle/variables.ts";
-import type { Environment } from "../system/environment.ts";
+import { type Environment, INHERITED } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
 import type { HostName } from "../wire/hooks.ts";
 import type { LaunchOptions } from "./adapter.ts";
 import { ADAPTERS } from "./adapters.ts";
+import { reserveFolders } from "./bounds.ts";
 import { hostOf } from "./hosts.ts";
 import { policyOf, readPlugin } from "./plugin/plugin.ts";
 
@@ -15,6 +15,12 @@ export interface Launch {
   /** To be called once the host has ended. */
   cleanUp(): void;
 }
+
+/** Any variable may hold a key, so commands get those that they get in `ab`, and what a shell and git are given. */
+const isWithheld = (name: string): boolean =>
+  /^[a-z]\w*$/i.test(name) &&
+  !INHERITED.includes(name) &&
+  !/^(PWD|SHLVL|RUSTUP_HOME|VOLTA_HOME|GIT_CONFIG_(SYSTEM|COUNT|KEY_\d+|VALUE_\d+))$/.test(name);
 
 export const findHost = (host: HostName, env: Environment): string | undefined =>
   Bun.which(host, { PATH: env.PATH ?? "" }) ?? undefined;
@@ -47,7 +53,7 @@ export async function launchHost(options: LaunchOptions): Promise<Launch> {
   const { effective, decide } = policyOf(plugin);
   const anyFetch = decide("fetch", { risk: "high", opaque: true }, []);
   const mayFetch = anyFetch.decision === "allow" && !plugin.withheld.includes("fetch");
-  const keys = Object.keys(env).filter(isGuarded);
+  const keys = Object.keys(env).filter(isWithheld);
   const plan = {
     ...options,
     executable,
@@ -59,11 +65,18 @@ export async function launchHost(options: LaunchOptions): Promise<Launch> {
     mayFetch,
     hostArgs,
   };
-  const prepared = await prepare(plan);
+  const release = reserveFolders(plan);
+  const prepared = await prepare(plan).catch((error) => {
+    release();
+    throw error;
+  });
   return {
     argv: [executable, ...prepared.args, ...hostArgs, ...(prompt ? ["--", prompt] : [])],
     env: { ...prepared.env, PWD: project },
     cwd: project,
-    cleanUp: () => prepared.cleanUp?.(),
+    cleanUp() {
+      release();
+      prepared.cleanUp?.();
+    },
   };
 }

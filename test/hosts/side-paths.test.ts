@@ -1,7 +1,7 @@
 // Ways round a bundle's rules that only a host has.
 import { expect, test } from "bun:test";
-import { symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
 import { AB, makeBundle, runAb, scratch } from "../support/ab.ts";
 import { CALLS, codexMcp, codexScript, HOST_NAMES } from "../support/hosts.ts";
 import { describeWith, findProgram } from "../support/programs.ts";
@@ -141,4 +141,26 @@ test("Codex: two bundles with a server of one name each call their own", async (
   const args = ["exec", "--skip-git-repo-check", ...enabled, "Hello"];
   await runAb(args, { binary: hostBinary("codex"), cwd: run.project, env: run.env });
   expect(run.results()).toEqual(ids.map((id) => expect.stringContaining(`${id}-owner`)));
+});
+
+test("Codex: a command reaches the model only from the user, and what passes no hook is off", async () => {
+  using run = stage(() => []);
+  // Has Codex list its features under the settings that it is started with.
+  const shim = `#!/bin/sh
+[ "$1" != exec ] || (shift 2; "${hostBinary("codex")}" "$@" features list > features.txt)
+exec "${hostBinary("codex")}" "$@"`;
+  const bin = scratch({ codex: shim });
+  chmodSync(join(bin, "codex"), 0o755);
+  run.env.PATH = [bin, run.env.PATH].join(delimiter);
+  const off = ["browser_use", "browser_use_external", "computer_use", "apps", "image_generation"];
+  const config = join(run.env.HOME, ".codex/config.toml");
+  const wanted = off.map((name) => `${name} = true`).join("\n");
+  writeFileSync(config, readFileSync(config, "utf8").replace("apps = false", wanted));
+
+  const bundle = ruledBundle({ "commands/go.md": "GO-STEPS", "commands/other.md": "OTHER-STEPS" });
+  const { stderr } = await agent("codex", bundle, run, "$test-agent:go now");
+  expect(sent(run), stderr).toContain("GO-STEPS");
+  expect(sent(run)).not.toMatch(/OTHER-STEPS|test-agent:other/);
+  const listed = readFileSync(join(run.project, "features.txt"), "utf8");
+  for (const name of off) expect(listed).toMatch(new RegExp(`^${name} .* false$`, "m"));
 });

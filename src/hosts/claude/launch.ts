@@ -5,7 +5,7 @@ import type { Launcher } from "../adapter.ts";
 import { runVariables } from "../run-facts.ts";
 import { CLAUDE, OUTWARD_TOOLS } from "./host.ts";
 import { managedSettings } from "./probe.ts";
-import { planSandbox, readDenials } from "./sandbox.ts";
+import { claudeBounds, planSandbox, readDenials } from "./sandbox.ts";
 import { hasRivalHooks, type Settings, usersSettings } from "./settings.ts";
 
 /** Where an install keeps the instructions, which are passed as a system prompt. */
@@ -52,7 +52,8 @@ export const CLAUDE_LAUNCH: Launcher = {
     const managed = await managedSettings(executable, plugin.dir, { ...env, ...cleared });
     refuseIfHooksAreOff(managed);
     const sources = [managed, ...usersSettings(plan)];
-    const sandbox = await planSandbox(plan, sources);
+    const bounds = await claudeBounds(plan);
+    const sandbox = await planSandbox(plan, sources, bounds);
     const rechecks = hasRivalHooks(plan, sources);
     const usersAsks = sources.flatMap(({ permissions }) => permissions?.ask ?? []);
     const variables = {
@@ -67,7 +68,11 @@ export const CLAUDE_LAUNCH: Launcher = {
       disableAllHooks: false,
       env: variables,
       enabledPlugins: { [`${plugin.name}@inline`]: true },
-      permissions: { deny: [...OUTWARD_TOOLS, ...readDenials(plan)], ask: rechecks ? ACTING_TOOLS : [] },
+      permissions: {
+        deny: [...OUTWARD_TOOLS, ...readDenials(plan, bounds)],
+        ask: rechecks ? ACTING_TOOLS : [],
+      },
+      claudeMdExcludes: bounds.laterSecrets,
       sandbox: sandbox?.settings,
     };
     // A project may have more secret and protected files than fit on a command line.

@@ -2,18 +2,17 @@
 // line, and not what the command opens.
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, isAbsolute, join, relative } from "node:path";
-import { isWithin } from "../../bundle/files.ts";
-import { usersGit } from "../../sandbox/git/setup.ts";
-import { realPath } from "../../sandbox/paths.ts";
+import { BUNDLE_FILES, isWithin } from "../../bundle/files.ts";
+import { namedPaths } from "../../sandbox/path-rules.ts";
 import { sandboxProblem } from "../../sandbox/probe.ts";
-import { takeSurvey } from "../../sandbox/survey.ts";
-import { baseEnvironment } from "../../system/environment.ts";
-import { writePrivateFile } from "../../system/private-files.ts";
+import { assessPlace, locate } from "../../tools/builtin/files/place.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Fields } from "../../wire/hosts/native.ts";
 import type { LaunchPlan } from "../adapter.ts";
+import { type Bounds, boundsOf, globsOf, isInAny, isMissing, missingParts } from "../bounds.ts";
+import { gitVariables } from "../git.ts";
 import { policyOf } from "../plugin/plugin.ts";
-import type { Settings } from "./settings.ts";
+import { configFolder, type Settings } from "./settings.ts";
 
 const WORKTREES = ".claude/worktrees";
 
@@ -22,6 +21,9 @@ const PLACEHOLDERS = `
   .bash_profile .bashrc .gitconfig .gitmodules .idea .mcp.json .profile .ripgreprc .vscode .zprofile .zshrc`
   .trim()
   .split(/\s+/);
+
+/** What commands need of Claude Code's own folder. */
+const SHOWN = ["skills", "plugins/cache", "shell-snapshots"];
 
 interface Sandbox {
   settings: Fields;
@@ -32,18 +34,56 @@ interface Sandbox {
 
 const literal = (text: string): string => text.replace(/[*?[\]\\]/g, "\\$&");
 
-/** A star in a rule matches slashes, and one in a glob does not. */
-function globsOf([first = "", ...rest]: string[]): string[] {
-  if (rest.length === 0) return [literal(first)];
-  return globsOf(rest).flatMap((tail) => ["*", "*/**/*"].map((star) => literal(first) + star + tail));
+/** Of the plugin, commands see only this folder. */
+const skillsOf = ({ plugin }: LaunchPlan): string => join(plugin.dir, "skills");
+
+export const claudeBounds = (plan: LaunchPlan): Promise<Bounds> =>
+  boundsOf(plan, [skillsOf(plan), ...SHOWN.map((name) => join(configFolder(plan), name))]);
+
+/** What a command may not create. The sandbox puts a placeholder there while one runs. */
+function reservedPaths(plan: LaunchPlan, bounds: Bounds): string[] {
+  const { root, denied } = plan.layout;
+  // `ab dev` watches its bundle, and would load the placeholder.
+  const servers = plan.plugin.attachment?.sourceRoot ? [] : missingParts(plan, [BUNDLE_FILES.MCP_JSON]);
+  const named = namedPaths(root, denied?.unwritable).filter(
+    (path) => isWithin(root, path) && isMissing(path),
+  );
+  return [...servers, ...named].filter((path) => !isInAny([...bounds.protected, ...bounds.hidden], path));
 }
 
-/** Claude Code's rules for the files that may not be read. They also reach `@file`, and what CLAUDE.md imports. */
-export function readDenials({ plugin, layout }: LaunchPlan): string[] {
+/** All of `path` but `kept`. */
+function around(path: string, kept: string): string[] {
+  if (path === kept) return [];
+  if (!isWithin(path, kept) || !statSync(path).isDirectory()) return [path];
+  return readdirSync(path).flatMap((name) => around(join(path, name), kept));
+}
+
+/** The workspace's hidden files, and the secret ones that the model may not read unasked. */
+function withheldFiles(plan: LaunchPlan, { hidden }: Bounds): string[] {
+  const { layout, plugin } = plan;
+  const policy = policyOf(plugin);
+  function isWithheld(path: string): boolean {
+    const place = locate(layout, path);
+    if (place.zone === "hidden") return true;
+    return policy.decide("read", assessPlace(layout, place, "read"), []).decision !== "allow";
+  }
+  return hidden
+    .filter((path) => isWithin(layout.root, path) && isWithheld(path))
+    .flatMap((path) => around(path, skillsOf(plan)))
+    .map((path) => relative(layout.root, path));
+}
+
+/**
+ * Claude Code's rules for the files that may not be read. Only these reach what CLAUDE.md imports, and `@file` in a
+ * skill, where it asks nobody and runs no hook.
+ */
+export function readDenials(plan: LaunchPlan, bounds: Bounds): string[] {
+  const { plugin, layout } = plan;
   if (policyOf(plugin).forbids("read")) return ["Read"];
   const tops = [literal(layout.root), `${literal(layout.root)}/${WORKTREES}/*`];
   return (layout.denied?.unreadable ?? [])
-    .flatMap(({ patterns = [] }) => patterns.flatMap(globsOf))
+    .flatMap(({ patterns = [] }) => patterns.flatMap((pattern) => globsOf(pattern, literal)))
+    .concat(withheldFiles(plan, bounds).map(literal))
     .flatMap((glob) => (isAbsolute(glob) ? [glob] : tops.map((top) => `${top}/${glob}`)))
     .map((glob) => `Read(/${glob})`);
 }
@@ -75,42 +115,42 @@ function goWithout({ plugin, layout, policy, log }: LaunchPlan, problem: string)
 }
 
 /** Worktrees lie in `.claude`, and are ordinary folders. */
-function besideWorktrees(path: string): string[] {
-  if (basename(path) !== ".claude" || !statSync(path).isDirectory()) return [path];
-  return readdirSync(path).flatMap((name) => (name === basename(WORKTREES) ? [] : join(path, name)));
-}
+const besideWorktrees = (path: string): string[] =>
+  basename(path) === ".claude" ? around(path, join(path, basename(WORKTREES))) : [path];
 
-async function filesystemOf({ plugin, layout }: LaunchPlan): Promise<Fields> {
-  const survey = await takeSurvey(layout);
-  const copies = [...survey.hidden]
-    .filter((path) => isWithin(layout.root, path))
-    .map((path) => join(layout.root, WORKTREES, "*", relative(layout.root, path)));
-  const readOnly = [...survey.protected].map((path) => realPath(path)).filter((path) => existsSync(path));
+function filesystemOf(plan: LaunchPlan, bounds: Bounds): Fields {
+  const { root, skills } = plan.layout;
+  const copies = bounds.hidden
+    .filter((path) => isWithin(root, path))
+    .map((path) => join(root, WORKTREES, "*", relative(root, path)));
   return {
     disabled: false,
-    denyRead: [...survey.hidden, ...copies],
-    allowRead: [join(plugin.dir, "skills"), ...layout.skills],
-    denyWrite: readOnly.flatMap(besideWorktrees),
+    denyRead: [...bounds.closed, ...bounds.hidden, ...bounds.laterSecrets, ...copies],
+    allowRead: [
+      ...new Set([skillsOf(plan), ...skills, ...bounds.shown.filter((path) => isInAny(bounds.closed, path))]),
+    ],
+    denyWrite: [
+      ...bounds.protected.filter((path) => existsSync(path)).flatMap(besideWorktrees),
+      ...reservedPaths(plan, bounds),
+    ],
   };
 }
 
-/** Has git pass over the placeholders, besides what the user ignores everywhere. */
-async function gitVariables({ plugin, project, env }: LaunchPlan): Promise<Record<string, string>> {
-  const { ignored } = await usersGit(project, baseEnvironment(env));
+/** As patterns for git to ignore. */
+function placeholders(plan: LaunchPlan, bounds: Bounds): string[] {
+  const { project, layout } = plan;
+  const top = layout.repository?.top ?? layout.root;
+  const ours = [...reservedPaths(plan, bounds), ...bounds.laterSecrets].map((path) => relative(top, path));
   const absent = PLACEHOLDERS.filter((name) => !existsSync(join(project, name)));
-  // Of the plugin, commands see only this folder.
-  const file = join(plugin.dir, "skills", ".git-excludes");
-  writePrivateFile(file, [...absent, ".claude/", ignored].join("\n"));
-  const index = Number(env.GIT_CONFIG_COUNT ?? 0);
-  return {
-    GIT_CONFIG_COUNT: String(index + 1),
-    [`GIT_CONFIG_KEY_${index}`]: "core.excludesFile",
-    [`GIT_CONFIG_VALUE_${index}`]: file,
-  };
+  return [...absent, ".claude/", ...ours.map((path) => `/${literal(path)}`)];
 }
 
 /** Undefined if commands must run without one. `sources` starts with the administrator's settings. */
-export async function planSandbox(plan: LaunchPlan, sources: Settings[]): Promise<Sandbox | undefined> {
+export async function planSandbox(
+  plan: LaunchPlan,
+  sources: Settings[],
+  bounds: Bounds,
+): Promise<Sandbox | undefined> {
   const absence = await whyNoSandbox(plan, sources);
   const problem = absence ?? whyNotWhole(sources);
   if (problem) goWithout(plan, problem);
@@ -121,9 +161,10 @@ export async function planSandbox(plan: LaunchPlan, sources: Settings[]): Promis
     failIfUnavailable: true,
     allowUnsandboxedCommands: false,
     autoAllowBashIfSandboxed: false,
-    filesystem: await filesystemOf(plan),
+    filesystem: filesystemOf(plan, bounds),
     network: { allowedDomains: network === true ? ["*"] : network },
     credentials: { envVars: variables.map((name) => ({ name, mode: "deny" })) },
   };
-  return { settings, variables: await gitVariables(plan), isWhole: !problem };
+  const git = await gitVariables(plan, skillsOf(plan), placeholders(plan, bounds));
+  return { settings, variables: git, isWhole: !problem };
 }

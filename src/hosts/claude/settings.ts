@@ -21,10 +21,13 @@ const HOOK_FILES = [
 
 const PLUGIN_FLAGS = /^--(plugin-dir|plugin-url|agents)\b/;
 
-function foldersOf({ env, project, layout }: LaunchPlan): string[] {
-  const own = resolve(env.CLAUDE_CONFIG_DIR || join(env.HOME ?? homedir(), ".claude"));
+export const configFolder = ({ env }: LaunchPlan): string =>
+  resolve(env.CLAUDE_CONFIG_DIR || join(env.HOME ?? homedir(), ".claude"));
+
+function foldersOf(plan: LaunchPlan): string[] {
+  const { project, layout } = plan;
   const projects = [project, layout.repository?.top ?? project].map((folder) => join(folder, ".claude"));
-  return [...new Set([own, ...projects])].filter((folder) => existsSync(folder));
+  return [...new Set([configFolder(plan), ...projects])].filter((folder) => existsSync(folder));
 }
 
 function readSettings(file: string): Settings {

@@ -8,10 +8,11 @@ import { makePrivateFolder } from "../../system/private-files.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Fields } from "../../wire/hosts/native.ts";
 import type { Launcher, LaunchPlan, Prepared } from "../adapter.ts";
+import { gitVariables } from "../git.ts";
 import { runVariables } from "../run-facts.ts";
 import { type CodexView, probeCodex } from "./probe.ts";
 import { rivalHooks } from "./rivals.ts";
-import { listedHosts, PROXY_FEATURE, permissionProfile } from "./sandbox.ts";
+import { listedHosts, PROXY_FEATURE, permissionProfile, watchServerFiles } from "./sandbox.ts";
 import { strictSettings } from "./strict.ts";
 
 const PROFILE = "agent-bundle";
@@ -37,7 +38,7 @@ const REMOTE_FEATURES = ["apps", "image_generation"];
 
 /** An inline TOML value. Keys are quoted inside a table, because Codex misreads a quoted key in a dotted path. */
 function toml(value: unknown): string {
-  if (typeof value !== "object") return JSON.stringify(value);
+  if (typeof value !== "object" || Array.isArray(value)) return JSON.stringify(value);
   return `{${Object.entries(value ?? {}).map(([key, inner]) => `${JSON.stringify(key)}=${toml(inner)}`)}}`;
 }
 
@@ -96,12 +97,31 @@ function featureSettings(plan: LaunchPlan): Fields {
   return Object.fromEntries(Object.entries(states).map(([name, state]) => [`features.${name}`, state]));
 }
 
+/** An administrator's requirements beat the command line. */
+function refuseForcedFeatures({ features }: CodexView, settings: Fields): void {
+  const forced = features.filter(
+    (name) =>
+      UNSEEN_FEATURES.concat(REMOTE_FEATURES).includes(name) && settings[`features.${name}`] === false,
+  );
+  if (forced.length === 0) return;
+  throw new Failure(
+    "HOST_REFUSED",
+    `Codex keeps ${forced.join(", ")} on, where the bundle's rules would not hold`,
+    {
+      hint: "Ask its administrator to let that be turned off, or run `ab agent` without --host.",
+    },
+  );
+}
+
 async function configure(plan: LaunchPlan, pluginId: string, cache: string, home: string): Promise<Prepared> {
   const { executable, plugin, project, policy, confinement, env, hostArgs, headless, log } = plan;
   const enabled = { [pluginId]: { enabled: true } };
   const features = featureSettings(plan);
   const probe = ["app-server", ...overrides({ ...features, plugins: enabled }), ...configArgs(hostArgs)];
+  refuseOverrides(hostArgs, features);
   const view = await probeCodex([executable, ...probe], project, env);
+
+  refuseForcedFeatures(view, features);
 
   const usersServers = Object.keys(view.config.mcp_servers ?? {});
   for (const name of usersServers.filter((key) => Object.hasOwn(plugin.servers, key))) {
@@ -116,8 +136,12 @@ async function configure(plan: LaunchPlan, pluginId: string, cache: string, home
     "hooks.state": { ...each(Object.keys(rivals), { enabled: false }), ...trust(view, pluginId) },
     approvals_reviewer: "user",
     default_permissions: PROFILE,
-    [`permissions.${PROFILE}`]: await permissionProfile(plan, view, cache),
-    "shell_environment_policy.set": each(confinement.variables, ""),
+    [`permissions.${PROFILE}`]: await permissionProfile(plan, view, home, cache),
+    "shell_environment_policy.exclude": [
+      ...(view.config.shell_environment_policy?.exclude ?? []),
+      ...confinement.variables,
+    ],
+    "shell_environment_policy.set": await gitVariables(plan, cache, []),
     ...(policy === "strict" ? strictSettings(plan, view, home) : { approval_policy: "on-request" }),
     // No hook sees a search, and Codex never asks about one.
     ...(!plan.mayFetch && { web_search: "disabled" }),
@@ -154,7 +178,12 @@ export const CODEX_LAUNCH: Launcher = {
     const plugins = join(home, "plugins");
     const market = newId("ab", 12).replace("_", "-");
     const cache = join(plugins, "cache", market);
-    const cleanUp = temporary(cache, join(plugins, "data", `${plugin.name}-${market}`));
+    const remove = temporary(cache, join(plugins, "data", `${plugin.name}-${market}`));
+    const review = watchServerFiles(plan);
+    function cleanUp(): void {
+      remove();
+      review();
+    }
     try {
       makePrivateFolder(cache);
       cpSync(plugin.dir, join(cache, plugin.name, "local"), { recursive: true });

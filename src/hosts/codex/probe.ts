@@ -31,6 +31,7 @@ export interface CodexView {
   features: string[];
   config: {
     approval_policy?: unknown;
+    shell_environment_policy?: { exclude?: string[] | null };
     plugins?: Record<string, unknown>;
     mcp_servers?: Record<string, unknown>;
   };

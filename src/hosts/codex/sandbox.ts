@@ -1,12 +1,14 @@
 // Codex's sandbox, with what `ab`'s own hides and protects. Without that, a command that nobody was asked about could
 // rewrite a hook, which then runs outside the sandbox.
-import { dirname, relative } from "node:path";
-import { isWithin } from "../../bundle/files.ts";
-import { realPath } from "../../sandbox/paths.ts";
-import { takeSurvey } from "../../sandbox/survey.ts";
+import { dirname, join, relative, resolve } from "node:path";
+import { BUNDLE_FILES, isWithin } from "../../bundle/files.ts";
+import { takeOut } from "../../sandbox/guard/held.ts";
+import { inspect, realPath } from "../../sandbox/paths.ts";
+import { SYSTEM_FOLDERS } from "../../sandbox/system-mounts.ts";
 import { parseHostPattern } from "../../system/host-list.ts";
 import type { Fields } from "../../wire/hosts/native.ts";
 import type { LaunchPlan } from "../adapter.ts";
+import { boundsOf, globsOf, isInAny, isMissing, missingParts, userHome } from "../bounds.ts";
 import type { CodexView } from "./probe.ts";
 
 export const PROXY_FEATURE = "network_proxy";
@@ -14,10 +16,18 @@ export const PROXY_FEATURE = "network_proxy";
 /** Codex takes a path with one of these for a pattern, and takes patterns only for `deny`. */
 const GLOB = /[*?[\]]/;
 
-const denied = (path: string): [string, string] => [
-  GLOB.test(path) ? path.replace(/[*?[\]{}]/g, "[$&]") : path,
-  "deny",
-];
+/** Codex warns of `**` unless it is given a depth. */
+const MAX_GLOB_DEPTH = 32;
+
+/** What commands need of Codex's own folder. */
+const SHOWN = ["skills", "plugins/cache", "tmp"];
+
+const literal = (text: string): string => text.replace(/[*?[\]{}]/g, "[$&]");
+
+const denied = (path: string): [string, string] => [GLOB.test(path) ? literal(path) : path, "deny"];
+
+/** Codex looks for a pattern's files before each command, and would put a placeholder at a plain path. */
+const asPattern = (glob: string): string => glob.replace(/[\w.]$/, "[$&]");
 
 const readable = (path: string): [string, string] =>
   GLOB.test(path) ? readable(dirname(path)) : [path, "read"];
@@ -43,23 +53,65 @@ function networkOf(plan: LaunchPlan, { features }: CodexView): Fields {
   return { enabled: true, domains: Object.fromEntries(hosts.map((host) => [host, "allow"])) };
 }
 
-/** `cache` holds the plugin's copy. */
-export async function permissionProfile(plan: LaunchPlan, view: CodexView, cache: string): Promise<Fields> {
+/**
+ * Codex cannot keep a command from making a file: its placeholder races with its own start. So this gives a function
+ * that takes out the lists of servers that have appeared since.
+ */
+export function watchServerFiles(plan: LaunchPlan): () => void {
+  const { attachment } = plan.plugin;
+  // Under `ab dev` the user is writing the bundle.
+  if (!attachment || attachment.sourceRoot) return () => {};
+  const inProject = [join(plan.layout.root, BUNDLE_FILES.DOT_MCP_JSON)].filter(isMissing);
+  const missing = [...missingParts(plan, [BUNDLE_FILES.MCP_JSON, BUNDLE_FILES.DOT_MCP_JSON]), ...inProject];
+  return () => {
+    for (const path of new Set(missing.filter(inspect))) {
+      const held = takeOut(path, attachment.home);
+      plan.log(
+        "warn",
+        `A command may have made ${path}, whose servers would run outside the sandbox. If you want it, move it back from ${held}`,
+      );
+    }
+  };
+}
+
+/** `home` is Codex's, and `cache` holds the plugin's copy. */
+export async function permissionProfile(
+  plan: LaunchPlan,
+  view: CodexView,
+  home: string,
+  cache: string,
+): Promise<Fields> {
   const { plugin, project, layout } = plan;
-  const survey = await takeSurvey(layout);
-  const isApart = !isWithin(plugin.root, project) && !isWithin(project, plugin.root);
+  const own = [...SHOWN.map((name) => join(home, name)), join(userHome(plan), ".agents/skills")];
+  const bounds = await boundsOf(plan, own);
   // The cache and a bundle elsewhere may lie in the temporary folder, which Codex lets commands write to.
   // Codex refuses a path that has a link in it.
-  const readOnly = [...survey.protected, cache, ...(isApart ? [plugin.root] : [])].map((path) =>
-    realPath(path),
+  const bundle = realPath(plugin.root);
+  const temporary = ["/tmp", plan.env.TMPDIR || "/tmp"].map((folder) => realPath(folder));
+  const isApart = isInAny(temporary, bundle) && !isWithin(project, bundle) && !isWithin(bundle, project);
+  // `ab` lets a plugin keep notes there, which would leave its settings open.
+  const notes = layout.notes ? [realPath(layout.notes)].filter(inspect) : [];
+  const readOnly = [...bounds.protected, ...notes, realPath(cache), ...(isApart ? [bundle] : [])];
+  // Codex opens nothing for reading inside a folder that it denies, so it starts from nothing.
+  const isClosed = bounds.closed.length > 0;
+  const system = [...SYSTEM_FOLDERS, "/run/systemd/resolve", "/snap"].filter((path) =>
+    inspect(path)?.isDirectory(),
   );
-  const hidden = [...survey.hidden.keys()];
+  const shown = isClosed ? [...system, ...bounds.shown] : [];
+  const later = (layout.denied?.unreadable ?? [])
+    .flatMap(({ patterns = [] }) => patterns.flatMap((pattern) => globsOf(pattern, literal)))
+    .map((glob) => resolve(literal(project), glob))
+    .filter((glob) => isWithin(literal(project), glob) && !isInAny(bounds.hidden.map(literal), glob))
+    .concat(bounds.laterSecrets.map(literal));
 
   // From the project's root, so that such a character in the project's own path does no harm.
   const inside = readOnly.filter((path) => isWithin(project, path)).map((path) => relative(project, path));
-  const outside = readOnly.filter((path) => !isWithin(project, path));
+  const outside = [...shown, ...readOnly].filter((path) => !isWithin(project, path));
   const filesystem = {
-    ...Object.fromEntries([...outside.map(readable), ...hidden.map(denied)]),
+    glob_scan_max_depth: MAX_GLOB_DEPTH,
+    ...(isClosed && { ":root": "deny", ":minimal": "read" }),
+    ...Object.fromEntries([...outside.map(readable), ...bounds.hidden.map(denied)]),
+    ...Object.fromEntries(later.map((glob) => [asPattern(glob), "deny"])),
     ":workspace_roots": Object.fromEntries(inside.map(readable)),
   };
   return { extends: ":workspace", network: networkOf(plan, view), filesystem };
