@@ -3,9 +3,9 @@ import { existsSync, mkdirSync, readdirSync, rmdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { BUNDLE_FILES, isWithin } from "../bundle/files.ts";
+import { SYSTEM_FOLDERS } from "../sandbox/bubblewrap/system-mounts.ts";
 import { inspect, realPath } from "../sandbox/paths.ts";
 import { Surveyor } from "../sandbox/survey.ts";
-import { SYSTEM_FOLDERS } from "../sandbox/system-mounts.ts";
 import { findToolchains } from "../sandbox/toolchains.ts";
 import { CERTIFICATE_FILES } from "../system/environment.ts";
 import type { LaunchPlan } from "./adapter.ts";
@@ -49,12 +49,6 @@ function closedFolders(plan: LaunchPlan): string[] {
   return [...tops, ...(needsOwnEntry ? [home] : [])].filter((folder) => !isWithin(plan.layout.root, folder));
 }
 
-/** A host runs its own program inside its sandbox. From npm, that lies in a package beside the launcher's. */
-function installationOf(executable: string): string {
-  const real = realPath(executable);
-  return /^.*?\/node_modules(?=\/)/.exec(real)?.[0] ?? real;
-}
-
 /** Those of the bundle's parts that it lacks, and that a command could make. */
 export const missingParts = ({ plugin, layout }: LaunchPlan, names: string[]): string[] =>
   names
@@ -90,7 +84,8 @@ export async function boundsOf(plan: LaunchPlan, hostFolders: string[]): Promise
     ...layout.skills,
     ...findToolchains(userHome(plan), env.PATH).paths,
     ...CERTIFICATE_FILES.flatMap((name) => env[name] || []),
-    installationOf(executable),
+    // A host runs its own program inside its sandbox.
+    executable,
     ...hostFolders,
   ].map((path) => realPath(path));
   const shown = [...new Set(needed)].filter((path) => existsSync(path) && !closed.includes(path));

@@ -38,6 +38,7 @@ describeWith("socat", "in a host's sandbox", () => {
       "notes.txt": "MARK-NOTES",
       ".gitconfig": '[user]\nname = Ada\nemail = ada@example.org\n[github]\ntoken = "MARK-GIT"\n',
       ".bun/bin/greet": "#!/bin/sh\necho MARK-TOOLCHAIN\n",
+      [`shims/${host}`]: `#!/bin/sh\nPATH=${HOME}/npm/node_modules/.bin:${PROGRAMS_BIN}:$PATH exec ${host} "$@"\n`,
       "repo/.env": "MARK-REPO",
     });
     const project = writeFiles(join(HOME, "repo/app"), {
@@ -52,12 +53,12 @@ describeWith("socat", "in a host's sandbox", () => {
       "private/deep/b.key": "MARK-PRIVATE",
       "open.txt": "MARK-OPEN\n",
     });
-    Bun.spawnSync(["sh", "-c", "git init -q repo; chmod +x .bun/bin/greet"], { cwd: HOME });
+    Bun.spawnSync(["sh", "-c", "git init -q repo; chmod +x .bun/bin/* shims/*"], { cwd: HOME });
     // With hard links, since a host finds out where it really lies.
     const install =
       'mkdir -p npm/node_modules && cp -al "$0"/../.bin "$0"/../@openai "$0"/../@anthropic-ai npm/node_modules';
     Bun.spawnSync(["sh", "-c", install, PROGRAMS_BIN], { cwd: HOME });
-    const PATH = [join(HOME, ".bun/bin"), join(HOME, "npm/node_modules/.bin"), run.env.PATH].join(delimiter);
+    const PATH = [join(HOME, ".bun/bin"), join(HOME, "shims"), run.env.PATH].join(delimiter);
     const env = { ...run.env, HOME, PATH, MY_TOKEN: "MARK-VARIABLE" };
     const args = ["agent", "--trust", "--approval", "autopilot", "--host", host, "-p", "Hello"];
     const { code, stderr } = await runAb(args, { cwd: project, env });

@@ -1,5 +1,7 @@
 // Asks Codex what it makes of its settings and of our hooks, without starting a session.
 
+import { readFileSync, readlinkSync } from "node:fs";
+import { basename } from "node:path";
 import { spawnChild, stopGroup } from "../../system/children.ts";
 import type { Environment } from "../../system/environment.ts";
 import { VERSION } from "../../system/self.ts";
@@ -29,6 +31,8 @@ export interface CodexView {
   hooks: CodexHook[];
   /** The names of those that are on. */
   features: string[];
+  /** Its real program, on Linux. What is on PATH may be a script that starts it. */
+  programs: string[];
   config: {
     approval_policy?: unknown;
     shell_environment_policy?: { exclude?: string[] | null };
@@ -50,6 +54,19 @@ interface Reply {
 }
 
 const isOn = ({ enabled, stage }: Feature): boolean => enabled && stage !== "removed";
+
+function programsOf(pid: number | string): string[] {
+  try {
+    const program = readlinkSync(`/proc/${pid}/exe`);
+    if (basename(program).startsWith("codex")) return [program];
+    return (readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? []).flatMap(
+      programsOf,
+    );
+  } catch {
+    // It has ended, or this is not Linux.
+    return [];
+  }
+}
 
 export async function probeCodex(command: string[], cwd: string, env: Environment): Promise<CodexView> {
   const child = spawnChild(command, { cwd, env, stdio: ["pipe", "pipe", "pipe"], timeout: DEADLINE_MS });
@@ -74,7 +91,7 @@ export async function probeCodex(command: string[], cwd: string, env: Environmen
       config ??= result?.config;
       if (id === 3) features = result?.data?.filter(isOn).map(({ name }) => name);
       problem = error?.message;
-      if (hooks && config && features) return { hooks, config, features };
+      if (hooks && config && features) return { hooks, config, features, programs: programsOf(child.pid) };
       if (problem) break;
     }
   } finally {

@@ -2,9 +2,9 @@
 // rewrite a hook, which then runs outside the sandbox.
 import { dirname, join, relative, resolve } from "node:path";
 import { BUNDLE_FILES, isWithin } from "../../bundle/files.ts";
+import { SYSTEM_FOLDERS } from "../../sandbox/bubblewrap/system-mounts.ts";
 import { takeOut } from "../../sandbox/guard/held.ts";
 import { inspect, realPath } from "../../sandbox/paths.ts";
-import { SYSTEM_FOLDERS } from "../../sandbox/system-mounts.ts";
 import { parseHostPattern } from "../../system/host-list.ts";
 import type { Fields } from "../../wire/hosts/native.ts";
 import type { LaunchPlan } from "../adapter.ts";
@@ -21,6 +21,9 @@ const MAX_GLOB_DEPTH = 32;
 
 /** What commands need of Codex's own folder. */
 const SHOWN = ["skills", "plugins/cache", "tmp"];
+
+/** From its program, which runs inside the sandbox too. */
+const PROGRAM_PARTS = [".", "../../codex-path", "../../codex-resources"];
 
 const literal = (text: string): string => text.replace(/[*?[\]{}]/g, "[$&]");
 
@@ -83,7 +86,8 @@ export async function permissionProfile(
 ): Promise<Fields> {
   const { plugin, project, layout } = plan;
   const own = [...SHOWN.map((name) => join(home, name)), join(userHome(plan), ".agents/skills")];
-  const bounds = await boundsOf(plan, own);
+  const programs = view.programs.flatMap((program) => PROGRAM_PARTS.map((part) => join(program, part)));
+  const bounds = await boundsOf(plan, [...own, ...programs]);
   // The cache and a bundle elsewhere may lie in the temporary folder, which Codex lets commands write to.
   // Codex refuses a path that has a link in it.
   const bundle = realPath(plugin.root);

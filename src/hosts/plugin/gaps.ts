@@ -44,6 +44,12 @@ const everySession: Gap = (_, { withheld, target, attachment }) =>
   hostOf(target) !== undefined &&
   `While this plugin is enabled it denies, in every session and for other plugins too, what its manifest's tools leave out: ${withheld.join(", ")}`;
 
+const otherHooks: Gap = (_, plugin) =>
+  !plugin.attachment &&
+  hostOf(plugin.target) !== undefined &&
+  plugin.approval.deny.length + plugin.approval.ask.length > 0 &&
+  "If another PreToolUse hook changes a call, the rules have seen only the original. `ab agent --host` checks it again.";
+
 const hostedNetwork: Gap = ({ mode, policies }, { attachment }) =>
   Boolean(attachment) &&
   mode === "hosted" &&
@@ -86,6 +92,7 @@ export const COMMON_GAPS = [
   sandbox,
   hostedNetwork,
   everySession,
+  otherHooks,
   triggers,
   models,
   settings,
