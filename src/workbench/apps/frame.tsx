@@ -4,7 +4,7 @@ import { type ReactNode, useEffect, useRef, useState } from "react";
 import { printable } from "../../wire/text.ts";
 import { Card, Choices } from "../ui/card.tsx";
 import { Json } from "../ui/content/code.tsx";
-import { Disclosure } from "../ui/disclosure.tsx";
+import { Disclosure } from "../ui/controls/disclosure.tsx";
 import { newId } from "../ui/ids.ts";
 import { useTheme } from "../ui/theme.tsx";
 import { connectApp } from "./bridge.ts";

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import type { BundleView, PolicyView } from "../../wire/dev/project.ts";
 import type { RouteManifest } from "../../wire/dev/routes.ts";
 import { Markdown } from "../ui/content/markdown.tsx";
-import { Disclosure } from "../ui/disclosure.tsx";
+import { Disclosure } from "../ui/controls/disclosure.tsx";
 import { Facts, Section } from "../ui/facts.tsx";
 import { Badge, Notice } from "../ui/status.tsx";
 import { Approvals, cappedRules } from "./approvals.tsx";

@@ -5,7 +5,7 @@ import { printable } from "../../wire/text.ts";
 import { send, url } from "../client/api.ts";
 import type { Loaded } from "../client/hooks.ts";
 import { Code } from "../ui/content/code.tsx";
-import { Disclosure } from "../ui/disclosure.tsx";
+import { Disclosure } from "../ui/controls/disclosure.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { formatBytes } from "../ui/format.ts";
 import { Notice } from "../ui/status.tsx";

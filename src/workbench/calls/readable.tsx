@@ -1,9 +1,9 @@
 import { type ReactNode, useState } from "react";
 import type { CallDetail, CallPart } from "../../wire/dev/calls.ts";
 import { clip, printable } from "../../wire/text.ts";
-import { Button } from "../ui/button.tsx";
 import { Code, Json } from "../ui/content/code.tsx";
-import { Disclosure } from "../ui/disclosure.tsx";
+import { Button } from "../ui/controls/button.tsx";
+import { Disclosure } from "../ui/controls/disclosure.tsx";
 import { formatCount } from "../ui/format.ts";
 import { Badge } from "../ui/status.tsx";
 

@@ -1,7 +1,7 @@
 // The chat, which is the same in the Workbench and at `/` of `ab serve`.
 import { type ReactNode, useCallback, useEffect, useMemo, useState } from "react";
 import { navigate, onNavigate, useParameter } from "../ui/address.tsx";
-import { Button } from "../ui/button.tsx";
+import { Button } from "../ui/controls/button.tsx";
 import { Modal } from "../ui/overlay/dialog.tsx";
 import { useIsNarrow } from "../ui/screen.ts";
 import { Badge, Dot, Notice } from "../ui/status.tsx";

@@ -1,7 +1,7 @@
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
 import type { Answer } from "../../wire/events.ts";
 import { LOGIN_CHANNEL } from "../../wire/serving/logins.ts";
-import { Button } from "../ui/button.tsx";
+import { Button } from "../ui/controls/button.tsx";
 
 interface AnswerProps {
   onAnswer(answer: Answer): void;

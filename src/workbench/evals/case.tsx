@@ -3,9 +3,9 @@ import type { EvalCase, EvalResult, EvalRunRequest, EvalStep } from "../../wire/
 import { clip, dollars, printable } from "../../wire/text.ts";
 import { Diff } from "../chat/diff.tsx";
 import { Link } from "../ui/address.tsx";
-import { Button } from "../ui/button.tsx";
 import { Code } from "../ui/content/code.tsx";
-import { Disclosure } from "../ui/disclosure.tsx";
+import { Button } from "../ui/controls/button.tsx";
+import { Disclosure } from "../ui/controls/disclosure.tsx";
 import { Facts, Section } from "../ui/facts.tsx";
 import { formatClock, formatDuration, formatNumber } from "../ui/format.ts";
 import { useIsNarrow } from "../ui/screen.ts";

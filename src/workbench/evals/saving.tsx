@@ -6,7 +6,7 @@ import { printable } from "../../wire/text.ts";
 import { post } from "../client/api.ts";
 import type { Loaded } from "../client/hooks.ts";
 import { Link } from "../ui/address.tsx";
-import { GuardedButton } from "../ui/guarded-button.tsx";
+import { GuardedButton } from "../ui/controls/guarded-button.tsx";
 import { Notice } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";
 

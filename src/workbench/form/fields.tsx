@@ -2,7 +2,7 @@
 import { type ReactNode, useId, useState } from "react";
 import type { JsonSchema } from "../../wire/content.ts";
 import { isRecord } from "../../wire/json.ts";
-import { Button } from "../ui/button.tsx";
+import { Button } from "../ui/controls/button.tsx";
 import { newId } from "../ui/ids.ts";
 import { type ControlProps, controlFor, JsonControl } from "./controls.tsx";
 import { plain, type Scope } from "./schema.ts";

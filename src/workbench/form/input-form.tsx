@@ -3,8 +3,8 @@
 import { type KeyboardEvent, type ReactNode, useId, useRef, useState } from "react";
 import type { JsonSchema } from "../../wire/content.ts";
 import { isRecord } from "../../wire/json.ts";
-import { Button } from "../ui/button.tsx";
-import { Tabs } from "../ui/tabs.tsx";
+import { Button } from "../ui/controls/button.tsx";
+import { Tabs } from "../ui/controls/tabs.tsx";
 import { type ControlProps, JsonControl } from "./controls.tsx";
 import { FieldList } from "./fields.tsx";
 

@@ -7,7 +7,7 @@ import { post, remove } from "../client/api.ts";
 import { useResource, useTrace } from "../client/hooks.ts";
 import { useEpochId } from "../client/project.ts";
 import { Link, useParameter } from "../ui/address.tsx";
-import { Button } from "../ui/button.tsx";
+import { Button } from "../ui/controls/button.tsx";
 
 import { Badge, Dot, Empty, Notice, type Tone } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";

@@ -4,7 +4,7 @@ import type { DocumentNode, ProgressReport } from "../../wire/dev/document.ts";
 import { Code, Json } from "../ui/content/code.tsx";
 import { Markdown, OutsideLink } from "../ui/content/markdown.tsx";
 import { Media } from "../ui/content/media.tsx";
-import { Disclosure } from "../ui/disclosure.tsx";
+import { Disclosure } from "../ui/controls/disclosure.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Notice } from "../ui/status.tsx";
 

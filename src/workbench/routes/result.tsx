@@ -5,11 +5,10 @@ import { useChatLink, useTranscript } from "../chat/hooks.ts";
 import { Question } from "../chat/question.tsx";
 import { Link, useView } from "../ui/address.tsx";
 import { Code } from "../ui/content/code.tsx";
+import { Tabs } from "../ui/controls/tabs.tsx";
 import { Section } from "../ui/facts.tsx";
 import { formatDuration } from "../ui/format.ts";
-
 import { Badge, Notice } from "../ui/status.tsx";
-import { Tabs } from "../ui/tabs.tsx";
 import { DocumentView, ProgressView } from "./document.tsx";
 import { durationOf, type RouteState, standingOf, type Watched } from "./invocation.ts";
 import { Projections, RunDetails } from "./run-details.tsx";

@@ -10,7 +10,7 @@ import { post, url } from "../client/api.ts";
 import { InputForm } from "../form/input-form.tsx";
 import { Frames } from "../protocol/frames.tsx";
 import { navigate, useParameter } from "../ui/address.tsx";
-import { LabelledSelect } from "../ui/select.tsx";
+import { LabelledSelect } from "../ui/controls/select.tsx";
 import { Empty, Notice } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";
 import { History } from "./history.tsx";

@@ -2,7 +2,7 @@ import { type ReactNode, useState } from "react";
 import type { HostAvailability, TerminalSize } from "../../wire/dev/sessions.ts";
 import type { HostName } from "../../wire/hooks.ts";
 import { HOST_TITLES } from "../../wire/hooks.ts";
-import { Button } from "../ui/button.tsx";
+import { Button } from "../ui/controls/button.tsx";
 import { Empty, Notice } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";
 import { startSession } from "./hosts.ts";

@@ -8,7 +8,7 @@ import { useEpochId } from "../client/project.ts";
 import { SpanCells } from "../trace/span-row.tsx";
 import { spansOf } from "../trace/spans.ts";
 import { Link, navigate } from "../ui/address.tsx";
-import { Button } from "../ui/button.tsx";
+import { Button } from "../ui/controls/button.tsx";
 import { Badge, Notice } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";
 import { Windowed } from "../ui/windowed.tsx";

@@ -4,10 +4,10 @@ import type { DevLogRecord } from "../../wire/dev/logs.ts";
 import { feedOf, useStream } from "../client/hooks.ts";
 import { Link, useView } from "../ui/address.tsx";
 import { Code } from "../ui/content/code.tsx";
+import { matches, Search } from "../ui/controls/search.tsx";
+import { Select } from "../ui/controls/select.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Feed, GapNotice } from "../ui/feed.tsx";
-import { matches, Search } from "../ui/search.tsx";
-import { Select } from "../ui/select.tsx";
 import { Empty, type Tone } from "../ui/status.tsx";
 
 type Level = DevLogRecord["level"];

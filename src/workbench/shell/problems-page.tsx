@@ -3,7 +3,7 @@ import type { FramedDiagnostic } from "../../wire/dev/project.ts";
 import { printable } from "../../wire/text.ts";
 import { post } from "../client/api.ts";
 import { ProjectContext } from "../client/project.ts";
-import { Button } from "../ui/button.tsx";
+import { Button } from "../ui/controls/button.tsx";
 import { formatCount } from "../ui/format.ts";
 import { Badge, Empty, Notice } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";

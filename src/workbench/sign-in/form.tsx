@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { SIGN_IN_FAULTS } from "../../wire/serving/sign-in.ts";
-import { Button } from "../ui/button.tsx";
+import { Button } from "../ui/controls/button.tsx";
 import { Empty, Notice } from "../ui/status.tsx";
 import { keepToken, takeFragment } from "./session.ts";
 

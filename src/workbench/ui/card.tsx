@@ -1,6 +1,6 @@
 // The one card that asks the user for something: an approval, an App's consent, or an answer.
 import { type ReactNode, useLayoutEffect, useRef } from "react";
-import { GuardedButton } from "./guarded-button.tsx";
+import { GuardedButton } from "./controls/guarded-button.tsx";
 import { focusHome } from "./screen.ts";
 
 interface CardProps {

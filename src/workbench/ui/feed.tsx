@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { useView } from "./address.tsx";
-import { Button } from "./button.tsx";
+import { Button } from "./controls/button.tsx";
 import { formatClock, formatCount } from "./format.ts";
 import { Notice } from "./status.tsx";
 import { Windowed } from "./windowed.tsx";

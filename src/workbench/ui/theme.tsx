@@ -1,6 +1,6 @@
 // The pages follow the system's theme until the user picks the other one.
 import { type ReactNode, useSyncExternalStore } from "react";
-import { Button } from "./button.tsx";
+import { Button } from "./controls/button.tsx";
 
 export type Theme = "light" | "dark";
 

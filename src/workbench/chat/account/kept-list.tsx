@@ -1,6 +1,6 @@
 import { type ReactNode, useRef, useState } from "react";
 import { clip } from "../../../wire/text.ts";
-import { Button } from "../../ui/button.tsx";
+import { Button } from "../../ui/controls/button.tsx";
 import { Confirm } from "../../ui/overlay/confirm.tsx";
 import { Notice } from "../../ui/status.tsx";
 

@@ -1,5 +1,5 @@
 import { type ReactNode, useRef } from "react";
-import { Button } from "../../ui/button.tsx";
+import { Button } from "../../ui/controls/button.tsx";
 import { formatBytes } from "../../ui/format.ts";
 import { focusHome } from "../../ui/screen.ts";
 import { FileLabel } from "../files/file-card.tsx";

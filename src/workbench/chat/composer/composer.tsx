@@ -1,7 +1,7 @@
 import { type ClipboardEvent, type ReactNode, useEffect } from "react";
 import { describeError } from "../../../wire/failure.ts";
-import { Button } from "../../ui/button.tsx";
-import { GuardedButton } from "../../ui/guarded-button.tsx";
+import { Button } from "../../ui/controls/button.tsx";
+import { GuardedButton } from "../../ui/controls/guarded-button.tsx";
 import { focusHome } from "../../ui/screen.ts";
 import { Notice } from "../../ui/status.tsx";
 import { useChat } from "../context.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { Button } from "../../ui/button.tsx";
+import { Button } from "../../ui/controls/button.tsx";
 import { useChat } from "../context.ts";
 import { Question } from "../question.tsx";
 import { isRunning, type Transcript } from "../transcript.ts";

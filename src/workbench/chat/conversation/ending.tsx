@@ -2,7 +2,7 @@
 import type { ReactNode } from "react";
 import { describeStop, type Interruption } from "../../../wire/events.ts";
 import { Code } from "../../ui/content/code.tsx";
-import { Disclosure } from "../../ui/disclosure.tsx";
+import { Disclosure } from "../../ui/controls/disclosure.tsx";
 import { Notice } from "../../ui/status.tsx";
 import type { Turn } from "../transcript.ts";
 

@@ -1,6 +1,6 @@
 import { memo, type ReactNode } from "react";
 import { Markdown } from "../../ui/content/markdown.tsx";
-import { Disclosure } from "../../ui/disclosure.tsx";
+import { Disclosure } from "../../ui/controls/disclosure.tsx";
 import { Notice } from "../../ui/status.tsx";
 import { FileCard } from "../files/file-card.tsx";
 import type { Part } from "../parts.ts";

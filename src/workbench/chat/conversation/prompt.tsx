@@ -2,7 +2,7 @@ import { type ReactNode, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { downloadPath } from "../../../wire/files.ts";
 import type { Payloads } from "../../../wire/serving/socket.ts";
-import { Button } from "../../ui/button.tsx";
+import { Button } from "../../ui/controls/button.tsx";
 import { reachableIfScrolling } from "../../ui/screen.ts";
 import { messageKeys } from "../composer/keys.ts";
 import { FileCard } from "../files/file-card.tsx";

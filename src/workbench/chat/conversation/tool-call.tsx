@@ -4,7 +4,7 @@ import { clip, printable } from "../../../wire/text.ts";
 import { subjectOf } from "../../../wire/tools/builtin-tools.ts";
 import { Code, Json } from "../../ui/content/code.tsx";
 import { Media } from "../../ui/content/media.tsx";
-import { Disclosure } from "../../ui/disclosure.tsx";
+import { Disclosure } from "../../ui/controls/disclosure.tsx";
 import { formatCount } from "../../ui/format.ts";
 import { Badge, type Tone } from "../../ui/status.tsx";
 import { Diff } from "../diff.tsx";

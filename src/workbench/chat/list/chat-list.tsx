@@ -1,7 +1,7 @@
 import { type KeyboardEvent, type ReactNode, useEffect, useState } from "react";
 import type { Payloads, SessionListing } from "../../../wire/serving/socket.ts";
-import { Button } from "../../ui/button.tsx";
-import { Search } from "../../ui/search.tsx";
+import { Button } from "../../ui/controls/button.tsx";
+import { Search } from "../../ui/controls/search.tsx";
 import { Notice } from "../../ui/status.tsx";
 import { useChat } from "../context.ts";
 import { useReply } from "../hooks.ts";

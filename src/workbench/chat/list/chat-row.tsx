@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
 import type { SessionListing } from "../../../wire/serving/socket.ts";
 import { Link, navigate } from "../../ui/address.tsx";
-import { Button } from "../../ui/button.tsx";
+import { Button } from "../../ui/controls/button.tsx";
 import { Confirm } from "../../ui/overlay/confirm.tsx";
 import { Dialog } from "../../ui/overlay/dialog.tsx";
 import { Menu } from "../../ui/overlay/menu.tsx";

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import type { Run } from "../../../wire/serving/runs.ts";
 import { dollars, printable } from "../../../wire/text.ts";
 import { Link } from "../../ui/address.tsx";
-import { Button } from "../../ui/button.tsx";
+import { Button } from "../../ui/controls/button.tsx";
 import { formatWhen } from "../../ui/format.ts";
 import { reachableIfScrolling } from "../../ui/screen.ts";
 import { Badge, Notice, type Tone } from "../../ui/status.tsx";

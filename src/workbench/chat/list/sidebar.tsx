@@ -1,7 +1,7 @@
 import { memo, type ReactNode } from "react";
 import type { Payloads } from "../../../wire/serving/socket.ts";
 import { Link, navigate, useParameter } from "../../ui/address.tsx";
-import { Button } from "../../ui/button.tsx";
+import { Button } from "../../ui/controls/button.tsx";
 import { Icon } from "../../ui/icon.tsx";
 import { Badge } from "../../ui/status.tsx";
 import { hrefOf } from "../context.ts";

@@ -1,7 +1,7 @@
 import { lazy, type ReactNode, Suspense, useMemo, useState } from "react";
 import { printable } from "../../../wire/text.ts";
 import { Boundary } from "../boundary.tsx";
-import { Button } from "../button.tsx";
+import { Button } from "../controls/button.tsx";
 import { formatCount, formatJson } from "../format.ts";
 import { reachableIfScrolling } from "../screen.ts";
 

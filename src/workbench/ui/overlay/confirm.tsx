@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { Button } from "../button.tsx";
-import { GuardedButton } from "../guarded-button.tsx";
+import { Button } from "../controls/button.tsx";
+import { GuardedButton } from "../controls/guarded-button.tsx";
 import { Notice } from "../status.tsx";
 import { useAction } from "../use-action.ts";
 import { Dialog } from "./dialog.tsx";

@@ -1,5 +1,5 @@
 import { type ReactNode, useLayoutEffect, useRef } from "react";
-import { Button } from "../button.tsx";
+import { Button } from "../controls/button.tsx";
 
 interface ModalProps {
   label: string;

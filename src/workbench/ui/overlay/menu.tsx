@@ -1,5 +1,5 @@
 import { type ReactNode, useId, useRef } from "react";
-import { Button } from "../button.tsx";
+import { Button } from "../controls/button.tsx";
 
 /** A button that opens a few others beside it. The browser closes it on Escape, or on a click elsewhere. */
 export function Menu({ label, children }: { label: string; children: ReactNode }): ReactNode {

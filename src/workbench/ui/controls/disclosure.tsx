@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import { Icon } from "./icon.tsx";
+import { Icon } from "../icon.tsx";
 
 /** A line that opens. What is inside is drawn only while it is open. */
 export function Disclosure({ summary, children }: { summary: ReactNode; children: ReactNode }): ReactNode {

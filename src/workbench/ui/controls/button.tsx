@@ -1,5 +1,5 @@
 import type { ComponentProps, ReactNode } from "react";
-import { Icon, type IconName } from "./icon.tsx";
+import { Icon, type IconName } from "../icon.tsx";
 
 interface ButtonProps extends ComponentProps<"button"> {
   look?: "plain" | "primary" | "quiet" | "danger";
