@@ -13,6 +13,7 @@ import type { KernelEvent, Receipt } from "../../wire/hosts/receipt.ts";
 import { DEV_MARKER } from "../plugin/plugin.ts";
 import type { Occasion } from "./calls.ts";
 
+/** A real host is kept waiting for as long as this takes. */
 const BUDGET_MS = 750;
 const LOOPBACK_ORIGIN = /^http:\/\/(127\.0\.0\.1|\[::1\]):[1-9]\d{0,4}$/;
 
@@ -101,7 +102,7 @@ export async function postReceipt(occasion: Occasion, run: HookRun, env: Environ
       body: JSON.stringify(receiptOf(occasion, run, env)),
       proxy: false,
       redirect: "manual",
-      signal: AbortSignal.timeout(BUDGET_MS),
+      signal: env.AGENT_BUNDLE_DEV_TRACE_WAIT ? undefined : AbortSignal.timeout(BUDGET_MS),
     });
   } catch {
     // The dev server has stopped or is slow, and the hook owes it nothing.

@@ -146,6 +146,8 @@ export async function simulateHook({
       AB_DEBUG: "1",
       AGENT_BUNDLE_DEV_TRACE_URL: receipts?.url,
       AGENT_BUNDLE_DEV_TRACE_TOKEN: receipts?.token,
+      // Only the receipt tells a crash from a deny, so it has to arrive before the wrapper ends.
+      AGENT_BUNDLE_DEV_TRACE_WAIT: receipts && "1",
     },
     stdio: [new Blob([JSON.stringify(payload)]), "pipe", "pipe"],
     signal,
