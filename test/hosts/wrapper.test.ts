@@ -1,7 +1,7 @@
 // The hook wrapper, run through a plugin's launcher as a host runs it.
 import { describe, expect, test } from "bun:test";
 import { rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { Value } from "@sinclair/typebox/value";
 import * as fc from "fast-check";
 import { openBundle } from "../../src/bundle/open.ts";
@@ -313,6 +313,22 @@ describe("receipts", () => {
     expect(server.posts).toEqual([]);
     await fire("tool/before", { env: traceEnv(server.url) });
     expect([server.posts.length, other.posts.length]).toEqual([1, 0]);
+  });
+
+  test("a simulation outwaits a busy server, since only the receipt tells a crash from a deny", async () => {
+    const order = [];
+    const { fire, dir, event } = await plugin("codex", { "hooks/tool/before.ts": DENY });
+    using deaf = listen(() => new Promise(() => {}));
+    // It is busy for as long as a real host's wrapper takes to give up.
+    using busy = listen(async () => {
+      await fire("tool/before", { env: traceEnv(deaf.url) });
+      order.push("recorded");
+      return new Response();
+    });
+    const payload = nativePayload("codex", "tool/before", event("tool/before"));
+    const env = cleanEnv({ PATH: `${dirname(AB)}:/usr/bin:/bin` });
+    await simulateHook({ dir, payload, env, receipts: { url: busy.url, token: "t" } });
+    expect(order).toEqual(["recorded"]);
   });
 
   test("a server that never answers changes nothing", async () => {
