@@ -66,3 +66,11 @@ export async function say(page, text) {
   await page.getByLabel("Message").fill(text);
   await button(page, "Send").click();
 }
+
+/** Gives a function that presses the mouse where the element is now, whatever is there by then. */
+export async function aimAt(page, locator) {
+  await locator.click({ trial: true });
+  const { x, y, width, height } = await locator.boundingBox();
+  await page.mouse.move(x + width / 2, y + height / 2);
+  return (clickCount) => page.mouse.down({ clickCount }).then(() => page.mouse.up({ clickCount }));
+}

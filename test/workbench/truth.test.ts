@@ -3,7 +3,7 @@ import { afterAll, expect, test } from "bun:test";
 import { until, writeFiles } from "../support/ab.ts";
 import { pathWithClaude, postReceipt, receipt, SERVERS, startDev, toolSource } from "../support/dev.ts";
 import { describeWith } from "../support/programs.ts";
-import { button, gone, link, sees, useBrowser } from "./browser.ts";
+import { aimAt, button, gone, link, sees, useBrowser } from "./browser.ts";
 
 const tool = (input, more = "") =>
   `export default { description: "Gives its input back", input: ${JSON.stringify({ type: "object", ...input })}, ${more}
@@ -331,6 +331,28 @@ describeWith("chromium", "the Workbench tells the truth", () => {
     await button(page, "View frames").click();
     await sees(page.getByRole("list", { name: "Frames" }), "tools/call");
     await sees(app, /\d{4}-\d\d/);
+  });
+
+  test("a double click on an App's card allows one of two waiting calls", async () => {
+    const { page } = await open("/routes/app/clock/get-time", {
+      expected: /did not allow|unknown message ID/,
+    });
+    await button(page, "Run").click();
+    const app = page.frameLocator("iframe").locator("body");
+    await sees(app, /\d{4}-\d\d/);
+    await app.evaluate(() => {
+      for (const [id, name] of ["get-time", "unread"].entries())
+        parent.postMessage({ jsonrpc: "2.0", id: 90 + id, method: "tools/call", params: { name } }, "*");
+    });
+    const card = page.getByRole("region", { name: "Consent" });
+    const press = await aimAt(page, button(card, "Allow"));
+    await press(1);
+    await sees(card, "unread");
+    await button(card, "Allow").click({ trial: true });
+    await press(2);
+    await button(card, "Deny").click();
+    await sees(main(page), "call of unread was denied");
+    await sees(main(page).locator("summary"), /called get-time/);
   });
 
   test("a terminal works after a reload and in a larger window, and a restart sends no prompt unasked", async () => {

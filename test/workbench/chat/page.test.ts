@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import axe from "axe-core";
 import { until } from "../../support/ab.ts";
 import { describeWith } from "../../support/programs.ts";
-import { button, gone, link, say, sees, useBrowser } from "../browser.ts";
+import { aimAt, button, gone, link, say, sees, useBrowser } from "../browser.ts";
 import { PAGE, startWorld } from "./world.ts";
 
 const PHONE = { viewport: { width: 390, height: 780 }, hasTouch: true, isMobile: true };
@@ -22,14 +22,6 @@ const isFocused = (locator) => until(() => locator.evaluate((element) => element
 async function turn(page, text, answer = `You said: ${text}`) {
   await say(page, text);
   await sees(log(page).locator("article[aria-busy=false]").last(), answer);
-}
-
-/** Gives a function that presses the mouse where the element is now, whatever is there by then. */
-async function aimAt(page, locator) {
-  await locator.click({ trial: true });
-  const { x, y, width, height } = await locator.boundingBox();
-  await page.mouse.move(x + width / 2, y + height / 2);
-  return (clickCount) => page.mouse.down({ clickCount }).then(() => page.mouse.up({ clickCount }));
 }
 
 async function violations(page) {
