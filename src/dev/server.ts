@@ -14,11 +14,13 @@ import { abHome, type Environment } from "../system/environment.ts";
 import { newToken } from "../system/ids.ts";
 import { secretsIn } from "../system/secrets.ts";
 import { describeError, Failure } from "../wire/failure.ts";
+import { MAX_FILE_BYTES } from "../wire/files.ts";
 import type { Log } from "../wire/log.ts";
 import { appsApi } from "./api/apps.ts";
 import { callsApi } from "./api/calls.ts";
 import { evalsApi } from "./api/evals.ts";
 import { logsApi, traceApi } from "./api/feeds.ts";
+import { filesGroup } from "./api/files.ts";
 import { WorkbenchGuard } from "./api/guard.ts";
 import { invocationsApi } from "./api/invocations.ts";
 import { mcpApi } from "./api/mcp.ts";
@@ -58,9 +60,9 @@ export interface DevOptions {
   allowEnv: string[];
   /** The terminal's. It gets all that the raw logs do. */
   log: Log;
-  /** Applies the operator's flags, with the dev server's own store, pool and log. */
   /** The operator's logins, which are not in the dev server's own store. */
   credentials: OpenCredentials;
+  /** Applies the operator's flags, with the dev server's own store, pool and log. */
   openRuntime(own: { store: string; log: Log; pool: Runtime["pool"] }): Promise<Runtime>;
   evalRuntimes(log: Log): Stage["withRuntime"];
   /** The Workbench. It holds no secret, so it needs no token. */
@@ -126,7 +128,8 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
     sourceRoot: source,
     observe: (...seen) => mcpSessions.observeShared(...seen, project.active?.id),
   });
-  const runtime = await options.openRuntime({ store: paths.store, log, pool: { ...pool, log: once(log) } });
+  const opened = await options.openRuntime({ store: paths.store, log, pool: { ...pool, log: once(log) } });
+  const runtime = { ...opened, takesUploads: true };
   started.defer(async () => void (await Promise.all([pool.close(), runtime.store.close()])));
 
   const workspace = runtime.project ?? source;
@@ -182,6 +185,7 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
   const fetch = createRouter(
     [
       ...areas.map((area) => areaGroup(area, guard.check)),
+      filesGroup({ sessions, store: runtime.store, log }, guard),
       devGroup(guard.check, { "/api/*": { ALL: notFound } }),
       devGroup(anyone, { "*": { ALL: page } }),
     ],
@@ -190,7 +194,11 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
   );
 
   await project.rebuild({ force: true });
-  const server: Server<DevSocketData> = listen(options.port, { fetch, websocket });
+  const server: Server<DevSocketData> = listen(options.port, {
+    fetch,
+    websocket,
+    maxRequestBodySize: 2 * MAX_FILE_BYTES,
+  });
   claim.publish(server.url, tokens);
 
   // The server listens to the last, so that a host which is told to stop can still post its receipts.

@@ -3,7 +3,7 @@ import { type ReactNode, useMemo, useState } from "react";
 import { describeError } from "../wire/failure.ts";
 import { Chat } from "./chat/chat.tsx";
 import { claimDrafts } from "./chat/composer/drafts.ts";
-import { type FileAccess, hrefOf } from "./chat/context.ts";
+import { hrefOf } from "./chat/context.ts";
 import { useChatLink } from "./chat/hooks.ts";
 import { SignIn } from "./sign-in/form.tsx";
 import {
@@ -39,7 +39,7 @@ function SignedIn({ token, onToken }: TokenProps): ReactNode {
   const link = useChatLink(location.pathname + (token && "?auth=token"), token);
   const session = usePageSession(token, link.state);
   const [fault, setFault] = useState<string>();
-  const files = useMemo((): FileAccess => ({ headers: headersOf(token) }), [token]);
+  const fileHeaders = useMemo(() => headersOf(token), [token]);
   if (link.state === "connecting" || !session) return null;
   if (link.state === "locked") return <SignIn provider={session.provider} token={token} onToken={onToken} />;
   /** Whoever signs in next finds nothing of this user's. */
@@ -70,7 +70,7 @@ function SignedIn({ token, onToken }: TokenProps): ReactNode {
   );
   return (
     <main className="pane">
-      <Chat link={link} files={files} actions={<ThemeButton />} footer={footer} notice={notice} />
+      <Chat link={link} fileHeaders={fileHeaders} actions={<ThemeButton />} footer={footer} notice={notice} />
     </main>
   );
 }

@@ -29,10 +29,18 @@ interface ChatProps extends ChatEnvironment {
   footer?: ReactNode;
 }
 
-export function Chat({ link, files, traceHref, callsHref, actions, notice, footer }: ChatProps): ReactNode {
+export function Chat({
+  link,
+  fileHeaders,
+  traceHref,
+  callsHref,
+  actions,
+  notice,
+  footer,
+}: ChatProps): ReactNode {
   const environment = useMemo(
-    () => ({ link, files, traceHref, callsHref }),
-    [link, files, traceHref, callsHref],
+    () => ({ link, fileHeaders, traceHref, callsHref }),
+    [link, fileHeaders, traceHref, callsHref],
   );
   const sessionId = useParameter("session");
   const view = useParameter("view");

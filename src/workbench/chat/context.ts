@@ -1,16 +1,11 @@
 import { createContext, use } from "react";
 import type { ChatLink } from "./hooks.ts";
 
-export interface FileAccess {
-  /** What a request for a file must carry. A link or an image has the browser's cookie instead. */
-  headers: Record<string, string>;
-}
-
 /** What every part of the chat may need. */
 export interface ChatEnvironment {
   link: ChatLink;
-  /** Absent where the server has no addresses for files. */
-  files?: FileAccess;
+  /** What a request for a file must carry. A link or an image has the browser's cookie instead. */
+  fileHeaders?: Record<string, string>;
   traceHref?(requestId: string): string;
   callsHref?(place: { session: string; turn: string }): string;
 }

@@ -23,11 +23,11 @@ interface SessionProps {
 
 /** One chat, with the box to write in. */
 export function Session({ sessionId, agent, agents, onGone }: SessionProps): ReactNode {
-  const { link, files } = useChat();
+  const { link } = useChat();
   const { transcript, before, isLive, isGone, error, loadEarlier } = useTranscript(link, sessionId);
   const key = sessionId ?? NEW_CHAT;
   const isRun = triggerOf(transcript.user ?? "") !== undefined;
-  const drop = useDrop(files && !isRun ? (dropped) => attach(key, dropped) : undefined);
+  const drop = useDrop(isRun ? undefined : (dropped) => attach(key, dropped));
   useEffect(() => {
     if (isGone) onGone();
   }, [isGone, onGone]);

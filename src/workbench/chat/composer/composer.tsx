@@ -45,7 +45,7 @@ export function Composer({ to, isLive }: { to: Destination; isLive?: boolean }):
     const { files, types } = event.clipboardData;
     // Cells from a spreadsheet come with a picture of themselves.
     const isRichText = types.includes("text/plain") && types.includes("text/html");
-    if (!chat.files || files.length === 0 || isRichText) return;
+    if (files.length === 0 || isRichText) return;
     event.preventDefault();
     attach(key, [...files]);
   }
@@ -55,7 +55,7 @@ export function Composer({ to, isLive }: { to: Destination; isLive?: boolean }):
       <Notice>{draft.error}</Notice>
       <div className="composer">
         <Attachments draftKey={key} draft={draft} />
-        {chat.files && <AttachButton draftKey={key} />}
+        <AttachButton draftKey={key} />
         <textarea
           aria-label="Message"
           placeholder={isSteering ? "Add to this turn" : "Write a message"}

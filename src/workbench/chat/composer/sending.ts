@@ -67,7 +67,7 @@ export interface Destination {
 }
 
 export async function sendDraft(
-  { link: { socket }, files: access }: ChatEnvironment,
+  { link: { socket }, fileHeaders }: ChatEnvironment,
   to: Destination,
 ): Promise<void> {
   let { key } = to;
@@ -80,7 +80,8 @@ export async function sendDraft(
     for (const file of files) {
       const onProgress = (share: number, cancel: () => void): void =>
         changeDraft(key, { upload: { file, share, cancel } });
-      if (draftOf(key).files.includes(file)) attachments.push(await upload(key, file, access, onProgress));
+      if (draftOf(key).files.includes(file))
+        attachments.push(await upload(key, file, fileHeaders, onProgress));
     }
     const id = newId("msg");
     changeDraft(key, { upload: undefined, sent: { id, text, files, after: to.transcript.sequence } });

@@ -63,7 +63,7 @@ async function fetchText(url: string, init: RequestInit): Promise<string> {
 }
 
 function Text({ file, url }: FileProps): ReactNode {
-  const headers = useChat().files?.headers;
+  const headers = useChat().fileHeaders;
   const [{ text, error }, setLoaded] = useState<{ text?: string; error?: string }>({});
   useEffect(() => {
     fetchText(url, { headers }).then(

@@ -1,13 +1,12 @@
 import { Failure } from "../../../wire/failure.ts";
 import { downloadPath } from "../../../wire/files.ts";
 import { newId } from "../../ui/ids.ts";
-import type { FileAccess } from "../context.ts";
 
 /** Gives the path to attach. It uses `XMLHttpRequest`, because `fetch` tells nothing of an upload's progress. */
 export function upload(
   sessionId: string,
   file: File,
-  access: FileAccess | undefined,
+  headers: Record<string, string> | undefined,
   onProgress: (share: number, cancel: () => void) => void,
 ): Promise<string> {
   // Every pasted picture is called image.png, and a later one must not replace an earlier.
@@ -17,7 +16,7 @@ export function upload(
   const request = new XMLHttpRequest();
   const cancel = (): void => request.abort();
   request.open("PUT", downloadPath(sessionId, { path }));
-  for (const [name, value] of Object.entries(access?.headers ?? {})) request.setRequestHeader(name, value);
+  for (const [name, value] of Object.entries(headers ?? {})) request.setRequestHeader(name, value);
   request.responseType = "json";
   request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / (total || 1), cancel);
   request.onabort = () => reject(new Failure("CANCELLED", "The upload was cancelled."));
