@@ -1,7 +1,8 @@
 // Asks Codex what it makes of its settings and of our hooks, without starting a session.
 
-import { readFileSync, readlinkSync } from "node:fs";
+import { readlinkSync } from "node:fs";
 import { basename } from "node:path";
+import { descendants, unlessGone } from "../../sandbox/processes.ts";
 import { spawnChild, stopGroup } from "../../system/children.ts";
 import type { Environment } from "../../system/environment.ts";
 import { VERSION } from "../../system/self.ts";
@@ -55,18 +56,10 @@ interface Reply {
 
 const isOn = ({ enabled, stage }: Feature): boolean => enabled && stage !== "removed";
 
-function programsOf(pid: number | string): string[] {
-  try {
-    const program = readlinkSync(`/proc/${pid}/exe`);
-    if (basename(program).startsWith("codex")) return [program];
-    return (readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? []).flatMap(
-      programsOf,
-    );
-  } catch {
-    // It has ended, or this is not Linux.
-    return [];
-  }
-}
+const programsOf = (pid: number): string[] =>
+  [pid, ...descendants(pid)]
+    .flatMap((id) => unlessGone(() => readlinkSync(`/proc/${id}/exe`)) ?? [])
+    .filter((program) => basename(program).startsWith("codex"));
 
 export async function probeCodex(command: string[], cwd: string, env: Environment): Promise<CodexView> {
   const child = spawnChild(command, { cwd, env, stdio: ["pipe", "pipe", "pipe"], timeout: DEADLINE_MS });
