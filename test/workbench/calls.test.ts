@@ -44,6 +44,9 @@ describeWith("chromium", "model calls and evals", () => {
     await link(region(page, "Model call"), "Chat").click();
     await say(page, "And now?");
     await until(() => dev.model.requests.length === 3);
+    const earlier = page.getByRole("log").locator(".figures").first();
+    await page.mouse.move(0, 0);
+    expect(await earlier.evaluate((figures) => getComputedStyle(figures).opacity)).toBe("1");
     await link(page.getByRole("log"), "View trace").nth(1).click();
     await page.getByRole("list", { name: "Trace" }).getByRole("button", { name: "Model anthropic" }).click();
     await link(page, "Open the request and reply").click();

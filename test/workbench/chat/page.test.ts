@@ -200,6 +200,21 @@ describeWith("chromium", "the chat page", () => {
       expect(await scripts()).toBeGreaterThan(before);
     });
 
+    test("a Python name keeps its underscores, and a long list number all its digits on a phone", async () => {
+      world.scripts.names = ["See __init__.py and __main__, __but not this__\n\n1048576. bytes"];
+      const page = await visit(PHONE);
+      await turn(page, "names", "bytes");
+      const answer = log(page).locator(".markdown");
+      expect(await answer.locator("p").innerText()).toBe("See __init__.py and __main__, but not this");
+      const [margin, number] = await answer.locator("ol").evaluate((list) => {
+        const { paddingLeft, font } = getComputedStyle(list);
+        const pen = Object.assign(new OffscreenCanvas(1, 1).getContext("2d"), { font });
+        return [Number.parseFloat(paddingLeft), pen.measureText(`${list.start}.`).width];
+      });
+      expect(number).toBeGreaterThan(50);
+      expect(margin).toBeGreaterThanOrEqual(number);
+    });
+
     test("a model's failure is a sentence with Retry, and a refusal outlives a reload", async () => {
       const page = await visit();
       await turn(page, "refuse", "declined");

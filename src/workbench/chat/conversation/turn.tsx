@@ -77,8 +77,12 @@ export const TurnView = memo(function TurnView(props: TurnProps): ReactNode {
             {formatDuration(end.timestamp - startedAt)}
           </span>
         )}
-        {traceHref && <Link href={traceHref(requestId)}>View trace</Link>}
-        {callsHref && <Link href={callsHref({ session: sessionId, turn: requestId })}>Model calls</Link>}
+        {traceHref && callsHref && (
+          <span className="row">
+            <Link href={traceHref(requestId)}>View trace</Link>
+            <Link href={callsHref({ session: sessionId, turn: requestId })}>Model calls</Link>
+          </span>
+        )}
       </footer>
     </article>
   );

@@ -34,8 +34,8 @@ const COMPONENTS: Components = {
   img: ({ src, alt }) => <OutsideLink href={String(src)}>[image{alt && `: ${alt}`}]</OutsideLink>,
   input: ({ checked }) => <input type="checkbox" aria-label="Done" checked={checked} disabled />,
   ul: ({ children }) => <ul dir="auto">{children}</ul>,
-  ol: ({ children, start }) => (
-    <ol dir="auto" start={start}>
+  ol: ({ children, start, style }) => (
+    <ol dir="auto" start={start} style={style}>
       {children}
     </ol>
   ),
