@@ -1,5 +1,6 @@
 // Chromium for the pages' tests. A test fails if its page logs an error or reaches beyond the server.
 import { afterAll, afterEach, expect } from "bun:test";
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { until } from "../support/ab.ts";
 import { findProgram } from "../support/programs.ts";
@@ -73,4 +74,10 @@ export async function aimAt(page, locator) {
   const { x, y, width, height } = await locator.boundingBox();
   await page.mouse.move(x + width / 2, y + height / 2);
   return (clickCount) => page.mouse.down({ clickCount }).then(() => page.mouse.up({ clickCount }));
+}
+
+export async function violations(page) {
+  if (!(await page.evaluate("Boolean(window.axe)"))) await page.evaluate(axe.source);
+  const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'] })");
+  return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
 }

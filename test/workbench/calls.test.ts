@@ -5,7 +5,7 @@ import { runAb, until } from "../support/ab.ts";
 import { startDev, toolSource } from "../support/dev.ts";
 import { FOREVER } from "../support/mocks/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
-import { button, link, say, sees, useBrowser } from "./browser.ts";
+import { button, link, say, sees, useBrowser, violations } from "./browser.ts";
 
 const region = (page, name) => page.getByRole("region", { name, exact: true });
 
@@ -61,6 +61,8 @@ describeWith("chromium", "model calls and evals", () => {
     await using dev = await startDev(FILES, { replies });
     await using page = await chatAboutTea(open, dev);
     await button(page, "Save as eval").dblclick();
+    await link(page, "Open the case").waitFor();
+    expect(await violations(page)).toEqual([]);
     await link(page, "Open the case").click();
     expect(readdirSync(join(dev.bundle, "evals"))).toHaveLength(2);
     expect((await runAb(["eval", dev.bundle, "--trust"])).stdout).toContain("1 passed, 0 failed");

@@ -32,6 +32,10 @@ describeWith("chromium", "files in the Workbench's chat", () => {
     const [download] = await Promise.all([page.waitForEvent("download"), save.click()]);
     expect(readFileSync(await download.path(), "utf8")).toBe("All is well.");
 
+    const sessionId = new URL(page.url()).searchParams.get("session");
+    const { body } = await dev.post("/api/evals/cases", { sessionId });
+    expect(body.diagnostic.message).toContain("a message has an attachment");
+
     const path = `/${await save.getAttribute("href")}`;
     for (const method of ["GET", "PUT"]) {
       for (const headers of [{}, { ...dev.auth, origin: "http://127.0.0.1:1" }])

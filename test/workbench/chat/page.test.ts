@@ -1,9 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
-import axe from "axe-core";
 import { until } from "../../support/ab.ts";
 import { describeWith } from "../../support/programs.ts";
-import { aimAt, button, gone, link, say, sees, useBrowser } from "../browser.ts";
+import { aimAt, button, gone, link, say, sees, useBrowser, violations } from "../browser.ts";
 import { PAGE, startWorld } from "./world.ts";
 
 const PHONE = { viewport: { width: 390, height: 780 }, hasTouch: true, isMobile: true };
@@ -22,12 +21,6 @@ const isFocused = (locator) => until(() => locator.evaluate((element) => element
 async function turn(page, text, answer = `You said: ${text}`) {
   await say(page, text);
   await sees(log(page).locator("article[aria-busy=false]").last(), answer);
-}
-
-async function violations(page) {
-  if (!(await page.evaluate("Boolean(window.axe)"))) await page.evaluate(axe.source);
-  const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'] })");
-  return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
 }
 
 /** A line that stops passing frames, in either direction, and never closes. A new connection works. */
