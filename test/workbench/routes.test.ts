@@ -80,12 +80,15 @@ describeWith("chromium", "a route's workspace", () => {
     await sees(page.getByRole("region", { name: "History" }), "cancelled");
   });
 
-  test("says once why a run failed", async () => {
+  test("says once why a run failed, above its stack trace", async () => {
     await using dev = await startDev({ "tools/bad.ts": toolSource('throw new Error("Out of tea");') });
     await using page = await open(dev.pageUrl("/routes/tool/bundle/bad"));
     await button(page, "Run").click();
     await page.getByRole("radio", { name: "Document" }).waitFor();
-    expect((await result(page).innerText()).match(/Out of tea/g)).toHaveLength(1);
+    await sees(result(page), "bad.ts");
+    // The stack trace stands below, with the rest of what the tool printed.
+    const [document] = (await result(page).innerText()).split(/printed/i);
+    expect(document.match(/Out of tea/g)).toHaveLength(1);
   });
 
   test("runs a hook on a fixture as a host would", async () => {

@@ -164,7 +164,7 @@ describe("on one server", () => {
     await thread.say("UALICE", "stop");
     await thread.shows("Stopped.");
     await thread.say("UALICE", "Again");
-    expect((await thread.shows("That failed")).text).toContain("no such model");
+    expect((await thread.shows("That failed")).text).toContain("The model did not answer");
   });
 
   test("an answer of any size arrives whole, and notifies no group", async () => {
