@@ -1,12 +1,12 @@
 // channels/<name>.toml: a chat platform, its credentials, and who may talk to the agent there.
 import { didYouMean } from "../../wire/text.ts";
-import { addressProblem, CHANNEL_KEYS, channelSchema, missingKeys } from "../channel-keys.ts";
 import { BUNDLE_FILES } from "../files.ts";
 import { type Config, readConfig } from "../read/config.ts";
 import { readFields } from "../read/fields.ts";
 import type { Reader } from "../read/reader.ts";
 import type { ChannelFile, PlatformName } from "../types.ts";
 import { isGuarded, replaceVariables, variablesIn } from "../variables.ts";
+import { addressProblem, CHANNEL_KEYS, channelSchema, missingKeys } from "./channel-keys.ts";
 
 const { CHANNELS_DIR } = BUNDLE_FILES;
 

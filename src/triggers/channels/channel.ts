@@ -1,6 +1,6 @@
 // One channel of one bundle: it takes each event once, lets in only whom it should, and posts the triggers' reports.
 
-import { addressProblem, missingKeys } from "../../bundle/channel-keys.ts";
+import { addressProblem, missingKeys } from "../../bundle/parts/channel-keys.ts";
 import type { ChannelFile, ResolvedBundle } from "../../bundle/types.ts";
 import { expandChannel } from "../../bundle/variables.ts";
 import { idOf } from "../../sessions/registry.ts";

@@ -7,8 +7,8 @@ import {
   type TUnsafe,
   Type,
 } from "@sinclair/typebox";
-import { oneOf } from "../wire/schema.ts";
-import type { PlatformName, Standing } from "./types.ts";
+import { oneOf } from "../../wire/schema.ts";
+import type { PlatformName, Standing } from "../types.ts";
 
 interface Keys {
   credentials: string[];
