@@ -48,10 +48,13 @@ function SignedIn({ token, onToken }: TokenProps): ReactNode {
     navigate(hrefOf(), "replaceState");
     onToken("");
   }
-  const leave = (): Promise<void> =>
-    signOut().then(forget, (error) =>
+  function leave(): Promise<void> {
+    // At once, since the tab may be closed or reloaded before the server answers.
+    keepToken("");
+    return signOut().then(forget, (error) =>
       token ? forget() : setFault(`You are still signed in: ${describeError(error)}`),
     );
+  }
   const footer = (token || session.signedInAs) && (
     <button
       type="button"

@@ -32,6 +32,8 @@ async function post(path: string, token?: string): Promise<Response> {
   const response = await fetch(path, {
     method: "POST",
     headers: headersOf(token),
+    // A sign-out must arrive even if the tab is closed.
+    keepalive: true,
   });
   if (response.ok) return response;
   throw new Error(`The server answered ${response.status}.`);

@@ -59,6 +59,8 @@ describeWith("chromium", "the chat of ab serve", () => {
     await page.keyboard.press("Enter");
     await say(page, "Hi");
     await sees(log(page), "Hello there.");
+    // The server never answers.
+    await page.route("**/auth/sign-out", () => {});
     await button(page, "Sign out").click();
     await page.reload();
     await page.getByLabel("Token").waitFor();
