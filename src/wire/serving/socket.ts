@@ -3,12 +3,12 @@
 import { type Static, Type } from "@sinclair/typebox";
 import type { ImagePart, Usage } from "../content.ts";
 import type {
-  Approval,
   CallStage,
   Denial,
   Final,
   Interruption,
   Progress,
+  Question,
   SessionRecord,
   Shortfall,
 } from "../events.ts";
@@ -224,19 +224,12 @@ export type Envelope = Body & {
   meta: Record<string, never>;
 };
 
-export interface QuestionFrame {
+export interface QuestionFrame extends Omit<Question, "questionId"> {
   type: "question";
   sessionId: string;
   /** Names the question. */
   requestId: string;
   sequence: number;
-  questionType: "confirm" | "input";
-  question: string;
-  binding: string;
-  approval?: Approval;
-  agent?: string;
-  secret?: true;
-  link?: string;
 }
 
 export type FlatFrame =
