@@ -1,6 +1,6 @@
 // Keeps the manual true. `npm start`, the diagnostic codes and the clients' snippets have tests of their own.
 import { expect, test } from "bun:test";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import * as settings from "../src/cli/settings/settings.ts";
 import { AB, ROOT, runAb, scratch } from "./support/ab.ts";
@@ -8,7 +8,7 @@ import { served } from "./support/socket.ts";
 
 const read = (file) => readFileSync(join(ROOT, file), "utf8");
 const block = (file, language) => read(file).split(`\`\`\`${language}\n`)[1].split("```")[0];
-const PAGES = readdirSync(join(ROOT, "docs")).flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []));
+const PAGES = [...new Bun.Glob("docs/**/*.md").scanSync(ROOT)];
 
 function anchorsOf(file) {
   const headings = read(file).match(/^#+ .*/gm);
@@ -30,7 +30,7 @@ test("the README's commands run as they are written", async () => {
 
 test("the socket protocol's example prints an answer", async () => {
   await using s = await served("Hello to you");
-  const example = block("docs/socket-protocol.md", "js").replace(
+  const example = block("docs/reference/socket-protocol.md", "js").replace(
     "127.0.0.1:18800",
     new URL(s.server.url).host,
   );
@@ -64,5 +64,5 @@ test("every command and setting is on the commands page", async () => {
     ...tables.flatMap(Object.keys).map((name) => `\`${name}\``),
   ];
   expect(names.length).toBeGreaterThan(30);
-  expect(names.filter((name) => !read("docs/commands.md").includes(name))).toEqual([]);
+  expect(names.filter((name) => !read("docs/reference/commands.md").includes(name))).toEqual([]);
 });

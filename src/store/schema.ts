@@ -1,4 +1,4 @@
-// The stored format. docs/memory-and-sessions.md describes it.
+// The stored format. docs/reference/memory-and-sessions.md describes it.
 import { Failure } from "../wire/failure.ts";
 import type { Dialect, Driver } from "./driver.ts";
 import { type Sql, sql } from "./sql.ts";

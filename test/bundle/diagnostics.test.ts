@@ -154,8 +154,8 @@ test("a frame lines up under wide characters, and lets no control character thro
   ]);
 });
 
-test("docs/diagnostics.md has every code, with its severity, and no other", () => {
-  const page = readFileSync(join(ROOT, "docs/diagnostics.md"), "utf8");
+test("docs/reference/diagnostics.md has every code, with its severity, and no other", () => {
+  const page = readFileSync(join(ROOT, "docs/reference/diagnostics.md"), "utf8");
   const documented = [...page.matchAll(/^\| (AB\d+) +\| (\w+) /gm)].map(([, code, severity]) => [
     code,
     severity,

@@ -16,7 +16,7 @@ const abTest = (cwd, args = [], env = {}) =>
 /** The examples in the manual, by the file that the sentence before each names. */
 const EXAMPLES = Object.fromEntries(
   [
-    ...readFileSync(join(ROOT, "docs/bundle-code.md"), "utf8").matchAll(
+    ...readFileSync(join(ROOT, "docs/reference/bundle-code.md"), "utf8").matchAll(
       /This is `(\S+)`:\n\n```ts\n(.*?)```/gs,
     ),
   ].map(([, file, source]) => [file, source]),

@@ -167,8 +167,8 @@ test("a route's address leads back to its id", () => {
   fc.assert(property, { seed: 1 });
 });
 
-test("docs/dev-server.md lists every AB8xxx code with its status, and no other", async () => {
-  const page = await Bun.file(join(ROOT, "docs/dev-server.md")).text();
+test("docs/reference/dev-server.md lists every AB8xxx code with its status, and no other", async () => {
+  const page = await Bun.file(join(ROOT, "docs/reference/dev-server.md")).text();
   const rows = [...page.matchAll(/^\| `(AB8\d+)` +\| (\d+) /gm)].map(
     ([, code, status]) => `${code} ${status}`,
   );

@@ -1,4 +1,4 @@
-// Runs the review step of docs/ci.md as GitHub Actions would, with the example bundle.
+// Runs the review step of docs/reference/ci.md as GitHub Actions would, with the example bundle.
 
 import { expect, test } from "bun:test";
 import { cpSync, readFileSync, symlinkSync } from "node:fs";
@@ -8,7 +8,7 @@ import { calling } from "../support/agent.ts";
 import { startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
 
-const page = readFileSync(join(ROOT, "docs/ci.md"), "utf8");
+const page = readFileSync(join(ROOT, "docs/reference/ci.md"), "utf8");
 const workflow = Bun.YAML.parse(/```yaml\n(name: Review\n.*?)```/s.exec(page)[1]);
 const { run } = workflow.jobs.review.steps.find(({ name }) => name === "Review");
 

@@ -1,4 +1,4 @@
-// Runs each snippet of docs/clients.md as it is written, the real Claude Code and Codex among them.
+// Runs each snippet of docs/reference/clients.md as it is written, the real Claude Code and Codex among them.
 import { afterAll, expect, test } from "bun:test";
 import { readFileSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
@@ -11,7 +11,7 @@ import { deployment } from "../support/socket.ts";
 
 const ANSWER = "Greetings from the bundle.";
 
-const sections = readFileSync(join(ROOT, "docs/clients.md"), "utf8").split(/^#+ /m);
+const sections = readFileSync(join(ROOT, "docs/reference/clients.md"), "utf8").split(/^#+ /m);
 const SNIPPETS = Object.fromEntries(
   sections.flatMap((section) => {
     const code = /^```\w+\n(.*?)^```/ms.exec(section)?.[1];

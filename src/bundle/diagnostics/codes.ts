@@ -1,7 +1,7 @@
 import type { Diagnostic } from "../../wire/diagnostic.ts";
 import { clip } from "../../wire/text.ts";
 
-/** Every kind of diagnostic. A code keeps its meaning for good, and docs/diagnostics.md explains each. */
+/** Every kind of diagnostic. A code keeps its meaning for good, and docs/reference/diagnostics.md explains each. */
 export const CODES = {
   "unreadable-file": ["AB1001", "error"],
   "wrong-file-type": ["AB1002", "error"],

@@ -1,4 +1,4 @@
-// The audit log's records. docs/audit-and-cost.md describes them.
+// The audit log's records. docs/reference/audit-and-cost.md describes them.
 
 /** How a request reached `ab`. */
 export type Protocol =

@@ -1,4 +1,4 @@
-// The runs of schedules and webhooks. docs/triggers.md describes them.
+// The runs of schedules and webhooks. docs/reference/triggers.md describes them.
 
 const PREFIX = "trigger:";
 

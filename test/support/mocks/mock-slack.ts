@@ -1,12 +1,12 @@
 // Slack on loopback: its Web API, files, Socket Mode and signed webhooks. It refuses what Slack documents that it
-// refuses, and grants only the scopes and events of the manifest in docs/slack.md.
+// refuses, and grants only the scopes and events of the manifest in docs/reference/slack.md.
 import { createHmac } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "../ab.ts";
 
 const MANIFEST = Bun.YAML.parse(
-  readFileSync(join(ROOT, "docs/slack.md"), "utf8").match(/```yaml\n([^`]*)/)[1],
+  readFileSync(join(ROOT, "docs/reference/slack.md"), "utf8").match(/```yaml\n([^`]*)/)[1],
 );
 const [BOT_TOKEN, APP_TOKEN, SECRET] = ["xoxb-made-up", "xapp-made-up", "made-up-signing-secret"];
 const ACK_MS = 3000;

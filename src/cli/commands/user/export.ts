@@ -1,4 +1,4 @@
-// A user's data as a tar archive. docs/users-data.md describes it.
+// A user's data as a tar archive. docs/reference/users-data.md describes it.
 import { isUtf8 } from "node:buffer";
 import { readdirSync } from "node:fs";
 import { basename, join, resolve, sep } from "node:path";
