@@ -2,7 +2,7 @@
 // channels/, which stand as written until a server or a channel connects.
 import type { Environment } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
-import type { ChannelFile, McpServer } from "./types.ts";
+import type { McpServer } from "./types.ts";
 
 export interface Variable {
   /** As written, with its braces. */
@@ -177,24 +177,25 @@ export function expandServer<S extends McpServer>(
   return { server: mapServerTexts(server, expand), secrets: [...secrets] };
 }
 
-/** The channel's settings, and the variables that they took, for callers to mask. Throws `CHANNEL_VARIABLE`. */
-export function expandChannel(
-  channel: ChannelFile,
-  source: VariableSource,
-): { settings: Record<string, string>; values: [name: string, value: string][] } {
-  const values: [string, string][] = [];
+/**
+ * A setting of a trigger or a channel. Adds the variables that it took to `taken`, for callers to mask. A blank one
+ * counts as not set, so that no secret is empty. Throws the `Failure` `VARIABLE_MISSING`, which names the variable.
+ */
+export function expandSetting(
+  text: string,
+  { env, allowEnv = [] }: Pick<VariableSource, "env"> & Partial<VariableSource>,
+  taken: [name: string, value: string][] = [],
+): string {
   const refuse: Refuse = (problem, hint) => {
-    throw new Failure("CHANNEL_VARIABLE", `the channel needs ${problem}`, { hint });
+    throw new Failure("VARIABLE_MISSING", `it needs ${problem}`, { hint });
   };
-  const expand = (text: string): string =>
-    replaceVariables(text, ({ name, fallback }) => {
-      if (!lookUpIn(source.env, name) && fallback !== undefined) return expand(fallback);
-      const value = readVariable(name, source, "the channel", refuse).trim();
-      values.push([name, value]);
-      return value;
-    });
-  const settings = Object.entries(channel.settings).map(([key, text]) => [key, expand(text)]);
-  return { settings: Object.fromEntries(settings), values };
+  return replaceVariables(text, ({ name, fallback }) => {
+    const given = lookUpIn(env, name)?.trim() || undefined;
+    if (!given && fallback !== undefined) return expandSetting(fallback, { env, allowEnv }, taken);
+    const value = readVariable(name, { env: { [name]: given }, allowEnv }, "the bundle", refuse);
+    taken.push([name, value]);
+    return value;
+  });
 }
 
 export const INPUT_HINT = "use a variable from the environment instead, such as ${API_TOKEN}";

@@ -1,5 +1,6 @@
 // The triggers of all served bundles: what starts their runs, and where their reports go.
 import type { Agent } from "../agent/agent.ts";
+import { expandSetting } from "../bundle/variables.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { Reply } from "../sessions/turn/questions.ts";
 import { pause } from "../system/waiting.ts";
@@ -8,7 +9,6 @@ import { triggerUser } from "../wire/serving/runs.ts";
 import { prune } from "./pruning.ts";
 import { type Outlet, postReport, type Report } from "./reports.ts";
 import { scheduler } from "./schedules.ts";
-import { expand } from "./variables.ts";
 import { type Receipt, receive } from "./webhooks.ts";
 import { POLL_MS, Worker } from "./worker.ts";
 
@@ -25,12 +25,13 @@ export class Triggers {
 
   /** Fires the agent's triggers until `retired` aborts. Runs that have begun by then are seen through. */
   serve({ bundle }: Agent, retired: AbortSignal): void {
-    const { store, env, log } = this.sessions.agents.runtime;
+    const { runtime } = this.sessions.agents;
+    const { store, log } = runtime;
     const signal = AbortSignal.any([retired, this.#stopping.signal]);
     for (const trigger of bundle.triggers) {
       try {
-        if (trigger.kind === "webhook") expand(trigger.secret, env);
-        if (trigger.deliver && "url" in trigger.deliver) expand(trigger.deliver.url, env);
+        if (trigger.kind === "webhook") expandSetting(trigger.secret, runtime);
+        if (trigger.deliver && "url" in trigger.deliver) expandSetting(trigger.deliver.url, runtime);
       } catch (error) {
         log("error", `${trigger.file}: ${describeError(error)}`);
       }
@@ -61,7 +62,7 @@ export class Triggers {
   async deliver(report: Report, signal: AbortSignal): Promise<void> {
     const to = report.trigger.deliver;
     if (!to) return;
-    if ("url" in to) return postReport(expand(to.url, this.sessions.agents.runtime.env), report, signal);
+    if ("url" in to) return postReport(expandSetting(to.url, this.sessions.agents.runtime), report, signal);
     const outlet = this.#outlets.get(`${to.channel}/${report.run.bundle}`);
     if (!outlet) throw new Failure("UNDELIVERED", `the channel "${to.channel}" is not connected`);
     await outlet(to.conversation, report, signal);

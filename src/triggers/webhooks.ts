@@ -1,6 +1,7 @@
 // A delivery: verified, filtered and stored before it is acknowledged.
 import type { Runtime } from "../agent/agent.ts";
 import type { Webhook } from "../bundle/types.ts";
+import { expandSetting } from "../bundle/variables.ts";
 import { readBody } from "../http/body.ts";
 import { HttpError } from "../http/error.ts";
 import type { NewRun } from "../store/runs/types.ts";
@@ -11,7 +12,6 @@ import { isRecord } from "../wire/json.ts";
 import { triggerUser } from "../wire/serving/runs.ts";
 import { parsePayload, promptWithPayload } from "./prompt.ts";
 import { SENDERS } from "./signatures.ts";
-import { expand } from "./variables.ts";
 
 export const MAX_PAYLOAD_BYTES = 512 * 1024;
 /** Of one webhook, queued or under way. */
@@ -84,12 +84,12 @@ export const deliveredRun = (
   prompt: promptWithPayload(webhook, payload, event),
 });
 
-function verify({ env, log }: Runtime, webhook: Webhook, request: Request, body: Uint8Array): string {
+function verify(runtime: Runtime, webhook: Webhook, request: Request, body: Uint8Array): string {
   try {
-    return SENDERS[webhook.verify].verify(request, body, expand(webhook.secret, env));
+    return SENDERS[webhook.verify].verify(request, body, expandSetting(webhook.secret, runtime));
   } catch (error) {
     if (!isFailure(error, "VARIABLE_MISSING")) throw error;
-    log("error", `${webhook.file} refused a delivery: ${error.message}`);
+    runtime.log("error", `${webhook.file} refused a delivery: ${error.message}`);
     throw new HttpError(
       503,
       "NO_SECRET",

@@ -114,7 +114,7 @@ test("refuses a wrong token, a missing secret, a large body and an unknown name"
     code: 401,
   });
   expect(await send("unset", {}, { authorization: "Bearer undefined" })).toMatchObject({ code: 503 });
-  expect(world.server.stderr()).toContain("UNSET_SECRET is not set");
+  expect(world.server.stderr()).toContain("UNSET_SECRET, which is not set");
   expect(await send("plain", "x".repeat(512 * 1024 + 1))).toMatchObject({ code: 413 });
   expect(await send("far", {})).toMatchObject({ code: 404 });
   expect(JSON.stringify(await post(world.server, "/agents/none/webhooks/far", {}))).not.toContain("other");

@@ -2,13 +2,14 @@
 
 import { addressProblem, missingKeys } from "../../bundle/parts/channel-keys.ts";
 import type { ChannelFile, ResolvedBundle } from "../../bundle/types.ts";
-import { expandChannel } from "../../bundle/variables.ts";
+import { expandSetting } from "../../bundle/variables.ts";
 import { idOf } from "../../sessions/registry.ts";
 import { sha256 } from "../../system/ids.ts";
 import { createMask } from "../../system/masking.ts";
 import { pause } from "../../system/waiting.ts";
 import { describeError, Failure, isFailure } from "../../wire/failure.ts";
 import { triggerUser } from "../../wire/serving/runs.ts";
+import { SUMMARIES } from "../../wire/serving/summaries.ts";
 import { describeReport, type Report } from "../reports.ts";
 import { hasTurn } from "../run.ts";
 import type { Triggers } from "../triggers.ts";
@@ -54,10 +55,14 @@ export class Channel {
   /** Throws if a variable is missing. */
   constructor(private readonly setup: ChannelSetup) {
     const { bundle, file, connect, triggers, track } = setup;
-    const { env, allowEnv = [], store, log } = triggers.sessions.agents.runtime;
-    const { settings, values } = expandChannel(file, { env, allowEnv });
+    const { runtime } = triggers.sessions.agents;
+    const { store, log } = runtime;
+    const values: [string, string][] = [];
+    const settings = Object.fromEntries(
+      Object.entries(file.settings).map(([key, text]) => [key, expandSetting(text, runtime, values)]),
+    );
     const problem = addressProblem(settings.apiUrl ?? "") ?? missingKeys(file.platform, settings)[0];
-    if (problem) throw new Failure("CHANNEL_VARIABLE", problem);
+    if (problem) throw new Failure("VARIABLE_MISSING", problem);
     this.#mask = createMask(values) ?? String;
     const warn = (error: unknown): void =>
       log("warn", this.#mask(describeError(error)), { source: `channel:${file.name}` });
@@ -180,8 +185,9 @@ export class Channel {
     } catch (error) {
       const mayPass = isFailure(error, "SHUTTING_DOWN") || isFailure(error, "STORE_ERROR");
       if (mayPass && received.kind === "message") throw error;
-      if (!(error instanceof Failure)) warn(error);
-      await received.whisper(this.#mask(describeError(error)));
+      const code = error instanceof Failure ? error.code : "";
+      if (!code || SUMMARIES[code]) warn(error);
+      await received.whisper(this.#mask(SUMMARIES[code] ?? describeError(error)));
     }
   }
 
