@@ -1,6 +1,7 @@
 // Where users sign in, and who may: the rules of `--oidc-allow`.
 import type { ValueKey } from "../../store/types.ts";
 import { sha256 } from "../../system/ids.ts";
+import { clip } from "../../wire/text.ts";
 
 export const GOOGLE = "https://accounts.google.com";
 
@@ -18,7 +19,7 @@ export interface OidcOptions {
 export const realmOf = ({ publicUrl, issuer, clientId, allow }: OidcOptions): string =>
   JSON.stringify([publicUrl, issuer, clientId, allow.toSorted()]);
 
-/** It is there while these rules' last admission of the user holds. */
+/** The row that exists for as long as the user's last sign-in under these rules lasts. */
 export const admissionOf = (user: string, realm: string): ValueKey => ({
   user,
   bundle: "",
@@ -34,6 +35,16 @@ export const isRule = (text: string): boolean => /^(\*|[^\s@=*]*@[^\s@=*]+|(?!em
 export const isAdmitted = (rules: string[], claims: Claims): boolean =>
   rules.some((rule) => admits(rule, claims));
 
+/** At many providers anybody can type in any address. Some send the flag as text. */
+const verifiedAddress = ({ email, email_verified }: Claims): string | undefined =>
+  typeof email === "string" && `${email_verified}` === "true" ? email : undefined;
+
+/** What people call a user. Commands find a user by it, so one that could be somebody else's is marked. */
+export function labelOf(claims: Claims): string {
+  const claimed = clip(`${claims.email ?? claims.preferred_username ?? claims.sub}`, 200);
+  return verifiedAddress(claims) ? claimed : `${claimed} (unverified)`;
+}
+
 /** Only ASCII: the Kelvin sign, for one, would become a `k`. */
 const lower = (text: string): string => text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
 
@@ -44,9 +55,7 @@ function admits(rule: string, claims: Claims): boolean {
     const values = [claims[rule.slice(0, equals)]].flat();
     return values.some((value) => value !== undefined && `${value}` === rule.slice(equals + 1));
   }
-  // At many providers anybody can type in any address. Some send the flag as text.
-  if (typeof claims.email !== "string" || `${claims.email_verified}` !== "true") return false;
-  const [email, wanted] = [lower(claims.email), lower(rule)];
+  const [email, wanted] = [lower(verifiedAddress(claims) ?? ""), lower(rule)];
   if (!wanted.startsWith("@")) return email === wanted;
   // A private Google account keeps a company's address after its owner has left. Only the company's own have `hd`.
   return email.endsWith(wanted) && (claims.iss !== GOOGLE || typeof claims.hd === "string");

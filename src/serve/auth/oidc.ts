@@ -5,7 +5,7 @@ import { describeError } from "../../wire/failure.ts";
 import type { Log } from "../../wire/log.ts";
 import type { SignInFault } from "../../wire/serving/sign-in.ts";
 import { clip } from "../../wire/text.ts";
-import { type Claims, GOOGLE, isAdmitted, type OidcOptions } from "./admission.ts";
+import { type Claims, GOOGLE, isAdmitted, labelOf, type OidcOptions } from "./admission.ts";
 import type { Browsers } from "./browsers.ts";
 import { subjectUser } from "./callers.ts";
 import { type Cookie, cookie } from "./cookies.ts";
@@ -81,7 +81,7 @@ export class Oidc {
     try {
       const claims = await this.#claims(answer, verifier);
       const user = subjectUser(`${claims.iss}`, `${claims.sub}`);
-      const label = clip(`${claims.email ?? claims.preferred_username ?? claims.sub}`, 200);
+      const label = labelOf(claims);
       if (!isAdmitted(this.options.allow, claims)) {
         return this.#back("refused", [...done, ...(await this.browsers.refuse(request, user, label))]);
       }

@@ -80,6 +80,9 @@ describeWith("initdb", "an identity provider, for two replicas below a path", ()
       expect(await userOf(one, headers)).toBeUndefined();
       expect(await loginsOf(account)).toMatchObject([{ kind: "login", decision: "denied" }]);
     }
+    // Whoever only claims an address must not be exported or erased in its owner's place.
+    const exported = await ab("user", "export", "unverified@example.com");
+    expect(exported.stderr).toContain('no user has the name or address "unverified@example.com"');
     const { headers } = await provider.signIn("contractor", one);
     expect(await userOf(two, headers)).toBe(provider.userOf("contractor"));
     const stricter = await setup.start(ALLOW.slice(0, 2));
