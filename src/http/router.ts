@@ -9,7 +9,7 @@ import { asHttpError, HttpError } from "./error.ts";
 
 export type Listener = Pick<Server<unknown>, "port" | "timeout" | "requestIP" | "upgrade">;
 
-type Env = { Bindings: Listener; Variables: { group: RouteGroup } };
+type Env = { Bindings: Listener; Variables: { group: RouteGroup; caller: unknown } };
 
 /** Wraps all that is done for a request, a refusal included. */
 export type Guard = MiddlewareHandler<Env>;
@@ -40,8 +40,8 @@ export interface RouteGroup<Caller = unknown> {
   guard?: Guard;
   /** Throws to refuse. There is no default, so that no route is left open by mistake. */
   authenticate(request: Request, server: Listener): Caller | Promise<Caller>;
-  /** For a protocol that has codes of its own. */
-  translate?(error: HttpError): HttpError;
+  /** Rewords a refusal. There is no `caller` if authentication has failed. */
+  translate?(error: HttpError, caller?: Caller): HttpError;
   errorBody(error: HttpError): unknown;
   /** By path, in Hono's syntax. */
   routes: Record<string, Endpoint<Incoming<Caller>>>;
@@ -69,7 +69,7 @@ export function createRouter(
   }
   const router: Hono<Env> = new Hono<Env>(prefix ? { getPath: pathWithin } : {}).onError(
     (thrown, context) => {
-      const response = refuse(context.get("group"), asHttpError(thrown));
+      const response = refuse(context, asHttpError(thrown));
       if (response.status === 500) log("error", describeError(thrown), { path: context.req.path });
       return response;
     },
@@ -93,23 +93,25 @@ async function answer(
 ): Promise<Response> {
   const { req, env: server } = context;
   const caller = await group.authenticate(req.raw, server);
+  context.set("caller", caller);
   const handler = endpoint[req.method as "GET"] ?? endpoint.ALL;
   if (!handler) {
     const allow = Object.keys(endpoint).join(", ");
-    return refuse(group, new HttpError(405, "METHOD_NOT_ALLOWED", `This path takes only ${allow}.`), {
-      allow,
-    });
+    const refusal = new HttpError(405, "METHOD_NOT_ALLOWED", `This path takes only ${allow}.`);
+    refusal.headers.allow = allow;
+    throw refusal;
   }
   const reply = await handler({ request: req.raw, server, path: req.path, params: req.param(), caller });
   if (reply instanceof Response) return reply;
   return reply ? Response.json(reply, { headers: NO_STORE }) : new Response(null, { status: 204 });
 }
 
-function refuse(group: RouteGroup, refusal: HttpError, headers: Record<string, string> = {}): Response {
-  const error = group.translate?.(refusal) ?? refusal;
-  if (error.status === 401) headers["www-authenticate"] = "Bearer";
+function refuse(context: Context<Env>, refusal: HttpError): Response {
+  const group = context.get("group");
+  const error = group.translate?.(refusal, context.get("caller")) ?? refusal;
+  const challenge = error.status === 401 && { "www-authenticate": "Bearer" };
   return Response.json(group.errorBody(error), {
     status: error.status,
-    headers: { ...headers, ...refusal.headers },
+    headers: { ...challenge, ...refusal.headers },
   });
 }

@@ -12,6 +12,7 @@ import type { Admitted, Handler } from "./front-ends.ts";
 import { jsonRpcError } from "./json-rpc.ts";
 import { loginReturnPage } from "./login-return.ts";
 import { openAiError } from "./openai/errors.ts";
+import { shownError } from "./refusals.ts";
 import type { Service } from "./service.ts";
 import { isUpgrade, upgrade } from "./socket/upgrade.ts";
 
@@ -138,7 +139,9 @@ export function serveRoutes(
       "*": { ALL: page },
     },
   };
-  return [...forClients, forProbers, forSenders, forBrowsers];
+  const translate = (error: HttpError, caller?: Caller): HttpError =>
+    shownError(caller?.user, error, service.log);
+  return [...forClients, forProbers, forSenders, forBrowsers].map((group) => ({ ...group, translate }));
 }
 
 function notFound(message: string): never {

@@ -31,6 +31,7 @@ import { clip } from "../../wire/text.ts";
 import type { Caller } from "../auth/callers.ts";
 import type { FrontEndServices } from "../front-ends.ts";
 import { readAs } from "../reading.ts";
+import { shownError } from "../refusals.ts";
 import { listTasks } from "./list.ts";
 import { answerIn, contentOf } from "./parts.ts";
 import { locateTask, newTaskId, TaskView, tellsOfTask } from "./task.ts";
@@ -77,41 +78,44 @@ export class TaskHandler implements A2ARequestHandler {
   }
 
   async sendMessage(request: SendMessageRequest): Promise<Task> {
-    const task = await this.#send(request).catch(inProtocolTerms);
+    const task = await this.#send(request).catch(this.#refuse);
     for await (const _ of this.#changes(task)) if (request.configuration?.returnImmediately) break;
     return task.snapshot(request.configuration?.historyLength);
   }
 
   async *sendMessageStream(request: SendMessageRequest): AsyncGenerator<StreamResponse, void, undefined> {
-    const task = await this.#send(request).catch(inProtocolTerms);
+    const task = await this.#send(request).catch(this.#refuse);
     yield* this.#stream(task, request.configuration?.historyLength);
   }
 
   async *resubscribe({ id }: SubscribeToTaskRequest): AsyncGenerator<StreamResponse, void, undefined> {
-    const task = await this.#open(id);
+    const task = await this.#open(id).catch(this.#refuse);
     if (task.isOver) throw new UnsupportedOperationError("The task has ended. GetTask gives its outcome.");
     yield* this.#stream(task);
   }
 
   async getTask({ id, historyLength }: GetTaskRequest): Promise<Task> {
-    return (await this.#open(id)).snapshot(historyLength);
+    return (await this.#open(id).catch(this.#refuse)).snapshot(historyLength);
   }
 
   async cancelTask({ id }: CancelTaskRequest): Promise<Task> {
-    const task = await this.#open(id);
-    if (task.isOver || !(await this.services.sessions.interrupt(this.#owner(task)).catch(inProtocolTerms))) {
+    const task = await this.#open(id).catch(this.#refuse);
+    if (task.isOver || !(await this.services.sessions.interrupt(this.#owner(task)).catch(this.#refuse))) {
       throw new TaskNotCancelableError("The task has already ended.");
     }
-    return (await this.#open(id)).snapshot();
+    return (await this.#open(id).catch(this.#refuse)).snapshot();
   }
 
   listTasks(request: ListTasksRequest): Promise<ListTasksResponse> {
-    return listTasks(this.services, this.caller.user, request, (id) => this.#open(id));
+    return listTasks(this.services, this.caller.user, request, (id) => this.#open(id)).catch(this.#refuse);
   }
 
   async getAuthenticatedExtendedAgentCard(): Promise<never> {
     throw new UnsupportedOperationError("There is no extended card.");
   }
+
+  readonly #refuse = (error: unknown): never =>
+    inProtocolTerms(shownError(this.caller.user, error, this.services.log));
 
   #owner({ contextId }: TaskView): Owner {
     return { user: this.caller.user, sessionId: contextId };

@@ -9,6 +9,7 @@ import { MAX_MESSAGE_BYTES } from "../../wire/serving/socket.ts";
 import { traceContextOf } from "../../wire/serving/trace.ts";
 import type { FrontEndServices, Handler } from "../front-ends.ts";
 import { readAs } from "../reading.ts";
+import { shownError } from "../refusals.ts";
 import { readInput } from "./input.ts";
 import { notice, Run } from "./run.ts";
 import { Thread } from "./thread.ts";
@@ -41,7 +42,7 @@ export function agUiFrontEnd({ log }: FrontEndServices): { run: Handler } {
         if (!request.signal.aborted)
           throw new Failure("INTERRUPTED", "The session is gone, or its server has stopped.");
       } catch (error) {
-        const { code, message } = asHttpError(error);
+        const { code, message } = asHttpError(shownError(caller.user, error, log));
         if (!(error instanceof Failure)) report(error);
         yield framesOf(run.fail(code, message));
       }

@@ -19,6 +19,7 @@ import { describeError, Failure } from "../../wire/failure.ts";
 import { clip } from "../../wire/text.ts";
 import type { Caller } from "../auth/callers.ts";
 import { answerOf, formOf } from "../questions.ts";
+import { shownError } from "../refusals.ts";
 import { identityOf } from "../translation.ts";
 import {
   CHAT,
@@ -52,6 +53,8 @@ const OPTIONS = {
 export function createServer(exchange: Exchange): Server {
   const { bundle } = exchange.sessions.agent();
   const identity = identityOf(bundle);
+  const shown = (error: unknown): unknown =>
+    shownError(exchange.caller.user, error, exchange.sessions.agents.runtime.log);
   const server = new Server({ name: identity.id, title: identity.name, version: identity.version }, OPTIONS);
   server.setRequestHandler("prompts/list", ({ params }) => listPrompts(bundle, params?.cursor));
   server.setRequestHandler("prompts/get", ({ params }) =>
@@ -61,7 +64,9 @@ export function createServer(exchange: Exchange): Server {
   server.setRequestHandler("resources/list", () => ({ resources: [] }));
   server.setRequestHandler("resources/templates/list", () => ({ resourceTemplates: [] }));
   server.setRequestHandler("resources/read", ({ params }) =>
-    readResource(exchange.sessions, exchange.caller.user, params.uri),
+    readResource(exchange.sessions, exchange.caller.user, params.uri).catch((error) =>
+      Promise.reject(shown(error)),
+    ),
   );
   server.setRequestHandler("tools/list", () => ({ tools: [chatTool(identity)] }));
   server.setRequestHandler("tools/call", async ({ params }, context) => {
@@ -81,7 +86,7 @@ export function createServer(exchange: Exchange): Server {
         legacyCall(exchange, input, context, server, cancelled),
       );
     } catch (error) {
-      if (error instanceof Failure) return errorResult(describeError(error));
+      if (error instanceof Failure) return errorResult(describeError(shown(error)));
       throw error;
     }
   });

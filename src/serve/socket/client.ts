@@ -6,8 +6,8 @@ import { newId } from "../../system/ids.ts";
 import { nextTask } from "../../system/waiting.ts";
 import type { RequestId } from "../../wire/events.ts";
 import type { Body, ServerFrame } from "../../wire/serving/socket.ts";
+import { shownTo } from "../../wire/serving/summaries.ts";
 import { envelope, frameOf, historyPage, recordOf, SEQUENCE_SPACING } from "./frames.ts";
-import { withoutDetails } from "./summaries.ts";
 
 /** Past this, the session that the client used longest ago stops reaching it until it is used again. */
 const MAX_FOLLOWED = 4096;
@@ -31,7 +31,8 @@ interface Followed {
 export class Client {
   readonly #followed = new Map<string, Followed>();
   #isClosed = false;
-  isOperator = false;
+  /** Empty until the client has authenticated. */
+  user = "";
 
   constructor(
     /** Those that the client's token reaches. */
@@ -40,7 +41,7 @@ export class Client {
   ) {}
 
   send(frame: ServerFrame): void {
-    this.transport.send(JSON.stringify(this.isOperator ? frame : withoutDetails(frame)));
+    this.transport.send(JSON.stringify(frame));
   }
 
   /** An enveloped answer to one of the client's messages, after the events that the message caused. */
@@ -120,12 +121,12 @@ export class Client {
       // A question that has been closed is never asked again.
       const isStale =
         event.type === "question" && event.sequence <= latest && event.sequence !== question?.sequence;
-      const frame = !followed.isMuted && !isStale && frameOf(sessionId, event);
+      const frame = !followed.isMuted && !isStale && frameOf(sessionId, shownTo(this.user, event));
       if (frame) this.send(frame);
       const drained = this.transport.drained?.();
       if (drained) await drained;
     }
-    // It ends by itself if the session is not found, which one whose bundle is unloaded is only for a time.
+    // The events end by themselves if the session is not found: it was deleted, or its bundle is unloaded for now.
     if (followed.events !== events) return;
     followed.events = undefined;
     const stored = await this.sessions.agents.runtime.store.sessions.get(sessionId).catch(() => "unknown");
@@ -149,7 +150,7 @@ export class Client {
     this.send(envelope(body, { ...stamp, sessionId: sessionId ?? null }));
   }
 
-  /** Before replies use up the numbers below the next event's, they take that one too. If an event has it, that is on its way. */
+  /** Replies take the numbers between two events. Before those run out, the next event's number is skipped to give more. */
   async #makeRoom(owner: Owner, followed: Followed): Promise<void> {
     if (followed.sequence % SEQUENCE_SPACING < SEQUENCE_SPACING / 2) return;
     const next = Math.ceil(followed.sequence / SEQUENCE_SPACING);

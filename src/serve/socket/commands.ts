@@ -147,7 +147,10 @@ export const COMMANDS: Commands = {
     if (events) {
       await sessions.get(owner);
       const page = await readTurns(sessions.agents.runtime.store.sessions, sessionId, request);
-      return client.reply(id, owner, { type: "session.events", payload: eventPage(sessionId, page) });
+      return client.reply(id, owner, {
+        type: "session.events",
+        payload: eventPage(context.user, sessionId, page),
+      });
     }
     const payload = historyPage(sessionId, await sessions.history(owner, request));
     await client.reply(id, owner, { type: "session.history", payload });

@@ -4,11 +4,10 @@ import { Check } from "@sinclair/typebox/value";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import { CLIENT_MESSAGES, type ClientMessage, MAX_MESSAGE_BYTES } from "../../wire/serving/socket.ts";
-import { SUMMARIES } from "../../wire/serving/summaries.ts";
 import { clip } from "../../wire/text.ts";
-import { OPERATOR } from "../../wire/users.ts";
 import type { Caller } from "../auth/callers.ts";
 import type { Bundles } from "../bundles.ts";
+import { shownError } from "../refusals.ts";
 import { Client, type Transport } from "./client.ts";
 import { COMMANDS } from "./commands.ts";
 import { faultOf, strayField } from "./faults.ts";
@@ -148,8 +147,11 @@ export class Connection {
       const sessionId = sessionOf(message);
       const owner = sessionId === null ? undefined : { user: caller?.user ?? "", sessionId };
       const { log } = this.services.sessions.agents.runtime;
-      if (SUMMARIES[code]) log("warn", `${type} failed: ${describeError(error)}`, { code, ...owner });
-      await this.#client.reply(id, owner, errorBody(code, describeError(error)));
+      await this.#client.reply(
+        id,
+        owner,
+        errorBody(code, describeError(shownError(caller?.user, error, log))),
+      );
     }
   }
 
@@ -169,7 +171,7 @@ export class Connection {
     // The turns that this connection started go on with its new token.
     if (old) this.services.sessions.lapses.renew(old, caller.credential);
     this.#caller = caller;
-    this.#client.isOperator = caller.user === OPERATOR;
+    this.#client.user = caller.user;
     this.#client.sessions = this.services.sessions.within(caller.reach);
     if (this.#isClosed) return;
     this.#watch.abort();

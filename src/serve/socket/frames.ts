@@ -5,7 +5,7 @@ import { attachmentsOf, type Message, textOf, type Usage } from "../../wire/cont
 import type { AgentEvent, SessionEvent, SessionRecord, Stamp } from "../../wire/events.ts";
 import { downloadOf, type FileInfo } from "../../wire/files.ts";
 import type { Body, Envelope, HistoryPage, Payloads, QuestionFrame } from "../../wire/serving/socket.ts";
-import { SUMMARIES } from "../../wire/serving/summaries.ts";
+import { SUMMARIES, shownTo } from "../../wire/serving/summaries.ts";
 
 /**
  * Events are numbered this far apart on the wire. Replies to commands take the numbers between, so that they
@@ -180,11 +180,12 @@ export function historyPage(sessionId: string, { messages, before }: History): H
 }
 
 export function eventPage(
+  user: string,
   sessionId: string,
   { events, before, through }: TurnPage,
 ): Payloads["session.events"] {
   return {
-    events: events.flatMap((event) => frameOf(sessionId, event) ?? []),
+    events: events.flatMap((event) => frameOf(sessionId, shownTo(user, event)) ?? []),
     before: before && before * SEQUENCE_SPACING,
     through: through * SEQUENCE_SPACING,
   };

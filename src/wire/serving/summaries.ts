@@ -16,11 +16,14 @@ export const SUMMARIES: Record<string, string | undefined> = {
   BASE_URL_INVALID: NOT_SET_UP,
 };
 
-export const RETRY_SUMMARY = "The model gave no usable reply";
+const RETRY_SUMMARY = "The model gave no usable reply";
+
+/** What this user is told of a failure. Without a user, the caller is not known yet. */
+export const messageFor = (user: string | undefined, code: string, details: string): string =>
+  (user !== OPERATOR && SUMMARIES[code]) || details;
 
 /** The event as this user may see it. */
 export function shownTo<Event extends AgentEvent>(user: string, event: Event): Event {
   if (event.type === "model.retrying" && user !== OPERATOR) return { ...event, reason: RETRY_SUMMARY };
-  const message = event.type === "error" && user !== OPERATOR && SUMMARIES[event.code];
-  return message ? { ...event, message } : event;
+  return event.type === "error" ? { ...event, message: messageFor(user, event.code, event.message) } : event;
 }

@@ -1,5 +1,7 @@
+import { Database } from "bun:sqlite";
 import { afterAll, expect, test } from "bun:test";
-import { runAb } from "../../support/ab.ts";
+import { join } from "node:path";
+import { runAb, scratch, until } from "../../support/ab.ts";
 import { deployment } from "../../support/socket.ts";
 import { post } from "../front-ends-support.ts";
 import { PROTOCOLS } from "../protocols.ts";
@@ -28,4 +30,30 @@ test("nor does a stored A2A task give them away", async () => {
     expect(answer).toContain("The model did not answer");
     expect(answer).not.toContain(DETAIL);
   }
+});
+
+test("only the operator and the log are told where a failing store is", async () => {
+  const file = join(scratch(), "secret-place.db");
+  const own = deployment("Hi", { env: { AB_STORE: file } });
+  const failing = await own.start();
+  const user = (await runAb(["token", "create", "ada"], { env: own.env })).stdout.trim();
+  using database = new Database(file);
+  database.run("PRAGMA busy_timeout = 5000");
+  const files = async (secret) =>
+    (
+      await fetch(`${failing.url}/sessions/x/files`, { headers: { authorization: `Bearer ${secret}` } })
+    ).text();
+
+  database.run("DROP TABLE ab_sessions; DROP TABLE ab_audit");
+  const answers = [await files(user)];
+  for (const name of ["openai", "mcp", "a2a"])
+    answers.push(await PROTOCOLS[name](failing.url, user, "Hello"));
+  expect(await files(failing.token)).toContain(file);
+  database.run("DROP TABLE ab_tokens");
+  answers.push(await files("ab_nobody"));
+
+  expect(answers).toEqual(answers.map(() => expect.stringContaining("cannot reach its storage")));
+  expect(answers.join()).not.toContain(file);
+  await until(() => failing.stderr().includes("no such table: ab_tokens"));
+  await Promise.all([failing.stop("SIGKILL"), own.model.stop()]);
 });
