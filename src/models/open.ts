@@ -5,6 +5,7 @@ import { readAccess } from "./access.ts";
 import { factsOf } from "./facts/facts.ts";
 import { limitsOf } from "./facts/limits.ts";
 import { costOf, type Price, parsePrice } from "./facts/price.ts";
+import { modelOfOnlyKey } from "./keys.ts";
 import type { Model } from "./model.ts";
 import { PROVIDERS, type Provider } from "./providers.ts";
 import { remoteModel } from "./remote.ts";
@@ -35,7 +36,8 @@ export const isScript = (name: string): boolean => name.startsWith(SCRIPT);
 
 /** Connects to nothing. Throws a `Failure` that says what is missing. */
 export function openModel(options: ModelOptions): Model {
-  const name = options.name?.trim();
+  // An address that the operator gave may be any provider's, so no key is guessed for it.
+  const name = options.name?.trim() || (options.baseUrl ? undefined : modelOfOnlyKey(options.env));
   if (!name) {
     throw new Failure("MODEL_MISSING", "no model is set", {
       hint: "Pass --model (such as anthropic/claude-sonnet-5-6), set AB_MODEL, or put defaultModel in the manifest.",

@@ -13,7 +13,7 @@ export interface Provider {
   /** The variables that may hold the key; the first is the usual one. */
   keys: string[];
   keyIsOptional?: boolean;
-  /** What the built-in agent runs on, if this provider's key is the only one set. */
+  /** What runs if no model is named, and this provider's key is the only one set. */
   usualModel?: string;
   /** Only for a cloud, whose own library looks for credentials if there is no key: the variables that give it some. */
   signIn?: string[];

@@ -40,6 +40,15 @@ describe("ab init", () => {
     expect(stdout).toContain("5 words");
   });
 
+  test("chooses a model that the user has a key for, and a key set later is pointed out", async () => {
+    const [before, after, env] = [scratch(), scratch(), { XAI_API_KEY: "made-up" }];
+    expect((await runAb(["init"], { cwd: before, env })).stdout).toContain("with XAI_API_KEY set");
+    expect(readFileSync(join(before, "chainless-agent.toml"), "utf8")).toContain('defaultModel = "xai/grok');
+    await runAb(["init"], { cwd: after });
+    const { stderr } = await runAb(["agent", "-p", "hello"], { cwd: after, env });
+    expect(stderr).toContain("Or use XAI_API_KEY, which is set: --model xai/grok");
+  });
+
   test("gives each bundle its own id", async () => {
     const manifests = [scratch(), scratch()].map(async (cwd) => {
       await runAb(["init", "same"], { cwd });

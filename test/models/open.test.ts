@@ -55,8 +55,15 @@ test("a key is trimmed, and OLLAMA_HOST needs no scheme", async () => {
   expect(mock.requests[0].headers.get("authorization")).toBe("Bearer key");
 });
 
+test("with no name, the only key that is set decides", () => {
+  const { id } = openModel({ name: undefined, chosenBy: "bundle", env: { XAI_API_KEY: "k" } });
+  expect(id).toStartWith("xai/grok");
+});
+
 test.each([
   [{ name: undefined }, "MODEL_MISSING", "AB_MODEL"],
+  [{ env: { XAI_API_KEY: "k", OPENAI_API_KEY: "k" } }, "MODEL_MISSING", "AB_MODEL"],
+  [{ env: { XAI_API_KEY: "k" }, baseUrl: "http://localhost:8000" }, "MODEL_MISSING", "AB_MODEL"],
   [{ name: "claude-opus-5" }, "KEY_MISSING", "ANTHROPIC_API_KEY"],
   [{ name: "gpt-5.5", env: { OPENAI_API_KEY: " " } }, "KEY_MISSING", "OPENAI_API_KEY"],
   [{ name: "gpt-5.5", env: { OPENAI_API_KEY: "“key”" } }, "KEY_INVALID", "OPENAI_API_KEY"],

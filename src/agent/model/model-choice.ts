@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import { latestClaude } from "../../models/facts/facts.ts";
+import { offersOf } from "../../models/keys.ts";
 import type { Model } from "../../models/model.ts";
 import { type ModelOptions, openModel, providerOf } from "../../models/open.ts";
 import type { Environment } from "../../system/environment.ts";
@@ -61,7 +62,7 @@ export function createModels(
       });
     } catch (error) {
       throw error instanceof Failure && /^(MODEL|KEY)_MISSING$/.test(error.code)
-        ? withRemedies(error, bundle)
+        ? withRemedies(error, bundle, env)
         : error;
     }
   }
@@ -132,7 +133,11 @@ export function readyModel(
   return main;
 }
 
-function withRemedies({ code, message, hint }: Failure, { source }: ResolvedBundle): Failure {
+function withRemedies(
+  { code, message, hint }: Failure,
+  { source }: ResolvedBundle,
+  env: Environment,
+): Failure {
   const found = (...paths: string[]): string | undefined => {
     const path = paths.find(existsSync);
     return path && shellWord(relative(".", path));
@@ -141,6 +146,7 @@ function withRemedies({ code, message, hint }: Failure, { source }: ResolvedBund
   const script = found(join(source, "script.json"));
   const remedies = [
     hint,
+    ...offersOf(env).map(({ key, model }) => `Or use ${key}, which is set: --model ${model}`),
     envFile && `Or read it from a file: --env-file ${envFile}`,
     script && `Or try the bundle offline: --model script:${script}`,
   ];

@@ -3,6 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { BUNDLE_FILES, MANIFESTS, PLUGIN_MANIFEST, statOf } from "../../bundle/files.ts";
 import { footprint } from "../../bundle/footprint.ts";
 import { openBundle } from "../../bundle/open.ts";
+import { offersOf } from "../../models/keys.ts";
 import { newId } from "../../system/ids.ts";
 import { writeWhole } from "../../system/private-files.ts";
 import { Failure } from "../../wire/failure.ts";
@@ -14,6 +15,8 @@ import { isTerminal, print } from "../output.ts";
 import { type Find, findClaudeParts } from "./init/claude.ts";
 import { SCRIPT_FILE, templateFiles } from "./init/template.ts";
 import { TYPES, TYPES_FILE } from "./init/types.ts";
+
+const WITHOUT_A_KEY = { key: "ANTHROPIC_API_KEY", model: "anthropic/claude-sonnet-5-6" };
 
 export default command({
   name: "init",
@@ -37,7 +40,8 @@ export default command({
       throw new Failure("INIT_REFUSED", `${dir} cannot be made a folder (${reason})`, { cause });
     }
     const name = basename(resolve(dir)) || "agent";
-    const template = templateFiles(uniqueId(name), name);
+    const { key, model } = offersOf(process.env).find(({ isReady }) => isReady) ?? WITHOUT_A_KEY;
+    const template = templateFiles(uniqueId(name), name, model);
     const finds = findClaudeParts(dir, template[BUNDLE_FILES.APPROVAL_POLICY] ?? "{}");
     if (fromClaude && finds.length === 0)
       throw usageError(`there is nothing to bring from ${join(dir, ".claude")}`);
@@ -67,7 +71,7 @@ export default command({
       resolved,
       footprint(resolved).filter(({ digest }) => !inherited.has(digest)),
     );
-    print(nextSteps(dir));
+    print(nextSteps(dir, key));
   },
 });
 
@@ -88,11 +92,11 @@ function uniqueId(name: string): string {
   return newId(words.join("-").slice(0, 40), 8).replace("_", "-");
 }
 
-function nextSteps(dir: string): string {
+function nextSteps(dir: string, key: string): string {
   const steps = [
     ...(resolve(dir) === resolve(".") ? [] : [`cd ${printable(shellWord(dir))}`]),
     `ab agent --model script:${SCRIPT_FILE} -p hello   # offline, with no key`,
-    "ab agent                                       # with ANTHROPIC_API_KEY set",
+    `ab agent                                       # with ${key} set`,
     "ab test                                        # the tool's unit test",
     "ab dev                                         # the Workbench",
   ];

@@ -42,7 +42,7 @@ function describe(resolved: ResolvedBundle): string {
       ["source", whereFrom(resolved)],
       ["pinned", resolved.origin?.pinned],
       ["mode", resolved.mode],
-      ["model", manifest.defaultModel ?? "none; pass --model"],
+      ["model", manifest.defaultModel ?? "none; --model or your key decides"],
       ["fallback", manifest.fallbackModels?.join(", ")],
       ["settings", listed({ effort, temperature, maxOutputTokens })],
       ["limits", listed({ ...manifest.limits })],

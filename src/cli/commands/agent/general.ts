@@ -3,6 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { suggestsBundle } from "../../../bundle/diagnostics/near-misses.ts";
 import { BUNDLE_FILES, PLUGIN_MANIFEST } from "../../../bundle/files.ts";
+import { modelOfOnlyKey, offersOf } from "../../../models/keys.ts";
 import { PROVIDERS } from "../../../models/providers.ts";
 import { abHome, type Environment } from "../../../system/environment.ts";
 import { writePrivateFile } from "../../../system/private-files.ts";
@@ -51,13 +52,11 @@ export function writeGeneralAgent(env: Environment): string {
 
 /** The model of the one provider whose key is set. */
 export function modelForKey(env: Environment): string {
-  const offers = Object.entries(PROVIDERS).flatMap(([name, { keys, usualModel }]) => {
-    const key = keys.find((variable) => env[variable]?.trim());
-    return key ? { key, model: `${name}/${usualModel ?? "MODEL"}`, isReady: usualModel !== undefined } : [];
-  });
-  const [first] = offers;
-  if (first?.isReady && offers.length === 1) return first.model;
+  const only = modelOfOnlyKey(env);
+  if (only) return only;
 
+  const offers = offersOf(env);
+  const [first] = offers;
   const forGood = `To keep the choice, set AB_MODEL, or model in ${join(abHome(env), "config.toml")}.`;
   if (!first) {
     const keys = Object.values(PROVIDERS).flatMap(({ keys, usualModel }) =>

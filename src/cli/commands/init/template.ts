@@ -5,11 +5,15 @@ export const SCRIPT_FILE = "script.json";
 
 const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
-const manifest = (id: string, name: string): string => `# Sessions and memories belong to this id, so keep it.
+const manifest = (
+  id: string,
+  name: string,
+  model: string,
+): string => `# Sessions and memories belong to this id, so keep it.
 id = "${id}"
 name = ${JSON.stringify(name)}
 version = "0.1.0"
-defaultModel = "anthropic/claude-sonnet-5-6"
+defaultModel = "${model}"
 mode = "local"
 `;
 
@@ -84,9 +88,9 @@ const SCRIPT = {
   ],
 };
 
-export function templateFiles(id: string, name: string): Record<string, string> {
+export function templateFiles(id: string, name: string, model: string): Record<string, string> {
   return {
-    "chainless-agent.toml": manifest(id, name),
+    "chainless-agent.toml": manifest(id, name, model),
     "AGENTS.md": AGENTS_MD,
     "USER.md": USER_MD,
     "skills/summarize/SKILL.md": SKILL_MD,
