@@ -66,9 +66,10 @@ export class Channel {
     this.#mask = createMask(values) ?? String;
     const warn = (error: unknown): void =>
       log("warn", this.#mask(describeError(error)), { source: `channel:${file.name}` });
+    const onConnected = (): void => log("info", `${file.file} is connected`);
     this.#inbox = new Inbox(store, bundle.key, file.name);
     this.#parts = {
-      platform: connect({ settings, accept: (received) => this.#accept(received), warn }),
+      platform: connect({ settings, accept: (received) => this.#accept(received), warn, onConnected }),
       sessions: triggers.sessions.within([idOf(bundle)]),
       bundleKey: bundle.key,
       drained: setup.drained,

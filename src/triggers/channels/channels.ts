@@ -22,8 +22,12 @@ export class Channels {
 
   constructor(private readonly triggers: Triggers) {}
 
-  /** From now on the bundle's triggers can post in its channels. Until `retired` aborts, people are answered too. */
-  async connect(bundle: ResolvedBundle, retired = AbortSignal.abort()): Promise<void> {
+  /**
+   * From now on the bundle's triggers can post in its channels. Until `retired` aborts, people are answered too.
+   * Gives the names of those that could be set up, and logs what the others lack.
+   */
+  async connect(bundle: ResolvedBundle, retired = AbortSignal.abort()): Promise<string[]> {
+    const connected: string[] = [];
     const { triggers } = this;
     const stopping = this.#stopping.signal;
     const track = (work: Promise<unknown>): void => this.#track(work);
@@ -36,10 +40,12 @@ export class Channels {
           channel.report(conversation, report),
         );
         if (!retired.aborted) this.#serve(`${file.name}/${bundle.key}`, channel, retired);
+        connected.push(file.name);
       } catch (error) {
         triggers.sessions.agents.runtime.log("error", `${file.file}: ${describeError(error)}`);
       }
     }
+    return connected;
   }
 
   /** `POST /channels/<name>`. Gives nothing if the bundle has no such channel, or that has no webhook. */

@@ -94,6 +94,8 @@ export interface Connection {
   /** Acknowledge only once this resolves. If it rejects, let the platform send it again. */
   accept(received: Message | Press): Promise<void>;
   warn(error: unknown): void;
+  /** Called each time that the platform greets a connection that `ab` opened. */
+  onConnected(): void;
 }
 
 export type Connect = (connection: Connection) => Platform;

@@ -212,3 +212,16 @@ test("ab trigger delivers to a channel through a passing failure, without listen
   expect((await runAb(args, { env: app.env })).code).toBe(0);
   expect(app.slack.messages.map(({ text }) => text)).toEqual(["You said: Report"]);
 });
+
+test("ab trigger does not run without the channel's token, and says what to do about a wrong one", async () => {
+  const schedule = '---\ncron: "0 0 1 1 *"\ntimezone: UTC\ndeliver: team:CREPORTS\n---\nReport';
+  await using app = workplace("socket", { files: { "schedules/yearly.md": schedule } });
+  const args = ["trigger", "yearly", "--bundle", app.bundle, "--model", MODELS.anthropic];
+  const withToken = (SLACK_BOT_TOKEN) => runAb(args, { env: { ...app.env, SLACK_BOT_TOKEN } });
+  expect(await withToken(undefined)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("was not run"),
+  });
+  expect(app.model.requests).toEqual([]);
+  expect((await withToken("xapp-made-up")).stderr).toContain("invalid_auth. Check the tokens");
+});

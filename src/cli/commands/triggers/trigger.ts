@@ -51,8 +51,10 @@ export default command({
       agent.model();
       const problems = await agent.problems();
       if (problems.length > 0) throw new Failure("NOT_READY", problems.join("\n"));
+      const triggers = new Triggers(new Sessions(agents));
+      if (!values["no-deliver"]) await connectChannel(triggers, trigger);
       const run = await takeAtOnce(runtime.store, wanted, trigger);
-      process.exitCode = await watch(new Sessions(agents), run, trigger, values);
+      process.exitCode = await watch(triggers, run, trigger, values);
     } finally {
       await agents.close();
       await closeRuntime(runtime);
@@ -84,6 +86,16 @@ async function readPayload(file: string): Promise<string> {
   return new TextDecoder().decode(bytes);
 }
 
+/** Before the run, so that no model is paid for an answer that has nowhere to go. */
+async function connectChannel(triggers: Triggers, { name, deliver }: Trigger): Promise<void> {
+  if (!deliver || !("channel" in deliver)) return;
+  const connected = await new Channels(triggers).connect(triggers.sessions.agent().bundle);
+  if (connected.includes(deliver.channel)) return;
+  throw new Failure("NOT_READY", `"${name}" was not run, because it cannot post in "${deliver.channel}"`, {
+    hint: "To only print the answer, pass --no-deliver.",
+  });
+}
+
 async function takeAtOnce(store: Store, wanted: NewRun, trigger: Trigger): Promise<TakenRun> {
   const added = await store.runs.add(wanted, { maxOpen: MAX_OPEN_RUNS, isHeld: true });
   const ready = (await store.runs.ready(wanted.bundle)).find(({ id }) => id === added?.id);
@@ -97,11 +109,12 @@ async function takeAtOnce(store: Store, wanted: NewRun, trigger: Trigger): Promi
 
 /** Gives the exit status. */
 async function watch(
-  sessions: Sessions,
+  triggers: Triggers,
   run: TakenRun,
   trigger: Trigger,
   values: Values<typeof flags>,
 ): Promise<number> {
+  const { sessions } = triggers;
   const owner = ownerOf(run);
   const stopped = new AbortController();
   const interrupt = (): Promise<unknown> => {
@@ -123,10 +136,6 @@ async function watch(
     );
   }
 
-  const triggers = new Triggers(sessions);
-  if (trigger.deliver && "channel" in trigger.deliver && !values["no-deliver"]) {
-    await new Channels(triggers).connect(sessions.agent().bundle);
-  }
   const ended = await finishRun(run, {
     sessions,
     trigger,

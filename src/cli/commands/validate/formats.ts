@@ -52,6 +52,7 @@ function summary({ ok, diagnostics, path, resolved }: Report): string {
       hook: resolved && resolved.hooks.length + resolved.commandHooks.length,
       subagent: resolved?.subagents.length,
       trigger: resolved?.triggers.length,
+      channel: resolved?.channels.length,
     }),
     error: errors,
     warning: diagnostics.length - errors,

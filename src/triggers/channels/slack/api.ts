@@ -1,6 +1,5 @@
 // Slack's Web API, with what the Chat SDK leaves to its `fetch`: rate limits, time limits, and where a token may go.
 import {
-  assertSlackOk,
   callSlackApi,
   fetchSlackFile,
   SlackApiError,
@@ -19,6 +18,16 @@ const MAX_REDIRECTS = 3;
 
 /** These are also tried again after a failure that leaves open whether they ran. A message twice is better than none. */
 const REPEATABLE = /\/(auth\.test|users\.info|conversations\.replies|chat\.\w+)$/;
+
+const WRONG_TOKEN = "Check the tokens: botToken starts with xoxb-, and appToken with xapp-.";
+/** What to do about the refusals that setting up an app runs into. */
+const REMEDIES: Record<string, string> = {
+  invalid_auth: WRONG_TOKEN,
+  not_allowed_token_type: WRONG_TOKEN,
+  missing_scope: "Add that scope to the app, and install it again.",
+  not_in_channel: "Invite the bot to the channel.",
+  channel_not_found: "Check the channel's id, and invite the bot to it.",
+};
 
 export function isSlackHost(url: URL, api: URL): boolean {
   const isBelow = (domain: string): boolean => `.${url.hostname}`.endsWith(`.${domain}`);
@@ -44,9 +53,10 @@ export class SlackApi {
 
   async call<Result>(method: string, body: Record<string, unknown> = {}): Promise<Result> {
     const response = await callSlackApi(method, body, this.#options);
-    const error = response.needed ? `${response.error} (${response.needed})` : response.error;
-    assertSlackOk(method, { ...response, error });
-    return response as Result;
+    if (response.ok) return response as Result;
+    const { error = "unknown_error", needed } = response;
+    const cause = `Slack ${method} failed: ${needed ? `${error} (${needed})` : error}`;
+    throw new SlackApiError(REMEDIES[error] ? `${cause}. ${REMEDIES[error]}` : cause, { method, response });
   }
 
   async upload({ conversation, id }: Thread, filename: string, data: Blob): Promise<void> {

@@ -24,7 +24,7 @@ const SPOKEN = [undefined, "file_share", "thread_broadcast", "me_message"];
 const UNRENDERABLE = ["invalid_blocks", "msg_blocks_too_long"];
 const QUIET = { unfurl_links: false, unfurl_media: false, link_names: false, parse: "none" };
 
-export const connectSlack: Connect = ({ settings, accept, warn }) => {
+export const connectSlack: Connect = ({ settings, accept, warn, onConnected }) => {
   const { apiUrl = "", botToken = "", appToken, signingSecret } = settings;
   const api = new SlackApi(apiUrl, botToken);
   const workspace = new SlackWorkspace(api);
@@ -131,7 +131,8 @@ export const connectSlack: Connect = ({ settings, accept, warn }) => {
     listen(signal) {
       // A bad token is reported now, and not at the first message.
       workspace.self().catch(warn);
-      if (appToken) void stayConnected(new SlackApi(apiUrl, appToken), { take: takeEnvelope, warn }, signal);
+      const listener = { take: takeEnvelope, warn, onConnected };
+      if (appToken) void stayConnected(new SlackApi(apiUrl, appToken), listener, signal);
     },
     recall,
     person: (id) => workspace.person(id),

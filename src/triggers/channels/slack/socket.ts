@@ -22,6 +22,7 @@ export interface Listener {
   /** An envelope is acknowledged once this resolves. */
   take(type: string, payload: unknown): Promise<void>;
   warn(error: unknown): void;
+  onConnected?(): void;
   /** A connection that is silent for this long is pinged, and after as long again dropped. */
   pingMs?: number;
 }
@@ -43,7 +44,8 @@ export async function stayConnected(api: SlackApi, listener: Listener, signal: A
 }
 
 /** Resolves when the next connection is due. Slack says so ahead of closing this one, which works until then. */
-function listen(url: string, { take, warn, pingMs = PING_MS }: Listener, signal: AbortSignal): Promise<void> {
+function listen(url: string, listener: Listener, signal: AbortSignal): Promise<void> {
+  const { take, warn, onConnected, pingMs = PING_MS } = listener;
   // Unlike `fetch`, a socket does not look for a proxy itself.
   const socket = new BunSocket(url, { proxy: getProxyForUrl(url.replace(/^ws/, "http")) || undefined });
   const { promise, resolve, reject } = Promise.withResolvers<void>();
@@ -53,7 +55,10 @@ function listen(url: string, { take, warn, pingMs = PING_MS }: Listener, signal:
 
   async function read(text: string): Promise<void> {
     const { type, envelope_id, payload }: Frame = JSON.parse(text);
-    isGreeted ||= type === "hello";
+    if (type === "hello") {
+      isGreeted = true;
+      onConnected?.();
+    }
     if (type === "disconnect") resolve();
     if (!envelope_id) return;
     await take(type, payload);
