@@ -1,16 +1,10 @@
-import { BaseAnthropic } from "@anthropic-ai/sdk/client";
 import type { Endpoint, Post } from "./format.ts";
-import { CLIENT_OPTIONS, poster, type RequestHeaders } from "./sdk.ts";
+import { postTo, type RequestHeaders } from "./post.ts";
+
+/** That of the SDK whose types the format is written against. A test compares the two. */
+const API_VERSION = "2026-10-21";
 
 /** Without a key, `headers` must hold the credentials. */
 export function connectAnthropic(endpoint: Endpoint, path: string, headers?: RequestHeaders): Post {
-  // Given no key at all, the client would look for one in the process and in the user's files.
-  const apiKey = endpoint.key ?? "none";
-  const client = new BaseAnthropic({
-    ...CLIENT_OPTIONS,
-    baseURL: endpoint.url,
-    apiKey,
-    openTelemetry: false,
-  });
-  return poster(client, path, endpoint, headers);
+  return postTo(endpoint, path, headers, { "anthropic-version": API_VERSION });
 }

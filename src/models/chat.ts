@@ -8,7 +8,8 @@ import {
   type UserContent,
 } from "../wire/content.ts";
 import type { Format, Prepared, Target } from "./format.ts";
-import { connectOpenAI, dataUrl, functionTool, pdfFields } from "./openai-client.ts";
+import { dataUrl, functionTool, pdfFields } from "./openai-parts.ts";
+import { postTo } from "./post.ts";
 import { decoder } from "./reply/chat.ts";
 import type { Quirks } from "./request/quirks.ts";
 
@@ -101,7 +102,7 @@ function encode(request: Prepared, { model, quirks }: Target): object {
 }
 
 export const chat: Format = {
-  connect: (endpoint) => connectOpenAI(endpoint, "/chat/completions"),
+  connect: (endpoint) => postTo(endpoint, "/chat/completions"),
   isTextOnly: () => true,
   encode,
   decoder,

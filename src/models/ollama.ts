@@ -1,7 +1,8 @@
 // Ollama's own API. Its Chat Completions route cannot set the context size, and cuts a longer prompt in silence.
 import { type Message, textOf } from "../wire/content.ts";
 import type { Format, Prepared, Target } from "./format.ts";
-import { connectOpenAI, functionTool } from "./openai-client.ts";
+import { functionTool } from "./openai-parts.ts";
+import { postTo } from "./post.ts";
 import { decoder } from "./reply/ollama.ts";
 
 function encodeMessage(message: Message): object {
@@ -42,7 +43,7 @@ function encode(request: Prepared, { model, limits }: Target): object {
 
 export const ollama: Format = {
   // The client only posts JSON with a bearer token, and reads an error's body.
-  connect: (endpoint) => connectOpenAI(endpoint, "/api/chat"),
+  connect: (endpoint) => postTo(endpoint, "/api/chat"),
   isTextOnly: () => false,
   encode,
   decoder,

@@ -2,7 +2,8 @@
 import type * as Api from "openai/resources/responses/responses";
 import { type AssistantMessage, type Message, textOf, type UserContent } from "../wire/content.ts";
 import type { Format, Prepared, Target } from "./format.ts";
-import { connectOpenAI, dataUrl, pdfFields } from "./openai-client.ts";
+import { dataUrl, pdfFields } from "./openai-parts.ts";
+import { postTo } from "./post.ts";
 import { decoder } from "./reply/responses.ts";
 
 type Part = AssistantMessage["content"][number];
@@ -68,7 +69,7 @@ function encode(request: Prepared, { model, quirks }: Target): Api.ResponseCreat
 }
 
 export const responses: Format = {
-  connect: (endpoint) => connectOpenAI(endpoint, "/responses"),
+  connect: (endpoint) => postTo(endpoint, "/responses"),
   isTextOnly: () => false,
   encode,
   decoder,

@@ -1,4 +1,6 @@
 import { expect, test } from "bun:test";
+import Anthropic from "@anthropic-ai/sdk";
+import OpenAI from "openai";
 import { secretsIn } from "../../src/system/secrets.ts";
 import { failureOf } from "../support/ab.ts";
 import { useMocks } from "./harness.ts";
@@ -21,6 +23,20 @@ test.each([
     "x-tags": "a, b:c",
   });
   expect(other.mock.requests[0].headers.has("x-gateway")).toBe(false);
+});
+
+test.each([
+  ["claude-sonnet-4-6", Anthropic, "ANTHROPIC", (client, body) => client.messages.create(body)],
+  ["gpt-5.5", OpenAI, "OPENAI", (client, body) => client.responses.create(body)],
+])("%s gets the headers that its vendor's client sends", async (name, Client, prefix, create) => {
+  const { ask, mock } = connect(name, "Fine.");
+  await ask();
+  const [apiKey, baseURL] = [mock.env[`${prefix}_API_KEY`], mock.env[`${prefix}_BASE_URL`]];
+  await create(new Client({ apiKey, baseURL, authToken: null }), mock.requests[0].body);
+  const [ours, theirs] = mock.requests.map(({ headers }) =>
+    Object.fromEntries([...headers].filter(([header]) => !/^(x-stainless|user-agent)/.test(header))),
+  );
+  expect(ours).toEqual(theirs);
 });
 
 test("the operator's betas join those that the request needs", async () => {

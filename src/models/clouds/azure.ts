@@ -4,9 +4,8 @@ import { anthropic } from "../anthropic.ts";
 import { connectAnthropic } from "../anthropic-client.ts";
 import { chat } from "../chat.ts";
 import type { Endpoint, Format, Post } from "../format.ts";
-import { connectOpenAI } from "../openai-client.ts";
+import { postTo, type RequestHeaders } from "../post.ts";
 import { responses } from "../responses.ts";
-import type { RequestHeaders } from "../sdk.ts";
 import { azureNames } from "./places.ts";
 import { renaming, type SignIn, shareSettings, signedIn } from "./sign-in.ts";
 
@@ -25,7 +24,7 @@ const CLAUDE: Route = {
 };
 const GPT: Route = {
   format: responses,
-  connect: connectOpenAI,
+  connect: postTo,
   path: "/openai/v1/responses",
   keyHeader: "api-key",
 };

@@ -1,4 +1,5 @@
 // Amazon Bedrock: Claude through InvokeModel, and other models through its OpenAI-compatible routes.
+import { AnthropicBedrock } from "@anthropic-ai/bedrock-sdk/client";
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
 import { OpenAI } from "openai/client";
 import { type AwsCredentialIdentity, bedrock } from "openai/providers/bedrock/aws";
@@ -7,19 +8,15 @@ import { anthropic } from "../anthropic.ts";
 import { chat } from "../chat.ts";
 import type { Endpoint, Format, Post } from "../format.ts";
 import { responses } from "../responses.ts";
-import { CLIENT_OPTIONS, poster } from "../sdk.ts";
 import { awsRegion } from "./places.ts";
+import { CLIENT_OPTIONS, poster } from "./sdk.ts";
 import { type SignIn, shareSettings, signedIn } from "./sign-in.ts";
-
-// The CommonJS build brings its own copy of Anthropic's SDK. Sharing ours would keep all of that SDK in the code
-// that every call to Anthropic loads.
-import sdk = require("@anthropic-ai/bedrock-sdk/client");
 
 /** Without credentials, it sends the endpoint's key. */
 type Connect = (endpoint: Endpoint, region: string, credentials?: AwsCredentialIdentity) => Post;
 
 const connectClaude: Connect = (endpoint, awsRegion, credentials) => {
-  const client = new sdk.AnthropicBedrock({
+  const client = new AnthropicBedrock({
     ...CLIENT_OPTIONS,
     baseURL: endpoint.url,
     awsRegion,

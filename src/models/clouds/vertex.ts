@@ -1,16 +1,14 @@
 // Google's Vertex AI: Claude in its own format, and Gemini and other models as Chat Completions.
+import { AnthropicVertex } from "@anthropic-ai/vertex-sdk/client";
 import { type AuthClient, GoogleAuth, OAuth2Client } from "google-auth-library";
 import type { Environment } from "../../system/environment.ts";
 import { anthropic } from "../anthropic.ts";
 import { chat } from "../chat.ts";
 import type { Endpoint, Format, Post } from "../format.ts";
-import { connectOpenAI } from "../openai-client.ts";
-import { CLIENT_OPTIONS, poster } from "../sdk.ts";
+import { postTo } from "../post.ts";
 import { googlePlace } from "./places.ts";
+import { CLIENT_OPTIONS, poster } from "./sdk.ts";
 import { renaming, type SignIn, shareSettings, signedIn } from "./sign-in.ts";
-
-// The CommonJS build, for the reason given in bedrock.ts.
-import sdk = require("@anthropic-ai/vertex-sdk/client");
 
 interface Credentials {
   authClient: AuthClient;
@@ -40,14 +38,14 @@ type Connect = (endpoint: Endpoint, env: Environment, credentials: Credentials) 
 const connectClaude: Connect = (endpoint, env, { authClient }) => {
   const { project: projectId, location: region } = googlePlace(env);
   const options = { baseURL: endpoint.url, projectId, region, authClient, openTelemetry: false } as const;
-  return poster(new sdk.AnthropicVertex({ ...CLIENT_OPTIONS, ...options }), "/v1/messages", endpoint);
+  return poster(new AnthropicVertex({ ...CLIENT_OPTIONS, ...options }), "/v1/messages", endpoint);
 };
 
 const connectOthers: Connect = (endpoint, env, { headers }) => {
   const { project, location } = googlePlace(env);
   const path = `/projects/${project}/locations/${location}/endpoints/openapi/chat/completions`;
   const model = endpoint.model.includes("/") ? endpoint.model : `google/${endpoint.model}`;
-  return renaming(model, connectOpenAI(endpoint, path, Object.fromEntries(headers)));
+  return renaming(model, postTo(endpoint, path, Object.fromEntries(headers)));
 };
 
 export function vertexFormat(model: string, env: Environment): Format {
