@@ -1,5 +1,5 @@
 // The variables that commands get.
-import { baseEnvironment, type Environment } from "../system/environment.ts";
+import { baseEnvironment, type Environment, PROXIES } from "../system/environment.ts";
 
 /** As settings, which beat the repository's and yet give way to `git -c`. */
 const GIT_SETTINGS = {
@@ -34,14 +34,31 @@ function editorsThatGiveUp(searchPath?: string): Record<string, string> {
   );
 }
 
-export const plainEnvironment = (env: Environment): Record<string, string> => ({
+export const proxiesWithPassword = (env: Environment): string[] =>
+  PROXIES.filter((name) => env[name]?.includes("@"));
+
+/** New values for the proxy variables that hold a password. */
+export async function relayedProxies(env: Environment): Promise<Record<string, string>> {
+  const relayed: Record<string, string> = {};
+  for (const name of proxiesWithPassword(env)) {
+    relayed[name] = await (await import("./network/relay.ts")).relayFor(env[name] ?? "");
+  }
+  return relayed;
+}
+
+export const plainEnvironment = async (env: Environment): Promise<Record<string, string>> => ({
   ...baseEnvironment(env),
+  ...(await relayedProxies(env)),
   ...UNATTENDED,
   ...editorsThatGiveUp(env.PATH),
 });
 
-export function sandboxEnvironment(env: Environment, network: boolean): Record<string, string> {
-  // A proxy's address may hold a password.
-  const kept = Object.entries(plainEnvironment(env)).filter(([name]) => network || !/_proxy$/i.test(name));
-  return { ...Object.fromEntries(kept), HOME: "/tmp", TMPDIR: "/tmp" };
+/** Only a sandbox that shares the machine's network can reach the machine's proxy. */
+export async function sandboxEnvironment(
+  env: Environment,
+  sharesNetwork: boolean,
+): Promise<Record<string, string>> {
+  const unset = sharesNetwork ? [] : PROXIES.map((name) => [name, undefined]);
+  const kept = await plainEnvironment({ ...env, ...Object.fromEntries(unset) });
+  return { ...kept, HOME: "/tmp", TMPDIR: "/tmp" };
 }

@@ -2,6 +2,7 @@
 import { cpSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { proxiesWithPassword, relayedProxies } from "../../sandbox/environment.ts";
 import { temporary } from "../../system/children.ts";
 import { newId } from "../../system/ids.ts";
 import { makePrivateFolder } from "../../system/private-files.ts";
@@ -140,8 +141,12 @@ async function configure(plan: LaunchPlan, pluginId: string, cache: string, home
     "shell_environment_policy.exclude": [
       ...(view.config.shell_environment_policy?.exclude ?? []),
       ...confinement.variables,
+      ...proxiesWithPassword(env),
     ],
-    "shell_environment_policy.set": await gitVariables(plan, cache, []),
+    "shell_environment_policy.set": {
+      ...(await gitVariables(plan, cache, [])),
+      ...(confinement.network === true && (await relayedProxies(env))),
+    },
     ...(policy === "strict" ? strictSettings(plan, view, home) : { approval_policy: "on-request" }),
     // No hook sees a search, and Codex never asks about one.
     ...(!plan.mayFetch && { web_search: "disabled" }),

@@ -40,10 +40,11 @@ export function confinedBackend(setting: Setting, listener: Listener): Backend {
         guard: lease.guard,
         network: network.isShared,
         bridge,
+        certificates: await network.certificates(),
         limits,
         temporary: temporary.path,
         toolchains: toolchains.paths,
-        env: { ...sandboxEnvironment(setting.env, network.isShared), ...toolchains.variables },
+        env: { ...(await sandboxEnvironment(setting.env, network.isShared)), ...toolchains.variables },
       });
       // A line with git has mounts of its own, which the next line is unlikely to want.
       if (!sandbox.usesGit && !needs.isReadOnly) void sandbox.finished.then(() => spare.prepare());

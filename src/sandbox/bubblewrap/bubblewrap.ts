@@ -6,12 +6,14 @@ import { basename, dirname, join } from "node:path";
 import { isWithin } from "../../bundle/files.ts";
 import { newId } from "../../system/ids.ts";
 import { Failure } from "../../wire/failure.ts";
-import type { Bridge } from "../network/types.ts";
+import type { Bridge, Certificates } from "../network/types.ts";
 import { inspect, makeFolders, openExactly, realPath } from "../paths.ts";
 import { findProgram } from "../programs.ts";
 import { afterMounting, MAX_DIRECT_MOUNTS, mountTable } from "./many-mounts.ts";
 import { type Access, accessAt, type Mounts } from "./mounts.ts";
 import { SYSTEM_FOLDERS, systemArguments } from "./system-mounts.ts";
+
+const CERTIFICATES = "/run/ab/certificates.pem";
 
 export interface Confinement {
   root: string;
@@ -19,6 +21,7 @@ export interface Confinement {
   /** Whether it shares the machine's. */
   network: boolean;
   bridge?: Bridge;
+  certificates?: Certificates;
   /** The folder that appears as /tmp. */
   temporary: string;
   skillsFolder: string;
@@ -90,7 +93,7 @@ function filesInBulk({ byPath }: Mounts): Map<string, string> {
 
 /** Calls `start` with the start of a command line, and the descriptors that the child needs from 3 up. */
 export function withBubblewrap<T>(
-  { root, mounts, network, bridge, temporary, skillsFolder }: Confinement,
+  { root, mounts, network, bridge, certificates, temporary, skillsFolder }: Confinement,
   start: (command: string[], fds: number[]) => T,
 ): T {
   if (root === "/") {
@@ -139,7 +142,9 @@ export function withBubblewrap<T>(
       ...["--bind", temporary, "/tmp"],
       ...direct.flatMap(mountArguments),
       ...(needsLink ? ["--symlink", skills, skillsFolder] : []),
-      ...(bridge?.options((text) => pass(openData(text))) ?? []),
+      ...(certificates ? ["--ro-bind-data", `${pass(openData(certificates.pem))}`, CERTIFICATES] : []),
+      ...(certificates?.variables ?? []).flatMap((name) => ["--setenv", name, CERTIFICATES]),
+      ...Object.entries(bridge?.variables ?? {}).flatMap((variable) => ["--setenv", ...variable]),
       ...sealed.flatMap((path) => ["--remount-ro", path]),
       ...["--chdir", root],
       ...(bridge?.command(pass) ?? []),

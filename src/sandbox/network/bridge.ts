@@ -1,21 +1,19 @@
 // Joins a bubblewrap sandbox, which has a network namespace of its own, to the proxy and to published ports.
 import { openSync } from "node:fs";
 import type { Server, Socket } from "node:net";
-import type { Environment } from "../../system/environment.ts";
 import { RUNNING } from "../../system/executable.ts";
 import { realPath } from "../paths.ts";
-import { certificateVariables, trustedCertificates } from "./certificates.ts";
 import type { Gate } from "./gate.ts";
 import { type Dial, inside, type Orders, type Report } from "./inside.ts";
 import { createProxy } from "./proxy.ts";
 import { publish } from "./publish.ts";
 import { ignoreErrors } from "./sockets.ts";
 import type { Audience, Bridge, NetworkGrants } from "./types.ts";
+import { upstreamFor } from "./upstream.ts";
 import { mirroredPorts, proxyVariables } from "./variables.ts";
 
 /** Above the ports that Linux hands out, and no program's default. */
 const PROXY_PORT = 61_080;
-const CERTIFICATES = "/run/ab/certificates.pem";
 
 /** Each takes descriptors from `ab`, which serves others too. */
 const MAX_CONNECTIONS = 512;
@@ -42,11 +40,10 @@ const systemBash = (): string =>
 export interface BridgeOptions extends NetworkGrants, Pick<Audience, "report"> {
   /** Absent if commands may reach nothing. */
   gate?: Gate;
-  env: Environment;
 }
 
-export function createBridge({ gate, allowed, published, env, report }: BridgeOptions): Bridge {
-  const proxy = gate && createProxy(gate, report);
+export function createBridge({ gate, allowed, published, report }: BridgeOptions): Bridge {
+  const proxy = gate && createProxy({ admit: (endpoint) => gate.admit(endpoint), upstreamFor, report });
   const mirrored = mirroredPorts(allowed);
   let proxyPort = PROXY_PORT;
   while (mirrored.has(proxyPort) || published.includes(proxyPort)) proxyPort++;
@@ -95,17 +92,7 @@ export function createBridge({ gate, allowed, published, env, report }: BridgeOp
 
   return {
     processes: orders.stays ? 1 : 0,
-    options(passData) {
-      if (!proxy) return [];
-      const variables = Object.entries({
-        ...proxyVariables(proxyPort, allowed),
-        ...certificateVariables(env, CERTIFICATES),
-      });
-      return [
-        ...["--ro-bind-data", `${passData(trustedCertificates(env, report))}`, CERTIFICATES],
-        ...variables.flatMap((variable) => ["--setenv", ...variable]),
-      ];
-    },
+    variables: proxy ? proxyVariables(proxyPort, allowed) : {},
     command(pass) {
       // By descriptor, since the file is not in the sandbox and may have been replaced.
       const script = launcher(pass(openSync(RUNNING, "r")), orders.stays);

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { rootCertificates } from "node:tls";
 import { CERTIFICATE_FILES, type Environment, expandHome } from "../../system/environment.ts";
 import { describeError } from "../../wire/failure.ts";
-import type { Audience } from "./types.ts";
+import type { Audience, Certificates } from "./types.ts";
 
 /** Of Debian, Red Hat and SUSE. */
 const SYSTEM_STORES = [
@@ -20,13 +20,10 @@ const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g
 const OWN_STORES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"];
 
 /** The others would override a file that npm's or git's settings name, so they are set only if they add something. */
-export function certificateVariables(env: Environment, file: string): Record<string, string> {
-  const names = CERTIFICATE_FILES.some((name) => env[name]) ? CERTIFICATE_FILES : OWN_STORES;
-  return Object.fromEntries(names.map((name) => [name, file]));
-}
+const variablesFor = (env: Environment): string[] =>
+  CERTIFICATE_FILES.some((name) => env[name]) ? CERTIFICATE_FILES : OWN_STORES;
 
-/** As the text of one PEM file. */
-export function trustedCertificates(env: Environment, report: Audience["report"]): string {
+export function trustedCertificates(env: Environment, report: Audience["report"]): Certificates {
   function read(path: string, origin: string): string[] {
     try {
       return readFileSync(expandHome(path), "utf8").match(CERTIFICATE) ?? [];
@@ -37,5 +34,6 @@ export function trustedCertificates(env: Environment, report: Audience["report"]
   }
   const store = SYSTEM_STORES.find(existsSync);
   const named = CERTIFICATE_FILES.flatMap((name) => (env[name] ? read(env[name], name) : []));
-  return `${[...new Set([...(store ? read(store, "the system") : rootCertificates), ...named])].join("\n")}\n`;
+  const all = new Set([...(store ? read(store, "the system") : rootCertificates), ...named]);
+  return { pem: `${[...all].join("\n")}\n`, variables: variablesFor(env) };
 }

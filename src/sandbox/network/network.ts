@@ -1,11 +1,11 @@
 // One conversation's way out of its sandboxes. Without one, the proxy is not even loaded.
 import { hasWholeNetwork } from "../../bundle/network.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
-import type { Environment } from "../../system/environment.ts";
+import { CERTIFICATE_FILES, type Environment } from "../../system/environment.ts";
 import type { CommandOptions } from "../types.ts";
 import type { Gate } from "./gate.ts";
 import { noteAboutLoopback } from "./loopback.ts";
-import type { Audience, Bridge, NetworkGrants } from "./types.ts";
+import type { Audience, Bridge, Certificates, NetworkGrants } from "./types.ts";
 
 /** A command may try any number of hosts. */
 const MAX_REPORTS = 8;
@@ -25,6 +25,8 @@ export interface Network {
   isShared: boolean;
   /** For a sandbox that is about to start. Undefined if nothing may go in or out. */
   bridge(): Promise<Bridge | undefined>;
+  /** Undefined if commands reach no host, or need none but the system's. */
+  certificates(): Promise<Certificates | undefined>;
   /** While a command runs, its `confirm` is asked about hosts on no list. */
   follow<T>(
     command: string,
@@ -61,7 +63,12 @@ export function createNetwork(setting: NetworkOptions): Network {
       if (isShared || (!hasProxy && published.length === 0)) return undefined;
       const [{ createBridge }, { Gate }] = await Promise.all([import("./bridge.ts"), import("./gate.ts")]);
       if (hasProxy) gate ??= new Gate({ listed, allowed }, audience);
-      return createBridge({ gate, allowed, published, env, report: audience.report });
+      return createBridge({ gate, allowed, published, report: audience.report });
+    },
+    async certificates() {
+      const areNeeded = isShared ? CERTIFICATE_FILES.some((name) => env[name]) : hasProxy;
+      if (!areNeeded) return undefined;
+      return (await import("./certificates.ts")).trustedCertificates(env, audience.report);
     },
     async follow(command, options, run) {
       if (isShared || !isSandboxed) return run(options);

@@ -4,21 +4,31 @@ import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { type Endpoint, formatHost, parseHostPattern } from "../../system/host-list.ts";
+import { sha256 } from "../../system/ids.ts";
 import { describeError } from "../../wire/failure.ts";
-import { type Gate, Refusal } from "./gate.ts";
+import { Refusal } from "./gate.ts";
 import { connectTo, ignoreErrors, join } from "./sockets.ts";
 import type { Audience } from "./types.ts";
-import { tunnelThrough, upstreamFor, upstreamRefusal } from "./upstream.ts";
+import { tunnelThrough, type Upstream, upstreamRefusal } from "./upstream.ts";
 
 /** These concern one connection, or are set here. */
 const OWN_HEADERS = /^(connection|keep-alive|proxy-.*|te|upgrade|expect|host)$/;
 const USAGE = "This proxy takes CONNECT HOST:PORT, and requests for http:// URLs other than TRACE.";
+const LOGIN = "This proxy needs the password in its address.";
 
 export interface HttpProxy {
   /** Serves a client that speaks to a proxy. */
   serve(client: Socket): void;
   /** Serves one that does not, and whose port stands for `endpoint`. */
   forward(client: Socket, endpoint: Endpoint): Promise<void>;
+}
+
+export interface ProxyOptions extends Pick<Audience, "report"> {
+  /** Gives the addresses to connect to, or throws a `Refusal`. */
+  admit(endpoint: Endpoint): Promise<string[]>;
+  upstreamFor(scheme: "http" | "https", endpoint: Endpoint): Upstream | undefined;
+  /** The `user:password` that clients must give. */
+  login?: string;
 }
 
 function parseEndpoint(text: string): Endpoint | undefined {
@@ -34,7 +44,8 @@ function passedOn({ headersDistinct }: IncomingMessage): NodeJS.Dict<string[]> {
 function refuse(client: Duplex, status: number, text: string): void {
   const line = `HTTP/1.1 ${status} ${/^[ -~]+$/.test(text) ? text : STATUS_CODES[status]}`;
   const headers = `content-type: text/plain\r\ncontent-length: ${Buffer.byteLength(text) + 1}`;
-  client.resume().end(`${line}\r\n${headers}\r\nconnection: close\r\n\r\n${text}\n`);
+  const challenge = status === 407 ? 'proxy-authenticate: Basic realm="ab"\r\n' : "";
+  client.resume().end(`${line}\r\n${headers}\r\n${challenge}connection: close\r\n\r\n${text}\n`);
 }
 
 function explain(endpoint: Endpoint, error: unknown): string {
@@ -43,7 +54,11 @@ function explain(endpoint: Endpoint, error: unknown): string {
   return `${formatHost(endpoint)} could not be reached: ${causes.map(describeError).join("; ")}`;
 }
 
-export function createProxy(gate: Gate, report: Audience["report"]): HttpProxy {
+export function createProxy({ admit, upstreamFor, report, login }: ProxyOptions): HttpProxy {
+  const expected = login && sha256(`Basic ${btoa(login)}`);
+  const isStranger = ({ headers }: IncomingMessage): boolean =>
+    Boolean(expected) && sha256(headers["proxy-authorization"] ?? "") !== expected;
+
   function fail(client: Duplex, endpoint: Endpoint, error: unknown): void {
     if (client.destroyed) return;
     const text = explain(endpoint, error);
@@ -52,7 +67,7 @@ export function createProxy(gate: Gate, report: Audience["report"]): HttpProxy {
   }
 
   async function tunnel(client: Duplex, endpoint: Endpoint, early: Buffer): Promise<void> {
-    const addresses = await gate.admit(endpoint);
+    const addresses = await admit(endpoint);
     const upstream = upstreamFor("https", endpoint);
     // Behind a proxy, names often resolve only there, and what it lets through is its operator's choice.
     const server = await (upstream
@@ -69,7 +84,7 @@ export function createProxy(gate: Gate, report: Audience["report"]): HttpProxy {
     url: URL,
     endpoint: Endpoint,
   ): Promise<void> {
-    const addresses = await gate.admit(endpoint);
+    const addresses = await admit(endpoint);
     const upstream = upstreamFor("http", endpoint);
     const client = asked.socket;
     const server = await (upstream ? upstream.connect(client) : connectTo(addresses, endpoint.port, client));
@@ -98,6 +113,7 @@ export function createProxy(gate: Gate, report: Audience["report"]): HttpProxy {
   }
 
   const server = createServer({ requestTimeout: 0 }, (asked, response) => {
+    if (isStranger(asked)) return refuse(asked.socket, 407, LOGIN);
     const url = URL.parse(asked.url ?? "");
     const endpoint = url?.protocol === "http:" && parseEndpoint(`${url.hostname}:${url.port || 80}`);
     // The answer to TRACE is the request, which may have gained a password on its way.
@@ -105,6 +121,7 @@ export function createProxy(gate: Gate, report: Audience["report"]): HttpProxy {
     relay(asked, response, url, endpoint).catch((error) => fail(asked.socket, endpoint, error));
   });
   server.on("connect", (asked: IncomingMessage, client: Duplex, early: Buffer) => {
+    if (isStranger(asked)) return refuse(client, 407, LOGIN);
     const endpoint = parseEndpoint(asked.url ?? "");
     if (!endpoint) return refuse(client, 400, USAGE);
     tunnel(client, endpoint, early).catch((error) => fail(client, endpoint, error));
@@ -114,7 +131,7 @@ export function createProxy(gate: Gate, report: Audience["report"]): HttpProxy {
     serve: (client) => void server.emit("connection", ignoreErrors(client)),
     async forward(client, endpoint) {
       try {
-        join(ignoreErrors(client), await connectTo(await gate.admit(endpoint), endpoint.port, client));
+        join(ignoreErrors(client), await connectTo(await admit(endpoint), endpoint.port, client));
       } catch (error) {
         if (!client.destroyed) report(explain(endpoint, error));
         client.destroy();

@@ -22,10 +22,17 @@ export interface Audience {
   report(problem: string): void;
 }
 
+/** The authorities that commands trust. */
+export interface Certificates {
+  pem: string;
+  /** The variables that are to name its file. */
+  variables: string[];
+}
+
 /** Joins one sandbox's network namespace to `ab`. It holds nothing until the sandbox has started. */
 export interface Bridge {
-  /** For bubblewrap. `passData` gives the number of a descriptor from which it can read the text. */
-  options(passData: (text: string) => number): string[];
+  /** What leads commands to the proxy. */
+  variables: Record<string, string>;
   /** What goes before the shell's command line. `pass` gives the number that a descriptor has there. */
   command(pass: (fd: number) => number): string[];
   /** Takes the messages on the sandbox's IPC channel. */

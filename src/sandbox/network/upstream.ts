@@ -18,7 +18,10 @@ export interface Upstream {
 
 export function upstreamFor(scheme: "http" | "https", endpoint: Endpoint): Upstream | undefined {
   const address = getProxyForUrl(`${scheme}://${formatHost(endpoint)}`);
-  if (!address) return undefined;
+  return address ? upstreamAt(address) : undefined;
+}
+
+export function upstreamAt(address: string): Upstream {
   const url = URL.parse(address);
   // The address is left out, since it may hold a password.
   if (!url || !/^https?:$/.test(url.protocol)) {

@@ -68,7 +68,10 @@ describeWith("python3", "programs behind the list of hosts", () => {
     expect(other.requests).toEqual([]);
   });
 
-  test("they go through the company's proxy, whose password stays outside", async () => {
+  test.each([
+    ["a list of hosts", { flags: ["--allow-net", HOST] }],
+    ["the whole network", { network: true }],
+  ])("with %s, they go through the company's proxy, whose password stays outside", async (_, options) => {
     using server = registry.start();
     using plain = registry.start({ secure: false });
     using proxy = await startCompanyProxy("canary@1");
@@ -80,7 +83,7 @@ describeWith("python3", "programs behind the list of hosts", () => {
         `curl -sSi ${plain.url}/blocked; env; cat /proc/[0-9]*/{environ,cmdline} | tr '\\0' ' '`,
       ],
       {
-        flags: ["--allow-net", HOST],
+        ...options,
         env: { HTTPS_PROXY: address, http_proxy: address, NO_PROXY: "127.0.0.1,localhost" },
       },
     );
@@ -88,6 +91,21 @@ describeWith("python3", "programs behind the list of hosts", () => {
     expect(new Set(proxy.seen)).toEqual(new Set([server.name, `${plain.url}/hello`, `${plain.url}/blocked`]));
     expect(results[5]).toStartWith("HTTP/1.1 403");
     for (const secret of ["canary", btoa("ann:canary@1")]) expect(results[5]).not.toContain(secret);
+  });
+
+  test("without a sandbox that password is withheld too, and its stand-in serves no stranger", async () => {
+    using server = registry.start({ secure: false });
+    using proxy = await startCompanyProxy("canary");
+    const curl = `curl -sS -o /dev/null -w '%{http_code}' ${server.url}/hello`;
+    const { results } = await run([curl, `${curl} -x \${http_proxy#*@}`, "env"], {
+      flags: ["--no-sandbox"],
+      env: {
+        http_proxy: `ann:canary@127.0.0.1:${proxy.port}`,
+        HTTPS_PROXY: `socks5://ann:canary@127.0.0.1:${proxy.port}`,
+        NO_PROXY: "127.0.0.1",
+      },
+    });
+    expect(results).toEqual(["200", "407", expect.not.stringContaining("canary")]);
   });
 
   test("a wrong password for that proxy is reported without it", async () => {
