@@ -24,13 +24,13 @@ export interface Started {
 }
 
 /** Undefined if the prompt names none, and so is an ordinary message. */
-export function startCommand(turn: TurnContext, prompt: Prompt): Started | undefined {
+export async function startCommand(turn: TurnContext, prompt: Prompt): Promise<Started | undefined> {
   const { bundle } = turn.agent;
   const found = prompt[0]?.type === "text" && findCommand(bundle, prompt[0].text);
   if (!found) return undefined;
   const { command, input } = found;
   const variables = variablesOf(turn, command);
-  const pieces = fillTemplate(commandText(bundle, command), { ...command, input, variables });
+  const pieces = await fillTemplate(commandText(bundle, command), { ...command, input, variables });
 
   const words = pieces.map((piece) => ("text" in piece ? piece.text : " ")).join("");
   const isNew = (path: string): boolean =>

@@ -1,9 +1,10 @@
 // The body of a command or a skill, with Claude Code's placeholders.
 import { dirname, join } from "node:path";
+import { newId } from "../system/ids.ts";
 import { Failure } from "../wire/failure.ts";
 import { findFrontmatter } from "./read/frontmatter.ts";
 import { readText } from "./read/reader.ts";
-import { shellText } from "./shell-text.ts";
+import type { Argument } from "./shell-text.ts";
 import type { Command } from "./types.ts";
 
 /** Text, or a line of bash whose output takes its place. */
@@ -65,7 +66,10 @@ export interface Filling {
 }
 
 /** The commands are found first, and each placeholder is filled once, so that the input can add neither. */
-export function fillTemplate(body: string, { input, argumentNames = [], variables }: Filling): Piece[] {
+export async function fillTemplate(
+  body: string,
+  { input, argumentNames = [], variables }: Filling,
+): Promise<Piece[]> {
   const words = wordsOf(input);
   let usesInput = false;
 
@@ -75,23 +79,31 @@ export function fillTemplate(body: string, { input, argumentNames = [], variable
     return argumentNames.includes(name) ? (words[argumentNames.indexOf(name)] ?? "") : undefined;
   }
 
-  const fill = (text: string, isCommand = false): string =>
-    text.replace(PLACEHOLDER, (whole, variable, backslash, index, position, name, offset) => {
+  const fill = (text: string, marked?: Map<string, Argument>): string =>
+    text.replace(PLACEHOLDER, (whole, variable, backslash, index, position, name) => {
       if (variable) return fillVariables(whole, variables);
       const value = argument(index ?? position, name);
       if (backslash) return value === undefined && name ? whole : whole.slice(1);
       if (value === undefined) return whole;
       usesInput = true;
-      if (!isCommand || !value) return value;
-      return shellText(text.slice(0, offset), value, name === "ARGUMENTS" ? words : [value]);
+      if (!marked || !value) return value;
+      const mark = newId("argument");
+      marked.set(mark, { text: value, words: name === "ARGUMENTS" ? words : [value] });
+      return mark;
     });
+
+  async function fillCommand(written: string): Promise<string> {
+    const marked = new Map<string, Argument>();
+    const line = fill(written, marked).trim();
+    return marked.size > 0 ? (await import("./shell-text.ts")).withArguments(line, marked) : line;
+  }
 
   const pieces: Piece[] = [];
   let end = 0;
   for (const { 0: whole, 1: block, 2: inline, index } of body.matchAll(INLINE_COMMAND)) {
     pieces.push(
       { text: fill(body.slice(end, index)) },
-      { command: fill(block ?? inline ?? "", true).trim() },
+      { command: await fillCommand(block ?? inline ?? "") },
     );
     end = index + whole.length;
   }

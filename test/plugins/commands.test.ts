@@ -10,36 +10,66 @@ import { describeWith } from "../support/programs.ts";
 import { connect } from "../support/socket.ts";
 import { hook, hooksFile, makePlugin } from "./support.ts";
 
-function outputOf(line, input, cwd = scratch()) {
-  const [, { command }] = fillTemplate(`\`\`\`!\n${line}\n\`\`\``, { input, variables: {} });
+async function outputOf(line, input, cwd = scratch()) {
+  const [, { command }] = await fillTemplate(`\`\`\`!\n${line}\n\`\`\``, { input, variables: {} });
   return Bun.spawnSync(["bash", "-c", command], { cwd }).stdout.toString();
 }
 
-test("what the user types stays text in an inline command, however that quotes it", () => {
-  const token = fc.constantFrom(..."'\"\\;|#&)x", " ", "\n", "$(>ran)", "`>ran`", ">ran", "\nEND\n", "$HOME");
+test("what the user types stays text in an inline command, however that quotes it", async () => {
+  const token = fc.constantFrom(
+    ..."'\"\\;|#&)x`",
+    " ",
+    "\n",
+    "$(>ran)",
+    "`>ran`",
+    ">ran",
+    "\nEND\n",
+    "$HOME",
+  );
   const inputs = fc.array(token, { minLength: 1 }).map((tokens) => `a${tokens.join("")}z`);
   const quoted = [
     `printf '%s\\n' "$ARGUMENTS"`,
     `printf '%s\\n' '$ARGUMENTS'`,
+    `printf '%s\\n' $'$ARGUMENTS'`,
     `# Don't split $ARGUMENTS\nprintf '%s\\n' "$(printf %s "$ARGUMENTS")"`,
+    `printf '%s\\n' "$(case a in a) printf %s '$ARGUMENTS';; esac)"`,
+    "x=`printf %s '$ARGUMENTS'`; printf '%s\\n' \"$x\"",
+    'printf \'%s\\n\' "`printf %s "$ARGUMENTS"`"',
     "cat <<'END'\n$ARGUMENTS\nEND",
+    "cat <<'THE-END'\n$ARGUMENTS\nTHE-END",
     `: <<END\nit's\nEND\ncat <<END\n$ARGUMENTS\nEND`,
+    "cat <<END\n$(printf %s '$ARGUMENTS')\nEND",
   ];
   const cwd = scratch();
-  const property = fc.property(inputs, (input) => {
+  const property = fc.asyncProperty(inputs, async (input) => {
     for (const line of quoted)
-      expect(outputOf(line, input, cwd).replaceAll("\n END", "\nEND")).toBe(
+      expect((await outputOf(line, input, cwd)).replaceAll("\n END", "\nEND"), line).toBe(
         `${input.replaceAll("\n END", "\nEND")}\n`,
       );
-    outputOf(`echo $ARGUMENTS $0 "$(echo $1)"`, input, cwd);
+    await outputOf('echo $ARGUMENTS $0 "$(echo $1)" `echo $ARGUMENTS`', input, cwd);
     expect(readdirSync(cwd)).toEqual([]);
   });
-  fc.assert(property, { ...SEEDED, numRuns: 25 });
+  await fc.assert(property, { ...SEEDED, numRuns: 25 });
 });
 
-test("unquoted arguments are words, with their wildcards", () => {
+test.each([
+  "echo $(($0 + 0))",
+  "[[ $0 -eq 7 ]] && echo 7",
+  "a[$0]=7; echo ${a[7]}",
+  'echo "${unset:-$0}"',
+  "for ((i = $0; i < 8; i++)); do echo $i; done",
+])("where bash would evaluate it all the same, only a plain value is taken: %s", async (line) => {
+  expect(await outputOf(line, "7")).toBe("7\n");
+  await expect(outputOf(line, "a[$(>ran)]")).rejects.toThrow("cannot be put into");
+});
+
+test("input cannot join the text around it to end a here-document", async () => {
+  await expect(outputOf("cat <<END\nE$ARGUMENTS\nEND", "ND\n>ran")).rejects.toThrow("cannot be put into");
+});
+
+test("unquoted arguments are words, with their wildcards", async () => {
   const cwd = scratch({ "a.ts": "", "b.ts": "" });
-  expect(outputOf("printf '[%s]' $ARGUMENTS", `"fix it" --max=3 *.ts #12 don't`, cwd)).toBe(
+  expect(await outputOf("printf '[%s]' $ARGUMENTS", `"fix it" --max=3 *.ts #12 don't`, cwd)).toBe(
     "[fix it][--max=3][a.ts][b.ts][#12][don't]",
   );
 });

@@ -129,14 +129,14 @@ test.each([
   });
 });
 
-test("what a user types stays text: it adds no command and no placeholder", () => {
+test("what a user types stays text: it adds no command and no placeholder", async () => {
   const token = fc.constantFrom("!`id`", "```!\nid\n```", "$0", "$ARGUMENTS", "${HERE}", "$&", " ", "x", '"');
   const inputs = fc.array(token, { minLength: 1 }).map((tokens) => tokens.join(""));
-  const property = fc.property(inputs, (input) => {
-    const pieces = fillTemplate("a $ARGUMENTS !`date`", { input, variables: { HERE: "/" } });
+  const property = fc.asyncProperty(inputs, async (input) => {
+    const pieces = await fillTemplate("a $ARGUMENTS !`date`", { input, variables: { HERE: "/" } });
     expect(pieces).toEqual([{ text: `a ${input} ` }, { command: "date" }, { text: "" }]);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 test("a hook's timeout may be text, or too long for a timer", async () => {

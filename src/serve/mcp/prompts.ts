@@ -31,10 +31,10 @@ export function listPrompts(bundle: ResolvedBundle, cursor = "0"): ListPromptsRe
   };
 }
 
-export function getPrompt(bundle: ResolvedBundle, name: string, input = ""): GetPromptResult {
+export async function getPrompt(bundle: ResolvedBundle, name: string, input = ""): Promise<GetPromptResult> {
   const command = userCommands(bundle).find((candidate) => candidate.name === name);
   if (!command) throw new ProtocolError(INVALID_PARAMS, `There is no prompt named "${clip(name, 100)}".`);
   const filling = { ...command, input, variables: pathVariables(bundle.root, command) };
-  const text = withoutRunning(fillTemplate(commandText(bundle, command), filling));
+  const text = withoutRunning(await fillTemplate(commandText(bundle, command), filling));
   return { description: command.description, messages: [{ role: "user", content: { type: "text", text } }] };
 }

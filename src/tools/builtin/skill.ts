@@ -93,7 +93,7 @@ export function skillTool(bundle: ResolvedBundle, skills: Skill[]): Tool {
       const written = commandText(bundle, skill);
       const text =
         plugin && (args || bundle.commands.includes(skill))
-          ? fillTemplate(written, { ...skill, input: args ?? "", variables })
+          ? (await fillTemplate(written, { ...skill, input: args ?? "", variables }))
               .map((piece) => ("text" in piece ? piece.text : `\`\`\`!\n${piece.command}\n\`\`\``))
               .join("")
           : fillVariables(written, variables);
