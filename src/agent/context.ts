@@ -7,6 +7,7 @@ import type { Agent } from "./agent.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Budget } from "./model/budget.ts";
 import type { Span } from "./observer.ts";
+import type { HookAnswer } from "./pipeline/hooks.ts";
 import type { Writes } from "./pipeline/writes.ts";
 
 export type NewQuestion = Omit<Question, "questionId" | "binding">;
@@ -51,7 +52,7 @@ export async function runHook(
   name: HookName,
   event: Partial<HookFacts> = {},
   fields?: Fields,
-): Promise<HookResult> {
+): Promise<HookAnswer> {
   const running = "conversation" in turn ? turn : undefined;
   if (running?.options.subagent || !turn.agent.hooks.has(name)) return { outcome: "continue" };
   return turn.agent.hooks.run(name, { ...eventOf(turn), ...event }, { ...turn, turn: running, fields });

@@ -33,7 +33,7 @@ interface Kinds {
   /** `origin` is absent if there is no such tool. */
   tool: [
     facts: { call: ToolCall; origin?: Tool["origin"] },
-    outcome: { result: ToolResult; denial?: Denial },
+    outcome: { result: ToolResult; denial?: Denial; hasHookFailed?: boolean },
   ];
   /** The moment at which a tool call is cleared, with the arguments that it runs with. */
   admission: [facts: { args: unknown; subjects?: string[]; by: Decider }, outcome: never];

@@ -70,7 +70,8 @@ export async function submitPrompt(
 ): Promise<Extract<HookResult, { outcome: "continue" }>> {
   const result = await runHook(turn, "prompt/submit", { prompt: textOf(prompt) });
   if (result.outcome === "deny") {
-    throw new Failure("PROMPT_DENIED", `The prompt was refused: ${result.reason}`);
+    const what = result.isFailure ? "not sent, because a hook that guards it failed" : "refused";
+    throw new Failure("PROMPT_DENIED", `The prompt was ${what}: ${result.reason}`);
   }
   return result;
 }

@@ -126,7 +126,7 @@ export interface CommandHook {
   /** Rules, one of which a call must match. */
   only?: string[];
   timeoutMs: number;
-  /** True if its failure counts as an objection. */
+  /** Whether its failure stops what it guards, if its `onFailure` says. */
   failsClosed?: boolean;
   /** Nothing waits for it, or hears its answer. */
   isAsync?: boolean;

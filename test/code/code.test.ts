@@ -232,7 +232,7 @@ test.each([
   const events = ["tool/before", "prompt/submit", "tool/after", "stop"];
   const hooks = createHooks({ hooks: events.map((event) => ({ event, file: "hooks/a.ts" })) }, runner, log);
   const run = (name) => hooks.run(name, { sessionId: "s", cwd: workspace, host: "ab" });
-  const denied = { outcome: "deny", reason: expect.stringContaining("hooks/a.ts") };
+  const denied = { outcome: "deny", reason: expect.stringContaining("hooks/a.ts"), isFailure: true };
   expect(await run("tool/before")).toEqual(denied);
   expect(await run("prompt/submit")).toEqual(denied);
   expect(await run("tool/after")).toEqual(denied);

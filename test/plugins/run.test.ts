@@ -48,7 +48,13 @@ test.concurrent.each([
   ["asks", hooked("PreToolUse", deciding("allow"), deciding("ask")), AUTOPILOT, 3, false],
   ["cannot start", hooked("PreToolUse", hook("no-such-program")), AUTOPILOT, 0, false],
   ["ends the turn", hooked("PreToolUse", printing({ continue: false })), AUTOPILOT, 1, false],
-  ["runs out of time", hooked("PreToolUse", hook("sleep 60", { timeout: 0.1 })), AUTOPILOT, 0, true],
+  ["runs out of time", hooked("PreToolUse", hook("sleep 60", { timeout: 0.1 })), AUTOPILOT, 0, false],
+  ["crashes", hooked("PreToolUse", hook("echo Traceback >&2; exit 1")), AUTOPILOT, 0, false],
+  ["is killed", hooked("PreToolUse", hook("kill -9 $$")), AUTOPILOT, 0, false],
+  ["prints broken JSON", hooked("PreToolUse", hook(`echo '{"decision":"block'`)), AUTOPILOT, 0, false],
+  ["ends with a false test", hooked("PreToolUse", hook("grep -q sudo && exit 2")), AUTOPILOT, 0, true],
+  ["may fail", hooked("PreToolUse", hook("exit 7", { onFailure: "continue" })), AUTOPILOT, 0, true],
+  ["crashes on the prompt", hooked("UserPromptSubmit", hook("exit 7")), AUTOPILOT, 1, false],
   [
     "allows past the ceiling",
     hooked("PreToolUse", deciding("allow")),
@@ -68,6 +74,20 @@ test.concurrent.each([
   using setup = oneShot([calling("write", { path: "a", content: "" }), "Done"], files);
   const { code } = await setup.run("Go", args);
   expect([code, existsSync(join(setup.cwd, "a"))]).toEqual([status, hasRun]);
+});
+
+test.each([
+  ["command", hooked("PreToolUse", hook("echo boom >&2; exit 1"))],
+  ["own", { "hooks/tool/before.ts": 'export default () => { throw new Error("boom") }' }],
+])("a call whose %s hook crashes has failed, and is no denial", async (_, files) => {
+  using setup = oneShot([calling("glob", { pattern: "*" }), "Done"], files);
+  const { stdout } = await setup.run("Go", ["--output-format", "stream-json"]);
+  const end = JSON.parse(stdout.split("\n").find((line) => line.includes('"tool.call.completed"')));
+  expect(end.denial).toBeUndefined();
+  expect(end.result).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringMatching(/^Not run.*boom/) }],
+  });
 });
 
 test("a hook gets the manifest's variables and no key, and cannot show the model a secret", async () => {
@@ -102,7 +122,7 @@ test("a plugin's server runs, and a hook knows its tool by Claude Code's name", 
 test("a command is an MCP prompt, which runs nothing", async () => {
   const bundle = await open(makePlugin({ "commands/fix.md": "Fix $0 after !`git status`" }));
   expect(listPrompts(bundle).prompts).toMatchObject([{ name: "fix" }]);
-  expect(getPrompt(bundle, "fix", "12").messages[0].content.text).toBe(
+  expect((await getPrompt(bundle, "fix", "12")).messages[0].content.text).toBe(
     "Fix 12 after (the output of `git status`)",
   );
 });

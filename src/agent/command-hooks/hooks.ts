@@ -36,7 +36,9 @@ export function withCommandHooks(own: Hooks, options: CommandHookOptions): Hooks
       } catch (error) {
         const reason = `The ${name} hooks could not run: ${describeError(error)}`;
         options.log("warn", reason, { sessionId: event.sessionId });
-        return isGuard(hookNameOf(name)) ? { outcome: "deny", reason } : { outcome: "continue" };
+        return isGuard(hookNameOf(name))
+          ? { outcome: "deny", reason, isFailure: true }
+          : { outcome: "continue" };
       }
     },
   };

@@ -7,6 +7,8 @@ import type { Exit } from "./process.ts";
 export interface Reply {
   /** Why it objects. What follows from that depends on the event. */
   block?: string;
+  /** Why it gave no answer, if that is to stop what it guards. */
+  failure?: string;
   /** Why all work is to stop. */
   halt?: string;
   permission?: "allow" | "ask";
@@ -61,23 +63,26 @@ function readJson(json: Fields, event: string): Reply {
   };
 }
 
-/** Undefined if the hook failed, which objects to nothing. */
+/** Undefined if the hook failed. */
 export function readReply({ code, stdout, stderr }: Exit, event: string): Reply | undefined {
   const json = parseObject(stdout);
   const reply = json && readJson(json, event);
   if (code === 2) return { ...reply, block: textIn(stderr) ?? reply?.block ?? `A ${event} hook objects.` };
   if (reply || code !== 0) return reply;
-  return TAKES_TEXT.includes(event) ? { context: textIn(stdout) } : {};
+  if (TAKES_TEXT.includes(event)) return { context: textIn(stdout) };
+  // Malformed JSON may have been meant as an objection.
+  return /^\s*\{\s*"/.test(stdout) ? undefined : {};
 }
 
 /** The hooks of one event run side by side, and the strictest has its way. */
 export function mergeReplies(replies: Reply[]): Reply {
-  const all = (key: "block" | "halt" | "context" | "message"): string | undefined =>
+  const all = (key: "block" | "failure" | "halt" | "context" | "message"): string | undefined =>
     replies.flatMap((reply) => reply[key] ?? []).join("\n") || undefined;
   const { permission, permissionReason } =
     replies.find((reply) => reply.permission === "ask") ?? replies.find((reply) => reply.permission) ?? {};
   return {
     block: all("block"),
+    failure: all("failure"),
     halt: all("halt"),
     context: all("context"),
     message: all("message"),

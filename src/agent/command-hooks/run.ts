@@ -15,7 +15,7 @@ import { hooksFolder } from "../../sandbox/layout.ts";
 import type { Workspace } from "../../sandbox/types.ts";
 import { bundleEnvironment, type Environment } from "../../system/environment.ts";
 import { writePrivateFile } from "../../system/private-files.ts";
-import { describeError, Failure } from "../../wire/failure.ts";
+import { describeError } from "../../wire/failure.ts";
 import type { HookFacts } from "../../wire/hooks.ts";
 import { type Fields, textOfResponse } from "../../wire/hosts/native.ts";
 import type { Log } from "../../wire/log.ts";
@@ -88,7 +88,7 @@ export async function runCommandHooks(
     if (reply.updatedOutput !== undefined)
       result.output = textOfResponse(CLAUDE_TOOLS[call.name], reply.updatedOutput);
   }
-  span?.end({ result });
+  span?.end({ result, failure: result.isFailure && reply.failure });
   return result;
 }
 
@@ -185,7 +185,17 @@ async function execute(
   return { ...exit, stdout: secrets(exit.stdout), stderr: secrets(exit.stderr) };
 }
 
-/** Never rejects. A hook that fails objects to nothing, but a guard that could not even start refuses. */
+function problemOf({ code, stderr }: Exit): string {
+  const errors = clip(stderr.trim(), MAX_ERROR);
+  if (code === undefined) return "ran out of time.";
+  if (code === 0) return "printed JSON that is not valid.";
+  return NOT_STARTED.includes(code) ? `could not run: ${errors}` : `exited with ${code}. ${errors}`;
+}
+
+/** A line such as `grep -q x && exit 2` ends so when it has no objection. */
+const isFalseTest = ({ code, stderr }: Exit): boolean => code === 1 && !stderr.trim();
+
+/** Never rejects. Unless its `onFailure` says otherwise, a guard that fails stops what it guards. */
 async function runOne(
   options: CommandHookOptions,
   hook: CommandHook,
@@ -193,34 +203,27 @@ async function runOne(
   event: HookFacts,
   within: Within,
 ): Promise<Reply> {
-  const describe = (problem: string): string =>
-    `The ${hook.event} hook \`${clip(hook.command, 100)}\` ${problem}`;
-  const warn = (message: string): void => {
+  function failed(problem: string, isStop: boolean): Reply {
+    const message = `The ${hook.event} hook \`${clip(hook.command, 100)}\` ${problem}`;
     if (!within.signal?.aborted)
       options.log("warn", message, { source: `hook:${hookNameOf(hook.event)}`, sessionId: event.sessionId });
-  };
+    return (hook.failsClosed ?? isStop) ? { failure: message } : {};
+  }
+  const isGuard = GUARD_EVENTS.includes(hook.event);
   try {
     const exit = await execute(options, hook, payload, event, within);
-    const errors = clip(exit.stderr.trim(), MAX_ERROR);
-    if (NOT_STARTED.includes(exit.code ?? 0)) throw new Failure("HOOK_FAILED", errors);
-    const reply = readReply(exit, hook.event);
-    if (reply) return reply;
-    const message = describe(
-      exit.code === undefined ? "ran out of time." : `exited with ${exit.code}. ${errors}`,
-    );
-    warn(message);
-    return hook.failsClosed ? { block: message } : {};
+    return readReply(exit, hook.event) ?? failed(problemOf(exit), isGuard && !isFalseTest(exit));
   } catch (error) {
-    const message = describe(`could not run: ${describeError(error)}`);
-    warn(message);
-    return hook.failsClosed || GUARD_EVENTS.includes(hook.event) ? { block: message } : {};
+    return failed(`could not run: ${describeError(error)}`, isGuard);
   }
 }
 
-function answerOf(name: string, { block, halt, context, permission, permissionReason }: Reply): HookAnswer {
+function answerOf(name: string, reply: Reply): HookAnswer {
+  const { failure, block = failure, halt, context, permission, permissionReason } = reply;
   if (GUARD_EVENTS.includes(name)) {
-    const reason = block ?? halt;
+    const reason = reply.block ?? halt;
     if (reason) return { outcome: "deny", reason, halt };
+    if (failure) return { outcome: "deny", reason: failure, isFailure: true };
     return { outcome: "continue", additionalContext: context, permission, permissionReason };
   }
   if (name.endsWith("Stop")) {

@@ -100,9 +100,13 @@ async function contentOf(
     ask: async () => undefined,
   };
   const { policy, hooks } = agent;
-  const { result, denial } = await callTool(reader, { path }, context, { policy, hooks, span });
+  const { result, denial, hasHookFailed } = await callTool(reader, { path }, context, {
+    policy,
+    hooks,
+    span,
+  });
   const text = textOf(result.content);
-  if (denial) throw refused(place.shown, `cannot be attached. ${text.replace(/\.$/, "")}`);
+  if (denial || hasHookFailed) throw refused(place.shown, `cannot be attached. ${text.replace(/\.$/, "")}`);
 
   const info = describeFile(workspace, place.real, inspect(place.real)?.size ?? 0);
   const file: FilePart = { type: "file", ...info, location: place.shown };

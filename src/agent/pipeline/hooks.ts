@@ -34,6 +34,8 @@ export interface HookedTurn {
 
 /** A command hook can say more than a bundle's own. */
 export type HookAnswer = HookResult & {
+  /** Set on a deny that no hook has decided: one that guards has failed. */
+  isFailure?: boolean;
   /** Why the turn is to end. */
   halt?: string;
   permission?: "allow" | "ask";
@@ -123,7 +125,7 @@ export function createHooks(
         const reason = name === "tool/after" ? `${file} failed. The call itself has run.` : cause;
         const result: HookResult = isGuard(name) ? { outcome: "deny", reason } : { outcome: "continue" };
         own?.end({ result, failure });
-        return result;
+        return isGuard(name) ? { ...result, isFailure: true } : result;
       }
     },
   };

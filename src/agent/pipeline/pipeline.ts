@@ -43,6 +43,8 @@ interface Cleared extends Assessment {
 export interface Outcome {
   result: ToolResult;
   denial?: Denial;
+  /** Set if the call was not run because a hook failed, which is nobody's denial. */
+  hasHookFailed?: boolean;
   /** Why a hook has ended the turn. */
   halt?: string;
 }
@@ -60,6 +62,11 @@ const denied = (denial: Denial, reason = REFUSALS[denial]): Outcome => ({
   denial,
   result: errorResult(`Denied: ${reason}`),
 });
+
+const stoppedBy = ({ reason, halt, isFailure }: HookAnswer & { reason: string }): Outcome =>
+  isFailure
+    ? { hasHookFailed: true, result: errorResult(`Not run, because a hook that guards it failed: ${reason}`) }
+    : { ...denied("hook", reason), halt };
 
 /** Rejects only when the call is aborted: any other failure is a result that the model can act on. */
 export async function callTool(
@@ -101,7 +108,7 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
   let before: HookAnswer | undefined;
   if (hooks?.has("tool/before")) {
     before = await hooks.run("tool/before", hookEvent(input), within);
-    if (before.outcome === "deny") return { ...denied("hook", before.reason), halt: before.halt };
+    if (before.outcome === "deny") return stoppedBy(before);
     notes.push(before.additionalContext);
     if (before.updatedInput !== undefined) {
       input = await checked(tool, context, before.updatedInput, "The tool/before hook left invalid input");
@@ -114,7 +121,7 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
   let verdict = decide(tool, assessment, gate, before);
   if (verdict.decision === "ask" && gate.approve && hooks?.commands?.has("PermissionRequest")) {
     const asked = await hooks.commands.run("PermissionRequest", hookEvent(input), within);
-    if (asked.outcome === "deny") return { ...denied("hook", asked.reason), halt: asked.halt };
+    if (asked.outcome === "deny") return stoppedBy(asked);
     // What it has approved is another call than this one, if it has changed the input.
     if (asked.permission === "allow" && !asked.updatedInput) verdict = decide(tool, assessment, gate, asked);
   }

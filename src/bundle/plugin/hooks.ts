@@ -109,7 +109,7 @@ function readHook(
   entry: Table,
   matcher: unknown,
 ): Omit<CommandHook, "event" | "file"> | string {
-  const { type = "command", command, timeout, shell = "bash" } = entry;
+  const { type = "command", command, timeout, onFailure, shell = "bash" } = entry;
   if (type !== "command") return `its type is "${type}", and ab runs only "command"`;
   if (shell !== "bash") return `it is for ${shell}`;
   if (typeof command !== "string" || !command.trim()) return 'it has no "command"';
@@ -130,7 +130,7 @@ function readHook(
       timeoutMs: 1000 * (Number(timeout) > 0 ? Math.min(Number(timeout), MAX_TIMEOUT_S) : DEFAULT_TIMEOUT_S),
       ...(args && { args }),
       ...(matcher && { matcher }),
-      ...(entry.onFailure === "block" && { failsClosed: true }),
+      ...(onFailure !== undefined && { failsClosed: onFailure !== "continue" }),
       ...("if" in entry && { only }),
       ...((entry.async === true || entry.asyncRewake === true) && { isAsync: true }),
     }

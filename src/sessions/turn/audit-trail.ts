@@ -39,6 +39,7 @@ export function endDecision(end: Ending): Decision {
 }
 
 function refusal(end?: Outcome): Decision {
+  if (end?.hasHookFailed) return { decision: "failed", decidedBy: "hook" };
   if (!end?.denial) return { decision: end ? "invalid" : "withdrawn" };
   return { decision: "denied", decidedBy: DENIERS[end.denial] };
 }
