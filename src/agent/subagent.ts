@@ -23,7 +23,7 @@ function stepOf(event: AgentEvent): SubagentStep | undefined {
     : undefined;
 }
 
-/** A subagent has a conversation of its own, which is not stored. Its parent's log gets only its model calls. */
+/** A subagent has a conversation of its own. Its parent's log gets its model calls, and its steps in short. */
 export function subagentContext(
   parent: TurnContext,
   callId: string,

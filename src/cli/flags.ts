@@ -12,6 +12,8 @@ export interface Flag {
   description: string;
   valueHint?: string;
   alias?: string;
+  /** What divides a list in a variable, if its items hold commas. */
+  separator?: string;
   options?: readonly string[];
   /** A number is whole and may be 0, unless this says that it is a limit. */
   limit?: "whole" | "decimal";

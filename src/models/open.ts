@@ -4,7 +4,7 @@ import { parseModelName } from "../wire/model-names.ts";
 import { readAccess } from "./access.ts";
 import { factsOf } from "./facts/facts.ts";
 import { limitsOf } from "./facts/limits.ts";
-import { costOf, type Price, parsePrice } from "./facts/price.ts";
+import { costOf, type GivenPrice, type Price } from "./facts/price.ts";
 import { modelOfOnlyKey } from "./keys.ts";
 import type { Model } from "./model.ts";
 import { PROVIDERS, type Provider } from "./providers.ts";
@@ -19,8 +19,8 @@ export interface ModelOptions {
   chosenBy: "operator" | "bundle";
   baseUrl?: string;
   contextWindow?: number;
-  /** As the operator wrote it, such as `input=3,output=15`. */
-  price?: string;
+  /** The last that names this model, or names none, applies. */
+  prices?: GivenPrice[];
   /** The only source of keys and addresses. */
   env: Environment;
   /** What `${BUNDLE_ROOT}` stands for in a script. */
@@ -44,8 +44,7 @@ export function openModel(options: ModelOptions): Model {
     });
   }
   const model = isScript(name) ? openScript(name, options) : openRemote(name, options);
-  const price = options.price ? parsePrice(options.price) : undefined;
-  return priced(model, price);
+  return priced(model, options.prices?.findLast((given) => (given.model ?? model.id) === model.id)?.price);
 }
 
 function priced(model: Model, price: Price | undefined): Model {

@@ -45,6 +45,7 @@ export async function canRewindTo(log: Log, sessionId: string, before: number): 
 /** A prompt, or a rewind that took prompts back. */
 export interface RewindPoint {
   sequence: number;
+  timestamp: number;
   prompt?: string;
 }
 
@@ -53,12 +54,12 @@ export async function rewindPoints(log: Log, sessionId: string): Promise<RewindP
   const counts = backwardSieve();
   const rewinds = new Set<number>();
   const points = log.read<RewindPoint & { before?: number }>(sessionId, { newestFirst: true }, (event) => {
-    const { sequence } = event;
+    const { sequence, timestamp } = event;
     if (event.type === "session.rewound") rewinds.add(sequence);
     if (!counts(event)) return undefined;
-    if (event.type === "session.rewound") return { sequence, before: event.before };
+    if (event.type === "session.rewound") return { sequence, timestamp, before: event.before };
     if (event.type !== "turn.started") return undefined;
-    return { sequence, prompt: event.content.find((part) => part.type === "text")?.text ?? "" };
+    return { sequence, timestamp, prompt: event.content.find((part) => part.type === "text")?.text ?? "" };
   });
   return (await Array.fromAsync(points)).filter(({ before = 0 }) => !rewinds.has(before));
 }

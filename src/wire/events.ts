@@ -184,12 +184,15 @@ export interface Steer {
 
 /** What a subagent has said and done. Results are cut short. */
 export type SubagentStep = Extract<
-  DurableEvent,
+  OwnEvent,
   { type: "assistant.message" | "tool.call.started" | "tool.call.completed" }
 >;
 
-/** Stored before it is announced. */
+/** Stored before it is announced. A step's `callId` is the call that started the subagent. */
 export type DurableEvent =
+  OwnEvent | { type: "subagent.step"; callId: string; agent: string; step: SubagentStep };
+
+type OwnEvent =
   | {
       type: "turn.started";
       content: UserContent;
@@ -244,8 +247,6 @@ export type LiveEvent =
   /** The call is cleared, and runs now. */
   | { type: "tool.call.admitted"; callId: string; change?: FileChange }
   | ({ type: "tool.call.progress"; callId: string } & Progress)
-  /** `callId` is the call that started the subagent. */
-  | { type: "subagent.step"; callId: string; agent: string; step: SubagentStep }
   /** A call was denied, perhaps inside a subagent, because nobody could be asked. */
   | { type: "approval.unavailable"; tool: string; rules: string[] }
   | { type: "notice"; level: "info" | "warn"; message: string }
@@ -275,7 +276,6 @@ const LIVE: Record<LiveEvent["type"], true> = {
   "model.retrying": true,
   "tool.call.admitted": true,
   "tool.call.progress": true,
-  "subagent.step": true,
   "approval.unavailable": true,
   notice: true,
   "sequence.skipped": true,

@@ -87,6 +87,19 @@ describe.concurrent("budgets", () => {
     expect(s.model.requests).toEqual([]);
   });
 
+  test("each model can be given a price of its own", async () => {
+    const reply = ({ system, last }) =>
+      system.includes("You help.") || last.role === "tool"
+        ? { text: "Done.", usage }
+        : { calls: [TASK], usage };
+    using s = oneShot(reply, { ...helper("model: anthropic/claude-new"), ...limits("cost = 1") });
+    const prices = ["model=claude-new,input=100,output=0", "input=1,output=0"];
+    const flags = prices.flatMap((price) => ["--price", price]);
+    expect((await resultOf(s, [...flags, ...ALLOW])).usage.costUsd).toBeCloseTo(0.102, 6);
+    s.env.AB_PRICE = prices.join("; ");
+    expect((await resultOf(s, ALLOW)).usage.costUsd).toBeCloseTo(0.102, 6);
+  });
+
   test.each([
     ["--max-cost", "0"],
     ["--max-cost", "$1"],

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { makeBundle, runAb, scratch, spawnAb, until, writeFiles } from "../support/ab.ts";
+import { AB, makeBundle, runAb, scratch, spawnAb, until, writeFiles } from "../support/ab.ts";
 import { calling, oneShot, quoteResults } from "../support/agent.ts";
 import { FOREVER, MODELS } from "../support/mocks/mock-model.ts";
 import { PROGRAMS_BIN } from "../support/programs.ts";
@@ -56,11 +56,20 @@ describe.concurrent("ab agent -p", () => {
     expect((await s.run("Go", [], { input: "x".repeat(2 ** 23 + 1) })).stderr).toContain("larger than 8 MiB");
   });
 
-  test("a silent pipe is passed over, with a notice", async () => {
-    using s = oneShot("Hi");
+  test("a slow command in a pipeline is waited for, and an input that a parent only leaves open is not", async () => {
+    using s = oneShot(({ last }) => last.text);
+    const script = 'cat | "$0" agent --bundle "$1" -p Review';
+    const piped = spawnAb(["-c", script, AB, s.bundle], { binary: "/bin/sh", env: s.env, stdin: "pipe" });
     const child = spawnAb(["agent", "--bundle", s.bundle, "-p", "Hello"], { env: s.env, stdin: "pipe" });
-    expect([await child.exited, await child.stdout.text()]).toEqual([0, "Hi\n"]);
-    expect(await child.stderr.text()).toContain("passed over");
+    expect([await child.exited, await child.stdout.text()]).toEqual([0, "Hello\n"]);
+    expect(await child.stderr.text()).toContain("sent without it");
+
+    expect(Buffer.from((await piped.stderr.getReader().read()).value).toString()).toContain(
+      "waiting for piped input",
+    );
+    piped.stdin.write("a late diff");
+    piped.stdin.end();
+    expect(await piped.stdout.text()).toBe("Review\n\na late diff\n");
   });
 
   test("a long answer reaches a slow pipe whole", async () => {

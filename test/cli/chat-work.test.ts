@@ -188,3 +188,47 @@ test("Ctrl-Z gives the shell its terminal, and fg brings the screen back", async
   await until(() => /To go on.*shell>/s.test(chat.text()));
   chat.child.kill("SIGKILL");
 });
+
+test("a resumed session shows a subagent's steps and a ! command's output", async () => {
+  const { open } = setUpChat(
+    ({ system, last }) => {
+      if (last.role === "tool") return "Ended.";
+      const call = system.includes("You scout.")
+        ? { tool: "glob", args: { pattern: "*.md" } }
+        : { tool: "task", args: { agent: "scout", prompt: "look" } };
+      return { calls: [call] };
+    },
+    { "subagents/scout.md": "---\ndescription: Looks\n---\nYou scout." },
+  );
+  const chat = open(AUTOPILOT);
+  await chat.send("go");
+  await chat.sees("\nEnded.");
+  await chat.send("!echo $((6 * 7))");
+  await chat.sees("\n  42");
+  await chat.exit();
+  const again = open([...AUTOPILOT, "-c"]);
+  await again.sees("✓ task scout: look\n  │ ✓ glob *.md");
+  await again.sees("› !echo $((6 * 7))\n  42");
+});
+
+test("a resize draws the window again, and leaves the scrollback alone", async () => {
+  const rows = Array.from({ length: 40 }, (_, at) => `- row ${at}.`);
+  const chat = setUpChat(rows.join("\n")).shell();
+  const resize = async (columns) => {
+    chat.screen.resize(columns, 24);
+    chat.child.terminal.resize(columns, 24);
+    await until(() => chat.text().match(/^─+$/gm)?.join() === Array(2).fill("─".repeat(columns)).join());
+  };
+  const times = (text) => chat.text().split(text).length - 1;
+  chat.type("echo before-$((6 * 7)); $CHAT --trust\r");
+  await chat.idle();
+  await resize(90);
+  expect([times("before-42"), times("/help")]).toEqual([1, 1]);
+  await chat.send("go");
+  await chat.sees("row 39.");
+  await chat.idle();
+  await resize(100);
+  expect(["before-42", ...rows].filter((text) => times(text) !== 1)).toEqual([]);
+  await resize(60);
+  expect(["before-42", ...rows].filter((text) => times(text) === 0)).toEqual([]);
+});

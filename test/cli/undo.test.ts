@@ -76,6 +76,7 @@ test("a bad change through edit and bash is shown, undone to the byte, and redon
   await chat.send("/undo");
   await chat.sees('Go back to before "wreck it"?');
   expect(chat.text()).toMatch(/bring back +src\/util.c/);
+  expect(chat.text()).toContain("Left as they are\n  a.log: ignored, so no copy is kept\n\n");
   await chat.answer("n");
   await chat.sees("Nothing was changed.");
   expect(contentsOf(project)).toEqual(bad);
@@ -174,5 +175,50 @@ test("a bundle's tool and a hook that formats an edit get checkpoints", async ()
   expect(checkpoints.map(({ changes }) => changes.map(({ path }) => path))).toEqual([
     ["a.txt"],
     ["b.txt", "c.txt"],
+  ]);
+});
+
+test("the list names all that will not come back, whatever changed it", async () => {
+  const { open, project } = setUpChat(
+    inOrder([
+      call("edit", { path: "out/by-edit/a.txt", old: "A", new: "B" }),
+      call("edit", { path: "big.txt", old: "start", new: "begin" }),
+      bash("rm cache/deep/a.txt; echo B > src/a.txt"),
+      bash("rm docs/a.txt; echo B > killed.txt; sleep 60"),
+    ]),
+  );
+  const files = [
+    "out/by-edit/a.txt",
+    "cache/deep/a.txt",
+    "still/a.txt",
+    "src/a.txt",
+    "docs/a.txt",
+    "killed.txt",
+  ];
+  writeFiles(project, {
+    ...Object.fromEntries(files.map((path) => [path, "A"])),
+    ".gitignore": "out\ncache\nstill\n",
+    "big.txt": `start${"x\n".repeat(5 << 20)}`,
+  });
+  const killed = open(ALLOWED);
+  await killed.send("go");
+  await until(() => readFileSync(join(project, "killed.txt"), "utf8") === "B\n");
+  killed.child.kill("SIGKILL");
+  await killed.child.exited;
+
+  const chat = open([...ALLOWED, "-c"]);
+  await chat.sees("The call was interrupted");
+  await chat.send("/undo");
+  await chat.sees("Go back to before");
+  expect(/^Files\n.*?\n\n/ms.exec(chat.text())[0].trim().split("\n")).toEqual([
+    "Files",
+    "  restore     src/a.txt",
+    "Left as they are",
+    "  big.txt: larger than 8 MiB, so no copy is kept",
+    "  out/by-edit/a.txt: ignored, so no copy is kept",
+    "  cache/: ignored, so no copy is kept of what changed in it",
+    "  docs/: something was removed from it, of which no copy is kept",
+    "  killed.txt: changed by you, or by a process with no checkpoint",
+    "  out/: ignored, so no copy is kept of what changed in it",
   ]);
 });

@@ -3,7 +3,7 @@ import * as fc from "fast-check";
 import { factsOf } from "../../src/models/facts/facts.ts";
 import { limitsOf } from "../../src/models/facts/limits.ts";
 import TABLE from "../../src/models/facts/models.txt";
-import { costOf } from "../../src/models/facts/price.ts";
+import { costOf, parsePrice } from "../../src/models/facts/price.ts";
 import { openModel } from "../../src/models/open.ts";
 import { PROVIDERS } from "../../src/models/providers.ts";
 import { NO_USAGE } from "../../src/wire/content.ts";
@@ -62,7 +62,7 @@ test.each([
   "ollama/gpt-oss:120b-cloud",
 ])("%s has no price until the operator gives one", (name) => {
   expect(open(name).costOf).toBeUndefined();
-  const model = open(name, { price: "input=2, output=10,cache-read=0.5" });
+  const model = open(name, { prices: [parsePrice("input=2, output=10,cache-read=0.5")] });
   expect(model.costOf(usage(3e6, 1e6, 1e6, 1e6))).toBe(14.5);
 });
 
@@ -72,8 +72,9 @@ test.each([
   ["input=3,output=-1", 'has "output=-1"'],
   ["input=3,output=1,cached=1", 'has "cached=1"'],
   ["input=3,output=1,input=2", "sets input twice"],
+  ["model=nowhere,input=1,output=1", "cannot tell which provider"],
 ])("the price %s is refused", (price, words) => {
-  expect(() => open("gpt-5.5", { price })).toThrow(words);
+  expect(() => parsePrice(price)).toThrow(words);
 });
 
 test.each([

@@ -103,7 +103,7 @@ test("however it races with the end of a turn, each is in the history once and i
   await fc.assert(check, { seed: 16, numRuns: 12 });
 });
 
-test("a subagent's steps come under its call", async () => {
+test("a subagent's steps come under its call, and are stored", async () => {
   const { sessionId, id } = await begin(s.client, "delegate", s.model);
   await s.client.end(id);
   const { callId } = s.client.all("tool.call.started").find((frame) => frame.sessionId === sessionId).payload;
@@ -112,6 +112,8 @@ test("a subagent's steps come under its call", async () => {
     { callId, step: { type: "tool.call.started", payload: { tool: "todo" } } },
     { callId, step: { type: "tool.call.completed", payload: { result: "0 of 1 done.\n- [ ] one" } } },
   ]);
+  const { payload } = await s.client.request("session-history", { sessionId, events: true });
+  expect(payload.events.filter(({ type }) => type === "subagent.step")).toHaveLength(3);
 });
 
 describeWith("initdb", "replicas", () => {

@@ -1,5 +1,10 @@
 import { deflateSync } from "node:zlib";
 
+/** The font `/C`, which relies on a character map that the file does not hold. */
+const CHINESE =
+  "<</Type/Font/Subtype/Type0/BaseFont/STSong-Light/Encoding/GBK-EUC-H/DescendantFonts[<</Type/Font" +
+  "/Subtype/CIDFontType0/BaseFont/STSong-Light/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)/Supplement 2>>>>]>>";
+
 /** A PDF with a page for each content stream, which is packed as often as `times` says. */
 export function pdf(streams, times = 1) {
   const pack = (bytes, left) => (left === 0 ? bytes : pack(deflateSync(bytes), left - 1));
@@ -11,7 +16,7 @@ export function pdf(streams, times = 1) {
     ...streams.flatMap((stream, index) => {
       const packed = pack(Buffer.from(stream, "latin1"), times).toString("latin1");
       return [
-        `<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>/Contents ${5 + 2 * index} 0 R>>`,
+        `<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R/C ${CHINESE}>>>>/Contents ${5 + 2 * index} 0 R>>`,
         `<</Length ${packed.length}/Filter[${"/FlateDecode".repeat(times)}]>>\nstream\n${packed}\nendstream`,
       ];
     }),

@@ -20,6 +20,13 @@ test("a PDF is read by page", async () => {
   expect(await readWithAb(REPORT, { offset: 4 })).toBe("[The file ends at page 3.]");
 });
 
+test("text that a PDF's font keeps from being read is not dropped in silence", async () => {
+  const mixed = `${pdfText("Total: 12")} BT /C 12 Tf 72 600 Td <d6d0cec4> Tj ET`;
+  expect(await readWithAb(pdf([pdfText("Plain"), mixed]))).toMatch(
+    /Plain\n\[Page 2 of 2\]\nTotal: 12\n\[Chinese, Japanese or Korean text may be missing/,
+  );
+});
+
 test("a long PDF stops between pages", async () => {
   const page = pdfText(...Array(40).fill("word ".repeat(10)));
   expect(await readWithAb(pdf(Array(30).fill(page)))).toMatch(

@@ -5,7 +5,7 @@ import { addUsage, NO_USAGE, type Usage } from "../../wire/content.ts";
 import type { ModelCall } from "../../wire/events.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { TurnLimits } from "../../wire/settings.ts";
-import { counted, dollars } from "../../wire/text.ts";
+import { counted, dollars, shellWord } from "../../wire/text.ts";
 
 /** A fold over a turn's model calls, and so the same after a restart. */
 export interface Spending {
@@ -35,7 +35,7 @@ export function outOfSteps(steps: number): Failure {
 export function requirePrice(model: Model): void {
   if (model.costOf) return;
   throw new Failure("PRICE_MISSING", `a cost limit is set, but the price of ${model.id} is not known`, {
-    hint: "For the main model, pass --price input=N,output=N. Or limit tokens instead.",
+    hint: `Pass --price ${shellWord(`model=${model.id},input=N,output=N`)}, or limit tokens instead.`,
   });
 }
 

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import { latestClaude } from "../../models/facts/facts.ts";
+import type { GivenPrice } from "../../models/facts/price.ts";
 import { offersOf } from "../../models/keys.ts";
 import type { Model } from "../../models/model.ts";
 import { type ModelOptions, openModel, providerOf } from "../../models/open.ts";
@@ -18,7 +19,7 @@ export interface ModelChoice {
   name?: string;
   baseUrl?: string;
   contextWindow?: number;
-  price?: string;
+  prices?: GivenPrice[];
   /** If there are any, they replace the manifest's. */
   fallbacks?: string[];
 }
@@ -32,12 +33,15 @@ export interface Models {
 
 export const onlyModel = (model: Model): Models => ({ choose: () => model, fallbacks: () => [] });
 
-/** The operator's address was given for one provider, and a size or price for one model. */
+const namedPrices = ({ prices }: ModelChoice): GivenPrice[] | undefined =>
+  prices?.filter(({ model }) => model);
+
+/** The operator's address was given for one provider, and a size or an unnamed price for one model. */
 export function withModel(bundle: ResolvedBundle, choice: ModelChoice, name: string): ModelChoice {
   const first = choice.name ?? bundle.manifest.defaultModel ?? "";
   if (name === first) return { ...choice, name };
   const baseUrl = providerOf(name) === providerOf(first) ? choice.baseUrl : undefined;
-  return { name, baseUrl, fallbacks: choice.fallbacks };
+  return { name, baseUrl, prices: namedPrices(choice), fallbacks: choice.fallbacks };
 }
 
 /** A bundle may name other models, but cannot take a conversation away from the operator's provider. */
@@ -74,7 +78,14 @@ export function createModels(
     const isSibling = provider !== undefined && provider === providerOf(main.id);
     if (!isSibling && chosenBy === "bundle" && (choice.name || choice.baseUrl)) return undefined;
     const baseUrl = isSibling ? choice.baseUrl : undefined;
-    const model = openModel({ name, chosenBy, env, baseUrl, bundleRoot: bundle.root });
+    const model = openModel({
+      name,
+      chosenBy,
+      env,
+      baseUrl,
+      prices: namedPrices(choice),
+      bundleRoot: bundle.root,
+    });
     return model.id === main.id ? main : model;
   }
 

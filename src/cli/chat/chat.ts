@@ -61,7 +61,7 @@ export class Chat {
       queued: () => this.#outbox.lines,
       footer: () => footer(this, hasServers && this.#starting !== undefined),
     });
-    this.#session = new ChatSession(sessions, this.screen);
+    this.#session = new ChatSession(sessions, runtime.store.sessions, this.screen);
   }
 
   get owner(): Owner {

@@ -5,7 +5,6 @@ import {
   CURSOR_MARKER,
   isKeyRelease,
   matchesKey,
-  ProcessTerminal,
   type SelectItem,
   SelectList,
   TuiMainScreen,
@@ -15,6 +14,7 @@ import { describeQuestion } from "./approval.ts";
 import { Choice } from "./choice.ts";
 import { LIST_THEME, PromptEditor } from "./editor.ts";
 import { fit, oneLine, paint, paragraph } from "./lines.ts";
+import { ScrollbackTerminal } from "./scrollback.ts";
 import { SecretField } from "./secret.ts";
 import { suspend } from "./suspend.ts";
 import { View } from "./view.ts";
@@ -48,7 +48,10 @@ interface Asking {
 export class Screen {
   readonly view = new View();
   readonly editor: PromptEditor;
-  readonly #tui = new TuiMainScreen(new ProcessTerminal(), true);
+  readonly #tui: TuiMainScreen = new TuiMainScreen(
+    new ScrollbackTerminal(() => this.#tui.captureRenderState()),
+    true,
+  );
   #asking?: Asking;
   #picker?: SelectList;
   #work?: { startedAt: number; ticker: Timer };

@@ -2,18 +2,17 @@
 import type { Owner } from "../../sandbox/types.ts";
 import type { RunningTurn, Sessions } from "../../sessions/sessions.ts";
 import type { TurnRequest } from "../../sessions/turn/setup.ts";
-import { OPERATOR } from "../../store/types.ts";
+import { OPERATOR, type SessionStore } from "../../store/types.ts";
 import { newId } from "../../system/ids.ts";
 import { nextTask, unlessAborted, whenAborted } from "../../system/waiting.ts";
 import { isTurnEnd, type SessionEvent, type TurnEnd } from "../../wire/events.ts";
 import { describeError } from "../../wire/failure.ts";
 import { log } from "../output.ts";
+import { readPast } from "./past.ts";
 import type { Screen } from "./screen.ts";
 
 /** A session is stored with its first message, so that opening the chat leaves nothing behind. */
 export const UNSAVED: Owner = { user: OPERATOR, sessionId: "unsaved" };
-
-const HISTORY_SHOWN = 100;
 
 export type StartTurn = (request: TurnRequest) => Promise<RunningTurn>;
 
@@ -24,6 +23,7 @@ export class ChatSession {
 
   constructor(
     private readonly sessions: Sessions,
+    private readonly log: SessionStore,
     private readonly screen: Screen,
   ) {}
 
@@ -52,10 +52,7 @@ export class ChatSession {
     using _ = events;
     await this.end();
     this.owner = owner;
-    this.screen.view.showHistory(
-      await sessions.history(owner, { before: settled + 1, limit: HISTORY_SHOWN }),
-      sessionId,
-    );
+    this.screen.view.showHistory(await readPast(this.log, sessionId, settled), sessionId);
     if (!running) return;
     const following = (async () => {
       for await (const event of events) {

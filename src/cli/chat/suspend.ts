@@ -8,7 +8,7 @@ export function suspend(tui: TuiMainScreen): void {
   // The whole group, as the terminal would: a wrapper such as npx has to stop too, or the shell goes on waiting.
   process.kill(0, "SIGTSTP");
 
-  // One window's worth is drawn again. A full redraw would wipe what the user did meanwhile from the scrollback.
+  // One window's worth is drawn again. It goes below what the user did meanwhile.
   const { length } = state.previousLines;
   const top = Math.max(0, length - state.previousHeight);
   tui.terminal.write(`\r\n${state.previousLines.slice(top).join("\u001b[0m\r\n")}`);

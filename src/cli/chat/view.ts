@@ -1,6 +1,6 @@
 // The event stream as text: what has settled goes to the transcript, and the rest is drawn below it.
 
-import { describeShortfall, type History } from "../../sessions/history.ts";
+import { describeShortfall } from "../../sessions/history.ts";
 import {
   addUsage,
   attachmentsOf,
@@ -14,8 +14,9 @@ import { describeSent } from "../../wire/files.ts";
 import type { LogLevel } from "../../wire/log.ts";
 import { clip, counted } from "../../wire/text.ts";
 import { CallView, progressText } from "./calls.ts";
-import { type Block, blank, oneLine, paint, paragraph } from "./lines.ts";
+import { type Block, blank, oneLine, paint, paragraph, verbatim } from "./lines.ts";
 import { MarkdownStream } from "./markdown.ts";
+import type { Past } from "./past.ts";
 import { Transcript } from "./transcript.ts";
 
 const PROMPT_LINES = 20;
@@ -106,20 +107,23 @@ export class View {
     this.transcript.section(paragraph(start + more, "bold", paint("cyan", "› ")));
   }
 
-  showHistory({ messages, before }: History, sessionId: string): void {
+  showHistory({ messages, before, steps, outputs }: Past, sessionId: string): void {
     if (before) this.note("info", `Earlier messages: ab sessions show ${sessionId}`);
     for (const message of messages) {
-      if (message.role === "user") this.#showMessage(message.content);
-      else if (message.role === "tool") {
+      if (message.role === "user") {
+        this.#showMessage(message.content);
+        const output = outputs.get(message.sequence);
+        if (output) this.transcript.add(verbatim(output));
+      } else if (message.role === "tool") {
         this.show({ ...message, type: "tool.call.completed", result: message });
       } else {
         this.#endReply(textOf(message.content));
         const shortfall = describeShortfall(message);
         if (shortfall) this.note(message.stop ? "error" : "info", shortfall);
-        for (const part of message.content) {
-          if (part.type === "tool-call") {
-            this.#calls.set(part.callId, new CallView(part.tool, part.args));
-          }
+        for (const { callId, tool, args } of message.content.filter((part) => part.type === "tool-call")) {
+          const call = new CallView(tool, args);
+          for (const step of steps.get(callId) ?? []) call.addStep(step);
+          this.#calls.set(callId, call);
         }
       }
     }

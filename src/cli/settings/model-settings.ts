@@ -5,6 +5,7 @@ import type { ModelChoice } from "../../agent/model/model-choice.ts";
 import { briefly } from "../../bundle/diagnostics/frame.ts";
 import { readSchemaFile } from "../../bundle/parts/output-schema.ts";
 import { Reader } from "../../bundle/read/reader.ts";
+import { parsePrice } from "../../models/facts/price.ts";
 import type { JsonSchema } from "../../wire/content.ts";
 import type { TurnSettings } from "../../wire/settings.ts";
 import { usageError, type Values } from "../flags.ts";
@@ -17,7 +18,7 @@ export function modelChoice(flags: ModelValues): ModelChoice {
     name: flags.model,
     baseUrl: flags["base-url"],
     contextWindow: flags["context-window"],
-    price: flags.price,
+    prices: flags.price.filter(Boolean).map(parsePrice),
     fallbacks: flags["fallback-model"].filter((name) => name.trim()),
   };
 }

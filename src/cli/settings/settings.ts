@@ -48,9 +48,10 @@ export const MODEL_FLAGS = settings({
     description: "The model's context size, if not the usual",
   },
   price: {
-    type: "string",
+    type: "list",
+    separator: ";",
     valueHint: "input=N,output=N",
-    description: "The model's price in US dollars for a million tokens",
+    description: "US dollars for a million tokens; add model=NAME for any but the main model",
   },
 });
 
@@ -244,7 +245,8 @@ export function settingSource(envFile?: string): SettingSource {
     const variable = `AB_${name.toUpperCase().replaceAll("-", "_")}`;
     const text = env[variable]?.trim();
     // A comma inside a rule's parentheses belongs to the rule.
-    const value = flag.type === "list" ? text?.split(/\s*,\s*(?![^(]*\))/) : expandHome(text);
+    const value =
+      flag.type === "list" ? text?.split(flag.separator ?? /\s*,\s*(?![^(]*\))/) : expandHome(text);
     if (text) return { value, origin: variable };
     config ??= readConfig(path);
     return name in config ? { value: expandHome(config[name]), origin: `"${name}" in ${path}` } : undefined;

@@ -38,7 +38,7 @@ function goBack(root: string, path: string, changes: PathChange[]): { step?: Ste
   return { step, reason: skip ?? (step ? "editedBetween" : "edited") };
 }
 
-function namesIn(folder: string): string[] | undefined {
+export function namesIn(folder: string): string[] | undefined {
   try {
     return readdirSync(folder);
   } catch {

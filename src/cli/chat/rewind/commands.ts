@@ -2,16 +2,18 @@ import { join } from "node:path";
 import { isProtected } from "../../../sandbox/layout.ts";
 import type { Workspace } from "../../../sandbox/types.ts";
 import { look } from "../../../sessions/checkpoints/disk.ts";
-import { type Plan, planRestore } from "../../../sessions/checkpoints/plan.ts";
+import { planRestore } from "../../../sessions/checkpoints/plan.ts";
 import { restore } from "../../../sessions/checkpoints/restore.ts";
 import { type RewindPoint, rewindPoints } from "../../../sessions/rewinds.ts";
 import { newId } from "../../../system/ids.ts";
 import { unlessAborted } from "../../../system/waiting.ts";
+import type { Checkpoint } from "../../../wire/checkpoints.ts";
 import type { Answer, Question } from "../../../wire/events.ts";
 import { Failure } from "../../../wire/failure.ts";
 import { clip, counted } from "../../../wire/text.ts";
 import type { ChatControls } from "../commands/command.ts";
 import { oneLine, paragraph, table } from "../lines.ts";
+import { findUnrecorded } from "./unrecorded.ts";
 import { describeLeft, describeStep, describeSteps, shownPath } from "./wording.ts";
 
 const POINTS_SHOWN = 20;
@@ -41,20 +43,25 @@ function choose(points: RewindPoint[], number: string): RewindPoint {
   throw new Failure("USAGE", `"${clip(number, 40)}" is not a number from 1 to ${points.length}`);
 }
 
-async function planSince(chat: ChatControls, sequence: number): Promise<Plan> {
+async function checkpointsSince(chat: ChatControls, sequence: number): Promise<Checkpoint[]> {
   await chat.sessions.checkpoints?.settle();
-  const checkpoints = await chat.runtime.store.checkpoints.since(chat.owner.sessionId, sequence);
-  return planRestore(workspaceOf(chat).root, checkpoints);
+  return chat.runtime.store.checkpoints.since(chat.owner.sessionId, sequence);
 }
 
 async function goBack(chat: ChatControls, point: RewindPoint): Promise<void> {
-  const { owner, runtime, screen, sessions } = chat;
+  const { owner, runtime, screen, sessions, signal } = chat;
   const { view } = screen;
   const workspace = workspaceOf(chat);
-  const plan = await planSince(chat, point.sequence);
+  const checkpoints = await checkpointsSince(chat, point.sequence);
   const layout = workspace.layout();
+  const since = point.timestamp;
+  const unrecorded = await findUnrecorded({ layout, env: runtime.env, since, checkpoints, signal });
+  const plan = planRestore(workspace.root, checkpoints);
   const guarded = new Set(plan.steps.filter(({ path }) => isProtected(layout, join(plan.root, path))));
-  view.transcript.section(...describeSteps(plan, guarded), ...describeLeft(plan, "Left as they are"));
+  view.transcript.section(
+    ...describeSteps(plan, guarded),
+    ...describeLeft([...plan.left, ...unrecorded], "Left as they are"),
+  );
   if (!(await ask(chat, "confirm", `Go back to before ${labelOf(point)}?`))) {
     return say(chat, "Nothing was changed.");
   }
@@ -99,7 +106,8 @@ export async function rewind(chat: ChatControls, number: string): Promise<void> 
 export async function diff(chat: ChatControls, number: string): Promise<void> {
   const { owner, runtime, screen } = chat;
   const prompts = number ? (await pointsOf(chat)).filter(({ prompt }) => prompt !== undefined) : [];
-  const plan = await planSince(chat, prompts.length > 0 ? choose(prompts, number).sequence : 0);
+  const sequence = prompts.length > 0 ? choose(prompts, number).sequence : 0;
+  const plan = planRestore(workspaceOf(chat).root, await checkpointsSince(chat, sequence));
   if (plan.steps.length + plan.left.length === 0) return say(chat, "The agent has changed no file.");
   for (const [at, step] of plan.steps.entries()) {
     const { path, after: earlier } = step;
@@ -110,5 +118,5 @@ export async function diff(chat: ChatControls, number: string): Promise<void> {
     screen.view.transcript.section(...describeStep(step, old, now));
   }
   if (plan.steps.length > FILES_COMPARED) say(chat, `Only the first ${FILES_COMPARED} paths were compared.`);
-  if (plan.left.length > 0) screen.view.transcript.section(...describeLeft(plan, "Also changed"));
+  if (plan.left.length > 0) screen.view.transcript.section(...describeLeft(plan.left, "Also changed"));
 }

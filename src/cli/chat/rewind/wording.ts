@@ -2,12 +2,15 @@
 import { isUtf8 } from "node:buffer";
 import { diffLines } from "../../../sessions/approval-text.ts";
 import { MAX_FILE_BYTES } from "../../../sessions/checkpoints/disk.ts";
-import type { Plan, Reason, Step } from "../../../sessions/checkpoints/plan.ts";
+import type { Plan, Step } from "../../../sessions/checkpoints/plan.ts";
 import type { FileState } from "../../../wire/checkpoints.ts";
 import { quoted } from "../approval.ts";
 import { type Block, paint, paragraph, revealed } from "../lines.ts";
+import type { Unrecorded } from "./unrecorded.ts";
 
-const REASONS: Record<Reason, string> = {
+type Left = Plan["left"][number] | Unrecorded;
+
+const REASONS: Record<Left["reason"], string> = {
   edited: "changed by someone else since",
   editedBetween: "changed by someone else between turns, so it goes back only that far",
   occupied: "holds files that stay",
@@ -20,6 +23,9 @@ const REASONS: Record<Reason, string> = {
   special: "not a regular file that can be read",
   uncopied: "no copy of what it held could be kept",
   moved: "moved here from a place of which no copy is kept",
+  unrecorded: "changed by you, or by a process with no checkpoint",
+  removedFrom: "something was removed from it, of which no copy is kept",
+  insideIgnored: "ignored, so no copy is kept of what changed in it",
 };
 
 export const shownPath = (path: string): string => revealed(path.replaceAll("\n", "␊"));
@@ -37,7 +43,7 @@ export function describeSteps({ steps }: Plan, guarded: Set<Step>): Block[] {
   return [paragraph("Files", "bold"), joined(rows)];
 }
 
-export function describeLeft({ left }: Plan, title: string): Block[] {
+export function describeLeft(left: Left[], title: string): Block[] {
   const rows = left.map(({ path, reason }) =>
     paragraph(`${shownPath(path)}: ${REASONS[reason]}`, "yellow", "  "),
   );

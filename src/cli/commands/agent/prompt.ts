@@ -1,9 +1,12 @@
+import { fstatSync } from "node:fs";
+import { within } from "../../../system/waiting.ts";
 import { Failure } from "../../../wire/failure.ts";
 import { usageError } from "../../flags.ts";
 import { isTerminal, log } from "../../output.ts";
 
 const MAX_INPUT_BYTES = 8 * 1024 * 1024;
 const SILENCE_MS = 3000;
+const SKIP = "If there is none, add `< /dev/null`.";
 
 /** The `-p` text with any piped input after it. */
 export async function readPrompt(given: string | undefined): Promise<string> {
@@ -18,20 +21,17 @@ export async function readPrompt(given: string | undefined): Promise<string> {
 
 async function readPipe(isOptional: boolean): Promise<string> {
   const reader = Bun.stdin.stream().getReader();
-  // A parent that leaves our input open and never writes to it would otherwise hang the run.
-  const silence = Promise.withResolvers<undefined>();
-  const timer = isOptional ? setTimeout(silence.resolve, SILENCE_MS) : undefined;
-  let next = await Promise.race([reader.read(), silence.promise]);
-  clearTimeout(timer);
-  if (!next) {
-    log(
-      "warn",
-      "no input came through the pipe in 3 s, so it is passed over. Add `< /dev/null` to skip the wait.",
-    );
+  const first = reader.read();
+  const isSilent = isOptional && !(await within(SILENCE_MS, first));
+  // A shell's pipe comes from a command, however slow. A socket is what Node gives every child, and seldom closes.
+  if (isSilent && fstatSync(0).isSocket()) {
+    log("warn", `no input came in ${SILENCE_MS / 1000} s, so the prompt is sent without it. ${SKIP}`);
+    return "";
   }
+  if (isSilent) log("warn", `waiting for piped input. ${SKIP}`);
 
   const chunks: Uint8Array[] = [];
-  for (let bytes = 0; next?.value; next = await reader.read()) {
+  for (let bytes = 0, next = await first; next.value; next = await reader.read()) {
     bytes += next.value.length;
     if (bytes > MAX_INPUT_BYTES) throw new Failure("TOO_LARGE", "the piped input is larger than 8 MiB");
     chunks.push(next.value);

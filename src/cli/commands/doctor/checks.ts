@@ -8,6 +8,7 @@ import { openBundle, whereFrom } from "../../../bundle/open.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
 import { HOSTS } from "../../../hosts/hosts.ts";
 import { findHost } from "../../../hosts/launch.ts";
+import { parsePrice } from "../../../models/facts/price.ts";
 import type { Model } from "../../../models/model.ts";
 import { isScript, openModel } from "../../../models/open.ts";
 import { PROVIDERS } from "../../../models/providers.ts";
@@ -93,7 +94,7 @@ async function chosenModel({ flags, env, bundle }: Subject): Promise<Model> {
     env,
     baseUrl: flags["base-url"],
     contextWindow: flags["context-window"],
-    price: flags.price,
+    prices: flags.price.filter(Boolean).map(parsePrice),
     bundleRoot: resolved?.root,
   });
 }

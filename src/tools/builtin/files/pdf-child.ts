@@ -11,6 +11,17 @@ export interface Pages {
 
 type Pdf = Awaited<ReturnType<typeof getDocumentProxy>>;
 
+/** Once set, it holds for all later pages, because a font is loaded only for the first that has it. */
+let lacksCharacterMap = false;
+
+/** PDF.js asks this for the maps of Chinese, Japanese and Korean fonts, and without one drops the text in silence. */
+class BinaryDataFactory {
+  async fetch({ kind, filename }: { kind: string; filename: string }): Promise<never> {
+    lacksCharacterMap ||= kind === "cMapUrl";
+    throw new Error(`${filename} is not included`);
+  }
+}
+
 /** On a thread of its own, since parsing may never give this one back. */
 function limitMemory(bytes: number): void {
   const watch = `setInterval(() => process.memoryUsage.rss() > ${bytes} && process.kill(process.pid, "SIGKILL"), 20)`;
@@ -27,7 +38,11 @@ async function plainPage(pdf: Pdf, number: number): Promise<string> {
 
 async function pageText(pdf: Pdf, number: number): Promise<string> {
   const none = "[No text was found. If it is a scan, pdftoppm -png in bash makes an image to read.]";
-  return `[Page ${number} of ${pdf.numPages}]\n${(await plainPage(pdf, number)) || none}`;
+  const gap =
+    "[Chinese, Japanese or Korean text may be missing from this page. pdftotext in bash may read it.]";
+  const text = await plainPage(pdf, number);
+  const lines = [`[Page ${number} of ${pdf.numPages}]`, text, lacksCharacterMap ? gap : !text && none];
+  return lines.filter(Boolean).join("\n");
 }
 
 async function allPages(pdf: Pdf): Promise<string> {
@@ -53,7 +68,7 @@ async function textOfPages(pdf: Pdf, { first, count, maxLength }: Pages): Promis
 export async function servePdf({ maxMemory, pages }: { maxMemory: number; pages?: Pages }): Promise<never> {
   limitMemory(maxMemory);
   try {
-    const pdf = await getDocumentProxy(await Bun.stdin.bytes(), { verbosity: 0 });
+    const pdf = await getDocumentProxy(await Bun.stdin.bytes(), { verbosity: 0, BinaryDataFactory });
     await Bun.write(Bun.stdout, await (pages ? textOfPages(pdf, pages) : allPages(pdf)));
     process.exit(0);
   } catch (error) {
