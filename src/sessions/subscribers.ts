@@ -25,6 +25,14 @@ export interface Subscribed {
   events: Subscription;
 }
 
+/** Whether it is a question that had been answered before the subscription began, and so must not be asked again. */
+export function isClosedQuestion(
+  { type, sequence }: SessionEvent,
+  { latest, question }: Subscribed,
+): boolean {
+  return type === "question" && sequence <= latest && sequence !== question?.sequence;
+}
+
 /** What only the owner's `Sessions` can say of one session. */
 export interface Access {
   /** Rejects unless it is the reader's. */

@@ -15,8 +15,8 @@ export type News =
   /** It was answered, here or elsewhere, or it timed out. */
   | { type: "question.closed"; questionId: string; answer?: Answer };
 
-/** After a crash the same report may come again, with the same `id`. */
-export type Report = News & { id: string; run: Run; trigger: Trigger };
+/** After a crash the same report may come again, with the same `id` and with `isRetry`. */
+export type Report = News & { id: string; run: Run; trigger: Trigger; isRetry: boolean };
 
 /** A channel's way to post in one of its conversations. It does its own retries, and rejects if they fail. */
 export type Outlet = (conversation: string, report: Report, signal: AbortSignal) => Promise<void>;

@@ -2,6 +2,7 @@
 import type { Trigger } from "../bundle/types.ts";
 import type { Owner } from "../sandbox/types.ts";
 import type { Sessions } from "../sessions/sessions.ts";
+import { isClosedQuestion } from "../sessions/subscribers.ts";
 import type { OpenRun, RunEnd, TakenRun } from "../store/runs/types.ts";
 import type { SessionStore, Store } from "../store/types.ts";
 import { newId } from "../system/ids.ts";
@@ -29,6 +30,9 @@ export interface RunSetup {
   onEvent(event: SessionEvent): void;
 }
 
+/** `isRetry` if another attempt has begun the run's turn. */
+type Attempt = RunSetup & { isRetry: boolean };
+
 export type Ended = Run & { answer?: string; output?: unknown };
 
 export const ownerOf = ({ trigger, sessionId }: TakenRun): Owner => ({
@@ -48,11 +52,14 @@ export async function takeRun(store: Store, run: OpenRun, trigger: Trigger): Pro
 }
 
 /** If this rejects, the run is still open. */
-export async function finishRun(run: TakenRun, setup: RunSetup): Promise<Ended> {
-  const { sessions } = setup;
+export async function finishRun(run: TakenRun, given: RunSetup): Promise<Ended> {
+  const { sessions } = given;
   const { store, log } = sessions.agents.runtime;
   const owner = ownerOf(run);
-  const end = (await start(run, owner, setup)) ?? (await follow(run, owner, setup));
+  const setup = { ...given, isRetry: await hasStarted(run, store) };
+  if (setup.isRetry && run.deaths >= MAX_DEATHS) await sessions.interrupt(owner);
+  const refusal = setup.isRetry ? undefined : await start(run, owner, setup);
+  const end = refusal ?? (await follow(run, owner, setup));
   await sessions.end(owner).catch((error) => log("warn", describeError(error), { run: run.id }));
 
   const result = resultOf(end);
@@ -87,9 +94,9 @@ function resultOf(end: TurnEnd): RunEnd {
 }
 
 /** Gives why it did not arrive. */
-async function report(run: Run, id: string, news: News, setup: RunSetup): Promise<string | undefined> {
+async function report(run: Run, id: string, news: News, setup: Attempt): Promise<string | undefined> {
   try {
-    await setup.deliver({ ...news, id, run, trigger: setup.trigger });
+    await setup.deliver({ ...news, id, run, trigger: setup.trigger, isRetry: setup.isRetry });
     return undefined;
   } catch (error) {
     setup.signal?.throwIfAborted();
@@ -113,19 +120,17 @@ export async function hasTurn(
   return false;
 }
 
-/** Starts its turn, unless the log has it already. Gives an end only for a turn that is refused for good. */
+const hasStarted = (run: TakenRun, { sessions }: Store): Promise<boolean> =>
+  hasTurn(sessions, run.sessionId, run.id, run.startsAfter);
+
+/** Starts its turn. Gives an end only for a turn that is refused for good. */
 async function start(run: TakenRun, owner: Owner, setup: RunSetup): Promise<TurnEnd | undefined> {
   const { sessions, trigger, attended } = setup;
-  const stored = sessions.agents.runtime.store.sessions;
-  const hasStarted = (): Promise<boolean> => hasTurn(stored, run.sessionId, run.id, run.startsAfter);
-
-  if (!(await stored.get(run.sessionId))) {
+  const { store } = sessions.agents.runtime;
+  if (!(await store.sessions.get(run.sessionId))) {
     const times = { createdAt: Date.now(), updatedAt: Date.now() };
     const record = { id: run.sessionId, bundle: run.bundle, user: owner.user, title: "", ...times };
-    await stored.create(record, { durable: false });
-  } else if (await hasStarted()) {
-    if (run.deaths >= MAX_DEATHS) await sessions.interrupt(owner);
-    return undefined;
+    await store.sessions.create(record, { durable: false });
   }
   try {
     await sessions.send(owner, textContent(run.prompt), {
@@ -135,7 +140,7 @@ async function start(run: TakenRun, owner: Owner, setup: RunSetup): Promise<Turn
       options: optionsOf(trigger),
       // A process that was cut off from the database may come back to a run that another has done meanwhile.
       async precondition() {
-        if (await hasStarted()) throw new Failure("CLAIM_LOST", "Another process has run this.");
+        if (await hasStarted(run, store)) throw new Failure("CLAIM_LOST", "Another process has run this.");
       },
     });
     return undefined;
@@ -146,7 +151,7 @@ async function start(run: TakenRun, owner: Owner, setup: RunSetup): Promise<Turn
 }
 
 /** Subscribing also takes the turn up, if its process has died. */
-async function follow(run: TakenRun, owner: Owner, setup: RunSetup): Promise<TurnEnd> {
+async function follow(run: TakenRun, owner: Owner, setup: Attempt): Promise<TurnEnd> {
   const { sessions, signal } = setup;
   const { runs } = sessions.agents.runtime.store;
   const subscribed = await sessions.subscribe(owner, run.startsAfter);
@@ -163,8 +168,7 @@ async function follow(run: TakenRun, owner: Owner, setup: RunSetup): Promise<Tur
     setup.onEvent(event);
     if (event.type === "error" && PASSING.includes(event.code)) await checkStored(event, owner, sessions);
     if (isTurnEnd(event)) return event;
-    const isNew = event.sequence > subscribed.latest || event.sequence === subscribed.question?.sequence;
-    if (event.type === "question" && isNew && event.questionId !== asked) {
+    if (event.type === "question" && !isClosedQuestion(event, subscribed) && event.questionId !== asked) {
       asked = event.questionId;
       await runs.note(run.id, "waiting");
       await report({ ...shown(run), status: "waiting" }, asked, { type: "question", question: event }, setup);

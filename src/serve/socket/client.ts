@@ -1,6 +1,6 @@
 import type { Owner } from "../../sandbox/types.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
-import type { Subscribed } from "../../sessions/subscribers.ts";
+import { isClosedQuestion, type Subscribed } from "../../sessions/subscribers.ts";
 import type { Subscription } from "../../sessions/subscription.ts";
 import { newId } from "../../system/ids.ts";
 import { nextTask } from "../../system/waiting.ts";
@@ -109,19 +109,16 @@ export class Client {
     for (const sessionId of this.#followed.keys()) this.unfollow(sessionId);
   }
 
-  async #pass(
-    sessionId: string,
-    followed: Followed,
-    { events, latest, question }: Subscribed,
-  ): Promise<void> {
+  async #pass(sessionId: string, followed: Followed, subscribed: Subscribed): Promise<void> {
+    const { events } = subscribed;
     followed.events = events;
     if (this.#isClosed) this.unfollow(sessionId);
     for await (const event of events) {
       followed.sequence = Math.max(followed.sequence, event.sequence * SEQUENCE_SPACING);
-      // A question that has been closed is never asked again.
-      const isStale =
-        event.type === "question" && event.sequence <= latest && event.sequence !== question?.sequence;
-      const frame = !followed.isMuted && !isStale && frameOf(sessionId, shownTo(this.user, event));
+      const frame =
+        !followed.isMuted &&
+        !isClosedQuestion(event, subscribed) &&
+        frameOf(sessionId, shownTo(this.user, event));
       if (frame) this.send(frame);
       const drained = this.transport.drained?.();
       if (drained) await drained;

@@ -3,7 +3,8 @@ import { approvalLines } from "../../sessions/approval-text.ts";
 import type { Answer, Question } from "../../wire/events.ts";
 import { withoutLink } from "../../wire/serving/logins.ts";
 import { clip, printable, spellInvisible } from "../../wire/text.ts";
-import type { Card, CloseCard, Platform, Thread } from "./platform.ts";
+import type { Outbox } from "./outbox.ts";
+import type { Card, CloseCard } from "./platform.ts";
 
 /** The person's own session, or a trigger's run. */
 export interface Asker {
@@ -53,18 +54,18 @@ function contentOf(question: Question, name: string): Omit<Card, "ticket" | "add
 
 /** Nothing is cut: what does not fit goes first, as a file, and without that there are no buttons. */
 export async function showQuestion(
-  platform: Platform,
-  thread: Thread,
+  outbox: Outbox,
   { kind, id, name = "The agent" }: Asker,
   question: Question,
   addressees: string[],
 ): Promise<CloseCard> {
-  const ticket = [kind, id, question.questionId, question.binding].join(" ");
+  const { questionId, binding } = question;
+  const ticket = [kind, id, questionId, binding].join(" ");
   const card = { ...contentOf(question, name), ticket, addressees };
-  if (platform.sizeOf(card.details) <= 1) return platform.ask(thread, card);
-  const file = `request-${question.questionId}.txt`;
-  await platform.upload(thread, file, new Blob([card.details]));
-  return platform.ask(thread, {
+  if (outbox.platform.sizeOf(card.details) <= 1) return outbox.ask(questionId, card);
+  const file = `request-${questionId}.txt`;
+  if (!(await outbox.find(questionId))) await outbox.upload(file, new Blob([card.details]));
+  return outbox.ask(questionId, {
     ...card,
     details: `It is too long to show here. Read all of it in ${file}.`,
   });

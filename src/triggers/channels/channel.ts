@@ -16,9 +16,11 @@ import type { Triggers } from "../triggers.ts";
 import { POLL_MS } from "../worker.ts";
 import { outcomeOf, readTicket, showQuestion } from "./cards.ts";
 import { type ConversationParts, Conversations } from "./conversations.ts";
+import { say } from "./draft.ts";
 import { type Entry, Inbox } from "./inbox.ts";
+import { Outbox } from "./outbox.ts";
 import type { Address, CloseCard, Connect, Message, Platform, Press } from "./platform.ts";
-import { type Following, relay, say, sendFile } from "./relay.ts";
+import { type Following, outboxOf, relay, sendFile } from "./relay.ts";
 
 /** A message that has failed this often, or been in as many crashes, is given up. */
 const MAX_RETRIES = 5;
@@ -94,9 +96,9 @@ export class Channel {
   }
 
   async report(conversation: string, report: Report): Promise<void> {
-    const { platform } = this;
-    const { run, trigger } = report;
-    const thread = { conversation };
+    const { platform, warn } = this.#parts;
+    const { id, run, trigger, isRetry } = report;
+    const outbox = new Outbox(platform, { conversation }, { id, isRetry, warn });
     if (report.type === "question.closed") {
       const close = this.#cards.get(report.questionId);
       this.#cards.delete(report.questionId);
@@ -104,12 +106,12 @@ export class Channel {
     }
     if (report.type === "question" && trigger.approvers.length > 0) {
       const asker = { kind: "run", id: run.id, name: `The run of "${trigger.name}"` } as const;
-      const close = await showQuestion(platform, thread, asker, report.question, trigger.approvers);
+      const close = await showQuestion(outbox, asker, report.question, trigger.approvers);
       return void this.#cards.set(report.question.questionId, close);
     }
-    await say(platform, thread, describeReport(report));
+    await say(outbox, "report", describeReport(report));
     const files = (report.type === "answer" && report.files) || [];
-    for (const file of files) await sendFile(this.#parts, thread, triggerUser(run.trigger), file);
+    for (const file of files) await sendFile(this.#parts, outbox, triggerUser(run.trigger), file);
   }
 
   /** Only the note in the store comes before the acknowledgement, which has to be quick. */
@@ -164,7 +166,8 @@ export class Channel {
       if (await hasTurn(stored, turn.owner.sessionId, id, turn.startsAfter))
         return this.#conversations.rejoin(turn);
     }
-    if (entry.retries > MAX_RETRIES) return void (await say(platform, entry.thread, GIVEN_UP).catch(warn));
+    if (entry.retries > MAX_RETRIES)
+      return void (await say(outboxOf(this.#parts, entry), "end", GIVEN_UP).catch(warn));
     const message = received ?? (await platform.recall(entry));
     return message && this.#admit(message, (user) => this.#conversations.take(user, message, entry));
   }

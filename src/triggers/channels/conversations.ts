@@ -1,5 +1,6 @@
 // What people's messages and presses do to their sessions.
 import type { Owner } from "../../sandbox/types.ts";
+import { isClosedQuestion } from "../../sessions/subscribers.ts";
 import type { Subscription } from "../../sessions/subscription.ts";
 import type { StoredSession } from "../../store/types.ts";
 import { sha256 } from "../../system/ids.ts";
@@ -50,7 +51,7 @@ export class Conversations {
       }
     }
     const prompt = await promptOf(this.parts, session, message);
-    const turn = { owner, startsAfter: session.sequence, shown: session.sequence };
+    const turn = { owner, startsAfter: session.sequence, shown: session.sequence, replies: 0 };
     if (!(await entry.advance(turn))) return undefined;
     const events = await this.#deliver(owner, message, prompt);
     inBackground(message.markSeen());
@@ -60,18 +61,15 @@ export class Conversations {
   /** For a turn that another process was showing. Subscribing also takes the turn up, if that process has died. */
   async rejoin(turn: Progress): Promise<Following> {
     const { sessions, drained } = this.parts;
-    const { events, latest, question } = await sessions.subscribe(turn.owner, turn.shown);
+    const subscribed = await sessions.subscribe(turn.owner, turn.shown);
+    const { events } = subscribed;
     // A session's events do not end when its turn is handed on again.
     const leave = (): void => events.finish();
     whenAborted(drained, leave);
     async function* read(): AsyncGenerator<SessionEvent> {
       using opened = new DisposableStack();
       opened.defer(() => drained.removeEventListener("abort", leave));
-      for await (const event of opened.use(events)) {
-        const isClosed =
-          event.type === "question" && event.sequence <= latest && event.sequence !== question?.sequence;
-        if (!isClosed) yield event;
-      }
+      for await (const event of opened.use(events)) if (!isClosedQuestion(event, subscribed)) yield event;
     }
     return { turn, events: read() };
   }

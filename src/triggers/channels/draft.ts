@@ -1,7 +1,8 @@
 // One reply, shown while it is written: it is posted at its first words, and then edited.
 import { within } from "../../system/waiting.ts";
+import type { Outbox } from "./outbox.ts";
 import { piecesOf } from "./pieces.ts";
-import type { Platform, Thread } from "./platform.ts";
+import type { Platform } from "./platform.ts";
 
 const MAX_MESSAGES = 8;
 const WHOLE_NAME = "answer.md";
@@ -16,9 +17,10 @@ export class Draft {
   #isFinished = false;
   #wake?: (value: unknown) => void;
 
+  /** `part` tells it from the other texts of the same answer. */
   constructor(
-    private readonly platform: Platform,
-    private readonly thread: Thread,
+    private readonly outbox: Outbox,
+    private readonly part: string,
   ) {}
 
   add(token: string): void {
@@ -37,12 +39,12 @@ export class Draft {
     this.#wake?.(true);
     await this.#streaming;
     if (await this.#show(text)) return;
-    await this.platform.post(this.thread, `The whole answer is in ${WHOLE_NAME}.`);
-    await this.platform.upload(this.thread, WHOLE_NAME, new Blob([text]));
+    await this.outbox.post(`${this.part} whole`, `The whole answer is in ${WHOLE_NAME}.`);
+    await this.outbox.upload(WHOLE_NAME, new Blob([text]));
   }
 
   async #stream(): Promise<void> {
-    const { platform } = this;
+    const { platform } = this.outbox;
     const pause = (): number => Math.max(0, (nextEdits.get(platform) ?? 0) - Date.now());
     for (let shown: string | undefined; shown !== this.#text; ) {
       await within(pause(), new Promise((resolve) => (this.#wake = resolve)));
@@ -59,14 +61,17 @@ export class Draft {
 
   /** False if the text is too long to be shown whole. */
   async #show(text: string): Promise<boolean> {
-    const { platform, thread } = this;
+    const { platform, thread } = this.outbox;
     const pieces = [...piecesOf(text, platform.sizeOf).take(MAX_MESSAGES + 1)];
     for (const [at, piece] of pieces.slice(0, MAX_MESSAGES).entries()) {
       const old = this.#shown[at];
       if (old && old.piece !== piece) await platform.edit(thread, old.id, piece);
-      this.#shown[at] = { id: old?.id ?? (await platform.post(thread, piece)), piece };
+      this.#shown[at] = { id: old?.id ?? (await this.outbox.post(`${this.part} ${at}`, piece)), piece };
     }
     for (const { id } of this.#shown.splice(pieces.length)) await platform.remove(thread, id);
     return pieces.length <= MAX_MESSAGES;
   }
 }
+
+export const say = (outbox: Outbox, part: string, text: string): Promise<void> =>
+  new Draft(outbox, part).finish(text);

@@ -17,6 +17,8 @@ export interface Progress {
   startsAfter: number;
   /** The thread has been shown those up to this one. */
   shown: number;
+  /** How many of its replies had been finished by then. */
+  replies: number;
 }
 
 interface Note extends Address {

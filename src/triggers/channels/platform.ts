@@ -66,6 +66,14 @@ export interface Card {
   buttons: { label: string; answer: boolean | "always" }[];
 }
 
+export interface Posted {
+  id: string;
+  /** What the agent posted it with. A person's message has the `id` of its `Address`. */
+  key?: string;
+  /** One that the agent has uploaded. */
+  file?: { name: string; size: number };
+}
+
 /** No text that is given to it can notify a group of people, or make the platform fetch a link. */
 export interface Platform {
   /** How much of a message's room, which is 1, a text takes. Two texts take the sum. */
@@ -80,12 +88,15 @@ export interface Platform {
   person(id: string): Promise<Person | undefined>;
   /** A message that was received before. Undefined if it has been deleted. */
   recall(address: Address): Promise<Message | undefined>;
-  /** Gives the message's id. */
-  post(thread: Thread, markdown: string): Promise<string>;
+  /** The thread's messages, the oldest first. Of a conversation's own flow, only the latest. */
+  posted(thread: Thread): Promise<Posted[]>;
+  /** Gives the message's id. `key` is not shown, and comes back from `posted`. */
+  post(thread: Thread, key: string, markdown: string): Promise<string>;
   edit(thread: Thread, id: string, markdown: string): Promise<void>;
   remove(thread: Thread, id: string): Promise<void>;
   upload(thread: Thread, name: string, bytes: Blob): Promise<void>;
-  ask(thread: Thread, card: Card): Promise<CloseCard>;
+  /** With an `id`, that message is the card already, and nothing is posted. */
+  ask(thread: Thread, key: string, card: Card, id?: string): Promise<CloseCard>;
 }
 
 export interface Connection {

@@ -8,9 +8,10 @@ import { describeError } from "../../wire/failure.ts";
 import { nameOf, type SentFile } from "../../wire/files.ts";
 import { shownTo } from "../../wire/serving/summaries.ts";
 import { outcomeOf, showQuestion } from "./cards.ts";
-import { Draft } from "./draft.ts";
+import { Draft, say } from "./draft.ts";
 import type { Entry, Progress } from "./inbox.ts";
-import type { CloseCard, Platform, Thread } from "./platform.ts";
+import { Outbox } from "./outbox.ts";
+import type { CloseCard, Platform } from "./platform.ts";
 
 /** A file is held whole while it is sent on. */
 const MAX_SENT_BYTES = 100 * 1024 * 1024;
@@ -32,9 +33,6 @@ export interface ChannelContext {
   warn(error: unknown): void;
 }
 
-export const say = (platform: Platform, thread: Thread, text: string): Promise<void> =>
-  new Draft(platform, thread).finish(text);
-
 async function readWhole(files: FileStore, user: string, { id, size }: SentFile): Promise<Blob> {
   if (size > MAX_SENT_BYTES) throw new Error(`it is larger than ${MAX_SENT_BYTES / 1024 / 1024} MiB`);
   const stored = await files.get(user, id);
@@ -44,17 +42,20 @@ async function readWhole(files: FileStore, user: string, { id, size }: SentFile)
   return new Blob(chunks);
 }
 
+export const outboxOf = ({ platform, warn }: ChannelContext, { id, thread, retries }: Entry): Outbox =>
+  new Outbox(platform, thread, { id, isRetry: retries > 0, warn });
+
 export async function sendFile(
-  { platform, sessions }: ChannelContext,
-  thread: Thread,
+  { sessions }: ChannelContext,
+  outbox: Outbox,
   user: string,
   file: SentFile,
 ): Promise<void> {
   try {
     const bytes = await readWhole(sessions.agents.runtime.store.files, user, file);
-    await platform.upload(thread, nameOf(file), bytes);
+    await outbox.upload(nameOf(file), bytes);
   } catch (error) {
-    await say(platform, thread, `${nameOf(file)} could not be sent: ${describeError(error)}`);
+    await say(outbox, file.id, `${nameOf(file)} could not be sent: ${describeError(error)}`);
   }
 }
 
@@ -67,15 +68,16 @@ export async function relay(
   entry: Entry,
   { turn, events }: Following,
 ): Promise<boolean> {
-  const { thread, sender } = entry;
   const { owner } = turn;
-  const { platform, sessions, warn } = context;
+  const { sessions, warn } = context;
+  const outbox = outboxOf(context, entry);
   const cards = new Map<string, CloseCard>();
-  let draft = new Draft(platform, thread);
+  let { replies } = turn;
+  let draft = new Draft(outbox, `${replies}`);
 
   function finishDraft(text?: string): Promise<void> {
     const finished = draft;
-    draft = new Draft(platform, thread);
+    draft = new Draft(outbox, `${++replies}`);
     return finished.finish(text).catch(warn);
   }
 
@@ -83,12 +85,12 @@ export async function relay(
     const { questionId, binding } = question;
     try {
       const asker = { kind: "session", id: owner.sessionId } as const;
-      cards.set(questionId, await showQuestion(platform, thread, asker, question, [sender]));
+      cards.set(questionId, await showQuestion(outbox, asker, question, [entry.sender]));
     } catch (error) {
       await sessions.answer(owner, { questionId, binding, answer: false });
       await say(
-        platform,
-        thread,
+        outbox,
+        questionId,
         `A question was declined, as it could not be shown: ${describeError(error)}`,
       );
     }
@@ -109,20 +111,20 @@ export async function relay(
       case "turn.steered":
         return finishDraft(event.reply);
       case "file.sent":
-        return sendFile(context, thread, owner.user, event.file);
+        return sendFile(context, outbox, owner.user, event.file);
       case "question":
         return ask(event);
       case "question.closed":
         return cards.get(event.questionId)?.(outcomeOf(event.answer));
       case "assistant.final":
         await draft.finish(event.content);
-        return say(platform, thread, describeStop(event));
+        return say(outbox, "end", describeStop(event));
       case "session.interrupted":
       case "error":
         await finishDraft();
         if (event.type === "error")
-          return say(platform, thread, `That failed: ${shownTo(owner.user, event).message}`);
-        return say(platform, thread, event.cause ? CUT_SHORT : "Stopped.");
+          return say(outbox, "end", `That failed: ${shownTo(owner.user, event).message}`);
+        return say(outbox, "end", event.cause ? CUT_SHORT : "Stopped.");
     }
   }
 
@@ -130,7 +132,7 @@ export async function relay(
     if (event.requestId !== entry.id) continue;
     if (isTurnEnd(event)) return show(event).then(() => true);
     await show(event).catch(warn);
-    if (POSTED.has(event.type)) await entry.advance({ ...turn, shown: event.sequence }).catch(warn);
+    if (POSTED.has(event.type)) await entry.advance({ ...turn, shown: event.sequence, replies }).catch(warn);
   }
   return false;
 }

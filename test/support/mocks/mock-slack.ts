@@ -27,6 +27,7 @@ const SCOPES = {
   "chat.postEphemeral": "chat:write",
   "chat.update": "chat:write",
   "chat.delete": "chat:write",
+  "conversations.history": "channels:history",
   "conversations.replies": "channels:history",
   "files.getUploadURLExternal": "files:write",
   "files.completeUploadExternal": "files:write",
@@ -53,6 +54,17 @@ function contentFault({ text, markdown_text: markdown, blocks = [] }, isEdit) {
     return "invalid_blocks";
 }
 
+/** Slack may give fewer than were asked for, and gives metadata's payload only on request. */
+function pageOf(all, { cursor = 0, include_all_metadata }) {
+  const end = Number(cursor) + 2;
+  const messages = all.slice(cursor, end).map(({ file, ...message }) => ({
+    ...message,
+    ...(!include_all_metadata && { metadata: undefined }),
+    ...(file && { files: [{ name: file.name, size: Buffer.byteLength(file.content) }] }),
+  }));
+  return { messages, response_metadata: { next_cursor: end < all.length ? String(end) : "" } };
+}
+
 export function startMockSlack() {
   const sockets = new Set();
   const acks = new Map();
@@ -71,7 +83,7 @@ export function startMockSlack() {
       slack.faults.push(`may unfurl: ${text}`);
     const message = old ?? { channel, thread_ts, ts: nextTs(), user: BOT, bot_id: "BBOT" };
     if (!old) slack.messages.push(message);
-    Object.assign(message, { text, blocks });
+    Object.assign(message, { text, blocks }, args.metadata && { metadata: JSON.parse(args.metadata) });
     if (!old && channel.startsWith("D")) void slack.send(eventOf(message));
     return { channel, ts: message.ts };
   }
@@ -92,7 +104,11 @@ export function startMockSlack() {
       if (isShown) slack.whispers.push(args);
     },
     "reactions.add": ({ timestamp }) => void slack.reactions.push(timestamp),
-    "conversations.replies"({ channel, ts, oldest = "", latest, inclusive, cursor = 0 }) {
+    "conversations.history"({ channel, ...args }) {
+      const flow = slack.messages.filter((each) => each.channel === channel && !each.thread_ts);
+      return pageOf(flow.reverse(), args);
+    },
+    "conversations.replies"({ channel, ts, oldest = "", latest = "9", inclusive, ...args }) {
       const first = find({ channel, ts });
       if (!first) return { error: "thread_not_found" };
       const isInRange = ({ ts }) =>
@@ -100,10 +116,8 @@ export function startMockSlack() {
       const rest = slack.messages.filter(
         (each) => each.channel === channel && each.thread_ts === ts && isInRange(each),
       );
-      // Slack may give fewer than were asked for.
-      const end = Number(cursor) + 2;
-      const next_cursor = end < rest.length ? String(end) : "";
-      return { messages: [first, ...rest.slice(cursor, end)], response_metadata: { next_cursor } };
+      const page = pageOf(rest, args);
+      return { ...page, messages: [first, ...page.messages] };
     },
     "files.getUploadURLExternal"({ filename, length }) {
       if (!Number(length)) return { error: "invalid_arguments" };
@@ -140,6 +154,8 @@ export function startMockSlack() {
     if (needed && !slack.scopes.has(needed))
       return Response.json({ ok: false, error: "missing_scope", needed });
     const result = methods[method]({ ...args, blocks: args.blocks && JSON.parse(args.blocks) });
+    const mishap = slack.mishaps.get(method);
+    if (slack.mishaps.delete(method)) return mishap();
     return Response.json({ ok: !result?.error, ...result });
   }
 
@@ -213,6 +229,8 @@ export function startMockSlack() {
     stalled: new Map(),
     /** Methods whose next call fails. */
     failing: new Set(),
+    /** Methods whose next call takes effect, with what is answered in place of its result. */
+    mishaps: new Map(),
     /** The request URL. Without one, events go by socket. */
     webhook: "",
     stop: () => server.stop(true),

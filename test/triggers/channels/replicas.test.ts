@@ -1,8 +1,6 @@
 // Slack across replicas, restarts and reloads, and as the place where triggers report.
-import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { join } from "node:path";
-import { runAb, scratch, until, writeFiles } from "../../support/ab.ts";
+import { runAb, until, writeFiles } from "../../support/ab.ts";
 import { FOREVER, MODELS } from "../../support/mocks/mock-model.ts";
 import { BOT } from "../../support/mocks/mock-slack.ts";
 import { startPostgres } from "../../support/postgres.ts";
@@ -41,16 +39,11 @@ describeWith("initdb", "on PostgreSQL", () => {
 test.each(["SIGTERM", "SIGKILL"])(
   "after %s, a button still works and an event is still known",
   async (signal) => {
-    const store = join(scratch(), "ab.db");
-    await using app = workplace("webhook", { args: ["--store", store] });
+    await using app = workplace("webhook");
     const first = await app.start();
     const thread = app.thread();
     const event = await thread.say("UALICE", order(WRITE));
     const card = await thread.card();
-    // A crash just after the card was posted would repeat it.
-    using database = new Database(store, { readonly: true });
-    const noted = `SELECT 1 FROM ab_values, ab_sessions WHERE kind = 'inbox:team' AND value ->> '$.turn.shown' = sequence`;
-    await until(() => database.query(noted).get());
     await first.stop(signal);
 
     const second = await app.start();
@@ -110,6 +103,53 @@ test("after a crash, each acknowledged message gets its answer or a word, once a
   expect(app.model.requests).toHaveLength(6);
   expect(app.model.requests.filter(({ body }) => /Three.*q1,7/.test(JSON.stringify(body)))).toHaveLength(1);
   expect(second.stderr()).not.toContain("channel:team");
+});
+
+test("what Slack took just before a crash or a lost reply is not posted again", async () => {
+  const hook = `---\nverify: token\nsecret: \${SLACK_SECRET}\ndeliver: team:CREPORTS\n---\nReport`;
+  const files = {
+    "webhooks/hook.md": hook,
+    "policies/approval.json": { allow: ["send_file", "write(a.txt)"] },
+  };
+  await using app = workplace("webhook", { files });
+  const { slack } = app;
+  const first = await app.start();
+  const after = async (method, cause, reply = () => new Promise(() => {})) => {
+    slack.mishaps.set(method, reply);
+    await cause();
+    await until(() => slack.mishaps.size === 0);
+  };
+  const [lost, answered, asked, sent] = Array.from({ length: 4 }, () => app.thread());
+  const [direct, reports] = [app.thread("DALICE"), app.thread("CREPORTS")];
+  const badGateway = () => new Response("Bad Gateway", { status: 502 });
+  const send = order(["write", { path: "a.txt", content: "A" }], ["send_file", { path: "a.txt" }]);
+  const delivery = { method: "POST", headers: { authorization: `Bearer ${app.env.SLACK_SECRET}` } };
+  await after("chat.postMessage", () => lost.say("UALICE", "Zero"), badGateway);
+  await after("chat.postMessage", () => answered.say("UALICE", "One"));
+  await after("chat.postMessage", () => direct.say("UALICE", "Two"));
+  await after("chat.postMessage", () => asked.say("UALICE", order(WRITE)));
+  await after("files.completeUploadExternal", () => sent.say("UALICE", send));
+  await after("chat.postMessage", () => fetch(`${first.url}/webhooks/hook`, delivery));
+  const audit = async () => (await runAb(["audit", "--json"], { env: app.env })).stdout;
+  await until(async () => (await audit()).match(/turn\.end/g).length === 5);
+  await lost.shows("You said: Zero");
+  await first.stop("SIGKILL");
+
+  const second = await app.start();
+  await slack.press("UALICE", await asked.card(), "Allow");
+  await Promise.all([asked.shows("Result:"), sent.shows("Result:")]);
+  await Promise.all([answered.shows("One"), direct.shows("Two")]);
+  await until(() => second.stderr().includes("has ended"));
+  await second.stop();
+  const texts = (thread) => thread.posted().map(({ file, text }) => file?.name ?? text);
+  expect([lost, answered, direct, asked, sent, reports].map(texts)).toEqual([
+    ["You said: Zero"],
+    ["You said: One"],
+    ["You said: Two"],
+    ["Accepted.", expect.stringContaining("report.txt")],
+    ["a.txt", expect.stringContaining("Result:")],
+    ["You said: Report"],
+  ]);
 });
 
 test("an answer that Slack has refused is posted later", async () => {

@@ -10,14 +10,14 @@ import {
 import type { Source } from "../../../wire/files.ts";
 import type { Thread } from "../platform.ts";
 
-const TRIES = 6;
+export const TRIES = 6;
 const CALL_MS = 30_000;
 const TRANSFER_MS = 10 * 60_000;
 const MAX_PAUSE_S = 120;
 const MAX_REDIRECTS = 3;
 
-/** These are also tried again after a failure that leaves open whether they ran. A message twice is better than none. */
-const REPEATABLE = /\/(auth\.test|users\.info|conversations\.replies|chat\.\w+)$/;
+/** These are also tried again after a failure that leaves open whether they ran. */
+const REPEATABLE = /\/(auth\.test|users\.info|conversations\.\w+|chat\.(update|delete|postEphemeral))$/;
 
 const WRONG_TOKEN = "Check the tokens: botToken starts with xoxb-, and appToken with xapp-.";
 /** What to do about the refusals that setting up an app runs into. */
@@ -38,6 +38,12 @@ export function isSlackHost(url: URL, api: URL): boolean {
 
 export const isRefusal = (error: unknown, codes: string[]): boolean =>
   error instanceof SlackApiError && codes.includes(error.response?.error ?? "");
+
+/** Whether the call may have run although it failed. Slack says that of its own internal errors too. */
+export const mayHaveRun = (error: unknown): boolean =>
+  !(error instanceof SlackApiError) ||
+  (error.status ?? 0) >= 500 ||
+  isRefusal(error, ["internal_error", "fatal_error"]);
 
 export class SlackApi {
   readonly #url: URL;

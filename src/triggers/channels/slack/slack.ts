@@ -10,7 +10,7 @@ import {
 import { readBody } from "../../../http/body.ts";
 import { HttpError } from "../../../http/error.ts";
 import type { Address, CloseCard, Connect, Message, Press, Thread } from "../platform.ts";
-import { isRefusal, SlackApi } from "./api.ts";
+import { isRefusal, mayHaveRun, SlackApi, TRIES } from "./api.ts";
 import { type Block, blocksOf, closedBlocks, defuse, readAction, sizeOf } from "./format.ts";
 import { stayConnected } from "./socket.ts";
 import { SlackWorkspace } from "./workspace.ts";
@@ -24,20 +24,40 @@ const SPOKEN = [undefined, "file_share", "thread_broadcast", "me_message"];
 const UNRENDERABLE = ["invalid_blocks", "msg_blocks_too_long"];
 const QUIET = { unfurl_links: false, unfurl_media: false, link_names: false, parse: "none" };
 
+interface Sent {
+  channel: string;
+  ts: string;
+}
+
+async function write(markdown: string, send: (content: object) => Promise<Sent>): Promise<string> {
+  const text = defuse(markdown);
+  const { ts } = await send({ markdown_text: text }).catch((error) => {
+    if (!isRefusal(error, UNRENDERABLE)) throw error;
+    return send({ text: escapeSlackText(text), blocks: [] });
+  });
+  return ts;
+}
+
 export const connectSlack: Connect = ({ settings, accept, warn, onConnected }) => {
   const { apiUrl = "", botToken = "", appToken, signingSecret } = settings;
   const api = new SlackApi(apiUrl, botToken);
   const workspace = new SlackWorkspace(api);
   const placeOf = ({ conversation, id }: Thread) => ({ channel: conversation, thread_ts: id });
 
-  async function write(method: string, where: object, markdown: string): Promise<string> {
-    const send = async (content: object): Promise<string> =>
-      (await api.call<{ ts: string }>(method, { ...where, ...QUIET, ...content })).ts;
-    const text = defuse(markdown);
-    return send({ markdown_text: text }).catch((error) => {
-      if (!isRefusal(error, UNRENDERABLE)) throw error;
-      return send({ text: escapeSlackText(text), blocks: [] });
-    });
+  /** Slack has no idempotency key, so a post that may have arrived is looked for before it is sent again. */
+  async function postOnce(thread: Thread, key: string, content: object): Promise<Sent> {
+    const metadata = { event_type: "ab_message", event_payload: { key } };
+    const message = { ...placeOf(thread), ...QUIET, ...content, metadata };
+    for (let tries = 1; ; tries++) {
+      try {
+        return await api.call<Sent>("chat.postMessage", message);
+      } catch (error) {
+        if (!mayHaveRun(error) || tries === TRIES) throw error;
+      }
+      await Bun.sleep(tries * 1000);
+      const found = (await workspace.posted(thread).catch(() => [])).find((each) => each.key === key);
+      if (found) return { channel: thread.conversation, ts: found.id };
+    }
   }
 
   function closer(channel: string, ts: string, blocks: Block[]): CloseCard {
@@ -136,16 +156,22 @@ export const connectSlack: Connect = ({ settings, accept, warn, onConnected }) =
     },
     recall,
     person: (id) => workspace.person(id),
-    post: (thread, markdown) => write("chat.postMessage", placeOf(thread), markdown),
+    posted: (thread) => workspace.posted(thread),
+    post: (thread, key, markdown) => write(markdown, (content) => postOnce(thread, key, content)),
     edit: async ({ conversation: channel }, ts, markdown) =>
-      void (await write("chat.update", { channel, ts }, markdown)),
+      void (await write(markdown, (content) =>
+        api.call("chat.update", { channel, ts, ...QUIET, ...content }),
+      )),
     remove: ({ conversation: channel }, ts) => api.call("chat.delete", { channel, ts }),
     upload: (thread, name, bytes) => api.upload(thread, defuse(name), bytes),
-    async ask(thread, card) {
+    async ask(thread, key, card, id) {
       const blocks = blocksOf(card);
-      const message = { ...placeOf(thread), ...QUIET, blocks, text: escapeSlackText(defuse(card.title)) };
+      if (id) return closer(thread.conversation, id, blocks);
       // A conversation may have been named, and an edit takes only its id.
-      const { channel, ts } = await api.call<{ channel: string; ts: string }>("chat.postMessage", message);
+      const { channel, ts } = await postOnce(thread, key, {
+        blocks,
+        text: escapeSlackText(defuse(card.title)),
+      });
       return closer(channel, ts, blocks);
     },
   };

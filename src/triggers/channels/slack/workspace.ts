@@ -1,12 +1,13 @@
 // Reads from a Slack workspace: who somebody is, and what a thread holds.
 import type { Standing } from "../../../bundle/types.ts";
 import { shared } from "../../../system/waiting.ts";
-import type { Message, Person, Thread } from "../platform.ts";
+import type { Message, Person, Posted, Thread } from "../platform.ts";
 import { isRefusal, type SlackApi } from "./api.ts";
 import { asTyped } from "./format.ts";
 
 const PAGE_SIZE = 200;
-const MAX_PAGES = 5;
+/** How far back a conversation's own flow is read. A thread is read whole. */
+const MAX_HISTORY = 1000;
 const GONE = ["channel_not_found", "thread_not_found"];
 /** It is the one bot that Slack does not mark as one. */
 const SLACKBOT = "USLACKBOT";
@@ -28,11 +29,13 @@ interface User {
   enterprise_user?: { enterprise_id?: string };
 }
 
-interface Posted {
+interface SlackMessage {
   ts: string;
   user?: string;
   bot_id?: string;
   text?: string;
+  metadata?: { event_payload?: { key?: string } };
+  files?: { name: string; size: number }[];
   attachments?: { text?: string; fallback?: string }[];
 }
 
@@ -47,7 +50,7 @@ function standingsOf(user: User, self: Self): Standing[] {
 }
 
 /** Alerts often have their words in attachments alone. */
-const wordsOf = ({ text, attachments = [] }: Posted): string =>
+const wordsOf = ({ text, attachments = [] }: SlackMessage): string =>
   [text, ...attachments.map((each) => each.text ?? each.fallback)].filter(Boolean).join("\n");
 
 export class SlackWorkspace {
@@ -82,8 +85,8 @@ export class SlackWorkspace {
   ): ReturnType<Message["earlier"]> {
     if (!thread.id || thread.id === ts || (isPrivate && extent === "new")) return [];
     const { user_id: agent } = await this.self();
-    const before = (await this.#replies(thread, ts)).filter((posted) => posted.ts < ts);
-    const calls = ({ text, user }: Posted): boolean => user !== agent && !!text?.includes(`<@${agent}`);
+    const before = (await this.#read(thread, { latest: ts })).filter((posted) => posted.ts < ts);
+    const calls = ({ text, user }: SlackMessage): boolean => user !== agent && !!text?.includes(`<@${agent}`);
     const last = extent === "new" ? before.findLastIndex((each) => each.user === sender && calls(each)) : -1;
     const names = new Map<string | undefined, string>([
       [agent, "you"],
@@ -100,28 +103,38 @@ export class SlackWorkspace {
     });
   }
 
-  async message({ conversation, id }: Thread, ts: string): Promise<Posted | undefined> {
+  async posted(thread: Thread): Promise<Posted[]> {
+    const { user_id: agent } = await this.self();
+    const messages = await this.#read(thread, { include_all_metadata: true });
+    return messages.map(({ ts, user, metadata, files }) =>
+      user === agent
+        ? { id: ts, key: metadata?.event_payload?.key, file: files?.[0] }
+        : { id: ts, key: `${thread.conversation}:${ts}` },
+    );
+  }
+
+  async message({ conversation, id }: Thread, ts: string): Promise<SlackMessage | undefined> {
     const query = { channel: conversation, ts: id ?? ts, oldest: ts, latest: ts, inclusive: true };
     try {
-      const { messages } = await this.api.call<{ messages: Posted[] }>("conversations.replies", query);
+      const { messages } = await this.api.call<{ messages: SlackMessage[] }>("conversations.replies", query);
       return messages.find((posted) => posted.ts === ts);
     } catch (error) {
       if (!isRefusal(error, GONE)) throw error;
     }
   }
 
-  async #replies({ conversation, id }: Thread, latest: string): Promise<Posted[]> {
-    type Page = { messages: Posted[]; response_metadata?: { next_cursor?: string } };
+  /** The oldest first. */
+  async #read({ conversation, id }: Thread, options: object): Promise<SlackMessage[]> {
+    type Page = { messages: SlackMessage[]; response_metadata?: { next_cursor?: string } };
     // Each page may begin with the thread's first message.
-    const byTime = new Map<string, Posted>();
+    const byTime = new Map<string, SlackMessage>();
     let cursor: string | undefined;
-    for (let pages = 0; pages < MAX_PAGES; pages++) {
-      const query = { channel: conversation, ts: id, latest, limit: PAGE_SIZE, cursor };
-      const page = await this.api.call<Page>("conversations.replies", query);
+    do {
+      const query = { channel: conversation, ts: id, limit: PAGE_SIZE, cursor, ...options };
+      const page = await this.api.call<Page>(id ? "conversations.replies" : "conversations.history", query);
       for (const posted of page.messages) byTime.set(posted.ts, posted);
       cursor = page.response_metadata?.next_cursor;
-      if (!cursor) break;
-    }
+    } while (cursor && (id || byTime.size < MAX_HISTORY));
     return [...byTime.values()].sort((a, b) => (a.ts < b.ts ? -1 : 1));
   }
 }
