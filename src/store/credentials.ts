@@ -10,6 +10,12 @@ const LOCK_KIND = "credential-lock";
 const LOCK_MS = 45_000;
 const POLL_MS = 50;
 
+const FAILURES = {
+  login: { kind: "login", decision: "failed" },
+  renewal: { kind: "login", decision: "unrenewed" },
+  revocation: { kind: "logout", decision: "unrevoked" },
+} as const;
+
 function rowOf({ user, bundle, server, address, name }: CredentialKey, kind = KIND): ValueKey {
   return { user, bundle, kind, name: JSON.stringify({ server, address, name }) };
 }
@@ -58,12 +64,7 @@ export function credentialStore(store: Pick<Store, "values" | "sealed" | "sealer
       }
     },
 
-    recordFailure: (key, step, reason) =>
-      record(key, {
-        kind: "login",
-        decision: step === "login" ? "failed" : "unrenewed",
-        details: { reason },
-      }),
+    recordFailure: (key, step, reason) => record(key, { ...FAILURES[step], details: { reason } }),
 
     async list(filter) {
       const rows = await values.list({ ...filter, kind: KIND });

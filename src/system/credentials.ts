@@ -28,7 +28,7 @@ export interface Credentials {
   update<T>(key: CredentialKey, change: (value: T) => T | undefined): Promise<void>;
   /** Runs `work` while no other process does for this key. It must end within 45 seconds. */
   exclusively<T>(key: CredentialKey, work: () => Promise<T>): Promise<T>;
-  recordFailure(key: CredentialKey, step: "login" | "renewal", reason: string): Promise<void>;
+  recordFailure(key: CredentialKey, step: "login" | "renewal" | "revocation", reason: string): Promise<void>;
   /** This and `remove` work without the secret key. */
   list(filter: { user?: string; bundle?: string }): Promise<(CredentialKey & { id: string })[]>;
   remove(key: CredentialKey, decidedBy: Decider): Promise<boolean>;

@@ -187,6 +187,28 @@ describeWith("initdb", "logins on two replicas", () => {
     expect((await auditOf("hal")).at(-1)).toEqual(["logout", "tracker", undefined]);
   });
 
+  test("a login is revoked at its provider, however it is removed", async () => {
+    const revoked = [];
+    provider.provider.on("refresh_token.destroyed", ({ accountId }) => revoked.push(accountId));
+    const [[nia]] = await Promise.all(["nia", "ole", "pia", "rex", "sue"].map(loggedIn));
+    const ab = (words, more) => runAb(words.split(" "), { cwd: setup.bundle, env: { ...env, ...more } });
+    const idOf = async (user) =>
+      JSON.parse((await ab(`credentials list --json --user ${user}`)).stdout)[0]?.id;
+    await nia.request("credential-remove", { credentialId: await idOf("nia") });
+    await ab(`credentials remove ${await idOf("ole")}`);
+    await ab("mcp logout tracker --user pia");
+    await ab("user delete rex");
+    const keyless = await ab("mcp logout tracker --user sue", { AB_SECRET_KEY: "" });
+
+    expect(revoked).toEqual(["nia", "ole", "pia", "rex"]);
+    expect((await auditOf("nia")).at(-1)).toEqual(["logout", "tracker", undefined]);
+    expect(keyless.stderr).toMatch(/not revoked at its provider: .*AB_SECRET_KEY is not set/);
+    expect([await idOf("sue"), (await auditOf("sue")).at(-1)]).toEqual([
+      undefined,
+      ["logout", "tracker", "unrevoked"],
+    ]);
+  });
+
   test("a replica with a wrong or no key says so, asks for nothing and loses nothing", async () => {
     const [jon] = await loggedIn("jon");
     const others = await Promise.all(

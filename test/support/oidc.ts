@@ -34,6 +34,7 @@ export async function startProvider(publicUrl, accounts = {}) {
     features: {
       devInteractions: { enabled: false },
       registration: { enabled: true },
+      revocation: { enabled: true },
       resourceIndicators: {
         getResourceServerInfo: (_, audience) => ({ audience, scope: "chat", accessTokenFormat: "jwt" }),
       },

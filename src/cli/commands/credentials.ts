@@ -1,9 +1,10 @@
+import { removeCredential } from "../../mcp/logins/remove.ts";
 import { OPERATOR } from "../../store/types.ts";
 import type { CredentialKey } from "../../system/credentials.ts";
 import { Failure } from "../../wire/failure.ts";
 import { printable } from "../../wire/text.ts";
 import { type Command, command } from "../command.ts";
-import { print, printJson } from "../output.ts";
+import { log, print, printJson } from "../output.ts";
 import { STORED_FLAGS, withStore } from "../stored.ts";
 import { printTable } from "../table.ts";
 
@@ -44,11 +45,13 @@ const remove = command({
   run: ({ id, store, json }) =>
     withStore(store, async ({ credentials }) => {
       const found = (await credentials.list({})).find((credential) => credential.id === id);
-      if (!found || !(await credentials.remove(found, "operator"))) {
+      const removal = found && (await removeCredential(credentials, found, "operator"));
+      if (!removal) {
         throw new Failure("CREDENTIAL_NOT_FOUND", `there is no credential "${id}"`, {
           hint: "`ab credentials list --all` shows them.",
         });
       }
+      if (removal.warning) log("warn", removal.warning);
       if (json) return printJson(shown(found));
       print(printable(`Removed ${id} of ${found.user}.`));
     }),

@@ -177,9 +177,12 @@ const logout = command({
   async run(values) {
     const { resolved } = await requireBundle(values.bundle);
     const server = requireServer(resolved, values.server);
-    const wasThere = await logOut(server, contextOf(resolved, values), scopeOf(values));
+    const removals = await logOut(server, contextOf(resolved, values), scopeOf(values));
+    for (const { warning } of removals) if (warning) log("warn", warning);
     print(
-      printable(wasThere ? `Logged out of "${server.name}".` : `There is no login for "${server.name}".`),
+      printable(
+        removals.length > 0 ? `Logged out of "${server.name}".` : `There is no login for "${server.name}".`,
+      ),
     );
   },
 });

@@ -7,7 +7,7 @@ import { Failure } from "../../wire/failure.ts";
 import { printable } from "../../wire/text.ts";
 import { type Command, command } from "../command.ts";
 import { type Flags, usageError } from "../flags.ts";
-import { isTerminal, print, printJson, tell } from "../output.ts";
+import { isTerminal, log, print, printJson, tell } from "../output.ts";
 import { SERVE_FLAGS, STORE_FLAGS } from "../settings/settings.ts";
 import { formatTime, STORED_FLAGS, withStore } from "../stored.ts";
 import { printTable } from "../table.ts";
@@ -76,11 +76,12 @@ const remove = command({
   run: ({ name, store: url, json, workspaces = defaultFolder(abHome(process.env)) }) =>
     withStore(url, async (store) => {
       const { name: user } = await findUser(store, name);
-      const { silentServers, ...erased } = await eraseUser(store, user, {
+      const { silentServers, warnings, ...erased } = await eraseUser(store, user, {
         home: abHome(process.env),
         workspaces,
       });
       await store.audit.record({ user }, { kind: "user", decision: "erased", decidedBy: OPERATOR });
+      for (const warning of warnings) log("warn", warning);
       if (silentServers > 0) {
         const problem = `${user} is erased from the store, but ${silentServers} of the running servers did not confirm it`;
         throw new Failure("ERASURE_UNCONFIRMED", problem, {

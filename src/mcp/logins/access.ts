@@ -8,6 +8,7 @@ import { Failure } from "../../wire/failure.ts";
 import { shellWord } from "../../wire/text.ts";
 import { ANONYMOUS, OPERATOR } from "../../wire/users.ts";
 import type { McpScope } from "../types.ts";
+import { type Removal, removeCredential } from "./remove.ts";
 import { importLogin, type Login, loginFile } from "./stored.ts";
 
 export interface LaunchContext extends Pick<Expansion, "env" | "allowEnv" | "root"> {
@@ -104,12 +105,12 @@ export async function readAccess(
   return NO_ACCESS;
 }
 
-/** Removes what the scope's user has for the server, at any address. False if there was nothing. */
-export async function logOut(entry: McpServer, context: LaunchContext, scope: McpScope): Promise<boolean> {
+/** Removes what the scope's user has for the server, at any address. */
+export async function logOut(entry: McpServer, context: LaunchContext, scope: McpScope): Promise<Removal[]> {
   if (usesOAuth(entry)) await importFile(entry, context, scope);
   const credentials = await context.credentials();
   const all = await credentials.list({ user: scope.user, bundle: context.key });
   const own = all.filter(({ server }) => server === entry.name);
-  for (const key of own) await credentials.remove(key, "operator");
-  return own.length > 0;
+  const removals = await Promise.all(own.map((key) => removeCredential(credentials, key, "operator")));
+  return removals.filter((removal) => removal !== undefined);
 }

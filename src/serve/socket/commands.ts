@@ -1,6 +1,7 @@
 // What each message of the socket protocol does, once its sender is known.
 
 import type { Agent } from "../../agent/agent.ts";
+import { removeCredential } from "../../mcp/logins/remove.ts";
 import type { Owner } from "../../sandbox/types.ts";
 import { idOf } from "../../sessions/registry.ts";
 import { searchSessions } from "../../sessions/search.ts";
@@ -228,7 +229,7 @@ export const COMMANDS: Commands = {
   async "credential-remove"({ id, credentialId }, context) {
     const found = (await credentialsOf(context)).find((credential) => credential.id === credentialId);
     const credentials = await context.sessions.agents.runtime.pool.credentials();
-    const success = found !== undefined && (await credentials.remove(found, "user"));
+    const success = found !== undefined && (await removeCredential(credentials, found, "user")) !== undefined;
     await context.client.reply(id, undefined, { type: "command.response", payload: { success } });
   },
 

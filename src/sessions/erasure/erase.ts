@@ -1,4 +1,5 @@
 // Erases a user, whether or not servers are running. If it is cut short, it can be run again.
+import { removeCredential } from "../../mcp/logins/remove.ts";
 import { discardUser, discardWorkspace } from "../../sandbox/private-folders.ts";
 import type { Store } from "../../store/types.ts";
 import { forgetPrompts, historyPath } from "../prompt-history.ts";
@@ -20,10 +21,13 @@ export interface Erasure {
   servers: number;
   /** Those that are running, and have not said so. */
   silentServers: number;
+  /** One for each login that could not be revoked. */
+  warnings: string[];
 }
 
 export async function eraseUser(store: Store, user: string, disk: Disk): Promise<Erasure> {
   let sessions = 0;
+  const warnings: string[] = [];
   await store.freeRoom(async () => {
     // The user is stopped first, so that no turn writes after the rows have gone.
     for (const token of await store.tokens.list())
@@ -31,12 +35,16 @@ export async function eraseUser(store: Store, user: string, disk: Disk): Promise
     await store.deletions.announce(user);
     await waitForServers(store);
     sessions = await deleteSessions(store, user, disk);
+    for (const key of await store.credentials.list({ user })) {
+      const { warning } = (await removeCredential(store.credentials, key, "operator")) ?? {};
+      if (warning) warnings.push(warning);
+    }
     await store.users.erase(user);
     await discardUser(disk.workspaces, user);
   });
   const servers = await waitForServers(store);
   await store.users.scrub();
-  return { sessions, ...servers };
+  return { sessions, warnings, ...servers };
 }
 
 async function deleteSessions(store: Store, user: string, { home, workspaces }: Disk): Promise<number> {
@@ -51,7 +59,7 @@ async function deleteSessions(store: Store, user: string, { home, workspaces }: 
   }
 }
 
-async function waitForServers({ deletions }: Store): Promise<Omit<Erasure, "sessions">> {
+async function waitForServers({ deletions }: Store): Promise<Pick<Erasure, "servers" | "silentServers">> {
   const last = await deletions.last();
   for (let [before, since] = ["", Date.now()]; ; await Bun.sleep(POLL_MS)) {
     const confirmed = await deletions.confirmed();

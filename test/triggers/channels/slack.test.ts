@@ -127,6 +127,20 @@ describe("on one server", () => {
     ]);
   });
 
+  test("of a long thread, the first and the latest messages are given", async () => {
+    const thread = app.thread();
+    for (let count = 1; count <= 60; count++) thread.write("UBOB", `${count}`);
+    await thread.say("UALICE", "Sum up");
+    await thread.shows("You said: Sum up");
+    const { messages, leftOut } = JSON.parse(/<thread>([^<]*)/.exec(lastRequest().last.text)[1]);
+    expect([messages[0].text, messages[1].text, messages.at(-1).text, leftOut]).toEqual([
+      "1",
+      "12",
+      "60",
+      10,
+    ]);
+  });
+
   test("an answer grows as it is written, and a message meanwhile steers it", async () => {
     const hold = Promise.withResolvers();
     app.steps.push({ text: "First words, last words", hold: hold.promise, holdAfter: 2 });
