@@ -1,5 +1,5 @@
 import { type Stats, statSync } from "node:fs";
-import { relative, sep } from "node:path";
+import { dirname, relative, sep } from "node:path";
 
 /** Where things are in a bundle. */
 export const BUNDLE_FILES = Object.freeze({
@@ -40,10 +40,17 @@ export const LOADED_PATHS: readonly string[] = [
   ...new Set(Object.values(BUNDLE_FILES).map((file) => file.replace(/\/.*/, ""))),
 ];
 
+/** Whether a relative path is one of those, or lies in one. */
+export const isLoadedPath = (file: string): boolean => LOADED_PATHS.includes(file.replace(/\/.*/, ""));
+
 /** Whether `path` is `folder` or lies in it. Both are absolute and normalised. */
 export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
+
+/** An absolute folder and those above it, the nearest first. */
+export const ancestors = (folder: string): string[] =>
+  folder === dirname(folder) ? [folder] : [folder, ...ancestors(dirname(folder))];
 
 /** Whether a relative path is never part of a bundle, whatever its ignore files say. */
 export const isPrivatePath = (file: string): boolean =>

@@ -1,8 +1,8 @@
 // Follows a bundle's tools, hooks and stdio servers to the other files that they run. Nothing here runs them.
 
-import { readFileSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
-import { statOf } from "./files.ts";
+import { ancestors, statOf } from "./files.ts";
 import { LIMITS } from "./limits.ts";
 import type { CommandHook, ResolvedBundle, StdioServer } from "./types.ts";
 import { replaceVariables } from "./variables.ts";
@@ -15,6 +15,8 @@ export interface ReachedCode {
   files: Set<string>;
   /** Those, and each file or folder that decides what runs or would take their place, whether or not it exists. */
   paths: Set<string>;
+  /** The source of each of the files that is JavaScript or TypeScript. */
+  modules: Map<string, string>;
   /** The packages that the files import, each with the folder of its importer. */
   packages: { name: string; from: string }[];
 }
@@ -34,20 +36,47 @@ const LAUNCHERS: [RegExp, string][] = [
   [/^cargo$/, ".cargo Cargo.toml build.rs src target"],
 ];
 
-export const ancestors = (folder: string): string[] =>
-  folder === dirname(folder) ? [folder] : [folder, ...ancestors(dirname(folder))];
-
-function importsOf(file: string, source: string): string[] {
+/** With `dropsTypes`, an import of which TypeScript uses no value is left out, as it is when Bun runs the file. */
+export function importsOf(file: string, source: string, { dropsTypes = false } = {}): string[] {
+  const trimUnusedImports = dropsTypes && /tsx?$/.test(file);
   const loader = file.endsWith("ts") ? "ts" : "tsx";
   // A macro would be code that runs while it is parsed.
-  const transpiler = new Bun.Transpiler({ loader, macro: false as never });
+  const transpiler = new Bun.Transpiler({ loader, trimUnusedImports, macro: false as never });
   return transpiler.scanImports(source.replace(/^#!.*/, "")).map(({ path }) => path);
+}
+
+/** The package that an import names. Undefined for a path, a URL or a module of the runtime's. */
+export function packageOf(specifier: string): string | undefined {
+  const isBuiltin = process.getBuiltinModule("node:module").isBuiltin(specifier);
+  return isBuiltin || /^([./]|\w+:|bun$)/.test(specifier)
+    ? undefined
+    : /^(@[^/]+\/)?[^/]*/.exec(specifier)?.[0];
+}
+
+/** As opposed to an alias, such as `@/lib` or `#internal`. */
+export const isPackageName = (name: string): boolean => /^(@[\w-][\w.~-]*\/)?[\w-][\w.~-]*$/.test(name);
+
+/** The real folder of a package, as code in `from` finds it. */
+export function findPackage(name: string, from: string): string | undefined {
+  if (!isPackageName(name)) return undefined;
+  const folders = ancestors(from).map((folder) => join(folder, "node_modules", name));
+  const found = folders.find((folder) => existsSync(join(folder, "package.json")));
+  return found && realpathSync(found);
+}
+
+/** Where an imported path may lead: `./x.js` may mean `./x.ts`, and `./x` any of these. */
+export function modulePaths(path: string): string[] {
+  const hasEnding = MODULE_ENDINGS.includes(extname(path));
+  if (hasEnding && statOf(path)) return [path];
+  const stems = hasEnding ? [path.replace(/\.\w+$/, "")] : [path, join(path, "index")];
+  return [path, ...stems.flatMap((stem) => MODULE_ENDINGS.map((ending) => stem + ending))];
 }
 
 /** `root` is the bundle's folder. A server that names `${WORKSPACE}` is followed there only if it is given. */
 export function reachedCode(bundle: BundleCode, root: string, workspace?: string): ReachedCode {
   const files = new Set<string>();
   const paths = new Set<string>();
+  const modules = new Map<string, string>();
   const packages: ReachedCode["packages"] = [];
   const packageScripts = new Set<string>();
 
@@ -72,27 +101,20 @@ export function reachedCode(bundle: BundleCode, root: string, workspace?: string
   }
 
   function followModule(file: string, source: string): void {
-    for (const name of importsOf(file, source)) {
-      if (/^[./]/.test(name)) followImport(resolve(dirname(file), name));
-      else if (!/^(\w+:|bun$)/.test(name) && !process.getBuiltinModule("node:module").isBuiltin(name)) {
-        followPackage(name, dirname(file));
-      }
+    for (const specifier of importsOf(file, source)) {
+      const name = packageOf(specifier);
+      if (name) followPackage(name, dirname(file));
+      else if (/^[./]/.test(specifier)) followImport(resolve(dirname(file), specifier));
     }
+    modules.set(file, source);
   }
 
   function followImport(path: string): void {
-    // `./x.js` may mean `./x.ts`, and `./x` any of these.
-    const stems = MODULE_ENDINGS.includes(extname(path))
-      ? [path.replace(/\.\w+$/, "")]
-      : [path, join(path, "index")];
-    const isExact = stems.length === 1 && statOf(path);
-    const others = stems.flatMap((stem) => MODULE_ENDINGS.map((ending) => stem + ending));
-    if (stems.length > 1) paths.add(join(path, "package.json"));
-    for (const candidate of isExact ? [path] : [path, ...others]) followFile(candidate, root);
+    if (!MODULE_ENDINGS.includes(extname(path))) paths.add(join(path, "package.json"));
+    for (const candidate of modulePaths(path)) followFile(candidate, root);
   }
 
-  function followPackage(specifier: string, from: string): void {
-    const name = /^(@[^/]+\/)?[^/]*/.exec(specifier)?.[0] ?? specifier;
+  function followPackage(name: string, from: string): void {
     packages.push({ name, from });
     for (const folder of ancestors(from)) {
       // The package by itself too, since in a monorepo it is a link to a folder of the project.
@@ -176,5 +198,5 @@ export function reachedCode(bundle: BundleCode, root: string, workspace?: string
   for (const { file } of [...bundle.tools, ...bundle.hooks]) followFile(join(root, file), root);
   for (const server of bundle.mcpServers) if (server.transport === "stdio") followServer(server);
   for (const hook of bundle.commandHooks) followHook(hook);
-  return { files, paths, packages };
+  return { files, paths, modules, packages };
 }

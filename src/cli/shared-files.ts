@@ -18,7 +18,8 @@ export function filesToShare(bundle: ResolvedBundle, out = ""): BundleFile[] {
   }
   // `AB_HOME` holds tokens and conversations, and in CI or a container it may well lie inside the bundle.
   const except = [out, abHome(process.env)].flatMap((path) => (existsSync(path) ? realpathSync(path) : []));
-  return withPackages(bundle, withoutBuilds(listFiles(root, { refuseOutward: true, except })));
+  const files = listFiles(root, { refuseOutward: true, withRepository: true, except });
+  return withPackages(bundle, withoutBuilds(files));
 }
 
 /** What `ab` wrote into the bundle's own folder would make each plugin or archive larger than the last. */

@@ -3,15 +3,15 @@ import { existsSync, realpathSync } from "node:fs";
 import { dirname, join, posix, relative, sep } from "node:path";
 import ignore from "ignore";
 import { Failure } from "../../wire/failure.ts";
-import { BUNDLE_FILES, isWithin } from "../files.ts";
-import { ancestors, reachedCode } from "../reached-code.ts";
-import { type BundleFile, checkTotals, listFiles, outwardLink } from "../read/contents.ts";
+import { ancestors, BUNDLE_FILES, isWithin } from "../files.ts";
+import { findPackage, reachedCode } from "../reached-code.ts";
+import { type BundleFile, checkTotals, howToUnignore, listFiles, outwardLink } from "../read/contents.ts";
 import { readText } from "../read/reader.ts";
 import type { ResolvedBundle } from "../types.ts";
+import { type BrokenImport, brokenImports } from "./imports.ts";
 
 /** These package managers link each package to its dependencies, and a copy of a link finds none of them. */
 const LINKED_STORE = /(^|\/)node_modules\/\.(pnpm|bun|deno|store)\//;
-const PACKAGE_NAME = /^(@[\w~-][\w.~-]*\/)?[\w~-][\w.~-]*$/;
 
 interface Need {
   name: string;
@@ -37,11 +37,18 @@ export function withPackages(bundle: ResolvedBundle, listed: BundleFile[]): Bund
   const reached = reachedCode(code, root);
   const own = [...reached.files].filter((path) => isWithin(root, path));
   const lost = own.map(inBundle).find(isLost);
-  if (lost) throw cannotRun(`${lost} is ignored, but the bundle runs it`, `Add "!${lost}" to .abignore.`);
+  if (lost) throw cannotRun(`${lost} is ignored, but the bundle runs it`, howToUnignore(lost));
   const link = [...reached.paths].find((path) => isWithin(join(root, "node_modules/.bin"), dirname(path)));
   if (link) {
     const hint = "Name the package's script instead, as in: node node_modules/NAME/dist/index.js";
     throw cannotRun(`${inBundle(link)} is a link, which works only where it was installed`, hint);
+  }
+  for (const broken of brokenImports(code, root)) {
+    const file = broken.problem === "uninstalled" ? `node_modules/${broken.name}` : inBundle(broken.path);
+    // What .abignore lists is optional: the author has chosen to do without it.
+    const isOptional =
+      broken.problem !== "outside" && [file, `${file}/package.json`].some((each) => unwanted.ignores(each));
+    if (!isOptional) throw importFailure(broken, inBundle(broken.importer), file);
   }
 
   // A package.json also lists what is imported by a computed name, or by a skill's script.
@@ -57,15 +64,6 @@ export function withPackages(bundle: ResolvedBundle, listed: BundleFile[]): Bund
     dependenciesOf(from, ["dependencies"]).map((name) => ({ name, from })),
   );
   const imported = reached.packages.filter(({ from }) => isWithin(root, from));
-  for (const { name, from } of imported) {
-    const isMissing = declared.some((each) => each.name === name) && !findPackage(name, from);
-    if (isMissing && isLost(`node_modules/${name}/package.json`)) {
-      throw cannotRun(
-        `the package ${name} is imported, but not installed`,
-        "Run `npm install` in the bundle.",
-      );
-    }
-  }
   const needs = [...declared, ...imported].map(({ name, from }) => {
     const folders = ancestors(from).filter((folder) => folder === root || projects.includes(folder));
     return { name, from, scopes: folders.map((folder) => inBundle(folder).replace(/.$/, "$&/")) };
@@ -110,13 +108,6 @@ function placePackages(needs: Need[], root: string, shared: Set<string>): Map<st
   return placed;
 }
 
-function findPackage(name: string, from: string): string | undefined {
-  if (!PACKAGE_NAME.test(name)) return undefined;
-  const folders = ancestors(from).map((folder) => join(folder, "node_modules", name));
-  const found = folders.find((folder) => existsSync(join(folder, "package.json")));
-  return found && realpathSync(found);
-}
-
 function dependenciesOf(folder: string, kinds: string[]): string[] {
   const path = join(folder, "package.json");
   try {
@@ -125,6 +116,15 @@ function dependenciesOf(folder: string, kinds: string[]): string[] {
   } catch {
     throw cannotRun(`${path} cannot be read as JSON`);
   }
+}
+
+function importFailure({ problem, specifier }: BrokenImport, importer: string, file: string): Failure {
+  const start = `${importer} imports "${specifier}", which`;
+  if (problem === "outside")
+    return cannotRun(`${start} is outside the bundle`, "Move it in, or install it as a package.");
+  const optional = `If the code can do without it, add "${file}" to .abignore.`;
+  if (problem === "missing") return cannotRun(`${start} does not exist`, optional);
+  return cannotRun(`${start} is not installed`, `Install it with npm. ${optional}`);
 }
 
 const cannotRun = (message: string, hint?: string): Failure =>

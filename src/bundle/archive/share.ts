@@ -1,17 +1,27 @@
 // What must hold before a bundle leaves this machine, as an archive or as a plugin.
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { Failure } from "../../wire/failure.ts";
 import type { Log } from "../../wire/log.ts";
 import { CODES } from "../diagnostics/codes.ts";
 import { placeOf } from "../diagnostics/frame.ts";
 import { BUNDLE_FILES } from "../files.ts";
-import { type BundleFile, readChunks } from "../read/contents.ts";
+import { listDocuments } from "../parts/knowledge.ts";
+import { type BundleFile, howToUnignore, readChunks } from "../read/contents.ts";
 import { findTokens } from "../secrets.ts";
 import type { ResolvedBundle } from "../types.ts";
 
 /** Longer than any token's pattern needs, so that one which lies across two chunks is found. */
 const OVERLAP = 256;
+
+/** The files in which other programs keep a password of any form, and a line that has one. */
+const LOGIN_FILES = new Map([
+  [".npmrc", /^[^#;]*_(auth|authToken|password)\s*=\s*"?[^\s"$]/],
+  [".pypirc", /^\s*password\s*[=:]\s*\S/],
+  [".netrc", /^[^#]*\bpassword\s+\S/],
+  [".pgpass", /^[^#]([^:]*:){4}./],
+  [".git-credentials", /:\/\/[^/]+@/],
+]);
 
 /** Throws the `Failure` `NOT_SHAREABLE` unless `files`, chosen from the bundle, are fit to hand to others. */
 export function checkShareable(resolved: ResolvedBundle, files: BundleFile[], log: Log): void {
@@ -28,7 +38,7 @@ export function checkShareable(resolved: ResolvedBundle, files: BundleFile[], lo
   checkOmissions(resolved, shared, log);
   // Packages carry keys for their own tests.
   for (const { file, source } of files.filter(({ file }) => !/(^|\/)node_modules\//.test(file))) {
-    const line = firstTokenLine(source);
+    const line = firstTokenLine(source) ?? firstLoginLine(file, source);
     if (line) throw writtenSecret(placeOf({ file, line }));
   }
 }
@@ -42,15 +52,22 @@ function checkOmissions(resolved: ResolvedBundle, shared: Set<string>, log: Log)
     ...schema,
     ...fixed.filter((file) => existsSync(join(root, file))),
     ...[...skills, ...tools, ...hooks, ...subagents, ...triggers].map(({ file }) => file),
-    ...[...resolved.commands, ...resolved.commandHooks].map(({ file }) => file),
+    ...[...resolved.commands, ...resolved.commandHooks, ...resolved.channels].map(({ file }) => file),
   ];
   for (const file of loaded.filter((path) => !shared.has(path))) {
     if (schema.includes(file) || /^(chainless-agent\.|policies\/|hooks\/)/.test(file)) {
-      const hint = `Add "!${file}" to .abignore, or delete the file.`;
+      const hint = `${howToUnignore(file)} Or delete the file.`;
       throw new Failure("NOT_SHAREABLE", `${file} is ignored, but it limits what the agent may do`, { hint });
     }
     log("warn", `${file} is ignored, so it is left out`);
   }
+  // An ignore file above knowledge/ hides no document from the agent here, so it would know less elsewhere.
+  const [lost, ...more] = (resolved.hasKnowledge ? listDocuments(root) : []).filter(
+    ({ file }) => !shared.has(file),
+  );
+  if (!lost) return;
+  const others = more.length > 0 ? `, as are ${more.length} more of the agent's documents` : "";
+  log("warn", `${lost.file} is ignored, so it is left out${others}`);
 }
 
 function firstTokenLine(path: string): number | undefined {
@@ -65,6 +82,12 @@ function firstTokenLine(path: string): number | undefined {
     if (token) return line + countLineEnds(text.slice(0, token.start));
   }
   return undefined;
+}
+
+function firstLoginLine(file: string, path: string): number | undefined {
+  const login = LOGIN_FILES.get(posix.basename(file));
+  const lines = login ? readFileSync(path, "utf8").split("\n") : [];
+  return lines.findIndex((line) => login?.test(line)) + 1 || undefined;
 }
 
 const countLineEnds = (text: string): number => text.split("\n").length - 1;

@@ -10,16 +10,17 @@ import {
   mkdirSync,
   openSync,
   readdirSync,
+  readFileSync,
   readSync,
   realpathSync,
   statSync,
 } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname, join, relative, sep } from "node:path";
 import ignore from "ignore";
 import { Failure } from "../../wire/failure.ts";
-import { isPrivatePath, isWithin, LOADED_PATHS } from "../files.ts";
+import { ancestors, isLoadedPath, isPrivatePath, isWithin, statOf } from "../files.ts";
 import { LIMITS, mebibytes } from "../limits.ts";
-import { type Ignores, isIgnored } from "./ignores.ts";
+import { type Ignores, isIgnored, rulesWithin } from "./ignores.ts";
 import { readText } from "./reader.ts";
 
 export interface BundleFile {
@@ -39,6 +40,8 @@ export interface ListOptions {
   refuseOutward?: boolean;
   /** The names of the ignore files that apply, if not all do. */
   ignoreFiles?: string[];
+  /** Whether the .gitignore files of a repository around the bundle apply too. */
+  withRepository?: boolean;
   /** Real paths to leave out, such as the output itself. */
   except?: string[];
   /** Told the real path of each folder just before it is listed, for a watcher. */
@@ -71,7 +74,7 @@ export function listFiles(root: string, options: ListOptions = {}): BundleFile[]
       const source = listed.isSymbolicLink() ? realTarget(folder, listed) : join(folder, listed.name);
       const stats = source && statSync(source, { throwIfNoEntry: false });
       if (!stats || options.except?.includes(source)) continue;
-      const isKept = options.keepLoaded && LOADED_PATHS.includes(file.replace(/\/.*/, ""));
+      const isKept = options.keepLoaded && isLoadedPath(file);
       if (!isKept && isIgnored(rules, stats.isDirectory() ? `${file}/` : file)) continue;
 
       if (listed.isSymbolicLink()) {
@@ -80,7 +83,7 @@ export function listFiles(root: string, options: ListOptions = {}): BundleFile[]
         if (isLoop || isPrivatePath(relative(root, source))) continue;
       }
       if (++entries > LIMITS.bundleFiles) throw overLimit(`it has more than ${LIMITS.bundleFiles} files`);
-      if (stats.isDirectory()) walk(`${file}/`, source, [...parents, folder], rules);
+      if (stats.isDirectory()) walk(`${file}/`, source, [...parents, folder], rulesWithin(rules, `${file}/`));
       if (!stats.isFile()) continue;
       bytes += stats.size;
       if (bytes > LIMITS.bundleBytes) {
@@ -96,7 +99,7 @@ export function listFiles(root: string, options: ListOptions = {}): BundleFile[]
     }
   };
 
-  walk("", root, [], []);
+  walk("", root, [], options.withRepository ? repositoryIgnores(root) : []);
   return files.sort(byPath);
 }
 
@@ -165,10 +168,27 @@ function readIgnores(prefix: string, folder: string, listing: Dirent[], kinds = 
   return [{ prefix, rules: ignore({ allowRelativePaths: true }).add(texts.join("\n")) }];
 }
 
+/** Those above `root`, the nearest first. None if the repository ignores all of it, and so has no say in it. */
+function repositoryIgnores(root: string): Ignores[] {
+  const folders = ancestors(root);
+  const top = folders.findIndex((folder) => statOf(join(folder, ".git")));
+  const found = folders.slice(1, top + 1).flatMap((folder) => {
+    const path = join(folder, ".gitignore");
+    if (!statOf(path)?.isFile()) return [];
+    const above = `${relative(folder, root).replaceAll(sep, "/")}/`;
+    return { prefix: "", above, rules: ignore().add(readFileSync(path, "utf8")) };
+  });
+  return isIgnored(found, "") ? [] : found;
+}
+
 function overLimit(problem: string): Failure {
   const hint = "List what the agent does not need in .gitignore or .abignore.";
   return new Failure("BUNDLE_TOO_LARGE", `the bundle is too large: ${problem}`, { hint });
 }
+
+/** As in git, a file cannot come back while its folder is ignored. */
+export const howToUnignore = (file: string): string =>
+  `Add "!${file}" to .abignore${file.includes("/") ? ", after such a line for each ignored folder above it" : ""}.`;
 
 export function outwardLink(file: string, target: string): Failure {
   const hint = "Copy it in, or list it in .abignore.";

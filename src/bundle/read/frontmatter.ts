@@ -29,7 +29,7 @@ const OPENING = /^\s*---[ \t]*\n/;
 const KEY = /^["']?([\w.-]+)["']?[ \t]*:(?:\s+|$)/;
 /** The keys that `ab` acts on. Public skills repeat others, and their authors expect them to load. */
 const DECISIVE =
-  /^(name|description|model|tools|disable-model-invocation|cron|timezone|verify|secret|events|deliver|approvers)$/;
+  /^(name|description|model|effort|tools|disallowedTools|allowed-tools|disable-model-invocation|cron|timezone|verify|secret|events|conversation|deliver|approvers)$/;
 const CLOSERS: Record<string, string> = { "[": "]", "{": "}", '"': '"', "'": "'" };
 
 /** Where the YAML starts and ends, and where the body starts. `end` is -1 if the closing line is missing. */

@@ -1,5 +1,5 @@
 // A folder of a git repository. The user's own git fetches it, with their logins, proxies and certificates.
-import { readdirSync, realpathSync } from "node:fs";
+import { readdirSync, readFileSync, realpathSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
 import { outputOf, signalGroup, spawnChild } from "../../system/children.ts";
@@ -11,9 +11,9 @@ import { clip } from "../../wire/text.ts";
 import { PACK_LIST } from "../archive/format.ts";
 import { writeArchive } from "../archive/pack.ts";
 import { inDraft, unpack } from "../archive/unpack.ts";
-import { statOf } from "../files.ts";
+import { isLoadedPath, statOf } from "../files.ts";
 import { LIMITS, mebibytes } from "../limits.ts";
-import { listFiles } from "../read/contents.ts";
+import { type BundleFile, listFiles } from "../read/contents.ts";
 import type { GitAddress } from "./address.ts";
 import { ANSWER_SECONDS, unreachable } from "./request.ts";
 import type { Version } from "./version.ts";
@@ -36,12 +36,16 @@ export async function findInGit(address: GitAddress, log: Log): Promise<Version>
     revision: commit,
     download: () =>
       inDraft(async (draft) => {
-        const tree = await checkOut(address, name, commit, draft, log);
+        const { tree, submodules } = await checkOut(address, name, commit, draft);
+        const entered = new Set<string>();
+        const onFolder = (folder: string): void => void entered.add(folder);
         // What is committed belongs to the bundle, whatever .gitignore says.
-        const files = listFiles(tree, { refuseOutward: true, ignoreFiles: [".abignore"] });
+        const files = listFiles(tree, { refuseOutward: true, ignoreFiles: [".abignore"], onFolder });
+        const wanted = submodules.filter((path) => entered.has(join(tree, path)));
+        const whole = withoutStubs(files, wanted, address.shown, log);
         const archive = join(draft, "bundle.tgz");
         await writeArchive(
-          files.filter(({ file }) => file !== PACK_LIST),
+          whole.filter(({ file }) => file !== PACK_LIST),
           archive,
         );
         return unpack(archive, address.shown);
@@ -64,14 +68,13 @@ async function lookUp(address: GitAddress): Promise<{ name: string; commit: stri
   throw new Failure("BUNDLE_NOT_FOUND", `${shown} cannot be fetched: the repository has no ${ref}`, { hint });
 }
 
-/** Gives the real path of the bundle's files. */
+/** `tree` is the real path of the bundle's files. */
 async function checkOut(
   address: GitAddress,
   name: string,
   commit: string,
   draft: string,
-  log: Log,
-): Promise<string> {
+): Promise<{ tree: string; submodules: string[] }> {
   const { url, folder, shown } = address;
   const run = (...args: string[]): Promise<string> => git(address, draft, args);
   await run("init", "--bare", "--template=", ...(commit.length > 40 ? ["--object-format=sha256"] : []));
@@ -85,8 +88,9 @@ async function checkOut(
   });
   const entries = [...listing.matchAll(/\d+ (?<type>\w+) \w+ +(?<size>\S+)\t(?<path>[^\0]*)/g)];
   let bytes = 0;
-  for (const { type, size, path } of entries.map(({ groups = {} }) => groups)) {
-    if (type === "commit") log("warn", `${path} is a submodule, so it is left out`);
+  const submodules: string[] = [];
+  for (const { type, size, path = "" } of entries.map(({ groups = {} }) => groups)) {
+    if (type === "commit") submodules.push(path);
     else bytes += Number(size);
   }
   if (bytes > LIMITS.bundleBytes || entries.length > LIMITS.bundleFiles) throw tooLarge(shown);
@@ -94,7 +98,27 @@ async function checkOut(
   const tree = join(draft, "tree");
   makePrivateFolder(tree);
   await run(`--work-tree=${tree}`, "read-tree", "--reset", "-u", "--no-recurse-submodules", root);
-  return realpathSync(tree);
+  return { tree: realpathSync(tree), submodules };
+}
+
+const isLfsPointer = ({ source, size }: BundleFile): boolean =>
+  size < 1024 && readFileSync(source, "latin1").startsWith("version https://git-lfs.github.com/spec/v1\n");
+
+/** Submodules and LFS files are not fetched, and an agent must not run with a part of itself missing. */
+function withoutStubs(files: BundleFile[], submodules: string[], shown: string, log: Log): BundleFile[] {
+  const pointers = new Set(files.filter(isLfsPointer));
+  const stubs = [
+    ...submodules.map((file) => ({ file, kind: "a submodule" })),
+    ...pointers.values().map(({ file }) => ({ file, kind: "a Git LFS file" })),
+  ];
+  for (const { file, kind } of stubs) {
+    if (isLoadedPath(file)) {
+      const hint = "Clone the repository and name its folder, or publish the bundle with `ab push`.";
+      throw new Failure("DOWNLOAD_FAILED", `${shown} cannot be fetched whole: ${file} is ${kind}`, { hint });
+    }
+    log("warn", `${file} is ${kind}, so it is left out`);
+  }
+  return files.filter((file) => !pointers.has(file));
 }
 
 /** Runs git on the repository in `draft`, and gives its output. */

@@ -206,9 +206,12 @@ describe("an archive of a bundle whose node_modules git ignores", () => {
   });
 
   test.each([
+    ['imports "a", which is not installed', { ...CODE, "package.json": { dependencies: { a: "1" } } }],
+    ['imports "a/b", which is not installed', { "tools/a.ts": tool("", 'import("a/b")') }],
+    ['imports "./_gone.js", which does not exist', { "tools/a.ts": tool('import "./_gone.js";', "1") }],
     [
-      "the package a is imported, but not installed",
-      { ...CODE, "package.json": { dependencies: { a: "1" } } },
+      'imports "../../b.ts", which is outside the bundle',
+      { "tools/a.ts": tool('import "../../b.ts";', "1") },
     ],
     [
       "dist/a.js is ignored, but the bundle runs it",
@@ -216,5 +219,13 @@ describe("an archive of a bundle whose node_modules git ignores", () => {
     ],
   ])("is refused when %s", async (cause, files) => {
     expect(await pack(makeBundle(files))).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
+  });
+
+  test("may lack what it imports only for types, or what .abignore says that it can do without", async () => {
+    const code = tool('import { Shape } from "types";', 'import("fast").then(() => "fast", () => "slow")');
+    const { out } = await pack(makeBundle({ "tools/a.ts": code, ".abignore": "node_modules/fast" }));
+    expect((await runAb(["agent", "--bundle", out, "--allow", "a", "-p", call("a")], { env })).stdout).toBe(
+      "Got slow\n",
+    );
   });
 });

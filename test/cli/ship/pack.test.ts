@@ -80,6 +80,22 @@ describe("ab pack", () => {
     expect(listFiles(root, { keepLoaded: true }).map(({ file }) => file)).toContain("USER.md");
   });
 
+  test("leaves out what the repository around the bundle ignores, unless that is all of it", async () => {
+    const files = {
+      "chainless-agent.toml": 'id = "a"',
+      ".abignore": "!dist",
+      ".npmrc": "//registry.test/:_authToken=${NPM_TOKEN}",
+      ...Object.fromEntries(
+        ["logins.json", "dist/a.js", "dist/a.log", "knowledge/a.log"].map((file) => [file, "a"]),
+      ),
+    };
+    const repository = scratch({ ".git/HEAD": "", ".gitignore": "/agent/logins.json\ndist\n*.log\nscratch" });
+    const { out, stderr } = await pack(writeFiles(join(repository, "agent"), files));
+    expect((await names(out)).join(" ")).toBe(".abignore .npmrc chainless-agent.toml dist/a.js ab-pack.json");
+    expect(stderr).toContain("knowledge/a.log is ignored");
+    expect(await names((await pack(writeFiles(join(repository, "scratch/a"), files))).out)).toHaveLength(8);
+  });
+
   const padding = `${"x".repeat(1023)}\n`.repeat(1024).slice(10);
   test.each([
     ['no "id"', { "chainless-agent.toml": "" }],
@@ -87,6 +103,8 @@ describe("ab pack", () => {
     ["notes.md:2 seems to hold a secret", { "notes.md": `\n${MADE_UP_TOKEN}` }],
     ["big.txt:1025 seems to hold a secret", { "big.txt": padding + MADE_UP_TOKEN }],
     ["id_rsa:1 seems to hold a secret", { id_rsa: `-----BEGIN PRIVATE KEY----- ${"Ab1/".repeat(16)}` }],
+    [".npmrc:2 seems to hold a secret", { ".npmrc": "\n//registry.test/:_password=aHVudGVyMg==" }],
+    [".netrc:1 seems to hold a secret", { "a/.netrc": "machine a.test login me password hunter2" }],
     ["approval.json is ignored", { ".gitignore": "policies", "policies/approval.json": {} }],
     ["every system", { "a\\b": "" }],
     ["leaves the bundle", {}, (root) => symlinkSync(scratch(), join(root, "out"))],

@@ -303,6 +303,27 @@ describeWith("git", "a git repository", () => {
     expect(await refusal(at(""))).toEqual(refused(/USER.md is a symlink that leaves the bundle/));
   });
 
+  test("never runs with a submodule or an LFS file missing from what defines the agent", async () => {
+    const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${"0".repeat(64)}\nsize 9\n`;
+    const root = scratch(MANIFEST);
+    const first = await commit(root, { "agents/a/knowledge/prices.csv": pointer });
+    const address = `git+file://${root}::agents/a`;
+    expect(await refusal(address)).toEqual(refused(/knowledge\/prices.csv is a Git LFS file/));
+
+    await commit(root, { "agents/a/.abignore": "knowledge\nskills/unused", "agents/a/demo.gif": pointer });
+    const addSubmodule = async (path) => {
+      await git(root, "update-index", "--add", "--cacheinfo", `160000,${first},agents/a/${path}`);
+      await git(root, "commit", "-m", "Add");
+    };
+    await addSubmodule("skills/unused");
+    expect(await runAb(["inspect", address])).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining("demo.gif is a Git LFS file, so it is left out"),
+    });
+    await addSubmodule("policies");
+    expect(await refusal(address)).toEqual(refused(/policies is a submodule/));
+  });
+
   test("is refused when its files or its download pass the limit", async () => {
     const root = scratch();
     await commit(root, { big: "x".repeat(1024 * 1024) });
