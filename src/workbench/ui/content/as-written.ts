@@ -1,10 +1,10 @@
 // A remark plugin. It keeps Markdown from changing what a text says, above all its numbers.
-import type { List, Nodes, Root, RootContent } from "mdast";
+import type { List, Nodes, Root, RootContent, Text } from "mdast";
 
-/** What stands on both sides of a mark that is arithmetic or a range, as in `2*3*4`, `a*b*c` and `2**8 or 2**9`. */
+/** What stands around a mark that is arithmetic, a range or a wildcard, as in `2*3*4`, `2**8 or 2**9` and `src/*.ts`. */
 const OPERATORS: Record<string, RegExp | undefined> = {
-  emphasis: /^[\w)](\*)[\w(]/,
-  strong: /^[\w)](\*\*)[\d(]/,
+  emphasis: /^(?:[\w)](?=\*[\w(])|\/(?=\*[/.]))(\*)/,
+  strong: /^(?:[\w)](?=\*\*[\d(])|\/(?=\*\*\/))(\*\*)/,
   delete: /^\d(~~)\d/,
 };
 
@@ -18,8 +18,28 @@ function literalMark(node: RootContent, source: string): string | undefined {
   return OPERATORS[node.type]?.exec(source.substring(start - 1, start + 3))?.[1];
 }
 
+/** A path or a pattern, as opposed to a word with Markdown's escapes: `C:\*`, `\\host\share` or `\d+\.\d+`. */
+const LITERAL_WORD = /\b[A-Za-z]:\\|(?<!\\)\\[\p{L}\p{N}]|^\W?\\\\\w+\\/u;
+
+/** Markdown drops a backslash before punctuation. In such a word it is put back. */
+function withBackslashes(node: Text, source: string): string {
+  const written = source.slice(startOf(node), node.position?.end.offset);
+  let [done, rest] = ["", node.value];
+  for (const word of written.includes("\\") ? written.split(/\s+/) : []) {
+    const shown = word.replace(/\\([!-/:-@[-`{-~])/g, "$1");
+    const at = rest.indexOf(shown);
+    if (shown === word || at < 0) continue;
+    // An author who doubled the backslashes has escaped them already.
+    const isLiteral = LITERAL_WORD.test(word) && !/:\\\\/.test(word);
+    done += rest.slice(0, at) + (isLiteral ? word : shown);
+    rest = rest.slice(at + shown.length);
+  }
+  return done + rest;
+}
+
 function restore(node: RootContent, source: string): RootContent[] {
   if (node.type === "html" && /^<br\s*\/?>$/i.test(node.value)) return [{ type: "break" }];
+  if (node.type === "text") return [{ ...node, value: withBackslashes(node, source) }];
   const mark = literalMark(node, source);
   if (!mark || !("children" in node)) return [node];
   return [{ type: "text", value: mark }, ...node.children, { type: "text", value: mark }];
