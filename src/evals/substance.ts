@@ -28,6 +28,8 @@ type Extract = (text: string, args: unknown, bundle: ResolvedBundle) => string;
 const EXTRACTS: Record<NonNullable<BuiltinRecord["result"]>, Extract> = {
   lines: (text) => dataLines(text).map(plainLine).join("\n"),
   matches: (text) => dataLines(text).join("\n"),
+  // ab's own sentence follows the last passage, or stands alone if there is none.
+  passages: (text) => text.replace(/^No document matches\..*|\n\nThese paths start from .*/, ""),
   skill(text, args, bundle) {
     const skill = skillOf(bundle, args);
     if (!skill) return EXTRACTS.lines(text, args, bundle);

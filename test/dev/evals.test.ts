@@ -70,6 +70,21 @@ test("a chat with files, a skill, a subagent, a question and a rewind is saved a
   expect((await save(dev, sessionId)).body.saved.notes[0]).toContain("AGENTS.md has changed");
 });
 
+test("a chat that opened a secret file is not saved", async () => {
+  await using dev = await startDev(
+    { "app/.env": "DATABASE=hunter2" },
+    {
+      replies: ({ last }) => (last.role === "user" ? calling("read", { path: "app/.env" }) : last.text),
+      args: ["--approval", "autopilot", "--allow", "read(app/.env)"],
+    },
+  );
+  const chat = await dev.chat();
+  const sessionId = await chat.create();
+  await chat.say(sessionId, "Which database?");
+  expect((await save(dev, sessionId)).body.diagnostic?.message).toContain("it opened app/.env");
+  expect(readdirSync(dev.bundle)).not.toContain("evals");
+});
+
 test("only a run that is asked to calls the model, and Cancel stops it and records nothing", async () => {
   const cases = Object.fromEntries(
     [..."abcde"].map((name) => [`evals/${name}.toml`, 'prompt = "Hi"\nexpect.contains = "Hello"']),

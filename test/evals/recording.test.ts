@@ -121,6 +121,18 @@ test("a tool whose result varies is found while recording, and can be declared v
   expect((await runAb(["eval", bundle])).code).toBe(0);
 });
 
+test("a recording holds only while a search of knowledge/ finds the same passages", async () => {
+  const bundle = makeBundle({
+    "knowledge/prices.md": "Tea costs 3.",
+    "evals/price.toml": 'prompt = "Tea?"\n[expect]\ncontains = "3"',
+  });
+  const search = { calls: [{ tool: "search_knowledge", args: { query: "tea" } }] };
+  await online(bundle, ["--record"], ({ last }) => (last.role === "user" ? search : "It costs 3."));
+  expect((await runAb(["eval", writeFiles(bundle, { "knowledge/hours.md": "Open daily." })])).code).toBe(0);
+  const { stdout } = await runAb(["eval", writeFiles(bundle, { "knowledge/prices.md": "Tea costs 4." })]);
+  expect(stdout).toContain('the result of search_knowledge {"query":"tea"} has changed');
+});
+
 test("a script that was written by hand is never overwritten", async () => {
   const written = JSON.stringify({ version: 1, turns: [] });
   const bundle = makeBundle({ ...FILES, [RECORDING]: written });

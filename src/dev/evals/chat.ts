@@ -1,7 +1,9 @@
 // A chat as an eval would have to play it: the turns that no rewind has set aside, joined into one.
+import { basename } from "node:path";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import type { Heard } from "../../evals/recording.ts";
 import type { ScriptTurn } from "../../models/script-file.ts";
+import { isEnvFile } from "../../sandbox/layout.ts";
 import { currentEvents } from "../../sessions/rewinds.ts";
 import type { SessionStore } from "../../store/types.ts";
 import { textOf } from "../../wire/content.ts";
@@ -70,6 +72,10 @@ export async function readChat(
       : value;
   const transcripts = heard.map(({ transcript }) => transcript);
   const calls = transcripts.flatMap((transcript) => transcript.calls);
+  const secret = calls.find(
+    ({ args, outcome }) => outcome === "ok" && isEnvFile(basename(`${Object(args).path}`)),
+  );
+  if (secret) throw refuse(`it opened ${Object(secret.args).path}, whose secrets would be saved with it`);
   const turns = transcripts.flatMap((transcript) => transcript.turns);
   // The first turn that met a file says what it started as.
   const files = new Map(heard.toReversed().flatMap((turn) => [...turn.files]));

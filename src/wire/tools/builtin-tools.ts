@@ -12,7 +12,7 @@ export interface BuiltinRecord {
   /** What the pattern in a rule such as `read(src/*)` stands for. Without this, its rules take none. */
   pattern?: "path" | "command" | "text";
   /** What its result holds, for a recording to compare. Without this, only its outcome is compared. */
-  result?: "lines" | "matches" | "skill" | "confirmation" | "answer";
+  result?: "lines" | "matches" | "passages" | "skill" | "confirmation" | "answer";
   /** It gives out what a file holds, so the rules on `read`'s paths stop it too. */
   reveals?: true;
   /** It works on the agent's memories. */
@@ -52,7 +52,14 @@ const RECORDS = {
     yields: true,
   },
   skill: { kind: "read", subject: "name", risk: "none", pattern: "text", result: "skill" },
-  search_knowledge: { kind: "search", subject: "query", risk: "none", yields: true, carried: true },
+  search_knowledge: {
+    kind: "search",
+    subject: "query",
+    risk: "none",
+    result: "passages",
+    yields: true,
+    carried: true,
+  },
   remember: { kind: "other", subject: "content", risk: "medium", memory: true, carried: true },
   recall: { kind: "search", subject: "query", risk: "low", memory: true, carried: true },
   forget: { kind: "other", subject: "id", risk: "medium", memory: true, carried: true },
