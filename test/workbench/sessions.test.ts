@@ -38,24 +38,24 @@ describeWith("chromium", "host sessions in the Workbench", () => {
     await sees(page.getByRole("main"), "terminated");
   });
 
-  test("two windows, each with a terminal, both take typing and both follow the folder", async () => {
+  test("four windows, each with a terminal, all take typing and all follow the folder", async () => {
     await using dev = await startDev({}, { env: { PATH: pathWithClaude(ECHO) } });
     await using first = await open(dev.pageUrl("/sessions"));
-    await using second = await first.context().newPage();
-    await second.goto(`${dev.url}/sessions`);
-    for (const page of [first, second]) {
+    const others = await Promise.all([1, 2, 3].map(() => first.context().newPage()));
+    for (const page of others) await page.goto(`${dev.url}/sessions`);
+    for (const page of [first, ...others]) {
       await button(page, "Launch Claude Code").click();
       await sees(screen(page), "ready");
     }
     await dev.save({ "AGENTS.md": "Changed." });
-    for (const page of [first, second]) {
+    for (const page of [first, ...others]) {
       await sees(page.getByRole("main"), "stale");
       await page.keyboard.type("four\n");
       await sees(screen(page), "read 4");
     }
     await first.close();
     await dev.save({ "USER.md": "Outside any section." });
-    await sees(second.getByRole("link", { name: "Problems" }), "1");
+    await sees(others[0].getByRole("link", { name: "Problems" }), "1");
   });
 
   test("resizes, takes a long paste whole, is marked stale, restarts and is removed", async () => {

@@ -1,4 +1,3 @@
-import { ndjsonResponse } from "../../http/stream.ts";
 import { EvalRunRequest, SaveCaseRequest } from "../../wire/dev/evals.ts";
 import { Empty } from "../../wire/dev/schema.ts";
 import { DevError } from "../error.ts";
@@ -8,13 +7,13 @@ import { saveCase } from "../evals/save.ts";
 import type { Project } from "../project/project.ts";
 import { readBody, readOptionalBody } from "./decode.ts";
 import { type ApiCall, type Area, withStatus } from "./router.ts";
+import { stream } from "./streams.ts";
 
-function followRun({ server, request }: ApiCall, runner: EvalRunner): Response {
-  async function* lines(): AsyncGenerator<string> {
-    for await (const _ of runner.pulse.follow(0, request.signal))
-      yield `${JSON.stringify({ run: runner.run })}\n`;
+function followRun(call: ApiCall, runner: EvalRunner): Response | undefined {
+  async function* lines(signal: AbortSignal): AsyncGenerator<string> {
+    for await (const _ of runner.pulse.follow(0, signal)) yield `${JSON.stringify({ run: runner.run })}\n`;
   }
-  return ndjsonResponse(server, request, lines());
+  return stream(call, "ndjson", lines);
 }
 
 async function save(call: ApiCall, project: Project): Promise<Response> {

@@ -1,5 +1,4 @@
 // The trace and the raw logs: a history to replay from a cursor, or to follow.
-import { ndjsonResponse } from "../../http/stream.ts";
 import type { DevErrorName } from "../../wire/dev/errors.ts";
 import type { DevLogRecord, DevLogReplay } from "../../wire/dev/logs.ts";
 import type { TraceEntry, TraceReplay, TraceReplayGap } from "../../wire/dev/trace.ts";
@@ -8,6 +7,7 @@ import { DevError } from "../error.ts";
 import { replayGap } from "../history.ts";
 import { numberParameter } from "./decode.ts";
 import type { ApiCall, Area } from "./router.ts";
+import { stream } from "./streams.ts";
 
 export function readCursor(call: ApiCall, history: ReplayBuffer<unknown>, ahead: DevErrorName): number {
   const after = numberParameter(call, "after", 0);
@@ -16,18 +16,18 @@ export function readCursor(call: ApiCall, history: ReplayBuffer<unknown>, ahead:
 }
 
 export function followAsNdjson<T>(
-  { server, request }: ApiCall,
+  call: ApiCall,
   history: ReplayBuffer<T>,
   after: number,
   describeGap: (gap: Gap) => object = replayGap,
-): Response {
-  async function* lines(): AsyncGenerator<string> {
-    for await (const { items, gap } of history.follow(after, request.signal)) {
+): Response | undefined {
+  async function* lines(signal: AbortSignal): AsyncGenerator<string> {
+    for await (const { items, gap } of history.follow(after, signal)) {
       const messages = gap ? [describeGap(gap), ...items] : items;
       yield messages.map((message) => `${JSON.stringify(message)}\n`).join("");
     }
   }
-  return ndjsonResponse(server, request, lines());
+  return stream(call, "ndjson", lines);
 }
 
 const traceGap = ({ dropped, firstAvailable, requestedAfter }: Gap): TraceReplayGap => ({

@@ -1,4 +1,4 @@
-import { sseFrame, sseResponse } from "../../http/stream.ts";
+import { sseFrame } from "../../http/stream.ts";
 import {
   RouteInvocationRequest,
   type RouteInvocationSummary,
@@ -12,6 +12,7 @@ import { routeManifest } from "../invocations/routes/listing.ts";
 import type { Project } from "../project/project.ts";
 import { numberParameter, readBody, readOptionalBody } from "./decode.ts";
 import { type ApiCall, type Area, withStatus } from "./router.ts";
+import { stream } from "./streams.ts";
 
 const DEFAULT_LIMIT = 50;
 
@@ -32,13 +33,13 @@ function summaryOf({
   return summary;
 }
 
-function follow({ server, request }: ApiCall, invocation: Invocation): Response {
-  async function* frames(): AsyncGenerator<string> {
-    for await (const messages of invocation.follow(request.signal)) {
+function follow(call: ApiCall, invocation: Invocation): Response | undefined {
+  async function* frames(signal: AbortSignal): AsyncGenerator<string> {
+    for await (const messages of invocation.follow(signal)) {
       yield messages.map((message) => sseFrame(message, { event: message.type })).join("");
     }
   }
-  return sseResponse(server, request, frames());
+  return stream(call, "sse", frames);
 }
 
 export function invocationsApi(project: Project, invocations: Invocations): Area {

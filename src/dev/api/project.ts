@@ -1,4 +1,4 @@
-import { sseFrame, sseResponse } from "../../http/stream.ts";
+import { sseFrame } from "../../http/stream.ts";
 import { Empty } from "../../wire/dev/schema.ts";
 import { describeError } from "../../wire/failure.ts";
 import { DevError } from "../error.ts";
@@ -6,18 +6,18 @@ import { bundleView, contextView, skillFileView, skillView } from "../project/bu
 import type { Project } from "../project/project.ts";
 import { readOptionalBody, requiredParameter, wholeNumber } from "./decode.ts";
 import type { ApiCall, Area } from "./router.ts";
+import { stream } from "./streams.ts";
 
-function followEvents(call: ApiCall, { events }: Project): Response {
-  const { request, server } = call;
-  const seen = request.headers.get("last-event-id");
+function followEvents(call: ApiCall, { events }: Project): Response | undefined {
+  const seen = call.request.headers.get("last-event-id");
   const after = seen === null ? events.latest : wholeNumber(call, "Last-Event-ID", seen);
-  async function* frames(): AsyncGenerator<string> {
+  async function* frames(signal: AbortSignal): AsyncGenerator<string> {
     // An id that is ahead is one of an earlier run, so all of this run is news.
-    for await (const { items } of events.follow(after > events.latest ? 0 : after, request.signal)) {
+    for await (const { items } of events.follow(after > events.latest ? 0 : after, signal)) {
       yield items.map((event) => sseFrame(event, { event: event.type, id: event.sequence })).join("");
     }
   }
-  return sseResponse(server, request, frames());
+  return stream(call, "sse", frames);
 }
 
 export function projectApi(project: Project): Area {

@@ -1,4 +1,4 @@
-import { sseFrame, sseResponse } from "../../http/stream.ts";
+import { sseFrame } from "../../http/stream.ts";
 import { Empty } from "../../wire/dev/schema.ts";
 import {
   HostSessionInput,
@@ -12,6 +12,7 @@ import type { TerminalSession } from "../terminals/host-session.ts";
 import type { HostSessions } from "../terminals/host-sessions.ts";
 import { type BodyLimit, readBody } from "./decode.ts";
 import { type ApiCall, type Area, withStatus } from "./router.ts";
+import { stream } from "./streams.ts";
 
 /** JSON spells a control character in six bytes, and input may be nothing else. */
 const TEXT_BODY: BodyLimit = { maxBytes: 6 * MAX_INPUT_BYTES + 1024, tooLarge: "sessionTooLarge" };
@@ -22,13 +23,13 @@ function checkText(name: string, text = ""): void {
   throw new DevError("sessionTooLarge", `"${name}" is longer than ${MAX_INPUT_BYTES} bytes of UTF-8.`);
 }
 
-function follow({ server, request }: ApiCall, session: TerminalSession): Response {
-  async function* chunks(): AsyncGenerator<string> {
-    for await (const frames of session.follow(request.signal)) {
+function follow(call: ApiCall, session: TerminalSession): Response | undefined {
+  async function* chunks(signal: AbortSignal): AsyncGenerator<string> {
+    for await (const frames of session.follow(signal)) {
       yield frames.map(({ event, data }) => sseFrame(data, { event })).join("");
     }
   }
-  return sseResponse(server, request, chunks());
+  return stream(call, "sse", chunks);
 }
 
 export function sessionsApi(sessions: HostSessions): Area {

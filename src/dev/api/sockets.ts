@@ -1,4 +1,4 @@
-// The two WebSockets: the chat, and the far end of `ab dev proxy`.
+// The WebSockets: the chat, streams, and the far end of `ab dev proxy`.
 import type { ServerWebSocket, WebSocketHandler } from "bun";
 import { OWN_SERVER } from "../../hosts/plugin/plugin.ts";
 import type { SocketData, SocketHandler } from "../../serve/socket/websocket.ts";
@@ -14,9 +14,11 @@ import { requiredParameter } from "./decode.ts";
 import { processGuard } from "./guard.ts";
 import { requireEpoch } from "./mcp.ts";
 import type { ApiCall, Area } from "./router.ts";
+import type { SocketStream } from "./streams.ts";
 
 export interface DevSocketData extends SocketData {
   relay?: HostRelay;
+  stream?: SocketStream;
 }
 
 /** Bun ignores what the handler of an upgraded request answers. */
@@ -56,14 +58,24 @@ export function socketsOf(chat: SocketHandler): WebSocketHandler<DevSocketData> 
     ...chat,
     relays,
     open(socket: Socket) {
-      const { relay } = socket.data;
+      const { relay, stream } = socket.data;
+      if (stream) return stream.run(socket);
       if (!relay) return chat.open?.(socket);
       relays.add(relay);
       return relay.run(socket).then(() => void relays.delete(relay));
     },
-    message: (socket: Socket, data) =>
-      socket.data.relay ? socket.data.relay.receive(`${data}`) : chat.message?.(socket, data),
-    close: (socket: Socket, ...why) =>
-      socket.data.relay ? socket.data.relay.stop() : chat.close?.(socket, ...why),
+    // The chat's handlers do nothing for a socket that it has not opened.
+    message(socket: Socket, data) {
+      socket.data.relay?.receive(`${data}`);
+      chat.message?.(socket, data);
+    },
+    drain(socket: Socket) {
+      socket.data.stream?.drain();
+      chat.drain?.(socket);
+    },
+    close(socket: Socket, ...why) {
+      (socket.data.relay ?? socket.data.stream)?.stop();
+      chat.close?.(socket, ...why);
+    },
   };
 }

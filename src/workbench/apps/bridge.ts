@@ -76,7 +76,6 @@ export function connectApp(frame: Window, { sessionId, preview }: ShownCall, hos
   bridge.addEventListener("initialized", () => {
     stop?.();
     stop = follow<AppNotification>(`${path}/stream`, {
-      inBackground: true,
       onMessage({ method, params }) {
         void bridge.notification({ method, params });
         host.note(NOTES[method], params);

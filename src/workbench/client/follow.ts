@@ -1,4 +1,4 @@
-// The one way to follow a stream of the dev server, whether it is SSE or NDJSON.
+// The one way to follow a stream of the dev server, whether it is SSE or NDJSON. Both come over a WebSocket.
 
 import { createParser } from "eventsource-parser";
 import { parseAsWritten } from "../../wire/json.ts";
@@ -16,95 +16,56 @@ export interface Follower<T> {
   onError?(error: unknown): void;
   /** It ends only when the server stops, so its end is no reason to stop following. */
   isEndless?: boolean;
-  /** Otherwise it rests while its tab is hidden: a browser has six connections to a server, for all its tabs. */
-  inBackground?: boolean;
 }
+
+/** The close code of a stream that has come to its end. */
+const ENDED = 1000;
 
 /** Follows `path`, connecting again as needed, until it ends, is not found, or the returned function is called. */
 export function follow<T>(path: string, follower: Follower<T>): () => void {
-  let connection = new AbortController();
+  let socket: WebSocket;
+  let retry: Timer | undefined;
+  let failures = 0;
+  let isStopped = false;
+  const sse = createParser({
+    onEvent: ({ data, event }) => follower.onMessage(parseAsWritten(data) as T, event),
+  });
 
-  async function persist(signal: AbortSignal): Promise<void> {
-    for (let failures = 0; !signal.aborted; failures++) {
-      try {
-        const response = await send(path, { signal, cache: "no-store" });
-        failures = 0;
-        follower.onOpen?.();
-        await read(response, follower.onMessage);
-        if (!follower.isEndless) return stop();
-      } catch (error) {
-        if (signal.aborted) return;
-        follower.onError?.(error);
-        if (error instanceof ApiError && [400, 404].includes(error.status)) return stop();
-      }
-      await new Promise((resolve) => setTimeout(resolve, retryDelay(failures)));
-    }
+  /** A message holds whole lines or whole events. */
+  function receive(text: string): void {
+    if (!text.startsWith("{")) sse.feed(text);
+    else for (const line of text.trimEnd().split("\n")) follower.onMessage(JSON.parse(line));
   }
 
   function connect(): void {
-    connection.abort();
-    connection = new AbortController();
-    if (follower.inBackground || !document.hidden) void persist(connection.signal);
-  }
-
-  function stop(): void {
-    connection.abort();
-    document.removeEventListener("visibilitychange", connect);
+    socket = new WebSocket(location.origin.replace("http", "ws") + path);
+    socket.onopen = () => {
+      failures = 0;
+      follower.onOpen?.();
+    };
+    socket.onmessage = ({ data }) => receive(data);
+    socket.onclose = async ({ code }) => {
+      if (code === ENDED && !follower.isEndless) return;
+      const error = await refusalOf(path);
+      if (isStopped) return;
+      if (error) follower.onError?.(error);
+      const isFinal = error instanceof ApiError && [400, 404].includes(error.status);
+      if (!isFinal) retry = setTimeout(connect, retryDelay(failures++));
+    };
   }
 
   connect();
-  if (!follower.inBackground) document.addEventListener("visibilitychange", connect);
-  return stop;
-}
-
-/**
- * Calls `listener` whenever an endless stream opens, breaks or has a message. To spare connections, one of the tabs
- * in view follows it and tells the others.
- */
-export function onAnyChange(path: string, listener: () => void): () => void {
-  const tabs = new BroadcastChannel(path);
-  tabs.onmessage = listener;
-  let turn = new AbortController();
-
-  function tell(): void {
-    listener();
-    tabs.postMessage(null);
-  }
-
-  function volunteer(): void {
-    turn.abort();
-    turn = new AbortController();
-    const { signal } = turn;
-    if (document.hidden) return;
-    void navigator.locks.request(path, async () => {
-      if (signal.aborted) return;
-      const stop = follow(path, { isEndless: true, onOpen: tell, onMessage: tell, onError: tell });
-      await new Promise((resolve) => signal.addEventListener("abort", resolve));
-      stop();
-    });
-  }
-
-  volunteer();
-  document.addEventListener("visibilitychange", volunteer);
   return () => {
-    document.removeEventListener("visibilitychange", volunteer);
-    turn.abort();
-    tabs.close();
+    isStopped = true;
+    clearTimeout(retry);
+    // Closing one that is still opening would be logged as an error.
+    Object.assign(socket, { onopen: () => socket.close(), onmessage: null, onclose: null });
+    if (socket.readyState === WebSocket.OPEN) socket.close();
   };
 }
 
-async function read<T>({ headers, body }: Response, emit: Follower<T>["onMessage"]): Promise<void> {
-  const feed = headers.get("content-type")?.startsWith("text/event-stream")
-    ? createParser({ onEvent: ({ data, event }) => emit(parseAsWritten(data) as T, event) }).feed
-    : splitLines((line) => emit(JSON.parse(line)));
-  await body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: feed }));
-}
-
-function splitLines(onLine: (line: string) => void): (text: string) => void {
-  let rest = "";
-  return (text) => {
-    const lines = (rest + text).split("\n");
-    rest = lines.pop() ?? "";
-    for (const line of lines) if (line) onLine(line);
-  };
-}
+/** A WebSocket does not say why it failed, but the same request as a plain one does. */
+const refusalOf = (path: string): Promise<unknown> =>
+  send(path, { cache: "no-store" })
+    .then(({ body }) => body?.cancel())
+    .catch((error) => error);

@@ -4,7 +4,7 @@ import type { ProjectStatus, StatusReply } from "../../wire/dev/project.ts";
 import type { LinkState } from "../chat/socket.ts";
 import { paced } from "../ui/pacing.ts";
 import { ApiError, get } from "./api.ts";
-import { onAnyChange } from "./follow.ts";
+import { follow } from "./follow.ts";
 import { type Loaded, useResource } from "./hooks.ts";
 
 export interface Project {
@@ -31,7 +31,13 @@ export function useLiveProject(): Project {
       }
     }
     void load();
-    return onAnyChange("/api/project/events", paced(load).request);
+    const { request } = paced(load);
+    return follow("/api/project/events", {
+      isEndless: true,
+      onOpen: request,
+      onMessage: request,
+      onError: request,
+    });
   }, []);
   return project;
 }

@@ -88,7 +88,6 @@ function attach(element: HTMLElement, id: string, { onChange, onError }: Listene
   terminal.onData((data) => session?.state === "running" && type(data));
 
   const stop = follow<{ session: HostSession } | { data: string }>(`${path}/stream`, {
-    inBackground: true,
     onOpen() {
       terminal.write("", () => terminal.reset());
       session = undefined;
