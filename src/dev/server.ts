@@ -119,6 +119,7 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
   };
 
   const mcpSessions = new McpSessions(trace);
+  const serverModules = new Map<string, string[]>();
   const pool = createMcpPool({
     env,
     allowEnv,
@@ -126,6 +127,7 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
     home: abHome(env),
     credentials: options.credentials,
     sourceRoot: source,
+    modules: serverModules,
     observe: (...seen) => mcpSessions.observeShared(...seen, project.active?.id),
   });
   const opened = await options.openRuntime({ store: paths.store, log, pool: { ...pool, log: once(log) } });
@@ -136,7 +138,7 @@ export async function startDevServer(options: DevOptions): Promise<DevServer> {
   const calls = new CallLog();
   const chats = new ChatRecorder(workspace);
   const project: Project = new Project(
-    { ...runtime, source, project: workspace, paths, trace, calls, chats, envFile, allowEnv },
+    { ...runtime, source, project: workspace, paths, trace, calls, chats, serverModules, envFile, allowEnv },
     options.mode,
   );
   started.defer(() => project.close());

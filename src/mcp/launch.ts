@@ -70,23 +70,26 @@ function rootsOf(entry: McpServer, expanded: McpServer, workspace: string, cwd: 
 /** A server writes these itself. Restarting it for that would cut its calls short, or never end. */
 const DATA_FILE = /\.(db|sqlite3?|duckdb|log|jsonl|ndjson|pid)$/i;
 
-/** The size and time of each file in the bundle that the command or an argument names. */
-function namedFiles(server: StdioServer, root: string): unknown[] {
+function versionOf(path: string): unknown[] {
+  const stats = statOf(path);
+  return stats?.isFile() ? [path, stats.size, stats.mtimeMs] : [];
+}
+
+/** The paths in the bundle that the command or an argument may name. */
+function namedFiles(server: StdioServer, root: string): string[] {
   const inRoot = (text: string): string =>
     replaceVariables(text, (variable) => (variable.source === "root" ? root : variable.text));
   const cwd = resolve(root, inRoot(server.cwd ?? "."));
   return [server.command, ...server.args].flatMap((word) => {
     const path = resolve(cwd, inRoot(word).replace(/^--?[\w-]+=/, ""));
-    if (!isWithin(root, path) || DATA_FILE.test(path)) return [];
-    const stats = statOf(path);
-    return stats?.isFile() ? [[path, stats.size, stats.mtimeMs]] : [];
+    return isWithin(root, path) && !DATA_FILE.test(path) ? path : [];
   });
 }
 
-export function launchId(server: McpServer, { root, key }: LaunchContext): string {
-  return sha256(
-    JSON.stringify([key, root, server, server.transport === "stdio" && namedFiles(server, root)]),
-  );
+/** `modules` are other files that the server runs. */
+export function launchId(server: McpServer, { root, key }: LaunchContext, modules: string[] = []): string {
+  const named = server.transport === "stdio" ? namedFiles(server, root) : [];
+  return sha256(JSON.stringify([key, root, server, [...named, ...modules].flatMap(versionOf)]));
 }
 
 function masksOf(

@@ -38,6 +38,8 @@ export interface McpPoolOptions {
   observe?(server: string, event: McpEvent, connection: number): void;
   /** Where servers run and what `${BUNDLE_ROOT}` is, if bundles are read from a copy of that folder. */
   sourceRoot?: string;
+  /** By server, the files that it imports. A change to one makes it another launch. */
+  modules?: ReadonlyMap<string, string[]>;
   /** Present if there are several users. */
   served?: {
     /** The workspace that they have in common, if any. */
@@ -98,7 +100,7 @@ function closeWhenOutdated(connection: Connection, read: () => Promise<Access>):
 }
 
 export function createMcpPool(options: McpPoolOptions): McpPool {
-  const { env, allowEnv, home, credentials, log, observe, sourceRoot, served } = options;
+  const { env, allowEnv, home, credentials, log, observe, sourceRoot, modules, served } = options;
   const entries = new Map<string, Entry>();
   /** Everything that `close` must stop or wait for. */
   const running = new Set<{ close(): Promise<void> }>();
@@ -178,7 +180,7 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
 
   function lease(bundle: McpBundle, server: McpServer): Lease {
     const context = contextOf(bundle);
-    const id = launchId(server, context);
+    const id = launchId(server, context, modules?.get(server.name));
     const entry = entries.get(id) ?? { leases: 0, instances: createInstances(bundle, server) };
     const { instances } = entry;
     entries.set(id, entry);
@@ -205,7 +207,7 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
     log,
     credentials,
     lease,
-    launchId: (bundle, server) => launchId(server, contextOf(bundle)),
+    launchId: (bundle, server) => launchId(server, contextOf(bundle), modules?.get(server.name)),
     async open(bundle, server, { scope, ...hooks } = {}) {
       using deadline = startDeadline(startTimeoutOf(server), closed.signal);
       const connection = await dial(bundle, server, scope, { ...hooks, signal: deadline.signal });

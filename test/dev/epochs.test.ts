@@ -151,6 +151,21 @@ describe("epochs", () => {
     await until(() => all.map(isRunning).join() === "false,false,true");
   });
 
+  test("an MCP server restarts when a module that it imports changes, also one that git ignores", async () => {
+    const pids = join(scratch(), "pids");
+    await using dev = await startDev({
+      ".gitignore": "build",
+      "dist/server.sh": `: node build/main.js\n${SERVER}`,
+      "build/main.js": 'import "./prices.js";',
+      "build/prices.js": "",
+      "mcp.json": serverEntry(pids),
+    });
+    await dev.invoke("tool:one/echo", { message: "" });
+    await dev.save({ "build/prices.js": "export const tea = 4;" });
+    await dev.invoke("tool:one/echo", { message: "" });
+    expect(await pidsIn(pids)).toHaveLength(2);
+  });
+
   test("neither an editor's swap file nor a server's own data file makes an epoch", async () => {
     await using dev = await startDev({
       ".gitignore": "*.log",

@@ -24,6 +24,8 @@ export interface DevRuntime extends Runtime {
   trace: Trace;
   calls: CallLog;
   chats: ChatRecorder;
+  /** By MCP server, the files that it imports, which the pool watches. Each good build renews it. */
+  serverModules: Map<string, string[]>;
   /** For the processes that a host starts, which read the operator's settings anew. */
   envFile?: string;
   allowEnv: string[];

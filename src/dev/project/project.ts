@@ -22,6 +22,7 @@ import { elapsedSince } from "../trace/trace.ts";
 import { missingCommands, serverFailures } from "./checks.ts";
 import { withFrames } from "./code-frames.ts";
 import { type DevRuntime, Epoch } from "./epoch.ts";
+import { modulesOf } from "./server-modules.ts";
 import { changedPaths, type Listing, writeSnapshot } from "./snapshot.ts";
 import { Watcher } from "./watcher.ts";
 
@@ -137,6 +138,9 @@ export class Project {
     }
 
     await this.#replaceSeeds(resolved);
+    for (const server of resolved.mcpServers) {
+      this.runtime.serverModules.set(server.name, modulesOf(server, source, files));
+    }
     this.#activate(new Epoch(id, snapshot, resolved, this.runtime, this.agents), opened);
     log("info", `${id} is ready, in ${Math.round(elapsedSince(started))} ms`, {
       source: "build",
