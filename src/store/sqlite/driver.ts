@@ -30,6 +30,8 @@ const HINTS: [code: RegExp, hint: string][] = [
   ],
 ];
 
+type Prepared = Statement<Record<string, unknown>>;
+
 export const IN_MEMORY = ":memory:";
 
 export async function openSqlite(path: string): Promise<Driver> {
@@ -47,13 +49,11 @@ export async function openSqlite(path: string): Promise<Driver> {
   const presence = file ? fileLockPresence(file) : ALONE;
   const log = file ? new WriteAheadLog(database, file) : undefined;
   const room = file && log ? diskRoom(database, file, log) : undefined;
-  const statements = new Map<string, Statement<Record<string, unknown>>>();
+  const statements = new Map<string, Prepared>();
 
-  function prepare(text: string): Statement<Record<string, unknown>> {
-    const statement = statements.get(text) ?? database.prepare(text);
-    statements.set(text, statement);
-    return statement;
-  }
+  /** SQLite compiles a statement again for each run if its planner has looked at a bound value. A `+` hides the value. */
+  const compile = (text: string): Prepared => database.prepare(text.replaceAll("?", "+?"));
+  const prepare = (text: string): Prepared => statements.getOrInsertComputed(text, compile);
 
   const change = ({ text, values }: Sql): number => prepare(text).run(...values).changes;
   const group = groupCommit(database, file ? () => isBeingScrubbed(file) : undefined);
