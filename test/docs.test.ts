@@ -1,9 +1,9 @@
-// Keeps the manual true. `npm start`, the diagnostic codes and the clients' snippets have tests of their own.
+// Keeps the manual true. The guides, `npm start`, the diagnostic codes and the clients' snippets have tests of their own.
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
-import { delimiter, dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import * as settings from "../src/cli/settings/settings.ts";
-import { AB, ROOT, runAb, scratch } from "./support/ab.ts";
+import { ROOT, runAb } from "./support/ab.ts";
 import { served } from "./support/socket.ts";
 
 const read = (file) => readFileSync(join(ROOT, file), "utf8");
@@ -20,14 +20,6 @@ function anchorsOf(file) {
   );
 }
 
-test("the README's commands run as they are written", async () => {
-  const cwd = scratch();
-  const env = { PATH: dirname(AB) + delimiter + process.env.PATH };
-  const { code, stdout } = await runAb(["-ec", block("README.md", "sh")], { binary: "sh", cwd, env });
-  expect([code, stdout]).toEqual([0, expect.stringContaining("The tool ran.")]);
-  expect((await runAb(["validate", "--strict", "my-agent/my-agent.tgz"], { cwd })).code).toBe(0);
-});
-
 test("the socket protocol's example prints an answer", async () => {
   await using s = await served("Hello to you");
   const example = block("docs/reference/socket-protocol.md", "js").replace(
@@ -41,9 +33,16 @@ test("the socket protocol's example prints an answer", async () => {
   expect(stdout).toBe("Hello to you");
 });
 
-test("the README lists every page, and every link leads somewhere", () => {
-  expect(PAGES.filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);
-  const broken = ["README.md", ...PAGES].flatMap((page) => {
+test("the manual's index lists every page, and the README every guide", () => {
+  const missingFrom = (index, pages) =>
+    pages.filter((page) => page !== index && !read(index).includes(`(${relative(dirname(index), page)})`));
+  const guides = PAGES.filter((page) => page.startsWith("docs/guides/"));
+  expect(missingFrom("docs/README.md", PAGES)).toEqual([]);
+  expect(missingFrom("README.md", ["docs/README.md", ...guides])).toEqual([]);
+});
+
+test("every link leads somewhere", () => {
+  const broken = ["README.md", "fixtures/bundles/README.md", ...PAGES].flatMap((page) => {
     const prose = read(page).replace(/```[\s\S]*?```|`[^`\n]*`/g, "");
     return [...prose.matchAll(/\]\((?!https:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(([link, path, anchor]) => {
       const target = path ? join(dirname(page), path) : page;

@@ -1,37 +1,40 @@
-// Runs the review step of docs/reference/ci.md as GitHub Actions would, with the example bundle.
-
-import { expect, test } from "bun:test";
-import { cpSync, readFileSync, symlinkSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { AB, ROOT, runAb, scratch } from "../support/ab.ts";
+// Follows the guide, and then runs its workflow's review step as GitHub Actions would. The steps before that one
+// (the checkout, the download of `ab` and `gh pr diff`) need GitHub.
+import { beforeAll, expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { runAb, scratch } from "../support/ab.ts";
 import { calling } from "../support/agent.ts";
-import { startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
-
-const page = readFileSync(join(ROOT, "docs/reference/ci.md"), "utf8");
-const workflow = Bun.YAML.parse(/```yaml\n(name: Review\n.*?)```/s.exec(page)[1]);
-const { run } = workflow.jobs.review.steps.find(({ name }) => name === "Review");
+import { follow, installedPath, mockModel, repository } from "./follow.ts";
 
 const DIFF = "--- a/users.js\n+++ b/users.js\n@@ -1 +1 @@\n-safe()\n+unsafe()\n";
 const READ = calling("read", { path: "users.js" });
-const FINDING = { file: "users.js", line: 1, problem: "It is ![unsafe](x).", fix: "Call safe()." };
-const review = (...findings) => JSON.stringify({ summary: "Changes a call.", findings });
+const FINDING = "users.js:1: It is ![unsafe](x).";
+const review = (...findings) => JSON.stringify({ findings });
+
+let cwd = "";
 
 async function job(replies) {
-  const model = startMockModel(replies);
-  const cwd = scratch({ "users.js": "safe()\n" });
-  cpSync(join(ROOT, "fixtures/bundles/diff-gate"), join(cwd, "agent"), { recursive: true });
+  using model = mockModel(replies);
+  const workflow = Bun.YAML.parse(readFileSync(join(cwd, ".github/workflows/review.yml"), "utf8"));
+  const { run } = workflow.jobs.review.steps.find(({ name }) => name === "Review");
   const temp = scratch({ "change.diff": DIFF, "summary.md": "" });
-  symlinkSync(AB, join(temp, "agent-bundle"));
   const summary = join(temp, "summary.md");
-  const PATH = temp + delimiter + process.env.PATH;
-  const env = { ...model.env, PATH, RUNNER_TEMP: temp, GITHUB_STEP_SUMMARY: summary };
+  const env = { ...model.env, PATH: installedPath(), RUNNER_TEMP: temp, GITHUB_STEP_SUMMARY: summary };
   const result = await runAb(["-ec", run], { binary: "bash", cwd, env });
-  await model.stop();
   return { ...result, requests: model.requests, summary: readFileSync(summary, "utf8") };
 }
 
-describeWith("jq", "the review job", () => {
+describeWith("jq", "a reviewer in CI", () => {
+  beforeAll(async () => {
+    using model = mockModel(({ last }) =>
+      last.text.includes("+safe()") ? review("users.js:2: name goes into the SQL text unescaped") : review(),
+    );
+    const project = await repository({ "users.js": "safe()\n" }, "Find users");
+    cwd = await follow("docs/guides/ci-reviewer.md", { cwd: project, env: model.addresses });
+  });
+
   test("passes a change with no findings", async () => {
     const { code, summary, requests } = await job([READ, review()]);
     expect([code, JSON.parse(summary).findings]).toEqual([0, []]);
@@ -52,7 +55,7 @@ describeWith("jq", "the review job", () => {
     ["a refusal", { text: review(), stop: "refusal" }, "declined"],
     ["a cut-off reply", { text: review(), stop: "length" }, "cut off"],
     ["an empty reply", { text: "" }, "empty"],
-    ["an answer that does not fit", '{"findings": []}', "does not fit"],
+    ["an answer that does not fit", '{"findings": [], "bugs": ["One"]}', "does not fit"],
   ])("fails on %s", async (_, reply, cause) => {
     expect(await job(reply)).toMatchObject({ code: 1, stderr: expect.stringContaining(cause), summary: "" });
   });
