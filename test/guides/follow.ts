@@ -1,5 +1,5 @@
 // Follows a page as its reader would: it writes the files, runs the commands on a terminal, and checks what they show.
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { AB, cleanEnv, ROOT, runAb, scratch, spawnAb, until, writeFiles } from "../support/ab.ts";
 import { startMockModel } from "../support/mocks/mock-model.ts";
@@ -7,10 +7,9 @@ import { startMockModel } from "../support/mocks/mock-model.ts";
 const CONSENT = "Run it? [y/N]";
 const USUAL_ADDRESS = "127.0.0.1:18800";
 
-/** PATH, with the compiled binary under both of its names. */
+/** PATH, with the compiled binary under both of its names, and no browser for `ab dev` to open. */
 export function installedPath() {
-  const bin = join(scratch(), "bin");
-  mkdirSync(bin);
+  const bin = scratch({ open: "#!/bin/sh", "xdg-open": "#!/bin/sh" });
   for (const name of ["ab", "agent-bundle"]) symlinkSync(AB, join(bin, name));
   return bin + delimiter + process.env.PATH;
 }
@@ -64,7 +63,7 @@ function openTerminal(script, env) {
   const data = (_, bytes) => (output += decoder.decode(bytes, { stream: true }));
   const terminal = { cols: 200, rows: 50, data, exit: () => (isClosed = true) };
   const child = spawnAb(["-eo", "pipefail", "-c", script], { binary: "bash", cwd: env.PWD, env, terminal });
-  const text = () => Bun.stripANSI(output).replaceAll("\r", "");
+  const text = () => Bun.stripANSI(output).replace(/\r+\n?/g, "\n");
   const fail = (problem) => Promise.reject(new Error(`${script}\n${problem}:\n${text()}`));
   return {
     text,
@@ -89,7 +88,7 @@ function openTerminal(script, env) {
 /**
  * - `fill`: what the reader puts in place of the page's text, such as a real token.
  * - `running`: for each command that does not end by itself, what the reader does meanwhile, given its terminal.
- * - `untested`: the reason for each block that is left out.
+ * - `untested`: the reason for each block that is left out. Like `running`, it names a block by its last line.
  *
  * Gives the folder that the reader ends in.
  */
@@ -105,8 +104,10 @@ export async function follow(page, { cwd = scratch(), env, fill = {}, running = 
   await using left = new AsyncDisposableStack();
 
   for (const { path, text, command, shown } of stepsOf(markdown)) {
-    if (path) writeFiles(shell.PWD, { [path]: text });
-    if (path) continue;
+    if (path) {
+      writeFiles(shell.PWD, { [path]: text });
+      continue;
+    }
     const last = command.split("\n").at(-1);
     unused.delete(last);
     if (untested[last]) continue;

@@ -11,7 +11,8 @@ export async function reportLimits(limits: UserLimits, isSandboxed: boolean, log
     const names = onProcesses.join(" and ");
     if (!isSandboxed) log("warn", `${names} cannot be enforced without a sandbox`);
     else if (delegatedCgroup()) log("info", `a cgroup enforces ${names}`);
-    else if (existsSync(`/proc/self/task/${process.pid}/children`)) log("info", `a watch enforces ${names}`);
+    else if (existsSync(`/proc/self/task/${process.pid}/children`))
+      log("info", `ab enforces ${names} on commands by polling, since it has no delegated cgroup`);
     else log("warn", `${names} cannot be enforced, because this kernel does not list a process's children`);
   }
   if (limits.maxDiskMb < Infinity && (await bytesIn([process.execPath])) === 0)
