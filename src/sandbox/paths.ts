@@ -57,10 +57,14 @@ export function openEntry(path: string | Buffer, flags = 0): number {
   return openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK | flags);
 }
 
+/** Whether a descriptor is open on this real path. */
+export const leadsTo = (fd: number, real: string | Buffer): boolean =>
+  !DESCRIPTORS || readlinkSync(`${DESCRIPTORS}/${fd}`) === String(real);
+
 /** Opens a real path, and fails if any part of it has become a link. */
 export function openExactly(real: string | Buffer, flags = 0): number {
   const fd = openEntry(real, flags);
-  if (!DESCRIPTORS || readlinkSync(`${DESCRIPTORS}/${fd}`) === String(real)) return fd;
+  if (leadsTo(fd, real)) return fd;
   closeSync(fd);
   throw new Failure("PATH_CHANGED", `${real} was moved or replaced while it was being opened.`);
 }

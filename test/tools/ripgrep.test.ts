@@ -16,28 +16,25 @@ import {
 import { basename, dirname, join } from "node:path";
 import * as fc from "fast-check";
 import { readBlocks } from "../../src/tools/builtin/files/lines.ts";
-import { literalsOf } from "../../src/tools/builtin/files/search/literals.ts";
+import { list } from "../../src/tools/builtin/files/search/listings.ts";
 import { loosePattern } from "../../src/tools/builtin/files/search/loose-pattern.ts";
 import { matchingLines } from "../../src/tools/builtin/files/search/matches.ts";
-import { literalTest } from "../../src/tools/builtin/files/search/reading.ts";
 import {
   filesWithout,
   installRipgrep,
   untouchedSince,
 } from "../../src/tools/builtin/files/search/ripgrep.ts";
-import { narrowBySketch, sketchBacklog } from "../../src/tools/builtin/files/search/sketches.ts";
+import { literalsOf } from "../../src/tools/builtin/files/search/sieve/literals.ts";
+import { canSieve, sieve } from "../../src/tools/builtin/files/search/sieve/sieve.ts";
+import { gramsOf } from "../../src/tools/builtin/files/search/sieve/sketch.ts";
+import { known } from "../../src/tools/builtin/files/search/sieve/threads.ts";
 import { CLOCK_TICK_MS } from "../../src/tools/builtin/files/search/stamps.ts";
 import { pathsOf, walkRuns } from "../../src/tools/builtin/files/search/walk.ts";
 import { makeBundle, scratch, writeFiles } from "../support/ab.ts";
 import { calling, oneShot, quoteResults } from "../support/agent.ts";
 import { closeWorkspaces, inProject } from "../support/workspace.ts";
 
-const START = process.cwd();
-
-afterEach(() => {
-  process.chdir(START);
-  return closeWorkspaces();
-});
+afterEach(closeWorkspaces);
 
 /** Nothing is remembered of a file until its time stamp can tell of the next change. */
 const settle = () => Bun.sleep(CLOCK_TICK_MS + 3);
@@ -101,10 +98,9 @@ test("ripgrep rules out no file in which JavaScript finds a match", async () => 
   await fc.assert(
     fc.asyncProperty(pattern, fc.constantFrom("", "i", "u", "iu"), async (source, flags) => {
       const regex = await Promise.try(() => new RegExp(source, flags)).catch(() => fc.pre(false));
-      const without = await filesWithout({ program, patterns: [loosePattern(regex)], names: "*" }, [folder]);
-      const missed = [...without].filter((path) =>
-        linesOf(files[basename(path)]).some((line) => regex.test(line)),
-      );
+      const query = { program, patterns: [loosePattern(regex)], names: "*", root: folder };
+      const without = (await filesWithout(query, [folder])).get(folder) ?? new Set();
+      const missed = [...without].filter((name) => linesOf(files[name]).some((line) => regex.test(line)));
       expect(missed).toEqual([]);
       runs++;
       if (without.size > 0) useful++;
@@ -132,71 +128,82 @@ test("skipping blocks finds the lines that matching each one does, however the f
 
 /** Sketches a folder in this process, and gives a function that names the files which are then left to search. */
 async function sketched(root) {
-  const runs = () => walkRuns({ root, hidden: [] }, root, () => true, 1);
+  const paths = (literals) => pathsOf(sieve(walkRuns({ root, hidden: [] }, root), literals));
+  const left = (literals) => [...paths(literals)].map((path) => basename(path));
   await settle();
-  Array.from(narrowBySketch(runs()));
-  await sketchBacklog();
-  return (literals, test) =>
-    [...pathsOf(narrowBySketch(runs(), literals), test)].map((path) => basename(path));
+  left([["first"]]);
+  return Object.assign(left, { paths });
 }
 
-/** Sketches need Linux, and a file system on a disk. */
-const hasSketches = (await sketched(scratch({ a: "hay" })))([["needle"]]).length === 0;
-process.chdir(START);
+/** The files at the top of a folder whose sketch alone shows that they lack a text. */
+const ruledOut = (root, text) =>
+  list(root).entries.flatMap(({ name, record }) =>
+    record && known.rulesOut(record, [gramsOf(text)]) ? name : [],
+  );
 
-test("neither sketches nor literals rule out a file in which JavaScript finds a match", async () => {
-  const words = ["task", "TASK", "ta\u017f\u212a", "_list", "42", "é", " ", "(", "\n", "\r\n"];
-  const texts = await fc.sample(fc.array(fc.constantFrom(...words), { minLength: 1, maxLength: 6 }), {
-    seed: 16,
-    numRuns: 150,
-  });
-  // Some lie across the edge of the first piece that is read.
-  const files = texts.map((parts, index) => (index % 5 ? "" : "\n".repeat(65_530)) + parts.join(""));
-  const left = await sketched(scratch({ ...files }));
-  const part = fc.constantFrom(
-    ...String.raw`task Task _list sk_l 42 é \( \b . .* \w+ | ? * {0} (task|_list) (?:task|) (?!task) (?i:TASK) [t]ask`.split(
-      " ",
-    ),
-  );
-  let [runs, useful] = [0, 0];
-  await fc.assert(
-    fc.asyncProperty(
-      fc.array(part, { minLength: 1, maxLength: 4 }),
-      fc.constantFrom("", "i", "iu"),
-      async (parts, flags) => {
-        const regex = await Promise.try(() => new RegExp(parts.join(""), flags)).catch(() => fc.pre(false));
-        const literals = literalsOf([regex]);
-        fc.pre(literals !== undefined);
-        const kept = left(literals, literalTest(literals));
-        const hasMatch = (text) =>
-          text.trimStart() !== "" &&
-          text
-            .replace(/^\n+/, "")
-            .split(/\r?\n/)
-            .some((line) => regex.test(line));
-        expect(files.filter((text, index) => hasMatch(text) && !kept.includes(`${index}`))).toEqual([]);
-        runs++;
-        if (left(literals).length < files.length) useful++;
-      },
-    ),
-    { seed: 16, numRuns: 200 },
-  );
-  if (hasSketches) expect(useful).toBeGreaterThan(runs / 2);
-});
+const hasSieve = canSieve([["needle"]]);
+const probe = scratch({ a: "hay" });
+await sketched(probe);
+/** Sketches need Linux, and a file system on a disk. */
+const hasSketches = ruledOut(probe, "needle").length === 1;
+
+test.if(hasSieve)(
+  "neither sketches nor literals rule out a file in which JavaScript finds a match",
+  async () => {
+    const words = ["task", "TASK", "ta\u017f\u212a", "_list", "42", "é", " ", "(", "\n", "\r\n"];
+    const texts = await fc.sample(fc.array(fc.constantFrom(...words), { minLength: 1, maxLength: 6 }), {
+      seed: 16,
+      numRuns: 150,
+    });
+    // Some lie across the edge of the first piece that is read.
+    const files = texts.map((parts, index) => (index % 5 ? "" : "\n".repeat(65_530)) + parts.join(""));
+    const left = await sketched(scratch({ ...files }));
+    const part = fc.constantFrom(
+      ...String.raw`task Task _list sk_l 42 é \( \b . .* \w+ | ? * {0} (task|_list) (?:task|) (?!task) (?i:TASK) [t]ask`.split(
+        " ",
+      ),
+    );
+    let [runs, useful] = [0, 0];
+    await fc.assert(
+      fc.asyncProperty(
+        fc.array(part, { minLength: 1, maxLength: 4 }),
+        fc.constantFrom("", "i", "iu"),
+        async (parts, flags) => {
+          const regex = await Promise.try(() => new RegExp(parts.join(""), flags)).catch(() => fc.pre(false));
+          const literals = literalsOf([regex]);
+          fc.pre(literals !== undefined);
+          const kept = left(literals);
+          const hasMatch = (text) =>
+            text.trimStart() !== "" &&
+            text
+              .replace(/^\n+/, "")
+              .split(/\r?\n/)
+              .some((line) => regex.test(line));
+          expect(files.filter((text, index) => hasMatch(text) && !kept.includes(`${index}`))).toEqual([]);
+          runs++;
+          if (kept.length < files.length) useful++;
+        },
+      ),
+      { seed: 16, numRuns: 200 },
+    );
+    expect(useful).toBeGreaterThan(runs / 2);
+  },
+);
 
 test.if(hasSketches)(
   "a sketch outlives no write, by a hard link or a mapping, whatever the file's times say",
   async () => {
     const hay = "haystack";
     const root = scratch({ same: hay, linked: hay, mapped: hay, mappedBefore: hay, untouched: hay });
-    const link = join(scratch(), "link");
-    linkSync(join(root, "linked"), link);
     // Later writes to this page, which is now dirty, move no time stamp.
     const dirty = Bun.mmap(join(root, "mappedBefore"));
     dirty.set(Buffer.from(hay));
     const left = await sketched(root);
-    expect(left([["needle"]])).toEqual(["mappedBefore"]);
+    expect(ruledOut(root, "needle")).toEqual(["linked", "mapped", "same", "untouched"]);
+    expect(left([["needle"]])).toEqual([]);
 
+    const link = join(scratch(), "link");
+    linkSync(join(root, "linked"), link);
     const needle = Buffer.from("a needle");
     const { atime, mtime } = statSync(join(root, "same"));
     writeFileSync(join(root, "same"), needle);
@@ -205,6 +212,38 @@ test.if(hasSketches)(
     const mapping = Bun.mmap(join(root, "mapped"));
     for (const bytes of [mapping, dirty]) bytes.set(needle);
     expect(left([["needle"]])).toEqual(["linked", "mapped", "mappedBefore", "same"]);
+  },
+);
+
+test.if(hasSieve)(
+  "threads share a large tree, and a search that ends early disturbs no later one",
+  async () => {
+    const files = Array.from({ length: 3000 }, (_, index) => [
+      `${index % 7}/${index}`,
+      `word${index % 100}x`,
+    ]);
+    const large = "hay ".repeat(100_000);
+    const root = scratch({
+      ...Object.fromEntries(files),
+      ".gitignore": "*.log",
+      large: `${large}word5x`,
+      "large.log": large,
+      "large.txt": large,
+    });
+    const left = await sketched(root);
+    if (hasSketches) expect(ruledOut(root, "word5x")).toEqual([".gitignore", "large.txt"]);
+    for (const word of [5, 17, 99]) {
+      expect(
+        left
+          .paths([["word"]])
+          .take(word * 15)
+          .toArray(),
+      ).toHaveLength(word * 15);
+      writeFiles(root, { "6/new": `word${word}x` });
+      const holders = files.filter(([, text]) => text === `word${word}x`).map(([path]) => basename(path));
+      const expected = [...holders, "new", ...(word === 5 ? ["large"] : [])];
+      expect(left([[`word${word}x`]]).sort()).toEqual(expected.sort());
+    }
   },
 );
 
@@ -232,7 +271,7 @@ test("a search agrees with a plain reference right after any write, rename or de
     fc.record({ from: folder, to: fc.constantFrom("moved", "a/moved") }),
     fc.record({ from: fc.oneof(path, folder) }),
   );
-  const source = fc.constantFrom("needle$", "(?<!e )needle", "(needle) \\1", "^hay(?!s)");
+  const source = fc.constantFrom("n[e]{2}d[l]e", "needle$", "(?<!e )needle", "(needle) \\1", "^hay(?!s)");
 
   function apply({ from, to, text }) {
     if (from && (!existsSync(join(root, from)) || to?.startsWith(from))) return;
@@ -292,7 +331,7 @@ test("ripgrep's word counts only where no link can have misled it", async () => 
 
 test("the executable brings ripgrep with it, and finds the same if that cannot run", async () => {
   using s = oneShot(
-    [calling("grep", { pattern: "needle" }), quoteResults],
+    [calling("grep", { pattern: "n[e]+d[l]e" }), quoteResults],
     {},
     { ...PADDING, "z/a": "needle" },
   );

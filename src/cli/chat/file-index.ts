@@ -44,7 +44,7 @@ export class FileIndex {
     const paths: string[] = [];
     this.#paths ??= paths;
     let pauseAt = performance.now() + SLICE_MS;
-    for (const path of walk(layout, layout.root, () => true, Number.POSITIVE_INFINITY).take(MAX_FILES)) {
+    for (const path of walk(layout, layout.root).take(MAX_FILES)) {
       paths.push(path.slice(start).replaceAll(sep, "/"));
       if (performance.now() < pauseAt) continue;
       await nextTask();

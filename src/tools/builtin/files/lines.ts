@@ -2,9 +2,11 @@ import { readSync } from "node:fs";
 
 const buffer = Buffer.allocUnsafe(256 * 1024);
 
+export const PEEK_BYTES = 8192;
+
 /** The first bytes of a file. They are overwritten by the next read. */
 export function peek(fd: number): Buffer {
-  return buffer.subarray(0, readSync(fd, buffer, 0, 8192, 0));
+  return buffer.subarray(0, readSync(fd, buffer, 0, PEEK_BYTES, 0));
 }
 
 export const isBinary = (start: Buffer): boolean => start.includes(0);

@@ -1,64 +1,70 @@
-// The folders that searches have listed, with what has been learned of their files.
-import { readdirSync, type Stats, statSync } from "node:fs";
+// The folders that searches have listed.
+import { readdirSync, statSync } from "node:fs";
+import { DEV_STATE } from "../../../../bundle/files.ts";
 import { inFolder } from "../../../../sandbox/paths.ts";
-import { FULL, type Sketch } from "./sketch.ts";
-import { hasReliableStamps, isSettled, isUnchanged, type Stamp } from "./stamps.ts";
+import { cString, isSettled, isUnchanged } from "./stamps.ts";
 
-/** The process remembers no more than this, which is about half a million files' worth. */
-const MAX_BYTES = 128 * 1024 * 1024;
-const ENTRY_BYTES = 120;
+/** The process remembers no more than this. */
+const MAX_ENTRIES = 500_000;
 
-/** Its stamp is that of the sketch. */
-export interface Entry extends Stamp {
+const SKIPPED = new Set([".git", "node_modules", DEV_STATE]);
+
+export interface Entry {
   name: string;
   isFolder: boolean;
-  sketch: Sketch | undefined;
+  /** Where the sieve keeps what it knows of the file, or 0 if it is not to look at it. */
+  record: number | undefined;
 }
 
-const listings = new Map<string, Stamp & { entries: Entry[] }>();
-
-let usedBytes = 0;
-
-export const hasRoom = (): boolean => usedBytes < MAX_BYTES;
-
-export function keepSketch(entry: Entry, sketch: Sketch, stats: Stats): void {
-  entry.sketch = sketch;
-  entry.inode = stats.ino;
-  entry.changed = stats.ctimeMs;
-  usedBytes += sketch.length;
+export interface Listing {
+  /** In order. */
+  entries: Entry[];
+  hasIgnoreFile: boolean;
+  inode: number;
+  changed: number;
 }
 
-/** What is known of the `earlier` entries is kept, since it has stamps of its own. */
-function readEntries(held: string, canSketch: boolean, earlier: Entry[] = []): Entry[] {
+const listings = new Map<string, Listing>();
+
+let remembered = 0;
+
+/** The `earlier` entries are kept, since their records have stamps of their own. */
+function readEntries(held: string, earlier: Entry[] = []): Entry[] {
   const known = new Map(earlier.map((entry) => [entry.name, entry]));
   return readdirSync(held, { withFileTypes: true })
+    .filter(({ name }) => !SKIPPED.has(name))
     .map((found): Entry => {
       const { name } = found;
       const isFolder = found.isDirectory();
       const entry = known.get(name);
-      if (entry?.isFolder === isFolder) return entry;
-      return { name, isFolder, inode: 0, changed: 0, sketch: canSketch && found.isFile() ? undefined : FULL };
+      return entry?.isFolder === isFolder
+        ? entry
+        : { name, isFolder, record: found.isFile() ? undefined : 0 };
     })
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** A folder's entries, in order. */
-export function list(folder: string): Entry[] {
+function readListing(held: string, earlier?: Listing): Listing {
+  const stats = statSync(held);
+  const changed = isSettled(held, stats) ? stats.ctimeMs : Number.NaN;
+  const entries = readEntries(held, earlier?.entries);
+  const hasIgnoreFile = entries.some(({ name }) => name.length === 10 && name.toLowerCase() === ".gitignore");
+  return { entries, hasIgnoreFile, inode: stats.ino, changed };
+}
+
+/** Undefined if the folder is unreadable or has just gone. */
+export function list(folder: string): Listing | undefined {
   const known = listings.get(folder);
-  if (known && isUnchanged(known, folder)) return known.entries;
+  if (known && isUnchanged(known.inode, known.changed, cString(folder))) return known;
   try {
-    return inFolder(folder, (held) => {
-      const stats = statSync(held);
-      const changed = isSettled(held, stats) ? stats.ctimeMs : Number.NaN;
-      const entries = readEntries(held, hasReliableStamps(held, stats), known?.entries);
-      if (!known && !hasRoom()) return entries;
-      listings.set(folder, { inode: stats.ino, changed, entries });
-      usedBytes += (entries.length - (known?.entries.length ?? 0)) * ENTRY_BYTES;
-      return entries;
-    });
+    const listing = inFolder(folder, (held) => readListing(held, known));
+    if (known || remembered < MAX_ENTRIES) {
+      listings.set(folder, listing);
+      remembered += listing.entries.length - (known?.entries.length ?? 0);
+    } else for (const entry of listing.entries) entry.record = 0;
+    return listing;
   } catch {
-    // It is unreadable or has just gone, and the rest can still be searched.
     listings.delete(folder);
-    return [];
+    return undefined;
   }
 }

@@ -1,9 +1,8 @@
 // The lines of one file that a search shows.
 import { closeSync, fstatSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import { openExactly } from "../../../../sandbox/paths.ts";
 import { chunksOf, isBinary, linesIn, peek, readBlocks } from "../lines.ts";
 import { blockPattern } from "./block-pattern.ts";
-import { tryToOpen } from "./reading.ts";
 
 const MAX_LINE_LENGTH = 16 * 1024 * 1024;
 /** A match makes its whole block be split into lines. */
@@ -23,9 +22,18 @@ function excerpt(line: string, position: number): string {
   return `${from > 0 ? "…" : ""}${line.slice(from, to)}${to < line.length ? "…" : ""}`;
 }
 
+function tryToOpen(path: string): number | undefined {
+  try {
+    return openExactly(path);
+  } catch {
+    // A symlink, or a file that is unreadable or has just gone.
+    return undefined;
+  }
+}
+
 /** A file's text, in blocks of lines. There are none for what is binary or not a regular file. */
 export function* blocksOf(path: string, options?: { fatal: boolean }): Generator<string> {
-  const fd = tryToOpen(dirname(path), basename(path));
+  const fd = tryToOpen(path);
   if (fd === undefined) return;
   try {
     const stats = fstatSync(fd);

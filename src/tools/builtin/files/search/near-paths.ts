@@ -16,7 +16,7 @@ const fold = (path: string): string => path.normalize("NFKC").toLowerCase().repl
 const stem = (path: string): string => basename(path, extname(path));
 
 function filesIn(layout: Layout, folder: string): string[] {
-  return walk(layout, folder, () => true, Number.POSITIVE_INFINITY)
+  return walk(layout, folder)
     .take(MAX_FILES)
     .map((path) => showPath(layout.root, path))
     .toArray();

@@ -11,7 +11,7 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { dependencies } from "../../../../../package.json";
 import { inspect } from "../../../../sandbox/paths.ts";
 import { newId } from "../../../../system/ids.ts";
@@ -93,33 +93,49 @@ export interface Query {
   patterns: string[];
   /** Only files whose name fits this glob need be read. */
   names: string;
+  /** The folders lie in or below it. */
+  root: string;
+  signal?: AbortSignal;
 }
 
-/** The paths of those files directly in these folders that were read to their end, and hold no match. */
+/** By folder, the names of files. */
+export type Verdicts = Map<string, Set<string>>;
+
+/** `places` has each folder by the path that ripgrep was given. */
+function readVerdicts(output: string, places: Map<string, string>): Verdicts {
+  const verdicts: Verdicts = new Map();
+  // What follows the last NUL is empty, or was cut short.
+  for (const path of output.split("\0").slice(0, -1)) {
+    const cut = path.lastIndexOf("/") + 1;
+    const folder = places.get(path.slice(0, cut));
+    // Two names that are not UTF-8 may read the same.
+    if (!folder || path.includes("\ufffd")) continue;
+    verdicts.getOrInsertComputed(folder, () => new Set()).add(path.slice(cut));
+  }
+  return verdicts;
+}
+
+/** The files directly in these folders that were read to their end, and hold no match. */
 export async function filesWithout(
-  { program, patterns, names }: Query,
+  { program, patterns, names, root, signal }: Query,
   folders: string[],
-): Promise<Set<string>> {
+): Promise<Verdicts> {
+  // It looks up each part of every path that it prints, so short ones save it a fifth of its time.
+  const places = new Map(folders.map((folder) => [`./${join(relative(root, folder), "./")}`, folder]));
   const wanted = [`--glob=${names}`, ...patterns.map((pattern) => `--regexp=${pattern}`)];
-  const verdicts = join(dirname(program), newId("out"));
+  const file = join(dirname(program), newId("out"));
   let fd: number | undefined;
   try {
     // A pipe would wake this process for every path.
-    fd = openSync(verdicts, "wx+", 0o600);
-    rmSync(verdicts);
+    fd = openSync(file, "wx+", 0o600);
+    rmSync(file);
     // It stays in this process's group, and so ends with it.
-    const options = { cwd: "/", env: {}, stdout: fd, stderr: "ignore" } as const;
-    await Bun.spawn([program, ...FLAGS, ...wanted, "--", ...folders], options).exited;
-    const paths = Buffer.allocUnsafe(fstatSync(fd).size);
-    // What follows the last NUL is empty, or was cut short.
-    return new Set(
-      paths
-        .toString("utf8", 0, readSync(fd, paths, 0, paths.length, 0))
-        .split("\0")
-        .slice(0, -1),
-    );
+    const options = { cwd: root, signal, env: {}, stdout: fd, stderr: "ignore" } as const;
+    await Bun.spawn([program, ...FLAGS, ...wanted, "--", ...places.keys()], options).exited;
+    const output = Buffer.allocUnsafe(fstatSync(fd).size);
+    return readVerdicts(output.toString("utf8", 0, readSync(fd, output, 0, output.length, 0)), places);
   } catch {
-    return new Set();
+    return new Map();
   } finally {
     if (fd !== undefined) closeSync(fd);
   }

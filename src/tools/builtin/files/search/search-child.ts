@@ -8,12 +8,11 @@ import { notText, openFile } from "../files.ts";
 import { isBinary, peek } from "../lines.ts";
 import { keptFromReading, locate, showPath } from "../place.ts";
 import { type Grep, grep, MAX_FILES, NOTHING, otherEncoding, type Progress, tooMany } from "./grep.ts";
-import { literalsOf } from "./literals.ts";
 import { isUtf8File } from "./matches.ts";
 import { nearFiles, nearPaths } from "./near-paths.ts";
-import { leave, literalTest } from "./reading.ts";
+import { literalsOf } from "./sieve/literals.ts";
+import { canSieve, sieve } from "./sieve/sieve.ts";
 import { sift } from "./sift.ts";
-import { narrowBySketch, sketchBacklog } from "./sketches.ts";
 import { pathsOf, type Run, walkRuns } from "./walk.ts";
 
 export interface Search {
@@ -35,7 +34,7 @@ export interface Search {
 function findRuns({ layout, start, files = "**" }: Search): Iterable<Run> {
   const glob = new Bun.Glob(files);
   const maxDepth = files.includes("**") ? Number.POSITIVE_INFINITY : files.split("/").length;
-  return walkRuns(layout, start, files === "**/*" ? () => true : (path) => glob.match(path), maxDepth);
+  return walkRuns(layout, start, maxDepth, files === "**/*" ? undefined : glob);
 }
 
 const findFiles = (search: Search): Generator<string> => pathsOf(findRuns(search));
@@ -64,21 +63,13 @@ function checkNamedFile({ layout, start }: Search): string[] {
   return isUtf8File(start) ? [] : [otherEncoding(place.shown)];
 }
 
-/** Three sieves, each slower and finer than the last, rule out files before JavaScript matches their lines. */
+/** The sieve, and then ripgrep, rule out files before JavaScript matches their lines. */
 async function* candidates(search: Search, progress: Progress): AsyncGenerator<string> {
   const { layout, cache, files = "*" } = search;
   const literals = literalsOf(progress.patterns());
-  const runs = narrowBySketch(findRuns(search), literals);
-  const holdsLiterals = literals ? literalTest(literals) : () => true;
-  for await (const run of sift(runs, {
-    root: layout.root,
-    cache,
-    names: basename(files),
-    hasLiterals: !!literals,
-    ...progress,
-  })) {
-    yield* pathsOf([run], holdsLiterals);
-  }
+  const runs = canSieve(literals) ? sieve(findRuns(search), literals) : findRuns(search);
+  const sifting = { root: layout.root, cache, names: basename(files), ...progress };
+  for await (const run of sift(runs, sifting)) yield* pathsOf([run]);
 }
 
 async function findLines(search: Search, request: Grep): Promise<string[]> {
@@ -118,10 +109,9 @@ async function replyTo(search: Search): Promise<Reply> {
 /** Answers each `Search` that the parent sends. */
 export function serveSearches(): Promise<void> {
   process.on("message", async (search: Search) => {
-    // The folder that the process is in may have got another name.
-    leave();
     process.send?.(await replyTo(search));
-    void sketchBacklog();
+    // The collector counts the sieve's unused room as heap, and so would never think a full collection worthwhile.
+    setImmediate(Bun.gc, true);
   });
   return new Promise((resolve) => process.on("disconnect", resolve));
 }

@@ -1,7 +1,7 @@
 // When what was read earlier is sure to be current. Each use is checked against the inode's change time, which no
 // program can set, and which a write moves through any hard link. No watcher is trusted, so none can miss a change.
+import type { Pointer } from "bun:ffi";
 import { readFileSync, type Stats, statfsSync } from "node:fs";
-import { O_PATH } from "../../../../sandbox/paths.ts";
 
 /** ext4, XFS, Btrfs and F2FS. On others, a change time may be cached, or miss a write to a mapping. */
 const PLAIN = new Set([0xef53, 0x58465342, 0x9123683e, 0xf2f52010]);
@@ -11,25 +11,19 @@ const OVERLAY = 0x794c7630;
 /** The kernel stamps files from a clock that lags by up to a tick. */
 export const CLOCK_TICK_MS = 12;
 
-const AT_FDCWD = -100;
+export const AT_FDCWD = -100;
 const AT_SYMLINK_NOFOLLOW = 0x100;
 const STATX_CTIME_AND_INO = 0x180;
 const F_SETLEASE = 1024;
 const F_RDLCK = 0;
 const F_UNLCK = 2;
 
-/** Says which version of a file or folder was read. */
-export interface Stamp {
-  inode: number;
-  changed: number;
-}
-
 function loadLibrary() {
   try {
     const { dlopen } = require("bun:ffi") as typeof import("bun:ffi");
     return dlopen("libc.so.6", {
       fcntl: { args: ["i32", "i32", "i32"], returns: "i32" },
-      open: { args: ["ptr", "i32"], returns: "i32" },
+      openat: { args: ["i32", "ptr", "i32"], returns: "i32" },
       close: { args: ["i32"], returns: "i32" },
       statx: { args: ["i32", "ptr", "i32", "u32", "ptr"], returns: "i32" },
     }).symbols;
@@ -39,12 +33,13 @@ function loadLibrary() {
 }
 
 /** Without it, nothing counts as settled. */
-const libc = process.platform === "linux" ? loadLibrary() : undefined;
+export const libc = process.platform === "linux" ? loadLibrary() : undefined;
 
 const text = Buffer.alloc(8192);
 const statx = new Uint32Array(64);
 
-function cString(path: string): Buffer {
+/** The next call overwrites it. */
+export function cString(path: string): Buffer {
   text[text.write(path)] = 0;
   return text;
 }
@@ -52,18 +47,14 @@ function cString(path: string): Buffer {
 const u64At = (word: number): number => (statx[word] ?? 0) + (statx[word + 1] ?? 0) * 2 ** 32;
 
 /** This runs for every file in every search, and `lstat` spends as long on its result as the kernel does on the file. */
-export function isUnchanged({ inode, changed }: Stamp, path: string, folder = AT_FDCWD): boolean {
-  if (libc?.statx(folder, cString(path), AT_SYMLINK_NOFOLLOW, STATX_CTIME_AND_INO, statx) !== 0) return false;
+export function isUnchanged(
+  inode: number,
+  changed: number,
+  path: Pointer | Buffer,
+  folder = AT_FDCWD,
+): boolean {
+  if (libc?.statx(folder, path, AT_SYMLINK_NOFOLLOW, STATX_CTIME_AND_INO, statx) !== 0) return false;
   return inode === u64At(8) && changed === u64At(24) * 1000 + (statx[26] ?? 0) / 1e6;
-}
-
-/** The way to the folder needs no check: through a link, the names lead to other inodes, which seem changed. */
-export function changedIn<File extends Stamp & { name: string }>(folder: string, files: File[]): File[] {
-  const fd = files.length > 0 ? (libc?.open(cString(folder), O_PATH) ?? -1) : -1;
-  if (fd < 0) return files;
-  const changed = files.filter((file) => !isUnchanged(file, file.name, fd));
-  libc?.close(fd);
-  return changed;
 }
 
 const fileSystems = new Map<number, number>();
@@ -71,7 +62,7 @@ const fileSystems = new Map<number, number>();
 const fileSystemOf = (path: string, { dev }: Stats): number =>
   fileSystems.getOrInsertComputed(dev, () => (libc ? statfsSync(path).type : 0));
 
-export function hasReliableStamps(path: string, stats: Stats): boolean {
+function hasReliableStamps(path: string, stats: Stats): boolean {
   const system = fileSystemOf(path, stats);
   return PLAIN.has(system) || system === OVERLAY;
 }
@@ -97,7 +88,7 @@ function readWritebackMs(): number {
 const WRITEBACK_MS = readWritebackMs();
 
 // The kernel sends this if a writer comes in the moment for which a lease is held.
-if (libc) process.on("SIGIO", () => {});
+if (libc && Bun.isMainThread) process.on("SIGIO", () => {});
 
 /** Linux gives a file's owner a read lease only if nobody has the file open or mapped for writing. */
 function hasNoWriter(fd: number): boolean {

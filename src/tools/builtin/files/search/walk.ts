@@ -2,14 +2,20 @@
 
 import { join, relative, sep } from "node:path";
 import type { Ignore } from "ignore";
-import { DEV_STATE, isWithin } from "../../../../bundle/files.ts";
+import { isWithin } from "../../../../bundle/files.ts";
 import { type Ignores, isIgnored } from "../../../../bundle/read/ignores.ts";
 import { isEnvFile } from "../../../../sandbox/layout.ts";
 import type { Layout } from "../../../../sandbox/types.ts";
 import { compileIgnores, readIgnores } from "./ignore-files.ts";
 import { type Entry, list } from "./listings.ts";
 
-const SKIPPED = new Set([".git", "node_modules", DEV_STATE]);
+/** So that a huge folder can be shared among threads, and left early. */
+const MAX_RUN_FILES = 256;
+/** Batches grow, so that a common pattern has its results early, and a rare one needs few batches. */
+const GROWTH = 4;
+const MAX_BATCH_FILES = 8192;
+/** Of a batch's folders' paths. It is well within every system's limit on a command line. */
+const MAX_BATCH_LENGTH = 96 * 1024;
 
 /** Rules are slow to compile, and remember their verdicts, so they are kept by their text. */
 const compiled = new Map<string, Ignore>();
@@ -37,8 +43,6 @@ function inheritedIgnores(root: string, start: string): Ignores[] {
 export interface Run {
   folder: string;
   files: Entry[];
-  /** All that the folder holds. */
-  entries: Entry[];
   /** Set if so few of its files are left that ripgrep, which reads whole folders, would be slower. */
   isSparse?: boolean;
   /** Whether the file with this name and path is kept from every search. */
@@ -48,48 +52,58 @@ export interface Run {
 export const pathIn = (folder: string, name: string): string =>
   (folder.endsWith(sep) ? folder : folder + sep) + name;
 
-export function* pathsOf(
-  runs: Iterable<Run>,
-  isWanted = (_folder: string, _name: string) => true,
-): Generator<string> {
+export function* pathsOf(runs: Iterable<Run>): Generator<string> {
   for (const { folder, files, isLeftOut } of runs) {
     for (const { name } of files) {
       const path = pathIn(folder, name);
-      if (isWanted(folder, name) && !isLeftOut(name, path)) yield path;
+      if (!isLeftOut(name, path)) yield path;
     }
   }
 }
 
-/** Goes in order, and follows no symlink. `wanted` is given a path relative to `start`. */
+export function* batchesOf(runs: Iterable<Run>, firstFiles: number): Generator<Run[]> {
+  let batch: Run[] = [];
+  let [files, length, limit] = [0, 0, firstFiles];
+  for (const run of runs) {
+    batch.push(run);
+    files += run.files.length;
+    length += run.folder.length;
+    if (files < limit && length < MAX_BATCH_LENGTH) continue;
+    yield batch;
+    batch = [];
+    [files, length, limit] = [0, 0, Math.min(limit * GROWTH, MAX_BATCH_FILES)];
+  }
+  if (batch.length > 0) yield batch;
+}
+
+/** Goes in order, and follows no symlink. `wanted` is matched with paths relative to `start`. */
 export function walkRuns(
   layout: Layout,
   start: string,
-  wanted: (path: string) => boolean,
-  maxDepth: number,
+  maxDepth = Number.POSITIVE_INFINITY,
+  wanted?: Bun.Glob,
 ): Iterable<Run> {
   const hidden = new Set(layout.hidden);
 
   function* visit(folder: string, prefix: string, inherited: Ignores[], depth: number): Generator<Run> {
-    const entries = list(folder);
-    const hasRules = entries.some(({ name }) => name.length === 10 && name.toLowerCase() === ".gitignore");
-    const ignores = hasRules ? [...readIgnores(folder, ".gitignore", compile), ...inherited] : inherited;
+    const { entries = [], hasIgnoreFile } = list(folder) ?? {};
+    const ignores = hasIgnoreFile ? [...readIgnores(folder, ".gitignore", compile), ...inherited] : inherited;
     const isLeftOut = (name: string, path: string): boolean =>
       hidden.has(path) || isEnvFile(name) || isIgnored(ignores, path);
     let files: Entry[] = [];
     for (const entry of entries) {
       const { name } = entry;
-      if (SKIPPED.has(name)) continue;
-      if (!entry.isFolder) {
-        if (wanted(prefix + name)) files.push(entry);
-        continue;
+      if (!entry.isFolder && (!wanted || wanted.match(prefix + name))) files.push(entry);
+      if (files.length === MAX_RUN_FILES || (entry.isFolder && files.length > 0)) {
+        yield { folder, files, isLeftOut };
+        files = [];
       }
+      if (!entry.isFolder) continue;
       const path = pathIn(folder, name);
       if (depth >= maxDepth || hidden.has(path) || isIgnored(ignores, `${path}/`)) continue;
-      if (files.length > 0) yield { folder, files, entries, isLeftOut };
-      files = [];
       yield* visit(path, prefix + name + sep, ignores, depth + 1);
     }
-    if (files.length > 0) yield { folder, files, entries, isLeftOut };
+    if (files.length > 0) yield { folder, files, isLeftOut };
   }
   return visit(start, "", inheritedIgnores(layout.root, start), 1);
 }
