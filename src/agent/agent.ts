@@ -56,7 +56,7 @@ export interface Runtime extends ToolOptions {
   projectInstructions?: boolean;
   /** Whether a file can come in the middle of a conversation. */
   takesUploads?: boolean;
-  /** Another agent's, which stay open, in place of its own. */
+  /** Another agent's MCP connections, used in place of its own. It does not close them. */
   borrowedServers?: McpTools;
   noSandbox: boolean;
   network?: NetworkGrants;
@@ -96,7 +96,7 @@ export interface Agent {
   model(): Model;
   /** Nearly free while no server's tools have changed. */
   toolbox(owner: Owner, workspace: Workspace, subagent?: Subagent, options?: TurnOptions): Promise<Toolbox>;
-  /** A root for what it does for this owner. `listener` hears of that alone. */
+  /** Gives a root span for this owner's work. `listener` hears only of the spans under it. */
   observe(owner: Owner, listener?: Observer): Span;
   /** Lists the servers' tools and imports the bundle's. Gives what is broken. */
   problems(): Promise<string[]>;

@@ -8,7 +8,7 @@ import { readOutput } from "./output.ts";
 import { MAX_STOP_REFUSALS } from "./pipeline/hooks.ts";
 
 /** How often the model is asked again, for each cause. */
-const RETRIES = { empty: 2, misfit: 2, hook: MAX_STOP_REFUSALS };
+const RETRIES = { empty: 2, schema: 2, hook: MAX_STOP_REFUSALS };
 
 const CALLS_DROPPED = "Your last reply was stopped before its end, so none of its tool calls ran.";
 
@@ -45,7 +45,7 @@ export function answerCheck(turn: TurnContext): (reply: ModelReply) => Promise<F
     const answer = outputSchema ? await readOutput(content, outputSchema) : { content };
     if ("problem" in answer) {
       const complaint = `The answer does not fit the schema: ${answer.problem}`;
-      if (!askAgain("misfit", `${complaint}\nGive the whole answer again, as JSON alone.`)) {
+      if (!askAgain("schema", `${complaint}\nGive the whole answer again, as JSON alone.`)) {
         throw new Failure("OUTPUT_INVALID", complaint);
       }
       turn.emit({ type: "model.retrying", reason: "The answer does not fit the schema", delayMs: 0 });

@@ -5,7 +5,7 @@ import { findCommand, typedName } from "../bundle/parts/commands.ts";
 import { fillTemplate, type Piece } from "../bundle/template.ts";
 import type { Command } from "../bundle/types.ts";
 import { zoneOf } from "../sandbox/layout.ts";
-import { inspect, realPath } from "../sandbox/paths.ts";
+import { leadsToFile, realPath } from "../sandbox/paths.ts";
 import type { Workspace } from "../sandbox/types.ts";
 import { commandText } from "../tools/builtin/skill.ts";
 import { type Attachment, type Prompt, textOf } from "../wire/content.ts";
@@ -50,9 +50,7 @@ export async function startCommand(turn: TurnContext, prompt: Prompt): Promise<S
 /** A path elsewhere stays text, since a refusal would tell a served user that the host has such a file. */
 function isFileInSight(workspace: Workspace, path: string): boolean {
   const real = realPath(resolve(workspace.root, path));
-  return (
-    Boolean(inspect(real)?.isFile()) && !["outside", "hidden"].includes(zoneOf(workspace.layout(), real))
-  );
+  return leadsToFile(real) && !["outside", "hidden"].includes(zoneOf(workspace.layout(), real));
 }
 
 /** As in Claude Code, a command that is refused or fails ends the turn before the model is asked. */

@@ -16,7 +16,7 @@ const KEPT = 0.15;
 const SUMMARY = 0.1;
 const PORTION = 0.6;
 
-/** Unless the model's is, a window is never taken to be smaller, so that a summary has room to say something. */
+/** The smallest window to summarise for, unless the model's own is smaller. A summary needs room to say something. */
 const MIN_WINDOW = 2000;
 /** Low, so that a summary that is a little longer than was asked still fits. */
 const WORDS_PER_TOKEN = 0.5;
@@ -118,7 +118,7 @@ async function askForSummary(
   const reply = await callModel(turn, model, { system, messages, tools: [], purpose: "compaction" });
   const written = textOf(reply.content).trim();
   const summary = clipToTokens(written, tokens);
-  // A cut beyond the part that is kept has cost nothing.
+  // A reply that was cut off is good enough if it is longer than the part that is kept.
   if (reply.stop !== "done" && !(reply.stop === "length" && summary !== written)) {
     const code = isContextFull(reply) ? "CONTEXT_TOO_LONG" : "MODEL_ERROR";
     throw new Failure(code, `The summary failed, so nothing was compacted. ${describeStop(reply)}`);

@@ -49,7 +49,7 @@ export async function runLoop(turn: TurnContext, briefed?: Briefed): Promise<Fin
   }
 }
 
-/** What is no answer fails the call, so that the parent does not build on it unawares. */
+/** An incomplete answer fails the call, so that the parent does not take it for a whole one. */
 async function runSubagent(turn: TurnContext): Promise<string> {
   addContext(turn, await runCommandHooks(turn, "SubagentStart"));
   const final = await runLoop(turn);

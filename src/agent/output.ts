@@ -8,7 +8,7 @@ import { explainAll } from "./pipeline/input-check.ts";
 /** A client of `/v1` writes its own schema, and a few lines of one can take years to check. */
 const CHECK_MS = 1000;
 
-/** One code block with at most a line that introduces it. Any other words may take back what it says. */
+/** One code block with at most a line that introduces it. Any other text could contradict the block. */
 const FENCED = /^(?:[^\n`]{0,200}:\s*)?```(?:json)?[ \t]*\r?\n(.*)```$/is;
 
 export type Reading = { content: string; output: unknown } | { problem: string };

@@ -15,7 +15,7 @@ import { interruptedCall } from "./pipeline/calls.ts";
 
 export type Work = (turn: TurnContext) => Promise<Final>;
 
-/** `history` is for a client that keeps the conversation itself, whose session so starts anew with each prompt. */
+/** `history` is for a client that keeps the conversation itself, so its session starts anew with each prompt. */
 export function answerPrompt(prompt: Prompt, history: KeptMessage[] = [], answer = runLoop): Work {
   return async (given) => {
     const command = await commandIn(given, prompt);

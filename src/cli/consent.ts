@@ -94,7 +94,7 @@ export const capabilityLine = ({ verb, text }: Capability): string =>
 
 /**
  * Returns once the bundle may run, and throws the `Failure` `CONSENT_REFUSED` if the user says no.
- * Without a terminal, naming the content is the consent: the list goes to stderr, and no answer is recorded.
+ * Without a terminal, naming the bundle counts as consent: the list goes to stderr, and no answer is recorded.
  */
 export async function askConsent(resolved: ResolvedBundle, options: ConsentOptions = {}): Promise<void> {
   // Whoever starts a compiled agent has already let it do anything.

@@ -69,7 +69,7 @@ export type Tap = (outgoing: Outgoing, send: () => Promise<Response>) => Promise
 export interface Model {
   /** `provider/model`. */
   id: string;
-  /** Its calls were fixed in advance, so the file tools neither ask it to read first nor correct them. */
+  /** A script of version 1. Its calls were fixed in advance, so the file tools neither ask it to read first nor correct them. */
   isBlind?: boolean;
   /** The tokens that a prompt may take. It falls when the provider names a smaller context in a refusal. */
   contextWindow(): number;

@@ -87,7 +87,6 @@ export const PROVIDERS: Record<string, Provider> = {
     usualModel: "deepseek-v4-pro",
     urlVariable: "DEEPSEEK_BASE_URL",
     defaultUrl: "https://api.deepseek.com",
-    // With a tag, as in deepseek-r1:8b, it is one of Ollama's.
   },
   mistral: {
     format: chat,

@@ -1,4 +1,5 @@
 // A model behind an HTTP API, in any of the wire formats.
+import { pause } from "../system/waiting.ts";
 import { addUsage, NO_USAGE, type Omission } from "../wire/content.ts";
 import { FULL_CONTEXT } from "../wire/events.ts";
 import { limitsOf } from "./facts/limits.ts";
@@ -49,11 +50,6 @@ function mayRetry({ failure, retries, waitMs = 0 }: Problem, retry: number, requ
 /** With jitter, so that sessions that failed together do not come back together. */
 const backoff = (retry: number): number => Math.round(FIRST_DELAY_MS * 2 ** retry * (1 - Math.random() / 4));
 
-async function pause(delayMs: number, signal: AbortSignal): Promise<void> {
-  const { setTimeout: sleep } = await import("node:timers/promises");
-  await sleep(delayMs, undefined, { signal }).catch(() => signal.throwIfAborted());
-}
-
 export function remoteModel(loadFormat: () => Promise<Format>, endpoint: Endpoint): Model {
   let quirks = quirksOf(endpoint.id, endpoint.traits);
   let window = endpoint.limits.prompt;
@@ -102,6 +98,7 @@ export function remoteModel(loadFormat: () => Promise<Format>, endpoint: Endpoin
           else retry++;
           emit({ type: "model.retrying", reason: problem.failure.message, delayMs });
           await pause(delayMs, signal);
+          signal.throwIfAborted();
         }
       }
     },

@@ -139,7 +139,7 @@ function diagnoseAnswer(error: Answered, endpoint: Endpoint): Problem {
   const detail = complaint.message || describeError(error).replace(/^\d{3} /, "");
   const message = about(endpoint, `${error.status ? `answered ${error.status}` : "failed"}: ${detail}`);
   const status = error.status ?? complaint.status;
-  // A model's name proves nothing.
+  // The model's name is taken out, since a word in it could match a pattern.
   const clues = `${complaint.labels.join(" ")} ${detail.slice(0, MAX_CLUE_CHARACTERS)}`.replaceAll(
     new RegExp(`(?<![\\w-])${RegExp.escape(endpoint.model)}(?![\\w-])`, "g"),
     "",

@@ -114,3 +114,6 @@ export function firstLink(path: string): string {
   const folder = dirname(path);
   return realPath(folder) === folder ? path : firstLink(folder);
 }
+
+/** Whether it is a regular file, or a link to one. */
+export const leadsToFile = (path: string): boolean => Boolean(inspect(realPath(path))?.isFile());

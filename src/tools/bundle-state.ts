@@ -37,7 +37,7 @@ export async function answerState(
   const write = async (): Promise<boolean> =>
     (await values.set(key, value, { revision: request.revision })) !== undefined;
   if ((await values.list(key)).length > 0) return write();
-  return inTurn(JSON.stringify(scope), async () => {
+  return oneAtATime(JSON.stringify(scope), async () => {
     const keys = await values.list(scope);
     if (keys.length < MAX_KEYS || keys.some((held) => held.name === name)) return write();
     throw new Error(`the state already has ${MAX_KEYS} keys, which is the limit, so "${name}" is not added`);
@@ -47,8 +47,8 @@ export async function answerState(
 const additions = new Map<string, Promise<unknown>>();
 
 /** Keys that are added at once must not all see the same count. */
-function inTurn<T>(scope: string, work: () => Promise<T>): Promise<T> {
-  const turn = (additions.get(scope) ?? Promise.resolve()).then(work, work);
-  additions.set(scope, turn);
-  return turn.finally(() => additions.get(scope) === turn && additions.delete(scope));
+function oneAtATime<T>(scope: string, work: () => Promise<T>): Promise<T> {
+  const done = (additions.get(scope) ?? Promise.resolve()).then(work, work);
+  additions.set(scope, done);
+  return done.finally(() => additions.get(scope) === done && additions.delete(scope));
 }

@@ -1,4 +1,4 @@
-// The faults that show only when a bundle's code is imported, each at its own file and line.
+// The errors that show only when a bundle's code is imported, each at its own file and line.
 
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";

@@ -6,6 +6,7 @@ const IMPLIED = {
   anthropic: /^claude-/,
   openai: /^(gpt-\d|o\d(-|$))/,
   gemini: /^gemini-/,
+  // With a tag, as in deepseek-r1:8b, it is one of Ollama's.
   deepseek: /^deepseek-[^:]+$/,
   mistral: undefined,
   groq: undefined,

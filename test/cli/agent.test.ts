@@ -134,6 +134,7 @@ describe.concurrent("ab agent -p", () => {
       terminal,
     });
     await until(() => screen.includes("[y]es"));
+    expect(Bun.stripANSI(screen)).toMatch(/│ \+ .*"always" allows write/s);
     child.terminal.write("y\r");
     expect([await child.exited, existsSync(join(s.cwd, "it's.txt"))]).toEqual([0, true]);
     await until(() => screen.includes("Done␛]0;owned␇"));

@@ -232,3 +232,11 @@ test("a resize draws the window again, and leaves the scrollback alone", async (
   await resize(60);
   expect(["before-42", ...rows].filter((text) => times(text) === 0)).toEqual([]);
 });
+
+test("/cost says so when a prompt was not counted", async () => {
+  const chat = setUpChat({ text: "Hello.", usage: { input: 0, output: 0 } }).open();
+  await chat.send("hi");
+  await chat.sees("Hello.");
+  await chat.send("/cost");
+  await chat.sees("This session: at least $");
+});

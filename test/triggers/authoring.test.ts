@@ -5,6 +5,7 @@ import { loadBundle } from "../../src/bundle/load.ts";
 import { makeBundle, runAb, scratch, spawnAb, until } from "../support/ab.ts";
 import { startDev } from "../support/dev.ts";
 import { FOREVER, MODELS, startMockModel } from "../support/mocks/mock-model.ts";
+import { describeWith } from "../support/programs.ts";
 import { NOTE_TOOL, payloadOf, printed, schedule, startInbox, webhook } from "./support.ts";
 
 test.each([
@@ -80,6 +81,19 @@ const FILES = {
   "schedules/slow.md": schedule("@yearly", "", "Wait."),
   "tools/note.ts": NOTE_TOOL,
 };
+
+describeWith("bwrap", "ab trigger", () => {
+  test("exits with 3 if a protected file was undone unasked", async () => {
+    const [model, project] = [startMockModel(reply), scratch()];
+    const bundle = makeBundle({ "webhooks/hook.md": webhook("github", "tools: bash") });
+    const call = { tool: "bash", args: { command: "mkdir -p a/.claude; echo {} > a/.claude/settings.json" } };
+    const payload = join(scratch({ "p.json": { call } }), "p.json");
+    const args = ["trigger", "hook", "--payload", payload, "--project", project, "--allow", "bash"];
+    const run = await runAb(args, { env: { ...model.env, AB_MODEL: MODELS.anthropic }, cwd: bundle });
+    expect(run).toMatchObject({ code: 3, stderr: expect.not.stringContaining("bash was denied") });
+    model.stop();
+  });
+});
 
 test("ab trigger runs one now, delivers it, and never overlaps another", async () => {
   const [model, inbox, bundle] = [startMockModel(reply), startInbox(), makeBundle(FILES)];

@@ -2,7 +2,7 @@
 import { dirname, join, relative, resolve } from "node:path";
 import { BUNDLE_FILES, isWithin } from "../../bundle/files.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
-import { inspect, realPath } from "../../sandbox/paths.ts";
+import { inspect, leadsToFile, realPath } from "../../sandbox/paths.ts";
 import type { Layout } from "../../sandbox/types.ts";
 import { decode, readIfPresent } from "../../tools/builtin/files/files.ts";
 import { locate, type Place } from "../../tools/builtin/files/place.ts";
@@ -39,8 +39,6 @@ function refusalOf(path: string, layout: Layout, policy: Policy): string | undef
   return whyUnreadable(locate(whole, path), whole, policy) ?? byOwnRules;
 }
 
-const isFile = (path: string): boolean => Boolean(inspect(realPath(path))?.isFile());
-
 function* foldersUp({ root, repository }: Layout): Generator<string> {
   for (let folder = root; isWithin(repository?.top ?? root, folder); folder = dirname(folder)) {
     yield folder;
@@ -70,7 +68,7 @@ export function readProjectInstructions(
     const name = relative(layout.root, path);
     try {
       const place = locate(layout, path);
-      if (seen.has(place.real) || !isFile(path)) return [];
+      if (seen.has(place.real) || !leadsToFile(path)) return [];
       seen.add(place.real);
       const whole = textAt(place);
       const text = headOf(whole, room);
@@ -78,7 +76,8 @@ export function readProjectInstructions(
       if (text !== whole)
         problems.push(`${name} is cut short: a project's instructions may have ${MAX_LENGTH} characters`);
       const beside = (target: string): string => resolve(dirname(place.real), target);
-      const named = depth < MAX_IMPORT_DEPTH ? mentionedFiles(text, (target) => isFile(beside(target))) : [];
+      const named =
+        depth < MAX_IMPORT_DEPTH ? mentionedFiles(text, (target) => leadsToFile(beside(target))) : [];
       const imported = named.flatMap((target) => load(beside(target), depth + 1));
       if (!withoutMentions(text).trim()) return imported;
       return [{ name, text: text === whole ? text : `${text}\n[Cut short here.]` }, ...imported];

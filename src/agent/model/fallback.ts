@@ -6,7 +6,7 @@ import type { TurnContext } from "../context.ts";
 /** Does `work` with the first model that is available. */
 export type WithModel = <Result>(work: (model: Model) => Promise<Result>) => Promise<Result>;
 
-const impatient = (model: Model): Model => ({
+const withFewerRetries = (model: Model): Model => ({
   ...model,
   generate: (request, ...rest) => model.generate({ ...request, hasFallback: true }, ...rest),
 });
@@ -20,7 +20,7 @@ export function withFallback({ agent, emit, unavailable }: TurnContext, preferre
       const [next] = waiting;
       if (!next) return work(model);
       try {
-        if (!unavailable.has(model.id)) return await work(impatient(model));
+        if (!unavailable.has(model.id)) return await work(withFewerRetries(model));
       } catch (error) {
         if (!isUnavailable(error)) throw error;
         unavailable.add(model.id);

@@ -7,6 +7,7 @@ import { estimateTokens } from "../../wire/text.ts";
 import type { TurnContext } from "../context.ts";
 import { messageTokens } from "../conversation.ts";
 import type { Facts } from "../observer.ts";
+import { specText } from "../toolbox/catalogue.ts";
 import { requirePrice } from "./budget.ts";
 
 type Caller = Pick<TurnContext, "agent" | "span" | "signal" | "emit" | "budget"> & Partial<TurnContext>;
@@ -100,8 +101,7 @@ function fillIn(
   { system, tools, messages }: ModelRequest,
   content: ModelReply["content"],
 ): Usage {
-  const specs = tools.map(({ name, description, input }) => name + description + JSON.stringify(input));
-  const fixed = estimateTokens([...system, ...specs].join(""));
+  const fixed = estimateTokens([...system, ...tools.map(specText)].join(""));
   return {
     ...usage,
     inputTokens: usage.inputTokens || messages.reduce((sum, message) => sum + messageTokens(message), fixed),

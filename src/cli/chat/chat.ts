@@ -195,7 +195,7 @@ export class Chat {
     await command.run(this, typed.args, line);
   }
 
-  /** Only once it is accepted, as a prompt that a hook refuses may hold a secret. */
+  /** Saves a prompt to the history. Call it once the prompt is accepted, as a prompt that a hook refuses may hold a secret. */
   #remember(text: string): void {
     void Promise.try(savePrompt, this.#history, { text, sessionId: this.owner.sessionId }).catch(report);
   }

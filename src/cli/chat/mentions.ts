@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import { whyUnreadable } from "../../agent/files/unasked.ts";
 import type { Policy } from "../../agent/pipeline/policy.ts";
-import { inspect, realPath } from "../../sandbox/paths.ts";
+import { leadsToFile } from "../../sandbox/paths.ts";
 import type { Workspace } from "../../sandbox/types.ts";
 import { locate } from "../../tools/builtin/files/place.ts";
 import type { Attachment } from "../../wire/content.ts";
@@ -41,6 +41,6 @@ export class Mentions {
   }
 
   #isFile(path: string): boolean {
-    return Boolean(inspect(realPath(resolve(this.workspace.root, path)))?.isFile());
+    return leadsToFile(resolve(this.workspace.root, path));
   }
 }

@@ -105,7 +105,7 @@ export function moveImages(messages: Message[], isTextOnly: (result: ToolMessage
   });
 }
 
-/** Puts a word of the assistant's before each message of the user's that could not stand where it is. */
+/** Some servers forbid a user message after a tool result or another user message. A one-word reply goes between. */
 export function bridgeRoles(messages: Message[], { noUserAfter }: Quirks): Message[] {
   if (noUserAfter.length === 0) return messages;
   return messages.flatMap((message, index) => {

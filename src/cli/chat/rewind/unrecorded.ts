@@ -12,6 +12,8 @@ import type { Checkpoint } from "../../../wire/checkpoints.ts";
 
 /** The search gives way after this many entries, so that it can be stopped. */
 const SLICE = 2000;
+/** A folder may be stamped a clock tick later than the file that came into it. */
+const STAMP_SLACK_MS = 20;
 
 export interface Unrecorded {
   path: string;
@@ -69,8 +71,9 @@ export async function findUnrecorded({
     for (const [name, stats] of await entriesOf(scope.prefix)) {
       const isFolder = stats.isDirectory();
       if (!isFolder && stats.ctimeMs < since) continue;
-      newest = Math.max(newest, isFolder ? stats.birthtimeMs : stats.ctimeMs);
       const path = relative(layout.root, scope.prefix + name);
+      const cameAt = (isFolder && !recorded.has(path) && stats.birthtimeMs) || stats.ctimeMs;
+      if (cameAt >= since) newest = Math.max(newest, cameAt + STAMP_SLACK_MS);
       const skip = scope.skipOf(name, isFolder);
       if (isFolder && !skip) await search(scope.enter(name));
       else if (skip === "hidden" || recorded.has(path)) continue;
@@ -78,7 +81,7 @@ export async function findUnrecorded({
       else if (await hasChanged(scope.prefix + name, stats))
         found.push({ path: `${path}/`, reason: "insideIgnored" });
     }
-    // A folder's list changed after anything came into it, so something has left.
+    // If a folder changed after its newest entry came, something has left it.
     const hasLost = (inspect(scope.prefix)?.mtimeMs ?? 0) > newest;
     if (hasLost && !removedFrom.has(folder) && !recorded.has(folder))
       found.push({ path: `${folder}/`, reason: "removedFrom" });

@@ -30,7 +30,7 @@ type HostFlags = RunValues & {
   resume?: string;
 };
 
-const PROMISES = ["max-turns", "max-tokens", "max-cost", "timeout", "output-schema"] as const;
+const GUARANTEES = ["max-turns", "max-tokens", "max-cost", "timeout", "output-schema"] as const;
 
 function attachmentOf(flags: HostFlags): Attachment {
   const { store, "env-file": envFile } = flags;
@@ -59,8 +59,8 @@ function checkFlags(host: HostName, flags: HostFlags): void {
   const [flag] = Object.entries(given).find(([, value]) => value) ?? [];
   if (flag) throw usageError(`${flag} does not apply with --host`, hint);
   // A script that counts on one of these must not run without it.
-  const unheld = PROMISES.find((name) => flags[name] !== undefined);
-  if (unheld) throw usageError(`--${unheld} does not apply with --host`, hint);
+  const unsupported = GUARANTEES.find((name) => flags[name] !== undefined);
+  if (unsupported) throw usageError(`--${unsupported} does not apply with --host`, hint);
   // These may come from config.toml, so they are no mistake.
   if (flags.model || flags["base-url"] || flags.effort || flags["fallback-model"].length > 0)
     log("warn", `ab's model settings do not apply with --host. ${hint}`);

@@ -23,7 +23,7 @@ async function readPipe(isOptional: boolean): Promise<string> {
   const reader = Bun.stdin.stream().getReader();
   const first = reader.read();
   const isSilent = isOptional && !(await within(SILENCE_MS, first));
-  // A shell's pipe comes from a command, however slow. A socket is what Node gives every child, and seldom closes.
+  // A pipe's command may just be slow. Node gives each child a socket, which few parents think to close.
   if (isSilent && fstatSync(0).isSocket()) {
     log("warn", `no input came in ${SILENCE_MS / 1000} s, so the prompt is sent without it. ${SKIP}`);
     return "";

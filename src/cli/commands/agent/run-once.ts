@@ -16,7 +16,7 @@ import { stopRequested } from "../../signals.ts";
 
 export const EXIT = { done: 0, failed: 1, incomplete: 1, denied: 3, interrupted: 130 };
 
-type Denied = { tool: string; rules: string[] };
+export type Denied = { tool: string; rules: string[] };
 
 export async function runOnce(
   sessions: Sessions,
@@ -34,13 +34,8 @@ export async function runOnce(
       const unwrapped = event.type === "assistant.message" && { content: unwrapCalls(event.content) };
       print(JSON.stringify({ ...event, ...unwrapped, sessionId }));
     }
-    if (event.type === "notice") log(event.level, event.message);
+    logEvent(event, denied);
     if (event.type === "file.sent") tell(printable(describeSent(event)));
-    if (event.type === "model.retrying") log("warn", `${event.reason}; trying again`);
-    if (event.type === "approval.unavailable") {
-      denied.push({ tool: event.tool, rules: event.rules });
-      warnDenied(event);
-    }
     if (event.type === "tool.call.started" && isWatched) {
       tell(painter(2)("dim", printable(clip(`${event.tool} ${JSON.stringify(event.args)}`, 160))));
     }
@@ -64,7 +59,7 @@ export async function runOnce(
     .end(owner)
     .catch((error) => log("warn", `the session was not closed: ${describeError(error)}`));
 
-  const status = statusOf(end, denied.length > 0 || sessions.agent().workspaces.hasRefusedUnasked());
+  const status = statusOf(end, wasDenied(sessions, denied));
   if (end.type === "error") log("error", end.message);
   if (end.type === "assistant.final" && end.stop) log("error", describeStop(end));
   if (format === "text" && end.type === "assistant.final") {
@@ -77,10 +72,23 @@ export async function runOnce(
   return EXIT[status];
 }
 
-function statusOf(end: TurnEnd, wasDenied: boolean): keyof typeof EXIT {
+/** Logs what the operator should hear of, and adds to `denied`. */
+export function logEvent(event: SessionEvent, denied: Denied[]): void {
+  if (event.type === "notice") log(event.level, event.message);
+  if (event.type === "model.retrying") log("warn", `${event.reason}; trying again`);
+  if (event.type !== "approval.unavailable") return;
+  denied.push({ tool: event.tool, rules: event.rules });
+  warnDenied(event);
+}
+
+/** Whether a call, a host or a change to a protected file was refused because nobody could be asked. */
+export const wasDenied = (sessions: Sessions, denied: Denied[]): boolean =>
+  denied.length > 0 || sessions.agent().workspaces.hasRefusedUnasked();
+
+function statusOf(end: TurnEnd, isDenied: boolean): keyof typeof EXIT {
   if (end.type !== "assistant.final") return end.type === "error" ? "failed" : "interrupted";
   if (end.stop) return "incomplete";
-  return wasDenied ? "denied" : "done";
+  return isDenied ? "denied" : "done";
 }
 
 export function warnDenied(denied: Denied): void {

@@ -105,7 +105,8 @@ async function tryCache(ask: Ask, { contextWindow }: Model): Promise<Finding> {
 function sumUp(calls: Usage[], { costOf }: Model): Finding {
   const total = (of: (usage: Usage) => number): number => calls.reduce((sum, usage) => sum + of(usage), 0);
   const [input, output] = [total((usage) => usage.inputTokens), total((usage) => usage.outputTokens)];
-  if (input === 0) return warning("the server counts no tokens, so limits on tokens and cost cannot work");
+  if (input === 0)
+    return warning("the server counts no tokens, so limits on tokens and cost go by an estimate");
   const used = `${counted(calls.length, "call")}, ${input} tokens in and ${output} out`;
   if (costOf) return ok(`${used}, for $${total(costOf).toFixed(4)}`);
   return warning(`${used}, at an unknown price`, "A limit on cost needs --price.");

@@ -24,7 +24,7 @@ import { closeRuntime, openRuntime } from "../../runtime.ts";
 import { RUN_FLAGS } from "../../settings/run-flags.ts";
 import { stopRequested } from "../../signals.ts";
 import { askInTerminal } from "../agent/ask.ts";
-import { EXIT, warnDenied } from "../agent/run-once.ts";
+import { type Denied, EXIT, logEvent, wasDenied } from "../agent/run-once.ts";
 
 const flags = {
   name: { type: "positional", required: true, description: "A schedule or a webhook" },
@@ -122,14 +122,10 @@ async function watch(
     return sessions.interrupt(owner);
   };
   void stopRequested().then(interrupt);
-  let wasDenied = false;
+  const denied: Denied[] = [];
 
   function onEvent(event: SessionEvent): void {
-    if (event.type === "notice") log(event.level, event.message);
-    if (event.type === "approval.unavailable") {
-      wasDenied = true;
-      warnDenied(event);
-    }
+    logEvent(event, denied);
     if (event.type !== "question") return;
     void askInTerminal(event).then((answer) =>
       answer === undefined ? interrupt() : sessions.answer(owner, { ...event, answer, by: OPERATOR }),
@@ -153,5 +149,5 @@ async function watch(
   else if (ended.answer) print(isTerminal(1) ? printable(ended.answer) : ended.answer);
   if (ended.status === "interrupted") return EXIT.interrupted;
   if (ended.error || ended.undelivered) return EXIT.failed;
-  return wasDenied ? EXIT.denied : EXIT.done;
+  return wasDenied(sessions, denied) ? EXIT.denied : EXIT.done;
 }
