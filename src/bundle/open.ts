@@ -12,12 +12,12 @@ export interface OpenedBundle {
 }
 
 export interface OpenOptions extends ResolveOptions {
-  /** Hears what is worth knowing about a download. */
+  /** For warnings about a download. */
   log?: Log;
 }
 
 /**
- * The one door for every command, to a folder, an archive or an address.
+ * Every command opens its bundle here, whether that is a folder, an archive or an address.
  * It refuses nothing that it can read: `resolved.diagnostics` may hold errors.
  */
 export async function openBundle(path: string, options: OpenOptions = {}): Promise<OpenedBundle> {

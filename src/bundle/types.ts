@@ -215,18 +215,10 @@ export interface McpConfig {
   places: Record<string, Pick<Diagnostic, "file" | "line" | "column">>;
 }
 
-/** What a folder holds. A file that is absent is null. */
-export interface Bundle {
-  /** The real path of the folder. */
-  path: string;
+interface BundleParts {
   manifest: Manifest;
   /** The one that the manifest holds or names. */
   outputSchema?: JsonSchema;
-  agentsMd: string | null;
-  userMd: string | null;
-  mcpConfig: McpConfig | null;
-  approvalPolicy: ApprovalPolicy | null;
-  sandboxPolicy: Partial<SandboxPolicy> | null;
   skills: Skill[];
   tools: ToolFile[];
   hooks: HookFile[];
@@ -239,12 +231,23 @@ export interface Bundle {
   channels: ChannelFile[];
   hasKnowledge: boolean;
   outwardLinks: OutwardLink[];
+}
+
+/** What a folder holds. A file that is absent is null. */
+export interface Bundle extends BundleParts {
+  /** The real path of the folder. */
+  path: string;
+  agentsMd: string | null;
+  userMd: string | null;
+  mcpConfig: McpConfig | null;
+  approvalPolicy: ApprovalPolicy | null;
+  sandboxPolicy: Partial<SandboxPolicy> | null;
   /** Those that hold in every mode. The resolved bundle has these and the rest. */
   diagnostics: Diagnostic[];
 }
 
 /** A bundle that is ready to run: defaults applied, and filtered for its mode. */
-export interface ResolvedBundle {
+export interface ResolvedBundle extends BundleParts {
   /** The real path of the folder that its files are read from. */
   root: string;
   /** The real path of the folder or archive that the user named. `root` differs for an archive or a copy. */
@@ -253,28 +256,14 @@ export interface ResolvedBundle {
   origin?: Origin;
   /** What stored data belongs to: the manifest's `id`, or else the source folder's real path. */
   key: string;
-  manifest: Manifest;
   /** The manifest's, unless the operator overrides it. */
   mode: Mode;
   systemPrompt: string;
-  outputSchema?: JsonSchema;
   memorySeed: MemorySeed[];
   mcpServers: McpServer[];
-  skills: Skill[];
-  tools: ToolFile[];
-  hooks: HookFile[];
   /** The names of the variables that its tools and hooks get. */
   env: string[];
-  commandHooks: CommandHook[];
-  commands: Command[];
-  /** Its name, if it is a Claude Code plugin. */
-  plugin?: string;
-  subagents: Subagent[];
-  triggers: Trigger[];
-  channels: ChannelFile[];
-  hasKnowledge: boolean;
   policies: { approval: ApprovalPolicy; sandbox: SandboxPolicy };
-  outwardLinks: OutwardLink[];
   diagnostics: Diagnostic[];
 }
 

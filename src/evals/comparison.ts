@@ -1,4 +1,4 @@
-// Lays a run beside the script of its case, to show where they part.
+// Compares a run with the script of its case, step by step.
 import type { Script } from "../models/script-file.ts";
 import type { EvalStep } from "../wire/dev/evals.ts";
 import { clip } from "../wire/text.ts";

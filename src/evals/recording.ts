@@ -11,22 +11,22 @@ import { clip } from "../wire/text.ts";
 import { listOf } from "./case-file.ts";
 import type { Case } from "./cases.ts";
 import type { Scrub } from "./scrub.ts";
-import { substanceOf } from "./substance.ts";
+import { comparableText } from "./substance.ts";
 import type { RecordedCall, Transcript } from "./transcript.ts";
 import { TOOLS_OF_VERSION_1, wordedAsInVersion1 } from "./version-1.ts";
 
 export const RECORDING_VERSION = 2;
 
-/** Digests, by the words for what each is of. Those of results are listed, each after its outcome. */
-export type Sights = Record<string, string>;
+/** By a label such as "AGENTS.md". A call's value lists `outcome:digest` for each time that it was made. */
+export type Digests = Record<string, string>;
 
-export type Heard = Pick<Transcript, "context" | "tools" | "calls">;
+export type ModelInput = Pick<Transcript, "context" | "tools" | "calls">;
 
 /** One run of a case. */
-export interface Seen {
+export interface CaseRun {
   bundle: ResolvedBundle;
   test: Pick<Case, "prompts" | "expect" | "files" | "volatile">;
-  transcript: Heard;
+  transcript: ModelInput;
   scrub: Scrub;
   outputSchema?: JsonSchema;
 }
@@ -41,50 +41,53 @@ const RESULT = /^the result of (\S+)/;
 export const resultLabel = ({ tool, args }: Pick<RecordedCall, "tool" | "args">): string =>
   `the result of ${tool} ${clip(JSON.stringify(args), 80)}`;
 
-export async function sightsOf(seen: Seen, version: Script["version"] = RECORDING_VERSION): Promise<Sights> {
-  const { bundle, test, transcript, scrub } = seen;
+export async function digestsOf(
+  run: CaseRun,
+  version: Script["version"] = RECORDING_VERSION,
+): Promise<Digests> {
+  const { bundle, test, transcript, scrub } = run;
   const digest = (value: unknown): string => sha256(JSON.stringify(scrub([value]))).slice(0, 12);
-  const sights: Sights = {
+  const digests: Digests = {
     "the case's prompts": digest(test.prompts),
     "the case's rubric": digest(test.expect.rubric),
     "AGENTS.md": digest(bundle.systemPrompt),
     "USER.md": digest(bundle.memorySeed),
     [CONTEXT]: `:${digest(transcript.context)}`,
   };
-  if (seen.outputSchema) sights["the output schema"] = digest(seen.outputSchema);
+  if (run.outputSchema) digests["the output schema"] = digest(run.outputSchema);
   for (const [name, text] of Object.entries(test.files ?? {})) {
-    sights[`the starting file ${name}`] = digest(text);
+    digests[`the starting file ${name}`] = digest(text);
   }
-  for (const { name, description } of bundle.skills) sights[`the skill ${name}`] = digest(description);
-  for (const subagent of bundle.subagents) sights[`the subagent ${subagent.name}`] = digest(subagent);
+  for (const { name, description } of bundle.skills) digests[`the skill ${name}`] = digest(description);
+  for (const subagent of bundle.subagents) digests[`the subagent ${subagent.name}`] = digest(subagent);
   for (const { name, description, input } of transcript.tools.values()) {
-    sights[`the tool ${name}`] = digest([description, input]);
+    digests[`the tool ${name}`] = digest([description, input]);
   }
   for (const name of builtinNames(bundle.tools))
-    sights[`the tool ${name}`] = transcript.tools.has(name) ? OFFERED : LEFT_OUT;
+    digests[`the tool ${name}`] = transcript.tools.has(name) ? OFFERED : LEFT_OUT;
 
   async function entryOf(call: RecordedCall): Promise<string> {
-    let text = await substanceOf(call, bundle, transcript.tools.get(call.tool));
+    let text = await comparableText(call, bundle, transcript.tools.get(call.tool));
     if (version === 1 && text !== undefined) text = wordedAsInVersion1(call, text, bundle);
     return text === undefined ? call.outcome : `${call.outcome}:${digest(text)}`;
   }
   const byCall = Map.groupBy(transcript.calls, ({ tool, args }) => resultLabel({ tool, args: scrub(args) }));
   for (const [label, calls] of byCall) {
     // Sorted, because subagents finish in any order.
-    sights[label] = (await Promise.all(calls.map(entryOf))).sort().join(" ");
+    digests[label] = (await Promise.all(calls.map(entryOf))).sort().join(" ");
   }
-  return sights;
+  return digests;
 }
 
 /** A sentence for each difference between a recording and this run of it. */
-export async function findChanges({ version, recorded }: Script, seen: Seen): Promise<string[]> {
+export async function findChanges({ version, recorded }: Script, run: CaseRun): Promise<string[]> {
   if (!recorded) return [];
   const then = { ...recorded.saw };
   for (const name of version === 1 ? TOOLS_OF_VERSION_1 : []) {
     then[`the tool ${name}`] = then[`the tool ${name}`] ? OFFERED : LEFT_OUT;
   }
-  const now = await sightsOf(seen, version);
-  const volatile = listOf(seen.test.volatile);
+  const now = await digestsOf(run, version);
+  const volatile = listOf(run.test.volatile);
   return Object.keys({ ...then, ...now }).flatMap(
     (label) => changeOf(label, then[label], now[label], volatile) ?? [],
   );

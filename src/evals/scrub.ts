@@ -3,6 +3,7 @@ import type { ResolvedBundle } from "../bundle/types.ts";
 import { serverVariables } from "../bundle/variables.ts";
 import type { Environment } from "../system/environment.ts";
 import { secretMasker, secretsIn } from "../system/secrets.ts";
+import { mapTexts } from "../wire/json.ts";
 
 /** Gives a copy without secrets or this machine's folders, which is fit to commit or to print in CI. */
 export type Scrub = <T>(value: T) => T;
@@ -18,9 +19,7 @@ export function scrubber(bundle: ResolvedBundle, env: Environment, workspace: st
   // The inner folder first: under `ab dev`, the bundle runs from a copy inside the workspace.
   if (bundle.root.startsWith(`${workspace}/`)) replacements.reverse();
 
-  function scrub(_key: string, value: unknown): unknown {
-    if (typeof value !== "string") return value;
-    return replacements.reduce((text, [found, name]) => text.replaceAll(found, name), withoutSecrets(value));
-  }
-  return (value) => withoutTokens(JSON.parse(JSON.stringify(value, scrub)));
+  const scrub = (text: string): string =>
+    replacements.reduce((done, [found, name]) => done.replaceAll(found, name), withoutSecrets(text));
+  return (value) => withoutTokens(mapTexts(value, scrub));
 }

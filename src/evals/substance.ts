@@ -1,4 +1,4 @@
-// What a tool's result says once `ab`'s own words are taken out, since an upgrade may change those.
+// The part of a tool's result that a recording compares: what is left once `ab`'s own words are taken out, since an upgrade may change those.
 import { inputProblem, meantInput } from "../agent/pipeline/input-check.ts";
 import { readSkill } from "../bundle/parts/skills.ts";
 import type { ResolvedBundle, Skill } from "../bundle/types.ts";
@@ -47,7 +47,7 @@ async function isToolsError(call: RecordedCall, bundle: ResolvedBundle, spec?: T
 }
 
 /** Undefined if all of the result is `ab`'s wording, or varies from run to run. `spec` is what the model was offered. */
-export async function substanceOf(
+export async function comparableText(
   call: RecordedCall,
   bundle: ResolvedBundle,
   spec?: ToolSpec,

@@ -3,10 +3,9 @@
 import { join } from "node:path";
 import { writeWhole } from "../system/private-files.ts";
 import { NO_USAGE } from "../wire/content.ts";
+import type { EvalMode } from "../wire/dev/evals.ts";
 import type { Case } from "./cases.ts";
 import { NEEDS_MODEL, runTrial, type Stage, type Trial } from "./trial.ts";
-
-export type EvalMode = "replay" | "record" | "live";
 
 export interface SuiteOptions {
   mode: EvalMode;
@@ -15,7 +14,7 @@ export interface SuiteOptions {
   minPass: number;
   concurrency: number;
   onProgress(progress: { done: number; total: number; running: string[] }): void;
-  /** Hears of each case as its last run ends. */
+  /** Called for each case when its last run ends. */
   onResult?(test: Case, result: CaseResult): void;
 }
 

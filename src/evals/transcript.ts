@@ -1,4 +1,4 @@
-// Listens to everything that passes between the agent and its models, subagents included.
+// Records everything that passes between the agent and its models, subagents included.
 import type { Observer } from "../agent/observer.ts";
 import type { Outcome } from "../agent/pipeline/pipeline.ts";
 import { SEARCH_TOOL } from "../agent/toolbox/catalogue.ts";

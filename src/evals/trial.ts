@@ -17,7 +17,7 @@ import type { Case } from "./cases.ts";
 import { converse } from "./converse.ts";
 import { findFailures } from "./expectations.ts";
 import { judgeRequest, objections } from "./judge.ts";
-import { findChanges, RECORDING_VERSION, sightsOf } from "./recording.ts";
+import { digestsOf, findChanges, RECORDING_VERSION } from "./recording.ts";
 import { scrubber } from "./scrub.ts";
 import { type RecordedCall, Transcript } from "./transcript.ts";
 
@@ -85,7 +85,7 @@ export async function runTrial(
 
     const scrub = scrubber(bundle, runtime.env, workspace);
     const seen = { bundle, test, transcript, scrub, outputSchema: agent.settings.outputSchema };
-    const saw = await sightsOf(seen);
+    const saw = await digestsOf(seen);
     const changes = script ? await findChanges(script, seen) : [];
     if (changes.length > 0) failures.unshift(describeChanges(changes));
     const { calls, usage, turns } = transcript;

@@ -40,14 +40,14 @@ export interface Attachment {
 export type Omission = "reasoning" | "new-images" | "old-images" | "pdfs";
 
 /** Data that a provider needs back unchanged, such as a signature. Only the model that wrote it is sent it. */
-export interface ProviderData {
+interface ProviderData {
   model: string;
   data?: unknown;
   /** What the model had refused, and so was not sent, when it wrote the reply that this part ends. */
   without?: Omission[];
 }
 
-export interface ReasoningPart {
+interface ReasoningPart {
   type: "reasoning";
   text: string;
   provider?: ProviderData;
@@ -84,7 +84,7 @@ export interface ToolResult {
   view?: FileView;
 }
 
-export interface UserMessage {
+interface UserMessage {
   role: "user";
   content: UserContent;
 }

@@ -69,7 +69,9 @@ function SignedIn({ token, onToken }: TokenProps): ReactNode {
     </button>
   );
   const notice = (
-    <Notice tone="warn">{fault ?? (link.state === "away" && "The server is away. Reconnecting…")}</Notice>
+    <Notice tone="warn">
+      {fault ?? (link.state === "away" && "The server cannot be reached. Reconnecting…")}
+    </Notice>
   );
   return (
     <main className="pane">

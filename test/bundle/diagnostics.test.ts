@@ -58,6 +58,12 @@ const CASES = [
   [SKILL, "---\nname: a\n", "AB1011 1:1", "never ends"],
   [SKILL, "---\nname: a\ndescription: [open\n---\n", "AB1011 3:14", "invalid YAML"],
   [SKILL, skill("a", "name: a\n"), "AB1015 4:1", "twice"],
+  [
+    "subagents/a.md",
+    "---\ndescription: A\ndisallowedTools: bash\ndisallowedTools: read\n---\nGo",
+    "AB1015 4:1",
+    "twice",
+  ],
   [SKILL, skill("a", "tags: x\ntags: y\n"), "AB1040 5:1", "twice"],
   [SKILL, "---\nname: a\n---\nx", "AB1041 1:1", '"description"'],
   [SKILL, skill("b"), "AB1042 2:7", "folder"],

@@ -57,7 +57,7 @@ function collect(response, abort) {
 }
 
 /** Requests give `{status, body, code, headers}`, where `code` is that of a refusal. */
-export function devClient({ url, token }) {
+function devClient({ url, token }) {
   const auth = { "x-agent-bundle-session": token };
   async function request(method, path, body, headers = auth) {
     const response = await fetch(url + path, {

@@ -14,7 +14,7 @@ const FLAGS = [
   "--disable-sync",
 ];
 
-export const launchChromium = () => chromium.launch({ executablePath: findProgram("chromium"), args: FLAGS });
+const launchChromium = () => chromium.launch({ executablePath: findProgram("chromium"), args: FLAGS });
 
 /**
  * Call it in a suite. It gives `open(url, options)`, whose options are those of a browser context, and `expected`:

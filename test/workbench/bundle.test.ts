@@ -87,7 +87,7 @@ describeWith("chromium", "the bundle in the Workbench", () => {
     });
     await sees(page.getByRole("main"), "Nothing has happened yet");
     await first.stop();
-    await sees(page.getByRole("status"), "away");
+    await sees(page.getByRole("status"), "offline");
 
     await using second = await startDev(
       {},

@@ -50,7 +50,7 @@ export function suggestsBundle(name: string): boolean {
 }
 
 function resembles(typed: string, name: string): boolean {
-  // Another tool's hidden folder, such as .hooks, is no slip.
+  // Another tool's hidden folder, such as .hooks, is not a typo.
   if (typed.startsWith(".") !== name.startsWith(".")) return false;
   if (!name.includes(".")) return typed === name || `${typed}s` === name;
   const stem = (file: string): string => file.replace(WRONG_EXTENSION, "");

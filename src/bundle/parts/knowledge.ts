@@ -21,7 +21,7 @@ export interface Document extends BundleFile {
 
 export type Reading = { text: string } | { isPdf: true } | { problem: string };
 
-export const knowledgeFolder = (root: string): string => realpathSync(join(root, KNOWLEDGE_DIR));
+const knowledgeFolder = (root: string): string => realpathSync(join(root, KNOWLEDGE_DIR));
 
 export function listDocuments(root: string): Document[] {
   const folder = knowledgeFolder(root);

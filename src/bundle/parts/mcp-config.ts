@@ -1,4 +1,4 @@
-import { isRecord } from "../../wire/json.ts";
+import { isRecord, mapTexts } from "../../wire/json.ts";
 import { didYouMean } from "../../wire/text.ts";
 import { locator, type Place } from "../diagnostics/codes.ts";
 import { BUNDLE_FILES } from "../files.ts";
@@ -10,7 +10,6 @@ import { findSecrets } from "../secrets.ts";
 import type { McpConfig, McpServer } from "../types.ts";
 import { INPUT_HINT, isGuarded, replaceVariables, serverVariables } from "../variables.ts";
 import { parseServer } from "./mcp-server.ts";
-import { mapTexts } from "./mcp-spellings.ts";
 
 const LISTS = ["servers", "mcpServers", "mcp_servers", "context_servers"];
 /** `inputs` is VS Code's; a server that uses one is told of it. */
@@ -31,7 +30,7 @@ export function readMcpConfig(reader: Reader, plugin?: Plugin): McpConfig | null
   if (configs.length === 0) return null;
 
   const result: McpConfig = { servers: [], places: Object.create(null) };
-  // The last to name a server has its way, as in Claude Code.
+  // The last file that names a server wins, as in Claude Code.
   for (const config of configs.reverse()) addServers(reader, config, result, plugin);
   return result;
 }

@@ -1,5 +1,5 @@
 // How other programs write an MCP entry, put into the one spelling that is checked.
-import { isRecord } from "../../wire/json.ts";
+import { isRecord, mapTexts } from "../../wire/json.ts";
 import type { Table } from "../read/config.ts";
 
 /** From OpenCode, Goose, Codex, Windsurf and others. */
@@ -17,14 +17,6 @@ const TEXTS: [RegExp, string][] = [
   [/^~(?=\/|$)|\$\{userHome\}/g, "$${HOME}"],
   [/\$\{(\/|pathSeparator)\}/g, "/"],
 ];
-
-/** A copy of a JSON value with each text in it changed. */
-export function mapTexts(value: unknown, change: (text: string) => string): unknown {
-  if (typeof value === "string") return change(value);
-  if (Array.isArray(value)) return value.map((each) => mapTexts(each, change));
-  if (!isRecord(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, mapTexts(each, change)]));
-}
 
 /** The program and its arguments, if they are written in another way than as a word and a list. */
 function commandLine({ command, args = [] }: Table): unknown[] | undefined {
@@ -58,5 +50,5 @@ export function respell(written: Table): Table {
   if (entry.type === "remote") delete entry.type;
   const [command, ...args] = commandLine(entry) ?? [];
   const whole = command === undefined ? entry : { ...entry, command, args };
-  return mapTexts(whole, (text) => TEXTS.reduce((done, [from, to]) => done.replace(from, to), text)) as Table;
+  return mapTexts(whole, (text) => TEXTS.reduce((done, [from, to]) => done.replace(from, to), text));
 }

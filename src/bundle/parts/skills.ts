@@ -71,7 +71,7 @@ function describeSkill(reader: Reader, file: string, document: Document): Skill 
     if (typeof value !== "string" || value.length <= limit || [...value].length <= limit) continue;
     reader.report("off-spec-skill", at(key), `"${key}" should have at most ${limit} characters`);
   }
-  // Other tools have keys of their own, so only a likely misspelling is worth a word.
+  // Other tools have keys of their own, so only a likely misspelling is reported.
   for (const key of Object.keys(fields)) {
     const meant = USED_KEYS.includes(key) ? undefined : nearest(key, USED_KEYS);
     if (!meant || meant in fields) continue;

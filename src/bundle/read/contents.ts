@@ -168,7 +168,7 @@ function readIgnores(prefix: string, folder: string, listing: Dirent[], kinds = 
   return [{ prefix, rules: ignore({ allowRelativePaths: true }).add(texts.join("\n")) }];
 }
 
-/** Those above `root`, the nearest first. None if the repository ignores all of it, and so has no say in it. */
+/** Those above `root`, the nearest first. None if they ignore `root` itself, which is then no part of the repository. */
 function repositoryIgnores(root: string): Ignores[] {
   const folders = ancestors(root);
   const top = folders.findIndex((folder) => statOf(join(folder, ".git")));

@@ -8,7 +8,7 @@ export interface Ignores {
   above?: string;
 }
 
-/** As in git, the nearest ignore file that has a say decides. A folder's path ends in a slash. */
+/** As in git, the nearest ignore file with a matching rule decides. A folder's path ends in a slash. */
 export function isIgnored(innermostFirst: Ignores[], path: string): boolean {
   for (const { prefix, rules, above = "" } of innermostFirst) {
     const { ignored, unignored } = rules.test(above + path.slice(prefix.length));

@@ -1,4 +1,4 @@
-// From an address to a folder under AB_HOME. What each address last stood for is noted, so that it works offline.
+// From an address to a folder under AB_HOME. The version that each address last gave is cached, so that it works offline.
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { abHome } from "../../system/environment.ts";

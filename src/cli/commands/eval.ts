@@ -9,10 +9,11 @@ import { renderDiagnostic, sourceLines } from "../../bundle/diagnostics/frame.ts
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import { type Case, loadCases } from "../../evals/cases.ts";
 import { REPORTS } from "../../evals/reports.ts";
-import { type EvalMode, runSuite } from "../../evals/suite.ts";
+import { runSuite } from "../../evals/suite.ts";
 import type { Stage } from "../../evals/trial.ts";
 import type { Model } from "../../models/model.ts";
 import { isScript } from "../../models/open.ts";
+import type { EvalMode } from "../../wire/dev/evals.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { TurnSettings } from "../../wire/settings.ts";
 import { counted, didYouMean } from "../../wire/text.ts";

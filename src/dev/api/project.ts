@@ -12,7 +12,7 @@ function followEvents(call: ApiCall, { events }: Project): Response | undefined 
   const seen = call.request.headers.get("last-event-id");
   const after = seen === null ? events.latest : wholeNumber(call, "Last-Event-ID", seen);
   async function* frames(signal: AbortSignal): AsyncGenerator<string> {
-    // An id that is ahead is one of an earlier run, so all of this run is news.
+    // An id that is ahead comes from an earlier run of the server, so the reader gets every event.
     for await (const { items } of events.follow(after > events.latest ? 0 : after, signal)) {
       yield items.map((event) => sseFrame(event, { event: event.type, id: event.sequence })).join("");
     }

@@ -1,4 +1,4 @@
-// Keeps what a recording needs of each turn, as `ab eval --record` would have heard it, in case its chat is saved.
+// Keeps what a recording needs of each turn, as `ab eval --record` would have recorded it, in case its chat is saved.
 import { readFileSync, statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import type { Observer, Span } from "../../agent/observer.ts";
@@ -14,7 +14,7 @@ const MAX_TURNS = 1000;
 const MAX_BYTES = 32 * MIB;
 const MAX_FILE_BYTES = 256 * 1024;
 
-export interface HeardTurn {
+export interface RecordedTurn {
   bundle: ResolvedBundle;
   transcript: Transcript;
   /** What each file held when it was read. Undefined if the agent wrote it first, or it could not be kept. */
@@ -27,21 +27,21 @@ export interface HeardTurn {
 }
 
 export class ChatRecorder {
-  readonly #turns = new Map<string, HeardTurn>();
-  readonly #running = new WeakMap<Span, HeardTurn>();
+  readonly #turns = new Map<string, RecordedTurn>();
+  readonly #running = new WeakMap<Span, RecordedTurn>();
   #size = 0;
 
   constructor(private readonly workspace: string) {}
 
   /** Undefined unless it has ended, and is still kept. */
-  find(sessionId: string, requestId: RequestId): HeardTurn | undefined {
+  find(sessionId: string, requestId: RequestId): RecordedTurn | undefined {
     return this.#turns.get(`${sessionId} ${requestId}`);
   }
 
   readonly observer: Observer = {
     turn: ({ requestId, bundle }, span) => {
       const transcript = new Transcript();
-      const turn: HeardTurn = {
+      const turn: RecordedTurn = {
         bundle,
         transcript,
         files: new Map(),
@@ -69,7 +69,7 @@ export class ChatRecorder {
     },
   };
 
-  #turnOf(span?: Span): HeardTurn | undefined {
+  #turnOf(span?: Span): RecordedTurn | undefined {
     return span && (this.#running.get(span) ?? this.#turnOf(span.parent));
   }
 
@@ -86,7 +86,7 @@ export class ChatRecorder {
     }
   }
 
-  #keep(key: string, turn: HeardTurn): void {
+  #keep(key: string, turn: RecordedTurn): void {
     turn.size = jsonBytes([turn.transcript.turns, turn.transcript.calls, [...turn.files]]);
     this.#size += turn.size - (this.#turns.get(key)?.size ?? 0);
     this.#turns.set(key, turn);

@@ -1,17 +1,18 @@
 // A chat as an eval would have to play it: the turns that no rewind has set aside, joined into one.
 import { basename } from "node:path";
 import type { ResolvedBundle } from "../../bundle/types.ts";
-import type { Heard } from "../../evals/recording.ts";
+import type { ModelInput } from "../../evals/recording.ts";
 import type { ScriptTurn } from "../../models/script-file.ts";
 import { isEnvFile } from "../../sandbox/layout.ts";
 import { currentEvents } from "../../sessions/rewinds.ts";
 import type { SessionStore } from "../../store/types.ts";
 import { textOf } from "../../wire/content.ts";
 import { isTurnEnd, type StoredEvent } from "../../wire/events.ts";
+import { mapTexts } from "../../wire/json.ts";
 import { DevError } from "../error.ts";
-import type { ChatRecorder, HeardTurn } from "./chat-recorder.ts";
+import type { ChatRecorder, RecordedTurn } from "./chat-recorder.ts";
 
-export interface Chat extends Heard, Pick<HeardTurn, "asked" | "answers"> {
+export interface Chat extends ModelInput, Pick<RecordedTurn, "asked" | "answers"> {
   /** As the first turn found it. */
   bundle: ResolvedBundle;
   model: string;
@@ -43,7 +44,7 @@ export async function readChat(
   sessionId: string,
   root: string,
 ): Promise<Chat> {
-  const heard: HeardTurn[] = [];
+  const recorded: RecordedTurn[] = [];
   const said = { prompts: [] as string[], context: [] as string[], answer: "" };
   let isInTurn = false;
   for await (const event of currentEvents(log, sessionId)) {
@@ -57,34 +58,33 @@ export async function readChat(
     if (event.type !== "assistant.final") continue;
     const turn = recorder.find(sessionId, event.requestId);
     if (!turn) throw refuse("its first turns are from before `ab dev` started, or are no longer kept");
-    heard.push(turn);
+    recorded.push(turn);
     said.answer = event.content;
     isInTurn = false;
   }
-  const [first] = heard;
+  const [first] = recorded;
   if (isInTurn) throw refuse("a turn is still running");
   if (!first) throw refuse("nothing has been said in it");
 
-  const epochs = new Set(heard.map(({ bundle }) => bundle.root));
-  const move = (_key: string, value: unknown): unknown =>
-    typeof value === "string"
-      ? [...epochs].reduce((text, epoch) => text.replaceAll(epoch, () => root), value)
-      : value;
-  const transcripts = heard.map(({ transcript }) => transcript);
+  const epochs = new Set(recorded.map(({ bundle }) => bundle.root));
+  const move = (text: string): string =>
+    [...epochs].reduce((done, epoch) => done.replaceAll(epoch, () => root), text);
+  const transcripts = recorded.map(({ transcript }) => transcript);
   const calls = transcripts.flatMap((transcript) => transcript.calls);
   const secret = calls.find(
     ({ args, outcome }) => outcome === "ok" && isEnvFile(basename(`${Object(args).path}`)),
   );
   if (secret) throw refuse(`it opened ${Object(secret.args).path}, whose secrets would be saved with it`);
   const turns = transcripts.flatMap((transcript) => transcript.turns);
-  // The first turn that met a file says what it started as.
-  const files = new Map(heard.toReversed().flatMap((turn) => [...turn.files]));
+  // A file's starting text comes from the first turn that used it.
+  const files = new Map(recorded.toReversed().flatMap((turn) => [...turn.files]));
+  const kept = [...files].filter((entry): entry is [string, string] => entry[1] !== undefined);
   return {
-    ...JSON.parse(JSON.stringify({ ...said, calls, turns, files: Object.fromEntries(files) }, move)),
+    ...mapTexts({ ...said, calls, turns, files: Object.fromEntries(kept) }, move),
     bundle: { ...first.bundle, root },
     model: transcripts.at(-1)?.model ?? "",
     tools: new Map(transcripts.flatMap(({ tools }) => [...tools])),
-    asked: heard.flatMap(({ asked }) => asked),
-    answers: heard.flatMap(({ answers }) => answers),
+    asked: recorded.flatMap(({ asked }) => asked),
+    answers: recorded.flatMap(({ answers }) => answers),
   };
 }

@@ -20,7 +20,7 @@ const CONCURRENCY = 4;
 const TIMEOUT_MS = 300_000;
 
 export class EvalRunner {
-  /** Beats whenever the view has changed. */
+  /** Wakes its followers whenever the view has changed. */
   readonly pulse = newPulse();
   readonly #results = new Map<string, EvalResult>();
   #states = new Map<string, EvalCase["state"]>();

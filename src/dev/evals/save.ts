@@ -5,7 +5,7 @@ import { stringify } from "smol-toml";
 import { isWithin } from "../../bundle/files.ts";
 import type { CaseFile } from "../../evals/case-file.ts";
 import { filesOfCase } from "../../evals/cases.ts";
-import { findChanges, RECORDING_VERSION, sightsOf } from "../../evals/recording.ts";
+import { digestsOf, findChanges, RECORDING_VERSION } from "../../evals/recording.ts";
 import { scrubber } from "../../evals/scrub.ts";
 import { isScript } from "../../models/open.ts";
 import type { Script } from "../../models/script-file.ts";
@@ -81,7 +81,7 @@ export async function saveCase(chat: Chat, { bundle, runtime, agent }: Epoch): P
     scrub,
     outputSchema: agent.settings.outputSchema,
   };
-  const recorded = isScript(chat.model) ? undefined : { model: chat.model, saw: await sightsOf(seen) };
+  const recorded = isScript(chat.model) ? undefined : { model: chat.model, saw: await digestsOf(seen) };
   const script: Script = { version: RECORDING_VERSION, recorded, turns: scrub(chat.turns) };
   const changes = await findChanges(script, { ...seen, bundle });
   const notes = [

@@ -145,7 +145,7 @@ export class Invocation implements RouteRun {
     }
   }
 
-  drewOn(provider: Provider): void {
+  recordProvider(provider: Provider): void {
     const durationMs = (this.#providers.get(provider.id)?.durationMs ?? 0) + (provider.durationMs ?? 0);
     this.#providers.set(provider.id, { ...provider, durationMs });
   }

@@ -12,7 +12,7 @@ export interface TerminalOptions extends TerminalSize {
   onOutput(bytes: Uint8Array): void;
 }
 
-export type Exit = { exitCode: number } | { signal: string };
+type Exit = { exitCode: number } | { signal: string };
 
 export interface Terminal {
   /** Also of its process group. */

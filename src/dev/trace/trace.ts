@@ -12,7 +12,7 @@ const MAX_SUBJECTS = 1024;
 const MAX_CHATTER = 200;
 
 /** Flat facts about an event. A payload has no place here: an entry links to it. */
-export type Details = Record<string, string | number | boolean | undefined>;
+type Details = Record<string, string | number | boolean | undefined>;
 
 export interface TraceDraft extends Omit<TraceEntry, "id" | "sequence" | "occurredAt" | "details"> {
   occurredAt?: string;
@@ -36,7 +36,7 @@ export class Trace {
   readonly entries = jsonHistory<TraceEntry>(4096, 2 * MIB);
   readonly #subjects = new Map<string, Subject>();
   readonly #watchers = new Set<(entry: TraceEntry) => void>();
-  /** Since the last entry that was none. */
+  /** How many chatter entries have come in a row. */
   #chatter = 0;
 
   constructor(private readonly safe: SafeText) {}

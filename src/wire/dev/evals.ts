@@ -12,7 +12,7 @@ export const EvalRunRequest = closed({
   mode: Type.Optional(oneOf(["replay", "live", "record"])),
 });
 export type EvalRunRequest = Static<typeof EvalRunRequest>;
-export type EvalRunMode = NonNullable<EvalRunRequest["mode"]>;
+export type EvalMode = NonNullable<EvalRunRequest["mode"]>;
 
 export const SaveCaseRequest = closed({ sessionId: Name });
 
@@ -38,7 +38,7 @@ export interface EvalStep {
 
 export interface EvalResult {
   ok: boolean;
-  mode: EvalRunMode;
+  mode: EvalMode;
   endedAt: string;
   durationMs: number;
   usage: Usage;
@@ -63,7 +63,7 @@ export interface EvalCase {
 }
 
 export interface EvalRun {
-  mode: EvalRunMode;
+  mode: EvalMode;
   status: "running" | "ended" | "cancelled" | "failed";
   error?: string;
   total: number;

@@ -79,7 +79,7 @@ export interface InvocationContext {
   workspace: Provenance<{ root: string }>;
 }
 
-/** Something that the run drew on: the model, memory, the sandbox or an MCP server. */
+/** Something that the run used: the model, memory, the sandbox or an MCP server. */
 export interface Provider {
   id: string;
   name: string;
@@ -96,7 +96,7 @@ export interface Projection {
   hosts?: { host: HostName; native: unknown }[];
 }
 
-export interface Retention {
+interface Retention {
   producedEvents: number;
   evictedEvents: number;
   evictedBytes: number;

@@ -30,7 +30,7 @@ export interface McpSession {
   reason?: string;
 }
 
-export interface McpConnectionInfo {
+interface McpConnectionInfo {
   protocolVersion?: string;
   server?: { name: string; version: string };
   capabilities?: Record<string, unknown>;

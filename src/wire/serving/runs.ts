@@ -10,7 +10,7 @@ export const triggerOf = (user: string): string | undefined =>
   user.startsWith(PREFIX) ? user.slice(PREFIX.length) : undefined;
 
 /** `incomplete` is a reply that was cut off, refused or empty. */
-export type RunOutcome = "answered" | "incomplete" | "failed" | "interrupted";
+type RunOutcome = "answered" | "incomplete" | "failed" | "interrupted";
 
 /** Times are Unix milliseconds. */
 export interface Run {

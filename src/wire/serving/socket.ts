@@ -127,7 +127,7 @@ export interface MemoryListing {
   createdAt: number;
 }
 
-export interface DayOfUsage {
+interface DayOfUsage {
   /** In UTC, as `2030-01-31`. */
   day: string;
   tokens: number;
@@ -232,7 +232,7 @@ export interface QuestionFrame extends Omit<Question, "questionId"> {
   sequence: number;
 }
 
-export type FlatFrame =
+type FlatFrame =
   | QuestionFrame
   | { id: string | number; type: "auth-result"; success: boolean }
   | { id: string | number; type: "pong"; serverTime: number }

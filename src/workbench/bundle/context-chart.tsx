@@ -17,7 +17,7 @@ const labelOf = ({ kind, label }: ContextPart): string =>
 export function ContextChart(): ReactNode {
   const { data, error } = useBuilt<ContextReply>("/api/project/context");
   const { parts = [], window } = data?.context ?? {};
-  const sorted = parts.filter(({ tokens }) => tokens > 0).sort((a, b) => b.tokens - a.tokens);
+  const sorted = parts.toSorted((a, b) => b.tokens - a.tokens);
   const total = parts.reduce((sum, { tokens }) => sum + tokens, 0);
   const share = window ? `, ${PERCENT.format(total / window)} of the model's window` : "";
   const summary = data ? `About ${formatNumber(total)} tokens${share}` : !error && "Measuring…";

@@ -16,9 +16,9 @@ export type LinkState = "connecting" | "online" | "away" | "locked";
 const UNAUTHORIZED = 4001;
 const TOO_BIG = 1009;
 
-/** A dead line says nothing, so after this much quiet the server is asked for a sign of life. */
+/** A dead connection gives no error, so the server is pinged after this much silence. */
 const QUIET_MS = 5000;
-/** How long it has to give one. That doubles each time it does not, since a slow line must get its large frames through. */
+/** The time allowed for a pong. It doubles after each miss, so that a slow connection gets its large frames through. */
 const PATIENCE_MS = 4000;
 const MAX_PATIENCE_MS = 60_000;
 

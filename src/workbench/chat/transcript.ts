@@ -5,7 +5,7 @@ import { applyToParts, type Part, withChange, withText } from "./parts.ts";
 
 type EndType = "assistant.final" | "session.interrupted" | "error";
 
-export interface Steer {
+interface Steer {
   steerId: string;
   sequence: number;
   content: string;

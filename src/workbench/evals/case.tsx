@@ -26,7 +26,7 @@ const STEP_STATES: Record<EvalStep["state"], [Tone, string]> = {
   missing: ["warn", "Only in the recording"],
 };
 
-export function standingOf({ state, result }: EvalCase): [Tone, string] {
+export function statusOf({ state, result }: EvalCase): [Tone, string] {
   if (state) return STATES[state];
   if (!result) return ["neutral", "Not run"];
   return result.ok ? ["ok", "Passed"] : ["bad", "Failed"];
@@ -40,7 +40,7 @@ interface CaseProps {
 
 export function CaseView({ test, isBusy, onRun }: CaseProps): ReactNode {
   const { name, file, description, prompts, source, result } = test;
-  const [tone, standing] = standingOf(test);
+  const [tone, standing] = statusOf(test);
   const isNarrow = useIsNarrow();
   const cases = [name];
   return (

@@ -11,7 +11,7 @@ import { GuardedButton } from "../ui/controls/guarded-button.tsx";
 import { useIsNarrow } from "../ui/screen.ts";
 import { Dot, Empty, Notice } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";
-import { CaseView, standingOf } from "./case.tsx";
+import { CaseView, statusOf } from "./case.tsx";
 import { ModelConsent } from "./consent.tsx";
 
 /** Each message only says that the view has changed. */
@@ -82,7 +82,7 @@ export function EvalsPage(): ReactNode {
   );
 }
 
-const RUN_WORDS = { running: "Running", ended: "Finished", cancelled: "Cancelled", failed: "Broke off" };
+const RUN_WORDS = { running: "Running", ended: "Finished", cancelled: "Cancelled", failed: "Failed" };
 
 function Progress({ status, mode, total, passed, failed }: EvalRun): ReactNode {
   const left = total - passed - failed;
@@ -104,7 +104,7 @@ function CaseList({ cases, current }: { cases: EvalCase[]; current?: EvalCase })
     <nav className="pane picker" aria-label="Cases">
       <div className="scroll">
         {cases.map((test) => {
-          const [tone, standing] = standingOf(test);
+          const [tone, standing] = statusOf(test);
           return (
             <Link key={test.name} className="item" href={evalHref(test.name)} isCurrent={test === current}>
               <span className="row">

@@ -4,7 +4,7 @@ import { Link } from "../ui/address.tsx";
 import { Section } from "../ui/facts.tsx";
 import { formatClock, formatDuration } from "../ui/format.ts";
 import { Dot } from "../ui/status.tsx";
-import { durationOf, type RouteState, standingOf } from "./invocation.ts";
+import { durationOf, type RouteState, statusOf } from "./invocation.ts";
 
 export function History({ runs, current }: Pick<RouteState, "runs" | "current">): ReactNode {
   if (runs.length === 0) return null;
@@ -12,7 +12,7 @@ export function History({ runs, current }: Pick<RouteState, "runs" | "current">)
     <Section title="History">
       <div className="history">
         {runs.map((run) => {
-          const [tone, standing] = standingOf(run);
+          const [tone, standing] = statusOf(run);
           const href = routeHref(run.routeId, { invocation: run.id });
           return (
             <Link key={run.id} className="item" href={href} isCurrent={run === current}>

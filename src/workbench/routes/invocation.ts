@@ -74,7 +74,7 @@ export function useRouteState(routeId: string, id: string | undefined): RouteSta
   };
 }
 
-export function standingOf(run: Run | undefined): [Tone, string] {
+export function statusOf(run: Run | undefined): [Tone, string] {
   if (!run || run.status === "running") return ["busy", "running"];
   const { status, outcome } = run;
   if (status !== "succeeded") return [status === "failed" ? "bad" : "neutral", status];

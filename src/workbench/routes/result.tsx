@@ -10,7 +10,7 @@ import { Section } from "../ui/facts.tsx";
 import { formatDuration } from "../ui/format.ts";
 import { Badge, Notice } from "../ui/status.tsx";
 import { DocumentView, ProgressView } from "./document.tsx";
-import { durationOf, type RouteState, standingOf, type Watched } from "./invocation.ts";
+import { durationOf, type RouteState, statusOf, type Watched } from "./invocation.ts";
 import { Projections, RunDetails } from "./run-details.tsx";
 
 const VIEWS = ["Document", "Projections", "Details"] as const;
@@ -26,7 +26,7 @@ export function Result({ id, isAgent, current, watched: { data, error }, printed
   if (error || !data) return <Notice>{error}</Notice>;
   const { final } = data;
   const view = final ? chosen : "Document";
-  const [tone, standing] = standingOf(final);
+  const [tone, standing] = statusOf(final);
   return (
     <>
       <header className="bar">

@@ -40,7 +40,7 @@ export function Projections({ model, mcp, cli, hosts = [] }: Projection): ReactN
 export function RunDetails({ invocation }: { invocation: RouteInvocation }): ReactNode {
   const { id, epochId, input, args, timings, context, providers, retention } = invocation;
   const isCurrent = useEpochId() === epochId;
-  const drawnOn = providers.map(({ name, status }) => (status === "failed" ? `${name} (failed)` : name));
+  const used = providers.map(({ name, status }) => (status === "failed" ? `${name} (failed)` : name));
   const evicted =
     retention && `${formatNumber(retention.evictedEvents)} of ${formatNumber(retention.producedEvents)}`;
   return (
@@ -58,7 +58,7 @@ export function RunDetails({ invocation }: { invocation: RouteInvocation }): Rea
             Host: describe(context.host),
             Session: describe(context.session),
             Workspace: describe(context.workspace),
-            Providers: drawnOn.join(", "),
+            Providers: used.join(", "),
             Invocation: id,
             Build: isCurrent ? epochId : `${epochId} (an earlier one)`,
             "Render events dropped": evicted,

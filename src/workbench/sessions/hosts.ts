@@ -4,7 +4,7 @@ import { post } from "../client/api.ts";
 import { navigate } from "../ui/address.tsx";
 import type { Tone } from "../ui/status.tsx";
 
-export function standingOf({ state, exitCode, signal }: HostSession): [Tone, string] {
+export function statusOf({ state, exitCode, signal }: HostSession): [Tone, string] {
   if (state === "running") return ["ok", state];
   if (state === "terminated" || exitCode === 0) return ["neutral", state];
   return ["bad", `exited with ${signal ?? exitCode}`];

@@ -8,7 +8,7 @@ import { Link, useParameter } from "../ui/address.tsx";
 import { formatClock } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
 import { Dot, Notice } from "../ui/status.tsx";
-import { standingOf } from "./hosts.ts";
+import { statusOf } from "./hosts.ts";
 import { Launcher } from "./launcher.tsx";
 import { SessionView } from "./session.tsx";
 
@@ -26,7 +26,7 @@ export function SessionsPage(): ReactNode {
         <h1>Sessions</h1>
         <nav className="row grow strip" aria-label="Sessions">
           {data?.sessions.map((session) => {
-            const [tone, standing] = standingOf(session);
+            const [tone, standing] = statusOf(session);
             return (
               <Link
                 key={session.id}

@@ -12,7 +12,7 @@ import { Button } from "../ui/controls/button.tsx";
 import { Badge, Notice } from "../ui/status.tsx";
 import { useAction } from "../ui/use-action.ts";
 import { Windowed } from "../ui/windowed.tsx";
-import { standingOf, startSession } from "./hosts.ts";
+import { startSession, statusOf } from "./hosts.ts";
 
 const Terminal = lazy(async () => ({ default: (await import("./terminal.tsx")).Terminal }));
 
@@ -41,7 +41,7 @@ export function SessionView({ id, session, entries, onChange }: SessionViewProps
 function Controls(session: HostSession): ReactNode {
   const { id, state, cols, rows, prompt, authority } = session;
   const path = url`/api/sessions/${id}`;
-  const [tone, standing] = standingOf(session);
+  const [tone, standing] = statusOf(session);
   const isStale = useEpochId() !== authority.epochId && state === "running";
   const { run, isBusy, error } = useAction();
   const restart = (withoutPrompt: boolean): void =>

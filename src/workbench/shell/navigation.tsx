@@ -10,7 +10,7 @@ import { ADVANCED_PAGES, MAIN_PAGES, type Page } from "./pages.ts";
 export function Navigation({ current }: { current: Page }): ReactNode {
   const project = use(ProjectContext);
   const { diagnostics = [], state } = project.status?.source ?? {};
-  const [tone, standing] = standingOf(project);
+  const [tone, standing] = statusOf(project);
   const linkTo = (page: Page): ReactNode => (
     <Link key={page.path} className="item" href={page.path} isCurrent={page === current} title={page.title}>
       <Icon name={page.icon} />
@@ -40,7 +40,7 @@ export function Navigation({ current }: { current: Page }): ReactNode {
   );
 }
 
-function standingOf({ link, status }: Project): [Tone, string] {
+function statusOf({ link, status }: Project): [Tone, string] {
   if (link === "away") return ["bad", "Offline"];
   if (!status) return ["neutral", "Connecting"];
   const { state, activeEpoch } = status.artifact;

@@ -8,11 +8,11 @@ const CONSEQUENCES = {
   missing: "The folder has errors, so there is nothing to run yet.",
 };
 
-/** What holds on every page: that the server is away, or that what runs is not what is on disk. */
+/** What holds on every page: that the server is offline, or that what runs is not what is on disk. */
 export function ProjectNotice(): ReactNode {
   const { link, status } = use(ProjectContext);
   if (link === "away") {
-    return <Notice tone="warn">The dev server is away. This page reconnects when it is back.</Notice>;
+    return <Notice tone="warn">The dev server is offline. This page reconnects when it is back.</Notice>;
   }
   if (status?.source.state !== "invalid" || status.artifact.state === "active") return null;
   return (

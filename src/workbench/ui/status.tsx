@@ -1,4 +1,4 @@
-// The ways of saying how something stands, from the smallest to a whole pane.
+// Status indicators, from a dot to a whole pane.
 import type { ReactNode } from "react";
 import { Icon, type IconName } from "./icon.tsx";
 

@@ -184,10 +184,10 @@ describeWith("chromium", "the chat of ab serve", () => {
     await say(page, "Once");
     await sees(log(page), "So far");
     await server.stop("SIGKILL");
-    await sees(page.getByRole("status"), "away");
+    await sees(page.getByRole("status"), "cannot be reached");
     await server.restart();
     await sees(log(page), "The server stopped unexpectedly");
-    await gone(page.getByRole("status").filter({ hasText: "away" }));
+    await gone(page.getByRole("status").filter({ hasText: "cannot be reached" }));
     await say(page, "Again");
     await sees(log(page), "Back.");
     await until(async () => (await log(page).locator("[aria-busy=true]").count()) === 0);

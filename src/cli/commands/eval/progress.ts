@@ -1,4 +1,5 @@
-import type { EvalMode, SuiteOptions } from "../../../evals/suite.ts";
+import type { SuiteOptions } from "../../../evals/suite.ts";
+import type { EvalMode } from "../../../wire/dev/evals.ts";
 import { printable } from "../../../wire/text.ts";
 import { isTerminal, tell } from "../../output.ts";
 

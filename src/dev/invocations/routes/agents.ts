@@ -40,7 +40,7 @@ class Transcript {
     const { run, nodes } = this;
     if (event.type === "assistant.message") {
       const { name, timestamp } = this.#model;
-      run.drewOn({ id: "model", name, status: "mounted", durationMs: event.timestamp - timestamp });
+      run.recordProvider({ id: "model", name, status: "mounted", durationMs: event.timestamp - timestamp });
       const text = textOf(event.content);
       return text !== "" && nodes.push({ kind: "markdown", text }) > 0;
     }
@@ -98,7 +98,7 @@ export async function runTurn(
     const tool = tools.get(toolName);
     if (!tool) continue;
     const [id, name] = providerOf(tool);
-    run.drewOn({ id, name, status: "mounted", durationMs });
+    run.recordProvider({ id, name, status: "mounted", durationMs });
   }
   const { content, output, usage } = end;
   return {

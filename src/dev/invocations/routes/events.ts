@@ -22,13 +22,13 @@ import {
 import type { Fields } from "../../../wire/hosts/native.ts";
 import type { Epoch } from "../../project/epoch.ts";
 import {
-  drawOn,
   type Finish,
   identify,
   outcomeOf,
   type RouteLister,
   type RouteRun,
   type RouteServices,
+  withProvider,
 } from "./route.ts";
 import { runWrapper } from "./wrapper.ts";
 
@@ -101,7 +101,7 @@ async function runHere(epoch: Epoch, run: RouteRun, name: HookName): Promise<Fin
     ...Object(run.input),
   };
   epoch.runtime.trace.bind(event.sessionId, run.subject);
-  const result = await drawOn(run, "code", "The bundle's code", async () => {
+  const result = await withProvider(run, "code", "The bundle's code", async () => {
     let failure: unknown;
     const span = epoch.agent.observe(
       { user: OPERATOR, sessionId: event.sessionId },

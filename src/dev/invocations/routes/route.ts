@@ -33,7 +33,7 @@ export interface RouteRun {
   /** All that there is to see so far. */
   show(nodes: DocumentNode[]): void;
   time<T>(phase: string, work: () => Promise<T>): Promise<T>;
-  drewOn(provider: Provider): void;
+  recordProvider(provider: Provider): void;
 }
 
 export interface Finish {
@@ -65,7 +65,12 @@ export const outcomeOf = (error: string | undefined): Outcome =>
   error === undefined ? { kind: "success" } : { kind: "represented-error", summary: clip(error, 240) };
 
 /** Times `work` as the use of a provider. */
-export async function drawOn<T>(run: RouteRun, id: string, name: string, work: () => Promise<T>): Promise<T> {
+export async function withProvider<T>(
+  run: RouteRun,
+  id: string,
+  name: string,
+  work: () => Promise<T>,
+): Promise<T> {
   const started = performance.now();
   let status: Provider["status"] = "failed";
   try {
@@ -73,6 +78,6 @@ export async function drawOn<T>(run: RouteRun, id: string, name: string, work: (
     status = "mounted";
     return result;
   } finally {
-    run.drewOn({ id, name, status, durationMs: elapsedSince(started) });
+    run.recordProvider({ id, name, status, durationMs: elapsedSince(started) });
   }
 }

@@ -8,12 +8,12 @@ import type { Epoch } from "../../project/epoch.ts";
 import { toolContext } from "../../project/tool-context.ts";
 import { blockNode, resourceNode } from "./nodes.ts";
 import {
-  drawOn,
   type Finish,
   identify,
   type RouteLister,
   type RouteRun,
   type RunnableRoute,
+  withProvider,
 } from "./route.ts";
 
 type Argument = { name: string; description?: string; required?: boolean };
@@ -43,7 +43,7 @@ function request<T>(
   server: string,
   work: (connection: Connection) => Promise<T>,
 ): Promise<T> {
-  return drawOn(run, `mcp:${server}`, server, () => epoch.agent.servers.use(server, epoch.scope, work));
+  return withProvider(run, `mcp:${server}`, server, () => epoch.agent.servers.use(server, epoch.scope, work));
 }
 
 const resources: ServerLister = async (epoch, server, connection) => {

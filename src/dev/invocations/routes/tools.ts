@@ -17,7 +17,6 @@ import { toolContext } from "../../project/tool-context.ts";
 import { approvalOf } from "./approval.ts";
 import { blockNode } from "./nodes.ts";
 import {
-  drawOn,
   type Finish,
   identify,
   outcomeOf,
@@ -25,10 +24,11 @@ import {
   type RouteRun,
   type RouteServices,
   type RunnableRoute,
+  withProvider,
 } from "./route.ts";
 import { runWrapper } from "./wrapper.ts";
 
-/** What a call of the tool draws on, as a provider's id and name. */
+/** The id and name of the provider that a call of the tool uses. */
 export function providerOf({ name, origin: { server } }: Tool): [id: string, name: string] {
   if (server === "bundle") return ["code", "The bundle's code"];
   if (server !== "builtin") return [`mcp:${server}`, server];
@@ -75,7 +75,7 @@ export async function runTool(epoch: Epoch, run: RouteRun, tool: Tool, args: unk
       const own = streaming
         ? { ...context, workspace: { ...context.workspace, run: command }, progress() {} }
         : context;
-      attempt = drawOn(run, ...providerOf(tool), () => tool.run(input, own));
+      attempt = withProvider(run, ...providerOf(tool), () => tool.run(input, own));
       return attempt;
     },
   };
@@ -115,7 +115,7 @@ async function runAsHost(
     hook: async (event) =>
       (await runWrapper(epoch, run, services, host, { ...event, tool_use_id: run.id })).result,
     async call(input) {
-      const { content, isError } = await drawOn(run, ...providerOf(tool), () =>
+      const { content, isError } = await withProvider(run, ...providerOf(tool), () =>
         session.connection.request("tools/call", { name, arguments: input }, context),
       );
       return { content: content as ToolResult["content"], ...(isError && { isError }) };

@@ -8,7 +8,7 @@ import type { HostName } from "../../../wire/hooks.ts";
 import type { Fields, Payload } from "../../../wire/hosts/native.ts";
 import type { Epoch } from "../../project/epoch.ts";
 import { ensureInstall } from "../../project/installs.ts";
-import { drawOn, type RouteRun, type RouteServices } from "./route.ts";
+import { type RouteRun, type RouteServices, withProvider } from "./route.ts";
 
 /** A host cannot tell a hook that failed from one that decided. The end of its receipt, in the trace, does. */
 export async function runWrapper(
@@ -27,7 +27,7 @@ export async function runWrapper(
   });
   const dir = await run.time("install", async () => ensureInstall(epoch, host));
   const facts = { promptingServers: Object.keys(readPlugin(dir).servers) };
-  const simulation = await drawOn(run, "wrapper", `The ${host} plugin's wrapper`, () =>
+  const simulation = await withProvider(run, "wrapper", `The ${host} plugin's wrapper`, () =>
     simulateHook({ dir, payload, env, facts, receipts: receipts(), signal: run.signal }),
   );
   const source = `hook:${HOSTS[host].events[event.hook_event_name]}`;

@@ -67,7 +67,7 @@ export function Composer({ to, isLive }: { to: Destination; isLive?: boolean }):
           onKeyDown={messageKeys(send, stop)}
           onPaste={onPaste}
         />
-        {/* The key guards it anew each time that it moves into Send's place. */}
+        {/* The key restarts its click guard each time that it takes Send's place. */}
         {isSteering && (
           <GuardedButton key={`${isFilled}`} icon="stop" label="Stop" disabled={!isOnline} onClick={stop} />
         )}
