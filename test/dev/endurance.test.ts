@@ -38,8 +38,10 @@ function stall({ url, token }, path) {
 }
 
 describe.if(process.platform === "linux")("memory stays flat", () => {
-  /** Far less than what passes through, and more than the collector's slack. */
+  /** Far less than what passes through. */
   const SLACK_MIB = 60;
+  /** Garbage adds up to 90 MiB between collections, whereas a leak raises even the least of the later sizes. */
+  const growth = (before, sizes) => Math.min(...sizes.slice(sizes.length / 2)) - before.at(-1);
 
   test("with 100,000 trace entries and a stalled reader", async () => {
     await using dev = await startDev();
@@ -52,11 +54,15 @@ describe.if(process.platform === "linux")("memory stays flat", () => {
       at: 0,
     }));
     async function publish(entries) {
-      for (let count = 0; count < entries; count += 34) await postReceipt(dev, receipt({ events }));
-      return memory(dev.child.pid);
+      const sizes = [];
+      for (let count = 0; count < entries; count += 34) {
+        await postReceipt(dev, receipt({ events }));
+        if (count % 3400 === 0) sizes.push(memory(dev.child.pid));
+      }
+      return sizes;
     }
     const before = await publish(20_000);
-    expect((await publish(100_000)) - before).toBeLessThan(SLACK_MIB);
+    expect(growth(before, await publish(100_000))).toBeLessThan(SLACK_MIB);
     expect((await dev.get("/api/trace")).body.latestSequence).toBeGreaterThan(120_000);
     reader.destroy();
   });
@@ -68,18 +74,20 @@ describe.if(process.platform === "linux")("memory stays flat", () => {
     const path = `/api/sessions/${(await dev.post("/api/sessions", TERMINAL)).body.session.id}`;
     const reader = stall(dev, `${path}/stream`);
     async function flood(size) {
+      const sizes = [];
       await dev.post(`${path}/input`, { data: `${size}\r` });
       await until(async () => {
         await Bun.sleep(200);
+        sizes.push(memory(dev.child.pid));
         expect((await dev.status()).artifact.state).toBe("active");
         using glance = await dev.stream(`${path}/stream`);
         const { data } = await glance.next(({ event }) => event === "output");
         return Buffer.from(data.data, "base64").toString().endsWith(`done ${size}`);
       }, 100_000);
-      return memory(dev.child.pid);
+      return sizes;
     }
     const before = await flood("50M");
-    expect((await flood("200M")) - before).toBeLessThan(SLACK_MIB);
+    expect(growth(before, await flood("300M"))).toBeLessThan(SLACK_MIB);
 
     // A socket that is not read cannot tell that it was closed, so this asks the kernel about the server's end.
     const [local, remote] = [reader.remotePort, reader.localPort].map((port) =>
