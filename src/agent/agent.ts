@@ -3,6 +3,7 @@
 import type { ResolvedBundle, Subagent } from "../bundle/types.ts";
 import { declaredVariables } from "../bundle/variables.ts";
 import { createCodeRunner } from "../code/runner.ts";
+import type { CodeOptions } from "../code/worker.ts";
 import type { McpPool } from "../mcp/pool.ts";
 import type { Model } from "../models/model.ts";
 import type { Ceilings } from "../sandbox/limits/values.ts";
@@ -58,6 +59,8 @@ export interface Runtime extends ToolOptions {
   takesUploads?: boolean;
   /** Another agent's MCP connections, used in place of its own. It does not close them. */
   borrowedServers?: McpTools;
+  /** Where tools and hooks run and what they import, if that is not simply what lies in the bundle's root. */
+  code?: Pick<CodeOptions, "root" | "originals">;
   noSandbox: boolean;
   network?: NetworkGrants;
   ceilings?: Ceilings;
@@ -131,6 +134,7 @@ export function createAgent(bundle: ResolvedBundle, runtime: Runtime): Agent {
     allowEnv,
     log,
     ...runtime.served,
+    ...runtime.code,
   });
   const workspaces = createWorkspaces({ ...runtime, bundle, folder: runtime.workspacesFolder });
   const servers = runtime.borrowedServers ?? createMcpTools(runtime.pool, bundle, { offersLogin: true });

@@ -248,6 +248,8 @@ export interface Bundle extends BundleParts {
 
 /** A bundle that is ready to run: defaults applied, and filtered for its mode. */
 export interface ResolvedBundle extends BundleParts {
+  /** Under `ab serve`, gives a copy of `root` if this file has been edited since the bundle was loaded. */
+  originalRoot?(file: string): string | undefined;
   /** The real path of the folder that its files are read from. */
   root: string;
   /** The real path of the folder or archive that the user named. `root` differs for an archive or a copy. */

@@ -57,7 +57,8 @@ function takeAnswer(answer: ParentAnswer): void {
 const loaded = new Set<string>();
 
 /** A file's top level runs in the bundle's folder, where what earlier calls left running must not write. */
-async function load(root: string, { file, cwd }: CodeRequest): Promise<void> {
+async function load(root: string, { file, cwd, originals }: CodeRequest): Promise<void> {
+  if (originals) (await import("./originals.ts")).importOriginals(root, originals);
   const path = join(root, file);
   try {
     if (loaded.has(path)) return;

@@ -4,7 +4,19 @@ import type { JsonSchema } from "../wire/content.ts";
 import type { Progress, Risk } from "../wire/events.ts";
 import type { HookEvent } from "../wire/hooks.ts";
 
-export type CodeRequest = { file: string; user?: string; sessionId?: string; cwd?: string } & (
+/** The modules that have been edited since the bundle was loaded, and the folder that has them as they were. */
+export interface Originals {
+  copy: string;
+  files: string[];
+}
+
+export type CodeRequest = {
+  file: string;
+  user?: string;
+  sessionId?: string;
+  cwd?: string;
+  originals?: Originals;
+} & (
   | { kind: "describe"; isHook?: boolean }
   /** Gives what the tool's own schema has against the input, if anything. */
   | { kind: "check"; input: unknown; user: string }

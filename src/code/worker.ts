@@ -8,7 +8,7 @@ import { maskAll } from "../system/masking.ts";
 import type { Progress } from "../wire/events.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import type { Log, LogContext } from "../wire/log.ts";
-import type { CodeReply, CodeRequest, ParentAnswer, StateRequest } from "./messages.ts";
+import type { CodeReply, CodeRequest, Originals, ParentAnswer, StateRequest } from "./messages.ts";
 
 /** How long a call may go without an answer or progress, unless its file exports a `timeout`. */
 const TIMEOUT_MS = { describe: 30_000, check: 30_000, hook: 30_000, tool: 120_000 };
@@ -23,6 +23,8 @@ export interface CodeOptions {
   root: string;
   env: Environment;
   log: Log;
+  /** Asked before a child imports a file for the first time. */
+  originals?(): Originals | undefined;
 }
 
 export interface CallOptions {
@@ -53,10 +55,14 @@ function masked(reply: CodeReply, masks: VariableMasks): CodeReply {
 }
 
 /** `variables` are those that the manifest declares. */
-export function startWorker({ root, env, log }: CodeOptions, variables: Record<string, string>): CodeWorker {
+export function startWorker(
+  { root, env, log, originals }: CodeOptions,
+  variables: Record<string, string>,
+): CodeWorker {
   let listener: { reply(reply: CodeReply): void; exit(): void } | undefined;
   let speaker: LogContext = {};
   let usable = true;
+  const imported = new Set<string>();
   /** The child may keep a secret, so it stays masked in later calls too. */
   const masks = variableMasks(Object.entries(variables));
 
@@ -152,8 +158,9 @@ export function startWorker({ root, env, log }: CodeOptions, variables: Record<s
     restartTimer();
     signal?.addEventListener("abort", cancel);
     // It may have been stopped while it waited for another to make room.
-    if (usable) child.send(request);
+    if (usable) child.send(imported.has(request.file) ? request : { ...request, originals: originals?.() });
     else void exited.then(listener.exit);
+    imported.add(request.file);
     return promise.finally(() => {
       listener = undefined;
       clearTimeout(timer);

@@ -1,5 +1,6 @@
 // Which bundles are served: those named at the start, their reloads, and the socket's `bundle:*` messages.
 
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Agent } from "../agent/agent.ts";
 import { isError } from "../bundle/diagnostics/codes.ts";
@@ -24,6 +25,8 @@ export type Consent = (bundle: ResolvedBundle) => Promise<void>;
 export class Bundles {
   readonly #sources = new WeakMap<Agent, Source & { loadedAt: number }>();
   readonly #copies = new WeakMap<Agent, Promise<LastGood | undefined>>();
+  /** The same, once they are made. */
+  readonly #kept = new WeakMap<Agent, LastGood>();
   readonly #stale = new WeakSet<Agent>();
   /** Asked about each reload, and about a fetched bundle that a client loads. */
   consent: Consent = () => Promise.reject(new Error("nobody can consent to it"));
@@ -62,7 +65,7 @@ export class Bundles {
     this.agents.serve(sources.map((source) => this.#create(source, bundles)));
   }
 
-  /** Has each folder copied, in the background, so that a reload which fails has something to go back to. */
+  /** Has each folder copied, in the background, so that an edit takes effect only with a reload that works. */
   keepCopies(): void {
     this.agents.whileServed((agent) => {
       const { root, source } = agent.bundle;
@@ -135,7 +138,9 @@ export class Bundles {
     const id = idOf(agent.bundle);
     try {
       const { keepLastGood } = await import("./last-good.ts");
-      return await keepLastGood(agent.bundle, this.#sources.get(agent)?.loadedAt ?? 0, runtime);
+      const copy = await keepLastGood(agent.bundle, this.#sources.get(agent)?.loadedAt ?? 0, runtime);
+      this.#kept.set(agent, copy);
+      return copy;
     } catch (error) {
       runtime.log("info", `"${id}" has no copy to go on from if a reload fails: ${describeError(error)}`, {
         agent: id,
@@ -143,17 +148,17 @@ export class Bundles {
     }
   }
 
-  /** The same version again, from its copy. The MCP servers stay, since they may keep data in the folder. */
+  /** The same version again, from its copy. Its tools, hooks and MCP servers stay in the folder, where they may keep data. */
   async #fallBack(old: Agent): Promise<Agent> {
     const [source, copy] = [this.#sources.get(old), await this.#copies.get(old)];
     if (!source || !copy?.isNeeded() || !this.agents.served.includes(old)) return old;
-    const opened = { ...source.opened, resolved: { ...old.bundle, root: copy.root } };
+    const opened = { ...source.opened, resolved: { ...source.opened.resolved, root: copy.root } };
     const agent = this.#create({ ...source, opened }, [], old);
     this.#replace(old, agent);
     return agent;
   }
 
-  /** `coming` are the bundles that are about to be served with it. It has the servers of `lender`, and keeps that open. */
+  /** `coming` are the bundles that are about to be served with it. It borrows the servers and the copy of `lender`. */
   #create({ path, opened }: Source, coming: ResolvedBundle[] = [], lender?: Agent): Agent {
     const { runtime, served } = this.agents;
     const own = opened.resolved;
@@ -166,13 +171,22 @@ export class Bundles {
     const hide = [...runtime.hide, ...new Set(neighbours)];
     const shell = noSandbox ? "always" : "sandboxed";
     const held = lender?.hold();
-    const agent: Agent = this.agents.load(own, {
-      runtime: { noSandbox, shell, hide, borrowedServers: lender?.servers },
-      onClosed: async () => {
-        held?.[Symbol.dispose]();
-        await (await this.#copies.get(agent))?.remove();
+    const copy = (): LastGood | undefined => this.#kept.get(lender ?? agent);
+    const originalRoot = (file: string): string | undefined => copy()?.originalRoot(file);
+    const code =
+      lender && !existsSync(lender.bundle.root)
+        ? undefined
+        : { root: lender?.bundle.root ?? own.root, originals: () => copy()?.originals() };
+    const agent: Agent = this.agents.load(
+      { ...own, originalRoot },
+      {
+        runtime: { noSandbox, shell, hide, code, borrowedServers: lender?.servers },
+        onClosed: async () => {
+          held?.[Symbol.dispose]();
+          await (await this.#copies.get(agent))?.remove();
+        },
       },
-    });
+    );
     this.#sources.set(agent, { path: own.origin ? path : resolve(path), opened, loadedAt: Date.now() });
     return agent;
   }

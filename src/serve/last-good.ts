@@ -1,11 +1,12 @@
-// A copy of a served folder, to go on from if the folder is edited into a version that does not load.
-import { constants, readdirSync, statSync } from "node:fs";
+// A copy of a served folder, so that the version which was loaded can go on while the folder is edited.
+import { constants, readdirSync, readFileSync, statSync } from "node:fs";
 import { copyFile, mkdir, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Runtime } from "../agent/agent.ts";
-import { BUNDLE_FILES, isWithin, LOADED_PATHS } from "../bundle/files.ts";
+import { BUNDLE_FILES, isWithin, LOADED_PATHS, statOf } from "../bundle/files.ts";
 import { type BundleFile, listFiles } from "../bundle/read/contents.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
+import type { Originals } from "../code/messages.ts";
 import { Temporary } from "../sandbox/backends/temporary.ts";
 import { inspect, realPath } from "../sandbox/paths.ts";
 import { makePrivateFolder } from "../system/private-files.ts";
@@ -14,8 +15,13 @@ import { keptFromReading } from "../tools/builtin/files/place.ts";
 /** What tools and hooks can import or run. Any other file may be data, even the store, whose locks a read would drop. */
 const CODE = /\.([cm]?[jt]sx?|json|md|txt|toml|ya?ml|wasm|sh|py)$/;
 
+const MODULE = /\.([cm]?[jt]sx?|json)$/;
+
 export interface LastGood {
   root: string;
+  /** Gives `root` if the folder's own file has been edited or deleted. */
+  originalRoot(file: string): string | undefined;
+  originals(): Originals | undefined;
   /** Whether the folder now differs from it. */
   isNeeded(): boolean;
   remove(): Promise<void>;
@@ -43,6 +49,15 @@ function withheldIn(
     const folder = shown.findLast(({ name }) => file.startsWith(`${name}/`));
     return folder !== undefined && (!isWithin(folder.real, source) || isKept(source));
   };
+}
+
+/** A tool may keep data in JSON that it imports, so the copy stands in only for a file that is broken. */
+function isData(path: string): boolean {
+  try {
+    return path.endsWith(".json") && JSON.parse(readFileSync(path, "utf8")) !== undefined;
+  } catch {
+    return false;
+  }
 }
 
 /** Rejects if the bundle has changed since it was loaded. What is not copied, such as node_modules, is linked. */
@@ -90,5 +105,17 @@ export async function keepLastGood(
       return true;
     }
   }
-  return { root, isNeeded, remove: () => copy.remove() };
+  const isEdited = (file: string): boolean =>
+    Math.floor(statOf(join(source, file))?.ctimeMs ?? Infinity) > loadedAt;
+  const modules = files.flatMap(({ file }) => (MODULE.test(file) ? file : []));
+  return {
+    root,
+    isNeeded,
+    originalRoot: (file) => (isEdited(file) ? root : undefined),
+    originals() {
+      const edited = modules.filter((file) => isEdited(file) && !isData(join(source, file)));
+      return edited.length > 0 ? { copy: root, files: edited } : undefined;
+    },
+    remove: () => copy.remove(),
+  };
 }

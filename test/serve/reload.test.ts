@@ -100,11 +100,16 @@ test.each([
   },
 );
 
-test("an edit in place that fails to load leaves the old code and skills serving", async () => {
+test("an edit in place changes no code or skill until a reload that works", async () => {
   const skill = (text) => `---\nname: review\ndescription: Reviews.\n---\n${text}`;
   const folder = release("own", {
     "tools/say.ts": `import { word } from "../lib/word.ts"; import { more } from "more"; ${tool('" + word + more + "')}`,
+    "tools/note.ts": `import { writeFileSync } from "node:fs"; import { name } from "../lib/name"; import data from "../lib/data.json";
+      ${tool('" + (writeFileSync(`${import.meta.dir}/../${name}`, "x") ?? data.word) + "')}`,
+    "lib/name.ts": 'export const name = "noted"',
+    "lib/data.json": { word: "data" },
     "lib/word.ts": 'export const word = "old"',
+    "policies/approval.json": { policy: "strict", allow: ["read", "say", "note"] },
     "node_modules/more/index.js": 'export const more = " code"',
     "skills/review/SKILL.md": skill("Old skill"),
     "skills/review/notes.txt": "Old notes",
@@ -125,10 +130,15 @@ test("an edit in place that fails to load leaves the old code and skills serving
   await until(() => copies().length === 1);
 
   writeFiles(folder, { "lib/word.ts": "export const", "skills/review/SKILL.md": skill("New skill") });
-  rmSync(join(folder, "skills/review/notes.txt"));
-  for (const count of [1, 2]) {
-    await hangUp(count);
+  writeFiles(folder, { "lib/data.json": "{" });
+  for (const file of ["skills/review/notes.txt", "lib/name.ts"]) rmSync(join(folder, file));
+  for (const count of [0, 1, 2]) {
+    if (count > 0) await hangUp(count);
     expect(await ask(call("say", {}))).toBe("Result: old code");
+    expect(await ask(call("skill", { name: "review" }))).toContain("Old skill");
+    expect(await ask(call("note", {}))).toBe("Result: data");
+    // It throws unless the tool has written into the bundle's own folder.
+    rmSync(join(folder, "noted"));
   }
   const shown = await ask(call("skill", { name: "review" }));
   expect(shown).toContain("Old skill");
@@ -137,6 +147,7 @@ test("an edit in place that fails to load leaves the old code and skills serving
   );
 
   writeFiles(folder, { "lib/word.ts": 'export const word = "new"' });
+  rmSync(join(folder, "tools/note.ts"));
   await hangUp(3);
   expect(await ask(call("say", {}))).toBe("Result: new code");
   expect([await own.stop(), copies()]).toEqual([0, []]);

@@ -32,8 +32,11 @@ export const skillText = (root: string, skill: Skill): string =>
   headingOf(root, skill) + readSkill(root, skill);
 
 /** What a user starts with `/name`, with its placeholders as written. */
-export function commandText({ root, commands }: ResolvedBundle, command: Command): string {
-  return (commands.includes(command) ? "" : headingOf(root, command)) + readBody(root, command);
+export function commandText({ root, commands, originalRoot }: ResolvedBundle, command: Command): string {
+  return (
+    (commands.includes(command) ? "" : headingOf(root, command)) +
+    readBody(originalRoot?.(command.file) ?? root, command)
+  );
 }
 
 /** A skill's other files go through `read`, with its limits and its care for secrets. */
