@@ -33,7 +33,10 @@ onBoth("a daily limit", ({ createUrl }) => {
     expect(await PROTOCOLS.openai(two.url, ann, "Hi")).toMatch(/^429 .*insufficient_quota/);
     expect(s.model.requests).toHaveLength(4);
 
-    const burst = await Promise.all(Array.from({ length: 8 }, () => PROTOCOLS.openai(two.url, bob, "Hi")));
+    const replicas = env.AB_STORE.startsWith("postgres") ? [one, two] : [two, two];
+    const burst = await Promise.all(
+      Array.from({ length: 8 }, (_, at) => PROTOCOLS.openai(replicas[at % 2].url, bob, "Hi")),
+    );
     expect(
       burst
         .map((text) => text.slice(0, 3))

@@ -1,8 +1,12 @@
 // Holds each user to a cost for the day, which all replicas add to in the store.
+import type { Reservations } from "../../store/accounts/reservations.ts";
 import type { UsageStore } from "../../store/accounts/types.ts";
-import { unlessAborted } from "../../system/waiting.ts";
+import { pause, unlessAborted } from "../../system/waiting.ts";
 import { Failure } from "../../wire/failure.ts";
 import { dollars } from "../../wire/text.ts";
+
+/** How long a call waits before it asks again whether other replicas' calls have ended. */
+const POLL_MS = 100;
 
 /** A model call whose cost is not in the store yet. */
 interface Hold {
@@ -16,7 +20,11 @@ interface Account {
   queue: Promise<unknown>;
   /** How many calls wait or hold. */
   calls: number;
+  /** The last write of this process's reservation, which the next one waits for. */
+  reserved?: Promise<unknown>;
 }
+
+const sumOf = (holds: Iterable<Hold>): number => [...holds].reduce((sum, { mostUsd }) => sum + mostUsd, 0);
 
 export class DailyLimit {
   readonly #accounts = new Map<string, Account>();
@@ -24,6 +32,8 @@ export class DailyLimit {
   constructor(
     readonly usd: number,
     private readonly usage: UsageStore,
+    /** For a store that replicas share. */
+    private readonly reservations?: Reservations,
   ) {}
 
   /** Gives what the user has left today, and throws if that is nothing. */
@@ -47,26 +57,38 @@ export class DailyLimit {
     const release = (): void => {
       account.holds.delete(hold);
       resolve();
-      if (--account.calls === 0) this.#accounts.delete(user);
+      void Promise.allSettled([this.#reserve(user, account)]).then(() => {
+        if (--account.calls === 0) this.#accounts.delete(user);
+      });
     };
     account.calls++;
-    const admitted = account.queue.then(async () => {
-      await this.#waitForRoom(user, account.holds, signal);
-      account.holds.add(hold);
-    });
+    const admitted = account.queue.then(() => this.#take(user, account, hold, signal));
     account.queue = admitted.catch(release);
     await admitted;
     return release;
   }
 
-  async #waitForRoom(user: string, holds: Set<Hold>, signal: AbortSignal): Promise<void> {
+  async #take(user: string, account: Account, hold: Hold, signal: AbortSignal): Promise<void> {
     for (;;) {
       signal.throwIfAborted();
-      // Taken before the read, so that a call which ends meanwhile counts at least once.
-      const underWay = [...holds];
-      const left = await this.check(user);
-      if (underWay.reduce((sum, { mostUsd }) => sum + mostUsd, 0) < left) return;
-      await unlessAborted(Promise.race(underWay.map(({ released }) => released)), signal);
+      // Holds are counted before the spending is read, so that a call which ends meanwhile counts at least once.
+      const here = [...account.holds];
+      // Each replica reserves before it looks, so of two that come at once, at least one sees the other.
+      account.holds.add(hold);
+      await this.#reserve(user, account);
+      const elsewhere = (await this.reservations?.ofOthers(user)) ?? 0;
+      if (sumOf(here) + elsewhere < (await this.check(user))) return;
+      account.holds.delete(hold);
+      await this.#reserve(user, account);
+      if (elsewhere > 0) await pause(POLL_MS * (1 + Math.random()), signal);
+      else await unlessAborted(Promise.race(here.map(({ released }) => released)), signal);
     }
+  }
+
+  #reserve(user: string, account: Account): Promise<unknown> | undefined {
+    const { reservations } = this;
+    const write = (): unknown => reservations?.set(user, sumOf(account.holds));
+    account.reserved = reservations && Promise.allSettled([account.reserved]).then(write);
+    return account.reserved;
   }
 }

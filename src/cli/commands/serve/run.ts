@@ -7,6 +7,7 @@ import { type Listening, listen, type ServerOptions } from "../../../serve/serve
 import { createService, type Service } from "../../../serve/service.ts";
 import { Follower } from "../../../sessions/erasure/follower.ts";
 import type { Registry } from "../../../sessions/registry.ts";
+import { reservations } from "../../../store/accounts/reservations.ts";
 import { LONGEST_TIMER_MS } from "../../../system/waiting.ts";
 import { startTelemetry } from "../../../telemetry/telemetry.ts";
 import { describeError, Failure, isFailure } from "../../../wire/failure.ts";
@@ -58,7 +59,9 @@ export async function runServe(flags: ServeValues): Promise<void> {
     ceilings,
   });
   const dailyCost = flags["max-user-cost"];
-  if (dailyCost) runtime.dailyLimit = new DailyLimit(dailyCost, runtime.store.usage);
+  const { store } = runtime;
+  if (dailyCost)
+    runtime.dailyLimit = new DailyLimit(dailyCost, store.usage, store.bus && reservations(store));
   await using telemetry = await startTelemetry(runtime, log);
   runtime.observers = telemetry?.observers;
   const service = createService(runtime, {
