@@ -13,6 +13,15 @@ export interface Deletion {
   sessionId: string | null;
 }
 
+export interface Server {
+  /** The serial of the last deletion that it has dealt with. */
+  confirmed: number;
+  /** The folder of its workspaces. */
+  workspaces: string;
+  /** The machine that has that folder. Null for one named with `--workspaces`, which replicas are to share. */
+  host: string | null;
+}
+
 export interface DeletionStore {
   /** Has the servers stop the user, and clear their disks. */
   announce(user: string): Promise<void>;
@@ -20,10 +29,10 @@ export interface DeletionStore {
   last(): Promise<number>;
   /** A page of those from this serial on. */
   from(serial: number): Promise<Deletion[]>;
-  /** Says that this process is a server, and has dealt with all up to `serial`. */
-  confirm(serial: number): Promise<void>;
-  /** How far each live server has got. It forgets the dead ones. */
-  confirmed(): Promise<number[]>;
+  /** Says that this process is a server, and how far it has got. */
+  confirm(server: Server): Promise<void>;
+  /** Those that are running. It forgets the others. */
+  servers(): Promise<Server[]>;
 }
 
 export function noteDeletion(user: string, session?: { bundle: string; id: string }): Sql[] {
@@ -52,22 +61,23 @@ export function deletionStore(driver: Driver): DeletionStore {
         SELECT serial, deleted_at AS time, owner AS "user", bundle, session AS "sessionId" FROM ab_deletions
         WHERE serial >= ${serial} ORDER BY serial ${limitTo(PAGE_ROWS)}`),
 
-    async confirm(serial) {
+    async confirm({ confirmed, workspaces, host }) {
       await presence.announce();
       const upsert = sql`
-        INSERT INTO ab_servers (name, confirmed) VALUES (${presence.self}, ${serial})
+        INSERT INTO ab_servers (name, confirmed, workspaces, host)
+        VALUES (${presence.self}, ${confirmed}, ${workspaces}, ${host})
         ON CONFLICT (name) DO UPDATE SET confirmed = excluded.confirmed`;
       await driver.query(upsert, { durable: false });
     },
 
-    async confirmed() {
-      const servers = await driver.query<{ name: string; confirmed: number }>(sql`SELECT * FROM ab_servers`);
-      const serials: number[] = [];
-      for (const { name, confirmed } of servers) {
-        if (name === presence.self || (await presence.isAlive(name))) serials.push(confirmed);
+    async servers() {
+      const rows = await driver.query<Server & { name: string }>(sql`SELECT * FROM ab_servers`);
+      const running: Server[] = [];
+      for (const { name, ...server } of rows) {
+        if (name === presence.self || (await presence.isAlive(name))) running.push(server);
         else await driver.query(sql`DELETE FROM ab_servers WHERE name = ${name}`, { durable: false });
       }
-      return serials;
+      return running;
     },
   };
 }

@@ -126,7 +126,12 @@ const MIGRATIONS: ((dialect: Dialect) => Sql[])[] = [
       bundle text,
       session text
     )`,
-    sql`CREATE TABLE ab_servers (name text PRIMARY KEY, confirmed bigint NOT NULL) ${keyOnly}`,
+    sql`CREATE TABLE ab_servers (
+      name text PRIMARY KEY,
+      confirmed bigint NOT NULL,
+      workspaces text NOT NULL,
+      host text
+    ) ${keyOnly}`,
     sql`ALTER TABLE ab_sessions RENAME COLUMN checkpoint TO bookmark`,
     sql`CREATE TABLE ab_checkpoints (
       serial ${serial},

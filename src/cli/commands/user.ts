@@ -62,10 +62,15 @@ const exportUser = command({
   flags: { ...USER_FLAGS, ...STORE_FLAGS },
   async run({ name, store: url, workspaces = defaultFolder(abHome(process.env)) }) {
     if (isTerminal(1)) throw usageError("an export is a tar archive", "Send it to a file: add > user.tar");
-    const { archiveOf } = await import("./user/export.ts");
-    await withStore(url, async (store) =>
-      printAll(archiveOf(store, await findUser(store, name), workspaces)),
-    );
+    const { archiveOf, findWorkspaces } = await import("./user/export.ts");
+    await withStore(url, async (store) => {
+      const { here, elsewhere } = await findWorkspaces(store, workspaces);
+      await printAll(archiveOf(store, await findUser(store, name), here));
+      if (elsewhere.length === 0) return;
+      throw new Failure("EXPORT_INCOMPLETE", `the archive lacks the workspaces in ${elsewhere.join(", ")}`, {
+        hint: "A running server keeps them there. Export on that machine too.",
+      });
+    });
   },
 });
 

@@ -62,7 +62,7 @@ async function deleteSessions(store: Store, user: string, { home, workspaces }: 
 async function waitForServers({ deletions }: Store): Promise<Pick<Erasure, "servers" | "silentServers">> {
   const last = await deletions.last();
   for (let [before, since] = ["", Date.now()]; ; await Bun.sleep(POLL_MS)) {
-    const confirmed = await deletions.confirmed();
+    const confirmed = (await deletions.servers()).map(({ confirmed }) => confirmed);
     const behind = confirmed.filter((serial) => serial < last).sort();
     if (behind.join() !== before) [before, since] = [behind.join(), Date.now()];
     if (behind.length > 0 && Date.now() - since < PATIENCE_MS) continue;

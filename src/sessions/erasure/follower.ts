@@ -1,5 +1,6 @@
 // A server's part in what other processes delete: it stops what it runs for it, and clears its own disk.
 import { readFileSync } from "node:fs";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import {
   defaultFolder,
@@ -9,7 +10,7 @@ import {
 } from "../../sandbox/private-folders.ts";
 import type { Deletion } from "../../store/deletions.ts";
 import { sha256 } from "../../system/ids.ts";
-import { writePrivateFile } from "../../system/private-files.ts";
+import { makePrivateFolder, writePrivateFile } from "../../system/private-files.ts";
 import { describeError, isFailure } from "../../wire/failure.ts";
 import type { Sessions } from "../sessions.ts";
 import { dismissUser, forgetSession } from "../shared.ts";
@@ -20,11 +21,12 @@ const markOf = ({ serial, time }: Deletion): string => `${serial} ${time}`;
 
 export class Follower {
   readonly #folder: string;
+  readonly #host: string | null;
   /** Names the last deletion that this disk has been cleared of. */
   readonly #mark: string;
   /** Those whose folders are still to go, oldest first. */
   readonly #pending = new Set<Deletion>();
-  /** Deletions up to this one came before this process, which so runs nothing of theirs. */
+  /** The last deletion before this process started. For those up to it, there is nothing to stop. */
   #past?: number;
   #read = 0;
   #confirmed?: number;
@@ -36,6 +38,7 @@ export class Follower {
   constructor(private readonly sessions: Sessions) {
     const { workspacesFolder, home, store } = sessions.agents.runtime;
     this.#folder = workspacesFolder ?? defaultFolder(home);
+    this.#host = workspacesFolder ? null : hostname();
     this.#mark = join(this.#folder, `cleared-${sha256(store.location).slice(0, 16)}`);
     this.#schedule(0);
   }
@@ -75,7 +78,8 @@ export class Follower {
     }
     const [stuck] = this.#pending;
     const done = stuck ? stuck.serial - 1 : this.#read;
-    if (done !== this.#confirmed) await deletions.confirm(done);
+    if (done !== this.#confirmed)
+      await deletions.confirm({ confirmed: done, workspaces: this.#folder, host: this.#host });
     this.#confirmed = done;
     const last = news.at(-1);
     if (last && !stuck) writePrivateFile(this.#mark, markOf(last));
@@ -91,8 +95,10 @@ export class Follower {
     if (marked && markOf(marked) === mark) this.#read = marked.serial;
     // A disk that has never held a workspace has nothing to catch up on.
     if (!hasWorkspaces(this.#folder)) this.#read = last;
+    // To an export, a named folder that does not exist is on another machine.
+    if (!this.#host) makePrivateFolder(this.#folder);
     // This clears away the rows of servers that have gone.
-    await deletions.confirmed();
+    await deletions.servers();
     return last;
   }
 

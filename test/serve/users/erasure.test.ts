@@ -72,7 +72,7 @@ describeWith("bwrap", "while a server runs", () => {
     expect(filesWith(MARK, s.env.AB_WORKSPACES).length).toBe(3);
     await take(ann, step("bash", { command: "mkdir $'caf\\351' && echo old > $'caf\\351/\\377'" }));
 
-    const exported = await exportOf("gateway:web:ann", s.env);
+    const exported = await exportOf("gateway:web:ann", { AB_STORE });
     const read = (path) => readFileSync(join(exported, path), "utf8");
     expect(JSON.parse(read("export.json"))).toMatchObject({ version: 1, user: "gateway:web:ann" });
     expect(read(`files/${id}/${MARK}.txt`)).toBe(MARK.repeat(99_999));
@@ -81,6 +81,11 @@ describeWith("bwrap", "while a server runs", () => {
     const [bundle] = readdirSync(join(exported, "workspaces"));
     expect(readdirSync(join(exported, "workspaces", bundle)).sort()).toEqual(["caf%e9", "note"]);
     expect(read(`workspaces/${bundle}/caf%e9/%ff`)).toBe("old\n");
+    query(AB_STORE, "UPDATE ab_servers SET host = 'another-machine'");
+    expect(await ab("user", "export", "gateway:web:bob")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(`lacks the workspaces in ${s.env.AB_WORKSPACES} on another-machine`),
+    });
     const places = [s.env.HOME, s.env.AB_WORKSPACES, dirname(AB_STORE)];
 
     expect((await ab("user", "delete", "ann")).stderr).toContain('no user has the name or address "ann"');

@@ -1,6 +1,7 @@
 // A user's data as a tar archive. docs/reference/users-data.md describes it.
 import { isUtf8 } from "node:buffer";
 import { readdirSync } from "node:fs";
+import { hostname } from "node:os";
 import { basename, join, resolve, sep } from "node:path";
 import { createTarPacker, type TarPackController } from "modern-tar";
 import { inspect, openExactly, realPath } from "../../../sandbox/paths.ts";
@@ -53,26 +54,28 @@ async function* filesAt(name: string, real: string | Buffer): Entries {
   }
 }
 
-async function* sessionEntries(store: Store, session: StoredSession, workspaces: string): Entries {
+async function* sessionEntries(store: Store, session: StoredSession, workspaces: string[]): Entries {
   const { id, user, bundle } = session;
-  const folders = new PrivateFolders(workspaces, bundle);
   const name = `sessions/${nameFor(id)}`;
   yield* asLines(`${name}/events`, store.sessions.read(id));
-  yield* filesAt(`${name}/workspace`, folders.root(user, id));
-  yield* filesAt(`${name}/output`, join(folders.conversation(user, id), "output"));
+  for (const folder of workspaces) {
+    const folders = new PrivateFolders(folder, bundle);
+    yield* filesAt(`${name}/workspace`, folders.root(user, id));
+    yield* filesAt(`${name}/output`, join(folders.conversation(user, id), "output"));
+  }
 }
 
 async function* auditOf(store: Store, user: string): AsyncGenerator<object> {
   for await (const page of store.audit.read({ user })) yield* page;
 }
 
-async function* entriesOf(store: Store, { name: user, address }: User, workspaces: string): Entries {
+async function* entriesOf(store: Store, { name: user, address }: User, workspaces: string[]): Entries {
   const about = { version: VERSION, user, address, exportedAt: Date.now() };
   yield ["export.json", textOf(`${JSON.stringify(about)}\n`)];
   const sessions = await store.sessions.list({ user }, Number.MAX_SAFE_INTEGER);
   yield* asLines("sessions", sessions);
   for (const session of sessions) yield* sessionEntries(store, session, workspaces);
-  for (const folder of userWorkspaces(workspaces, user))
+  for (const folder of workspaces.flatMap((each) => userWorkspaces(each, user)))
     yield* filesAt(`workspaces/${folder.bundle}`, folder.root);
 
   const files = await store.users.files(user);
@@ -97,10 +100,22 @@ async function pack(tar: TarPackController, entries: Entries): Promise<void> {
   tar.finalize();
 }
 
-export function archiveOf(store: Store, user: User, workspaces: string): AsyncIterable<Uint8Array> {
+/** The folders of workspaces to read: this one and the running servers'. `elsewhere` are those on other machines. */
+export async function findWorkspaces(
+  store: Store,
+  given: string,
+): Promise<{ here: string[]; elsewhere: string[] }> {
+  const here = new Set([realPath(resolve(given))]);
+  const elsewhere = new Set<string>();
+  for (const { workspaces, host } of await store.deletions.servers()) {
+    if (host === null ? inspect(workspaces) : host === hostname()) here.add(realPath(workspaces));
+    else elsewhere.add(host ? `${workspaces} on ${host}` : workspaces);
+  }
+  return { here: [...here], elsewhere: [...elsewhere] };
+}
+
+export function archiveOf(store: Store, user: User, workspaces: string[]): AsyncIterable<Uint8Array> {
   const { readable, controller } = createTarPacker();
-  pack(controller, entriesOf(store, user, realPath(resolve(workspaces)))).catch((error) =>
-    controller.error(error),
-  );
+  pack(controller, entriesOf(store, user, workspaces)).catch((error) => controller.error(error));
   return readable;
 }
