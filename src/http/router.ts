@@ -25,7 +25,7 @@ export interface Incoming<Caller = unknown> {
 }
 
 /** An object is sent as JSON, and nothing as 204. */
-export type Reply = Response | object | undefined;
+type Reply = Response | object | undefined;
 
 export interface Endpoint<Input> {
   GET?(input: Input): Reply | Promise<Reply>;

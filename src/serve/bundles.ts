@@ -22,12 +22,18 @@ export interface Source {
 /** Throws to keep a new version from running. */
 export type Consent = (bundle: ResolvedBundle) => Promise<void>;
 
+/** What is known of the bundle that an agent was made from. */
+interface Version extends Source {
+  loadedAt: number;
+  /** Settles once `copy` is made, or cannot be. */
+  copying?: Promise<void>;
+  copy?: LastGood;
+  /** Whether its last reload failed. */
+  isStale?: boolean;
+}
+
 export class Bundles {
-  readonly #sources = new WeakMap<Agent, Source & { loadedAt: number }>();
-  readonly #copies = new WeakMap<Agent, Promise<LastGood | undefined>>();
-  /** The same, once they are made. */
-  readonly #kept = new WeakMap<Agent, LastGood>();
-  readonly #stale = new WeakSet<Agent>();
+  readonly #versions = new WeakMap<Agent, Version>();
   /** Asked about each reload, and about a fetched bundle that a client loads. */
   consent: Consent = () => Promise.reject(new Error("nobody can consent to it"));
   #reloading: Promise<unknown> = Promise.resolve();
@@ -39,7 +45,7 @@ export class Bundles {
 
   /** How many go on serving because their last reload failed. */
   get staleCount(): number {
-    return this.agents.served.filter((agent) => this.#stale.has(agent)).length;
+    return this.agents.served.filter((agent) => this.#versionOf(agent).isStale).length;
   }
 
   /** The first is the default. */
@@ -47,13 +53,9 @@ export class Bundles {
     const bundles = sources.map(({ opened }) => opened.resolved);
     for (const [id, [first, second]] of Map.groupBy(sources, ({ opened }) => idOf(opened.resolved))) {
       if (!first || !second) continue;
-      throw new Failure(
-        "USAGE",
-        `the bundles at ${shownPath(first.path)} and ${shownPath(second.path)} both have the id "${id}"`,
-        {
-          hint: "Give each an `id` of its own in its manifest.",
-        },
-      );
+      const both = `${shownPath(first.path)} and ${shownPath(second.path)}`;
+      const hint = "Give each an `id` of its own in its manifest.";
+      throw new Failure("USAGE", `the bundles at ${both} both have the id "${id}"`, { hint });
     }
     const { project } = this.agents.runtime;
     if (bundles.length > 1 && bundles.some(({ root }) => root === project)) {
@@ -70,7 +72,7 @@ export class Bundles {
     this.agents.whileServed((agent) => {
       const { root, source } = agent.bundle;
       // An archive's folder never changes.
-      if (root === source) this.#copies.set(agent, this.#copy(agent));
+      if (root === source) this.#versionOf(agent).copying = this.#copy(agent);
     });
   }
 
@@ -78,7 +80,7 @@ export class Bundles {
   reload(): Promise<unknown> {
     this.#reloading = this.#reloading.then(async () => {
       const { served } = this.agents;
-      const opening = served.map((agent) => this.#open(this.#sources.get(agent)?.path ?? ""));
+      const opening = served.map((agent) => this.#open(this.#versionOf(agent).path));
       const fresh = (await Promise.allSettled(opening)).flatMap((each) =>
         each.status === "fulfilled" ? each.value.opened.resolved : [],
       );
@@ -117,12 +119,16 @@ export class Bundles {
     const session = sessionId && (await this.agents.runtime.store.sessions.get(sessionId));
     if (sessionId && !session) throw noSession(sessionId);
     const agent = session ? this.agents.find(session) : this.agents.served[0];
-    const source = agent && this.#sources.get(agent);
+    const source = agent && this.#versionOf(agent);
     return source ? { ...redactBundle(source.opened), loadedAt: source.loadedAt } : null;
   }
 
   unload(): { unloaded: boolean } {
     return { unloaded: this.agents.unload() };
+  }
+
+  #versionOf(agent: Agent): Version {
+    return this.#versions.get(agent) as Version;
   }
 
   async #open(path: string): Promise<Source> {
@@ -133,27 +139,31 @@ export class Bundles {
     throw new Failure("BUNDLE_INVALID", lines.join("\n"));
   }
 
-  async #copy(agent: Agent): Promise<LastGood | undefined> {
+  async #copy(agent: Agent): Promise<void> {
     const { runtime } = this.agents;
     const id = idOf(agent.bundle);
     try {
       const { keepLastGood } = await import("./last-good.ts");
-      const copy = await keepLastGood(agent.bundle, this.#sources.get(agent)?.loadedAt ?? 0, runtime);
-      this.#kept.set(agent, copy);
-      return copy;
+      const version = this.#versionOf(agent);
+      version.copy = await keepLastGood(agent.bundle, version.loadedAt, runtime);
     } catch (error) {
-      runtime.log("info", `"${id}" has no copy to go on from if a reload fails: ${describeError(error)}`, {
-        agent: id,
-      });
+      runtime.log(
+        "info",
+        `"${id}" was not copied, so edits to its folder take effect at once: ${describeError(error)}`,
+        {
+          agent: id,
+        },
+      );
     }
   }
 
   /** The same version again, from its copy. Its tools, hooks and MCP servers stay in the folder, where they may keep data. */
   async #fallBack(old: Agent): Promise<Agent> {
-    const [source, copy] = [this.#sources.get(old), await this.#copies.get(old)];
-    if (!source || !copy?.isNeeded() || !this.agents.served.includes(old)) return old;
-    const opened = { ...source.opened, resolved: { ...source.opened.resolved, root: copy.root } };
-    const agent = this.#create({ ...source, opened }, [], old);
+    await this.#versionOf(old).copying;
+    const { path, opened, copy } = this.#versionOf(old);
+    if (!copy?.isNeeded() || !this.agents.served.includes(old)) return old;
+    const resolved = { ...opened.resolved, root: copy.root };
+    const agent = this.#create({ path, opened: { ...opened, resolved } }, [], old);
     this.#replace(old, agent);
     return agent;
   }
@@ -171,23 +181,22 @@ export class Bundles {
     const hide = [...runtime.hide, ...new Set(neighbours)];
     const shell = noSandbox ? "always" : "sandboxed";
     const held = lender?.hold();
-    const copy = (): LastGood | undefined => this.#kept.get(lender ?? agent);
-    const originalRoot = (file: string): string | undefined => copy()?.originalRoot(file);
+    const version: Version = { path: own.origin ? path : resolve(path), opened, loadedAt: Date.now() };
+    const copied = lender ? this.#versionOf(lender) : version;
+    const { root } = copied.opened.resolved;
+    // If the folder itself has gone, the code runs in the copy.
     const code =
-      lender && !existsSync(lender.bundle.root)
-        ? undefined
-        : { root: lender?.bundle.root ?? own.root, originals: () => copy()?.originals() };
-    const agent: Agent = this.agents.load(
-      { ...own, originalRoot },
-      {
-        runtime: { noSandbox, shell, hide, code, borrowedServers: lender?.servers },
-        onClosed: async () => {
-          held?.[Symbol.dispose]();
-          await (await this.#copies.get(agent))?.remove();
-        },
+      lender && !existsSync(root) ? undefined : { root, originals: () => copied.copy?.originals() };
+    const bundle = { ...own, originalRoot: (file: string) => copied.copy?.originalRoot(file) };
+    const agent = this.agents.load(bundle, {
+      runtime: { noSandbox, shell, hide, code, borrowedServers: lender?.servers },
+      onClosed: async () => {
+        held?.[Symbol.dispose]();
+        await version.copying;
+        await version.copy?.remove();
       },
-    );
-    this.#sources.set(agent, { path: own.origin ? path : resolve(path), opened, loadedAt: Date.now() });
+    });
+    this.#versions.set(agent, version);
     return agent;
   }
 
@@ -218,7 +227,7 @@ export class Bundles {
       await renewal;
       log("info", `reloaded "${id}"`, { agent: id });
     } catch (error) {
-      this.#stale.add(await this.#fallBack(old));
+      this.#versionOf(await this.#fallBack(old)).isStale = true;
       log("error", `"${id}" was not reloaded: ${describeError(error)}`, { agent: id });
     }
   }

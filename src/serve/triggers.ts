@@ -51,7 +51,7 @@ export class ServedTriggers {
   async #serve(agent: Agent, retired: AbortSignal): Promise<void> {
     const { key, triggers, channels } = agent.bundle;
     const { runs } = this.sessions.agents.runtime.store;
-    // What a bundle's former triggers have left is tidied up too. If the store is away, the next start does that.
+    // What a bundle's former triggers have left is tidied up too. If the store is down, the next start does that.
     if (triggers.length + channels.length === 0 && !(await runs.hasAny(key).catch(() => false))) return;
     const [all] = await Promise.all([
       this.#load(),

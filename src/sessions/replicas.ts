@@ -12,7 +12,7 @@ const REPLY_TIMEOUT_MS = 3000;
 const CHECK_MS = 100;
 
 /** What can be asked of a running turn, here or there. */
-export const COMMANDS = {
+const COMMANDS = {
   snapshot: async (turn: Turn, _: null): Promise<Snapshot> => turn.snapshot(),
   answer: (turn: Turn, reply: Reply): Promise<boolean> => turn.questions.answer(reply),
   async steer(turn: Turn, steer: SteerRequest): Promise<SteerOutcome> {

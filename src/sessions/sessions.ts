@@ -71,7 +71,7 @@ export class Sessions {
     return this.#supervisor.running.size;
   }
 
-  /** Whoever names the session to nobody before its first prompt is stored has no need of a durable write. */
+  /** The write need not be durable if no client learns the id before the first prompt is stored. */
   async create(
     user: string,
     { id = newId("ses"), ...options }: WriteOptions & { id?: string } = {},

@@ -21,10 +21,10 @@ export interface OpenTurn {
 }
 
 export class SessionState {
-  /** Of the session that it was loaded for. */
+  /** When the session was created, which tells it from a later one with the same id. */
   createdAt?: number;
   readonly conversation: Conversation;
-  /** Of the last event applied. */
+  /** The sequence number of the last event applied. */
   sequence: number;
   /** The turn that has events but no end. */
   turn?: OpenTurn;

@@ -10,7 +10,7 @@ const CROWDED = 256;
 
 /** What a reader who comes late needs beyond the stored events. */
 export interface Snapshot {
-  /** Of the last event announced. */
+  /** The sequence number of the last event that the turn has announced. */
   sequence: number;
   recent: SessionEvent[];
   /** Events up to this sequence number are no longer in `recent`. */
@@ -21,7 +21,7 @@ export interface Snapshot {
 
 /** Where a subscription finds what it has not been told. */
 export interface Source {
-  /** Of the session's turn, wherever it runs. */
+  /** Asks the session's turn, on whichever replica it runs. */
   snapshot(): Promise<Snapshot | undefined>;
   stored(after: number, through?: number): AsyncIterable<SessionEvent>;
   /** True while this process runs the session's turn, so that no event can be lost. */
@@ -37,11 +37,11 @@ export interface Backlog {
   through: number;
 }
 
-/** Without a source, it is told everything. Leaving a loop over it closes it. */
+/** Without a source, every event must be pushed to it. Leaving a loop over it closes it. */
 export class Subscription implements AsyncIterable<SessionEvent>, Disposable {
-  /** Of the last event given. */
+  /** The sequence number of the last event that the reader has had. */
   #cursor = 0;
-  /** Of the last event pushed or given. */
+  /** The highest sequence number that has been pushed or read. */
   #heard = 0;
   #unread: SessionEvent[] = [];
   #backlog?: Backlog;

@@ -58,9 +58,10 @@ export async function postReport(url: string, report: Report, signal: AbortSigna
     const result = await post(url, id, body, signal);
     signal.throwIfAborted();
     if (typeof result === "number" && result < 300) return;
-    const mayPass = typeof result === "string" || result >= 500 || result === 429 || result === 408;
+    const isTransient = typeof result === "string" || result >= 500 || result === 429 || result === 408;
     const delay = RETRY_DELAYS_MS[attempt];
-    if (!mayPass || !delay) throw undelivered(typeof result === "number" ? `it answered ${result}` : result);
+    if (!isTransient || !delay)
+      throw undelivered(typeof result === "number" ? `it answered ${result}` : result);
     await pause(delay, signal);
   }
 }

@@ -17,7 +17,14 @@ import type { News, Report } from "./reports.ts";
 const MAX_DEATHS = 5;
 
 /** These say nothing about the run, which is tried again. */
-const PASSING = ["STORE_ERROR", "CLAIM_LOST", "SHUTTING_DOWN", "TOO_MANY_TURNS", "BUSY", "SESSION_NOT_FOUND"];
+const TRANSIENT = [
+  "STORE_ERROR",
+  "CLAIM_LOST",
+  "SHUTTING_DOWN",
+  "TOO_MANY_TURNS",
+  "BUSY",
+  "SESSION_NOT_FOUND",
+];
 
 export interface RunSetup {
   sessions: Sessions;
@@ -145,7 +152,7 @@ async function start(run: TakenRun, owner: Owner, setup: RunSetup): Promise<Turn
     });
     return undefined;
   } catch (error) {
-    if (!(error instanceof Failure) || PASSING.includes(error.code)) throw error;
+    if (!(error instanceof Failure) || TRANSIENT.includes(error.code)) throw error;
     return { type: "error", code: error.code, message: describeError(error), usage: NO_USAGE };
   }
 }
@@ -166,7 +173,7 @@ async function follow(run: TakenRun, owner: Owner, setup: Attempt): Promise<Turn
   for await (const event of events) {
     if (event.requestId !== run.id) continue;
     setup.onEvent(event);
-    if (event.type === "error" && PASSING.includes(event.code)) await checkStored(event, owner, sessions);
+    if (event.type === "error" && TRANSIENT.includes(event.code)) await checkStored(event, owner, sessions);
     if (isTurnEnd(event)) return event;
     if (event.type === "question" && !isClosedQuestion(event, subscribed) && event.questionId !== asked) {
       asked = event.questionId;

@@ -23,7 +23,7 @@ export class Triggers {
     this.#worker = new Worker(sessions, (report, signal) => this.deliver(report, signal));
   }
 
-  /** Fires the agent's triggers until `retired` aborts. Runs that have begun by then are seen through. */
+  /** Fires the agent's triggers until `retired` aborts. Runs that have begun by then go on to their end. */
   serve({ bundle }: Agent, retired: AbortSignal): void {
     const { runtime } = this.sessions.agents;
     const { store, log } = runtime;

@@ -1,4 +1,4 @@
-// Takes runs from the store's queue, and sees them through.
+// Takes runs from the store's queue, and runs each to its end.
 import { setMaxListeners } from "node:events";
 import type { ResolvedBundle, Trigger } from "../bundle/types.ts";
 import type { Sessions } from "../sessions/sessions.ts";
@@ -13,7 +13,7 @@ import { finishRun, takeRun } from "./run.ts";
 const MAX_WORKING = 4;
 /** How soon a dead replica's runs are noticed, and how long a failed attempt waits. */
 export const POLL_MS = 1000;
-/** What reports that are on their way are given at shutdown. */
+/** How long a shutdown waits for reports that are being delivered. */
 const GRACE_MS = 3000;
 
 interface Job {
@@ -70,13 +70,13 @@ export class Worker {
   #begin(run: OpenRun, trigger: Trigger): void {
     const job: Job = { run, phase: "working" };
     this.#jobs.set(run.id, job);
-    job.done = this.#see(job, trigger).finally(() => {
+    job.done = this.#handle(job, trigger).finally(() => {
       this.#jobs.delete(run.id);
       this.wake(run.bundle);
     });
   }
 
-  async #see(job: Job, trigger: Trigger): Promise<void> {
+  async #handle(job: Job, trigger: Trigger): Promise<void> {
     const { sessions } = this;
     const { store, log } = sessions.agents.runtime;
     const { signal } = this.#leaving;
@@ -98,7 +98,7 @@ export class Worker {
       const isExpected =
         signal.aborted || isFailure(error, "SHUTTING_DOWN") || isFailure(error, "TOO_MANY_TURNS");
       if (!isExpected) log("warn", `${subject} was held up: ${describeError(error)}`, { run: run.id });
-      // If the store is away, this process still holds the run, and takes it up again itself.
+      // If the store is down, this process still holds the run, and takes it up again itself.
       await store.runs.release(run.id).catch(() => {});
       await pause(POLL_MS, signal);
     }

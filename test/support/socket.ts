@@ -5,7 +5,7 @@ import { MODELS, startMockModel } from "./mocks/mock-model.ts";
 const ENDS = ["assistant.final", "session.interrupted", "error"];
 
 /** Keeps every frame. `next` gives the first that matches and has not been given before. */
-export function protocolClient(write) {
+function protocolClient(write) {
   const frames = [];
   const taken = new Set();
   const waiting = new Set();

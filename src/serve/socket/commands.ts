@@ -12,7 +12,7 @@ import type { Credentials } from "../../system/credentials.ts";
 import { type Prompt, textContent } from "../../wire/content.ts";
 import { describeError, Failure, isFailure } from "../../wire/failure.ts";
 import { triggerOf } from "../../wire/serving/runs.ts";
-import type { AgentListing, ClientMessage, ClientType } from "../../wire/serving/socket.ts";
+import type { AgentListing, Body, ClientMessage, ClientType } from "../../wire/serving/socket.ts";
 import { traceContextOf } from "../../wire/serving/trace.ts";
 import type { Credential } from "../../wire/users.ts";
 import type { Bundles } from "../bundles.ts";
@@ -20,7 +20,7 @@ import type { Client } from "./client.ts";
 import { eventPage, historyPage, SEQUENCE_SPACING } from "./frames.ts";
 import { forgetMemory, listMemories, listRuns, listSessions, usageOf } from "./overview.ts";
 
-export interface CommandContext {
+interface CommandContext {
   client: Client;
   user: string;
   credential?: Credential;
@@ -29,7 +29,7 @@ export interface CommandContext {
   bundles?: Bundles;
 }
 
-export type CommandType = Exclude<ClientType, "auth">;
+type CommandType = Exclude<ClientType, "auth">;
 type Commands = {
   [Type in CommandType]: (message: ClientMessage<Type>, context: CommandContext) => Promise<void>;
 };
@@ -48,13 +48,19 @@ async function credentialsOf({ user, sessions }: CommandContext): ReturnType<Cre
   return all.filter(({ bundle }) => keys.includes(bundle));
 }
 
+function requireOperator(user: string): void {
+  if (user !== OPERATOR) throw new Failure("FORBIDDEN", "Only the operator may do this.");
+}
+
+const outcome = (success = true): Body => ({ type: "command.response", payload: { success } });
+
 async function bundleCommand(
   { id, type }: ClientMessage & { type: `bundle:${string}` },
   { client, user, bundles }: CommandContext,
   run: (bundles: Bundles) => unknown,
 ): Promise<void> {
   try {
-    if (user !== OPERATOR) throw new Error("Only the operator may do this.");
+    requireOperator(user);
     if (!bundles) throw new Error("This server's bundle cannot be changed.");
     client.send({ id, type, ok: true, data: await run(bundles) });
   } catch (error) {
@@ -126,7 +132,7 @@ export const COMMANDS: Commands = {
       ...reply,
       by: owner.user === context.user ? undefined : context.user,
     });
-    await client.reply(id, owner, { type: "command.response", payload: { success } });
+    await client.reply(id, owner, outcome(success));
   },
 
   async "session-interrupt"({ id, sessionId }, context) {
@@ -173,7 +179,7 @@ export const COMMANDS: Commands = {
   },
 
   async "run-list"({ id, agent, trigger, limit = 100 }, { client, user, sessions }) {
-    if (user !== OPERATOR) throw new Failure("FORBIDDEN", "Only the operator may do this.");
+    requireOperator(user);
     const runs = await listRuns(agent === undefined ? sessions : sessions.only(agent), limit, trigger);
     await client.reply(id, undefined, { type: "run.list", payload: { runs } });
   },
@@ -191,7 +197,7 @@ export const COMMANDS: Commands = {
 
   async "memory-forget"({ id, memoryId }, { client, user, sessions }) {
     const success = await forgetMemory(sessions, user, memoryId);
-    await client.reply(id, undefined, { type: "command.response", payload: { success } });
+    await client.reply(id, undefined, outcome(success));
   },
 
   async usage({ id, days }, { client, user, sessions }) {
@@ -202,7 +208,7 @@ export const COMMANDS: Commands = {
     const owner = { user, sessionId };
     await client.follow(owner, MUTED);
     await sessions.end(owner);
-    await client.reply(id, owner, { type: "command.response", payload: { success: true } });
+    await client.reply(id, owner, outcome());
     client.unfollow(sessionId);
   },
 
@@ -210,7 +216,7 @@ export const COMMANDS: Commands = {
     const owner = { user, sessionId };
     await client.follow(owner, MUTED);
     await sessions.rename(owner, title);
-    await client.reply(id, owner, { type: "command.response", payload: { success: true } });
+    await client.reply(id, owner, outcome());
   },
 
   async "session-delete"({ id, sessionId }, context) {
@@ -218,7 +224,7 @@ export const COMMANDS: Commands = {
     const owner = await overseen(sessionId, context);
     await client.follow(owner, MUTED);
     await sessions.delete(owner);
-    await client.reply(id, owner, { type: "command.response", payload: { success: true } });
+    await client.reply(id, owner, outcome());
   },
 
   async "credential-list"({ id }, context) {
@@ -230,7 +236,7 @@ export const COMMANDS: Commands = {
     const found = (await credentialsOf(context)).find((credential) => credential.id === credentialId);
     const credentials = await context.sessions.agents.runtime.pool.credentials();
     const success = found !== undefined && (await removeCredential(credentials, found, "user")) !== undefined;
-    await context.client.reply(id, undefined, { type: "command.response", payload: { success } });
+    await context.client.reply(id, undefined, outcome(success));
   },
 
   "bundle:load": (message, context) =>

@@ -36,7 +36,7 @@ const isSame = (one: Caller, other: Caller): boolean =>
 
 export class Connection {
   readonly #client: Client;
-  /** The last message of each session. The others, such as `auth`, hold up everything after them. */
+  /** The last message of each session, which its next one waits for. All wait for `#barrier`: an `auth` or `bundle:*`. */
   readonly #tails = new Map<string | null, Promise<void>>();
   /** Ends the watch on the current token. */
   #watch = new AbortController();

@@ -40,7 +40,7 @@ export interface ChannelSetup {
   track(work: Promise<unknown>): void;
 }
 
-const lineOf = ({ thread, sender }: Address): string => JSON.stringify([thread, sender]);
+const queueOf = ({ thread, sender }: Address): string => JSON.stringify([thread, sender]);
 /** For a failure that is reported elsewhere. */
 const ignore = (): void => {};
 
@@ -90,7 +90,7 @@ export class Channel {
     this.platform.listen(signal);
     void this.setup.triggers.repeat(async () => {
       for await (const entry of this.#inbox.takeAbandoned())
-        this.#inLine(lineOf(entry), () => this.#see(entry));
+        this.#enqueue(queueOf(entry), () => this.#handle(entry));
       return POLL_MS;
     }, signal);
   }
@@ -117,31 +117,31 @@ export class Channel {
   /** Only the note in the store comes before the acknowledgement, which has to be quick. */
   async #accept(received: Message | Press): Promise<void> {
     if (this.setup.stopping.aborted) throw new Failure("SHUTTING_DOWN", "The server is shutting down.");
-    // Its place in the line is taken at once, since the store may answer out of order.
+    // Its place in the queue is taken at once, since the store may answer out of order.
     if (received.kind === "message") {
       const added = this.#inbox.add(received);
-      this.#inLine(lineOf(received), () =>
-        added.then((entry) => entry && this.#see(entry, received), ignore),
+      this.#enqueue(queueOf(received), () =>
+        added.then((entry) => entry && this.#handle(entry, received), ignore),
       );
       return void (await added);
     }
     // A press may hold a secret, so it is not kept. If it is lost, its card is still open.
     const isNew = this.#inbox.isFirst(received.id);
     const answer = () => this.#admit(received, (user) => this.#answer(user, received));
-    this.#inLine(received.ticket, () => isNew.then((is) => (is ? answer() : undefined), ignore));
+    this.#enqueue(received.ticket, () => isNew.then((is) => (is ? answer() : undefined), ignore));
     await isNew;
   }
 
-  #inLine(line: string, work: () => Promise<unknown>): void {
-    const done: Promise<unknown> = Promise.allSettled([this.#latest.get(line)])
+  #enqueue(queue: string, work: () => Promise<unknown>): void {
+    const done: Promise<unknown> = Promise.allSettled([this.#latest.get(queue)])
       .then(work)
-      .finally(() => this.#latest.get(line) === done && this.#latest.delete(line));
-    this.#latest.set(line, done);
+      .finally(() => this.#latest.get(queue) === done && this.#latest.delete(queue));
+    this.#latest.set(queue, done);
     this.#parts.inBackground(done);
   }
 
   /** Resolves once a session has the message. Its turn is shown in the background. */
-  async #see(entry: Entry, message?: Message): Promise<void> {
+  async #handle(entry: Entry, message?: Message): Promise<void> {
     const { stopping } = this.setup;
     const begun = this.#begin(entry, message);
     const isOver = begun
@@ -187,8 +187,8 @@ export class Channel {
       if (refused) throw new Failure("FORBIDDEN", `This agent does not answer ${refused}.`);
       return await work(user);
     } catch (error) {
-      const mayPass = isFailure(error, "SHUTTING_DOWN") || isFailure(error, "STORE_ERROR");
-      if (mayPass && received.kind === "message") throw error;
+      const isTransient = isFailure(error, "SHUTTING_DOWN") || isFailure(error, "STORE_ERROR");
+      if (isTransient && received.kind === "message") throw error;
       const code = error instanceof Failure ? error.code : "";
       if (!code || SUMMARIES[code]) warn(error);
       await received.whisper(this.#mask(SUMMARIES[code] ?? describeError(error)));

@@ -10,7 +10,7 @@ const PLATFORMS: Record<PlatformName, () => Promise<Connect>> = {
   slack: async () => (await import("./slack/slack.ts")).connectSlack,
 };
 
-/** What answers that are on their way are given at shutdown. */
+/** How long a shutdown waits for answers that are being posted. */
 const GRACE_MS = 5000;
 
 export class Channels {
@@ -53,7 +53,7 @@ export class Channels {
     return this.#served.get(`${name}/${bundle.key}`)?.platform.receive?.(request);
   }
 
-  /** Takes no more events, and once the turns have drained lets their last words be shown. */
+  /** Takes no more events, and once the turns have drained waits for their answers to be posted. */
   async stop(drained: Promise<void>): Promise<void> {
     this.#stopping.abort();
     await drained;

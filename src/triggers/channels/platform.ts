@@ -99,7 +99,7 @@ export interface Platform {
   ask(thread: Thread, key: string, card: Card, id?: string): Promise<CloseCard>;
 }
 
-export interface Connection {
+interface Connection {
   /** The channel's own keys, with their variables expanded. */
   settings: Record<string, string>;
   /** Acknowledge only once this resolves. If it rejects, let the platform send it again. */
