@@ -115,3 +115,17 @@ describe("any route", () => {
     });
   });
 });
+
+test("a stream comes over a WebSocket too, but not to another origin's page", async () => {
+  function firstOf(headers) {
+    const socket = new WebSocket(`${dev.url.replace("http", "ws")}/api/logs/stream`, { headers });
+    return new Promise((resolve) => {
+      socket.onmessage = ({ data }) => resolve(JSON.parse(data.split("\n")[0]).sequence);
+      socket.onclose = () => resolve("refused");
+    }).finally(() => socket.close());
+  }
+
+  expect(await firstOf(dev.auth)).toBe(1);
+  expect(await firstOf({})).toBe("refused");
+  expect(await firstOf({ ...dev.auth, origin: "http://127.0.0.1:1" })).toBe("refused");
+});
