@@ -2,6 +2,7 @@
 import { availableParallelism } from "node:os";
 import { $ } from "bun";
 import { findProgram, installCommand, PROGRAMS } from "../test/support/programs.ts";
+import { installPython } from "../test/support/python.ts";
 
 await $`node scripts/setup.mjs test/programs`;
 
@@ -12,6 +13,8 @@ if (missing.length > 0 && Bun.which("apt-get")) {
   // If this fails, each suite that needs a program says so.
   await $`${[...asRoot, "sh", "-c", script]} 1>&2`.nothrow();
 }
+
+await installPython().catch(() => console.error("The Python packages could not be installed."));
 
 // One more than there are cores, since a suite spends much of its time waiting for the programs that it drives.
 const flags = ["--timeout=120000", `--parallel=${Math.min(availableParallelism() + 1, 8)}`];

@@ -2,6 +2,8 @@
 import type { Server } from "bun";
 
 const KEEP_ALIVE_MS = 15_000;
+/** For protocols whose Python clients use httpx as it comes, which gives up after five quiet seconds. */
+export const BRISK_KEEP_ALIVE_MS = 2000;
 const STALLED_READER_SECONDS = 30;
 
 export type Timeouts = Pick<Server<unknown>, "timeout">;
@@ -14,8 +16,13 @@ export function sseFrame(data: unknown, fields: { event?: string; id?: number } 
 }
 
 /** `chunks` should end when `request.signal` aborts. */
-export function sseResponse(server: Timeouts, request: Request, chunks: AsyncIterable<string>): Response {
-  return streamResponse(server, request, chunks, "text/event-stream", ": keep-alive\n\n");
+export function sseResponse(
+  server: Timeouts,
+  request: Request,
+  chunks: AsyncIterable<string>,
+  keepAliveMs = KEEP_ALIVE_MS,
+): Response {
+  return streamResponse(server, request, chunks, "text/event-stream", keepAliveMs);
 }
 
 export function ndjsonResponse(server: Timeouts, request: Request, chunks: AsyncIterable<string>): Response {
@@ -27,7 +34,7 @@ function streamResponse(
   request: Request,
   chunks: AsyncIterable<string>,
   type: string,
-  keepAlive?: string,
+  keepAliveMs?: number,
 ): Response {
   const source = chunks[Symbol.asyncIterator]();
   let beat: Timer | undefined;
@@ -36,7 +43,7 @@ function streamResponse(
     async pull(controller) {
       // A quiet source may take as long as it likes. A reader that stops reading may not.
       server.timeout(request, 0);
-      if (keepAlive) beat = setInterval(() => controller.enqueue(keepAlive), KEEP_ALIVE_MS);
+      if (keepAliveMs) beat = setInterval(() => controller.enqueue(": keep-alive\n\n"), keepAliveMs);
       let next: IteratorResult<string>;
       try {
         // Enqueueing nothing would not bring another pull.

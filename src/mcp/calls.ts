@@ -17,7 +17,7 @@ import type { Caller } from "./types.ts";
 const MAX_INPUT_ROUNDS = 20;
 const POLL_MS = 250;
 
-/** A server may ignore a cancellation and ask its question later. For this long it is assumed that it might. */
+/** How long after a cancelled call a server may still ask that call's question. */
 const ABANDONED_MS = 10 * 60_000;
 
 /** Sends the request once, with `retry` added to its parameters. */

@@ -2,20 +2,26 @@
 
 import {
   type AuthProvider,
-  Client,
+  type Client,
   type JSONRPCMessage,
   SseError,
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
 import { maskAll } from "../system/masking.ts";
-import { VERSION } from "../system/self.ts";
 import { LONGEST_TIMER_MS, unlessAborted, within } from "../system/waiting.ts";
 import { describeError, Failure } from "../wire/failure.ts";
 import type { LogLevel } from "../wire/log.ts";
 import { type Calls, createCalls, type Send } from "./calls.ts";
+import { createClient } from "./client.ts";
 import { toFailure, wasNotDelivered } from "./errors.ts";
-import { type Greeting, remoteGreetings, stdioGreetings, wasMisunderstood } from "./handshake.ts";
+import {
+  type Greeting,
+  needsLegacy,
+  remoteGreetings,
+  stdioGreetings,
+  wasMisunderstood,
+} from "./handshake.ts";
 import { intercept } from "./interceptor.ts";
 import type { Launch } from "./launch.ts";
 import { type StoredLogin, storedLogin } from "./logins/refresh.ts";
@@ -26,7 +32,6 @@ import { STUCK_MS, Watchdog } from "./watchdog.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const FAREWELL_MS = 1000;
-const MAX_PAGES = 1000;
 
 const LISTERS = {
   tools: "listTools",
@@ -39,6 +44,9 @@ export interface ConnectOptions {
   log(level: LogLevel, message: string): void;
   tap?: Tap;
   onListChanged?(): void;
+  /** Greets a remote server in a 2025 revision first. `onNeedsLegacy` says when the next connection should. */
+  prefersLegacy?: boolean;
+  onNeedsLegacy?(): void;
   /** Replaces the stored login. */
   auth?: AuthProvider;
   /** Gives up on connecting. It has no effect afterwards. */
@@ -117,9 +125,14 @@ class LiveConnection implements Connection {
     await this.#roots?.settled;
     // The call has run by the time that its result could be checked, so a mismatch must not cost the result.
     const toolDefinition = { ...tool, outputSchema: undefined };
-    return this.#run("tools/call", caller, (retry, options) =>
+    const result = await this.#run("tools/call", caller, (retry, options) =>
       this.client.callTool({ name: tool.name, arguments: args, ...retry }, { ...options, toolDefinition }),
-    );
+    ).catch((error) => {
+      this.#fallBackIfNeeded(describeError(error));
+      throw error;
+    });
+    if (result.isError) this.#fallBackIfNeeded(JSON.stringify(result.content));
+    return result;
   };
 
   list<Name extends ListName>(name: Name, caller: Caller = {}): Promise<Lists[Name]> {
@@ -146,7 +159,7 @@ class LiveConnection implements Connection {
     const launch = this.#launch;
     if (launch.transport !== "stdio") {
       this.#login = storedLogin(launch);
-      return remoteGreetings(launch, this.#options.auth ?? this.#login);
+      return remoteGreetings(launch, this.#options.auth ?? this.#login, this.#options.prefersLegacy);
     }
     this.#process = startProcess(launch, (text, type) => {
       this.#options.log("debug", text);
@@ -164,7 +177,12 @@ class LiveConnection implements Connection {
     let firstError: unknown;
     for (const { transport, mode } of greetings) {
       this.#gone.signal.throwIfAborted();
-      this.client = this.#createClient(mode);
+      this.client = createClient(mode, {
+        roots: this.#roots,
+        answer: this.#calls.answer,
+        onListChanged: this.#options.onListChanged,
+        log: (level, message) => this.#log(level, message),
+      });
       this.#transport = transport();
       const intercepted = intercept(this.#transport, {
         frame: (direction, message) => this.#onFrame(direction, message),
@@ -182,27 +200,6 @@ class LiveConnection implements Connection {
       }
     }
     throw firstError;
-  }
-
-  #createClient(mode: Greeting["mode"]): Client {
-    const { onListChanged: onChanged } = this.#options;
-    const changed = onChanged && { autoRefresh: false, debounceMs: 0, onChanged };
-    const client = new Client(
-      { name: "ab", version: VERSION },
-      {
-        capabilities: { elicitation: { form: {}, url: {} }, ...(this.#roots && { roots: {} }) },
-        versionNegotiation: { mode },
-        listChanged: changed && { tools: changed, prompts: changed, resources: changed },
-        listMaxPages: MAX_PAGES,
-        logger: { warn: (message) => this.#log("warn", String(message)) },
-      },
-    );
-    client.setRequestHandler("elicitation/create", ({ params }) => this.#calls.answer(params));
-    this.#roots?.offerOn(client);
-    client.setNotificationHandler("notifications/message", ({ params: { level, data } }) => {
-      this.#log("debug", `${level}: ${typeof data === "string" ? data : JSON.stringify(data)}`);
-    });
-    return client;
   }
 
   async #run<T>(method: string, caller: Caller, send: Send<T>): Promise<T> {
@@ -229,6 +226,15 @@ class LiveConnection implements Connection {
     }
   }
 
+  /** The call is not sent again, since the tool has run up to its question. */
+  #fallBackIfNeeded(complaint: string): void {
+    if (this.#process || this.#options.prefersLegacy || !needsLegacy(complaint)) return;
+    this.#options.onNeedsLegacy?.();
+    this.#retire("it asks questions only in a 2025 revision");
+    const message = "the tool stopped at a question for the user, which needs an older revision of MCP";
+    throw new Failure("MCP_FAILED", message, { hint: "The next call uses that revision, so call it again." });
+  }
+
   /** A process that spins reads no cancellation, and would let every later call time out. */
   async #stopIfStuck(patienceMs: number): Promise<boolean> {
     if (!this.#process || this.#gone.signal.aborted) return false;
@@ -252,7 +258,7 @@ class LiveConnection implements Connection {
     else if (error.message.startsWith("Maximum reconnection attempts")) this.#retire(reason);
   }
 
-  /** Takes no more requests, but lets the open ones learn their own fate. */
+  /** Takes no more requests, and closes once the open ones have finished. */
   #retire(reason: string): void {
     this.#end.resolve(reason);
     void this.#calls.drained().then(() => this.close());

@@ -44,7 +44,11 @@ export function remoteTransports(
 }
 
 /** Entries often leave the transport out or get it wrong, so each falls back to the other. */
-export function remoteGreetings(launch: RemoteLaunch, authProvider: AuthProvider | undefined): Greeting[] {
+export function remoteGreetings(
+  launch: RemoteLaunch,
+  authProvider: AuthProvider | undefined,
+  prefersLegacy = false,
+): Greeting[] {
   const transports = remoteTransports(launch, authProvider);
   const sse: Greeting = { transport: transports.sse, mode: "legacy" };
   const http: Greeting[] = [
@@ -52,8 +56,18 @@ export function remoteGreetings(launch: RemoteLaunch, authProvider: AuthProvider
     // For a server that answers `server/discover` with a 500 or with nonsense.
     { transport: transports["streamable-http"], mode: "legacy" },
   ];
+  if (prefersLegacy) http.reverse();
   return launch.transport === "sse" ? [sse, ...http] : [...http, sse];
 }
+
+/**
+ * Python's `mcp` and FastMCP offer 2026-07-28 for every server, but a tool that calls `ctx.elicit` works only in
+ * the 2025 revisions. These are their words for that, which no code sets apart from other errors.
+ */
+export const needsLegacy = (message: string): boolean =>
+  /no back-channel for server-initiated requests|server-initiated requests is unavailable on 2026/.test(
+    message,
+  );
 
 /** True if a server is there but did not understand, so that another greeting may work. */
 export function wasMisunderstood(error: unknown): boolean {

@@ -74,7 +74,7 @@ export class Instance {
     return this.#unsettled;
   }
 
-  /** What was opened with other credentials is closed, and a failure with them is no reason to wait. */
+  /** When the credentials change, closes the old connection and allows a new one at once. */
   useAccess(accessId: string): void {
     if (accessId !== (this.#accessId ?? "") || this.state.failure?.code === "MCP_LOGIN") this.#retryAt = 0;
     this.#accessId = accessId;

@@ -1,4 +1,4 @@
-// Stands between the SDK's client and a transport, to see the frames and to contain the faults of servers.
+// Wraps a transport, to observe its frames and to repair malformed replies before the SDK rejects them.
 import {
   INTERNAL_ERROR,
   isSpecType,

@@ -16,6 +16,7 @@ import { bundleEnvironment, type Environment } from "../system/environment.ts";
 import { sha256 } from "../system/ids.ts";
 import type { LearningMask, Mask } from "../system/masking.ts";
 import { Failure } from "../wire/failure.ts";
+import { launcherSettings } from "./launchers.ts";
 import {
   type Access,
   type LaunchContext,
@@ -146,7 +147,11 @@ export function resolveLaunch(
   if (names.length > 0) common.takes = "secrets";
   else if (usesOAuth(entry)) common.takes = "oauth";
   if (server.transport === "stdio") {
-    const env = { ...bundleEnvironment(context.env), ...server.env };
+    const env = {
+      ...bundleEnvironment(context.env),
+      ...launcherSettings(server.command, context.env),
+      ...server.env,
+    };
     return { ...server, ...common, env, cwd };
   }
   const url = urlOf(entry as RemoteServer, context, scope);

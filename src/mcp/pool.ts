@@ -13,6 +13,7 @@ import type { Log } from "../wire/log.ts";
 import { OPERATOR } from "../wire/users.ts";
 import { Instance, type InstanceOptions, startDeadline } from "./instance.ts";
 import { Instances } from "./instances.ts";
+import { separatingVariables } from "./known-servers.ts";
 import { type Launch, launchId, resolveLaunch } from "./launch.ts";
 import { createLease, type Lease } from "./lease.ts";
 import { type Access, type LaunchContext, readAccess } from "./logins/access.ts";
@@ -106,6 +107,8 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
   const running = new Set<{ close(): Promise<void> }>();
   const closed = new AbortController();
   const neutral = neutralScope(options);
+  /** Servers that have turned out to need a 2025 revision. */
+  const legacy = new WeakSet<McpServer>();
   let connections = 0;
 
   const contextOf = ({ root, key }: McpBundle): LaunchContext => ({
@@ -130,7 +133,11 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
     isForAll?: boolean,
   ): Promise<Launch> {
     const context = contextOf(bundle);
-    return resolveLaunch(server, context, scope, await readAccess(server, context, scope, isForAll));
+    const launch = resolveLaunch(server, context, scope, await readAccess(server, context, scope, isForAll));
+    if (served && scope && server.transport === "stdio" && launch.transport === "stdio") {
+      Object.assign(launch.env, separatingVariables(server, scope, served.project));
+    }
+    return launch;
   }
 
   async function dial(
@@ -143,7 +150,12 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
     closed.signal.throwIfAborted();
     const launch = await launchOf(bundle, server, scope, isForAll);
     const { connect } = await import("./connection.ts");
-    const connection = await connect(launch, { ...hooks, log: logOf(server) });
+    const connection = await connect(launch, {
+      ...hooks,
+      log: logOf(server),
+      prefersLegacy: legacy.has(server),
+      onNeedsLegacy: () => legacy.add(server),
+    });
     if (server.transport === "stdio" && connection.accessId) {
       closeWhenOutdated(connection, () => readAccess(server, contextOf(bundle), scope, isForAll));
     }

@@ -13,7 +13,7 @@ import type { TraceContext } from "../wire/serving/trace.ts";
 export interface McpScope {
   user: string;
   sessionId?: string;
-  workspace: { readonly root: string; enter(): string };
+  workspace: { readonly root: string; enter(): string; userFolder?(): string };
 }
 
 /** Who is waiting for a request. A `ToolContext` is one. */

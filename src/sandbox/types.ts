@@ -85,6 +85,8 @@ export interface Workspace {
   readonly policies: ResolvedBundle["policies"];
   /** Creates the folder if need be, counts as activity, and gives `root`. */
   enter(): string;
+  /** Creates a folder that lasts across the user's sessions and goes with the user. No tool or command reaches it. */
+  userFolder(): string;
   /** What the model must be told, once, such as that its files have expired. */
   takeNotice(): string | undefined;
   layout(): Layout;

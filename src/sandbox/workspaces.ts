@@ -196,6 +196,13 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
       },
       policies: bundle.policies,
       enter,
+      userFolder() {
+        // Nameless callers have nothing in common, and others read what a public session knows.
+        const own = throwaway || isPublic(sessionId) ? folders.root(user, sessionId) : folders.root(user);
+        folders.create(own, conversation);
+        folders.register({ user, sessionId });
+        return dirname(own);
+      },
       layout,
       isSandboxed,
       takeNotice() {

@@ -8,7 +8,7 @@ import type { Store, StoredSession, WriteOptions } from "../store/types.ts";
 import { newId } from "../system/ids.ts";
 import { type KeptMessage, type Prompt, textOf } from "../wire/content.ts";
 import type { RequestId, SessionRecord } from "../wire/events.ts";
-import { Failure, noSession } from "../wire/failure.ts";
+import { Failure, isFailure, noSession } from "../wire/failure.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { deleteSession } from "./erasure/deletion.ts";
 import { type History, type HistoryRequest, readHistory } from "./history.ts";
@@ -102,6 +102,13 @@ export class Sessions {
     // Throws if its agent is out of reach.
     this.agent(session);
     return session;
+  }
+
+  /** As `get`, but undefined if the user has no such session. */
+  find(owner: Owner): Promise<StoredSession | undefined> {
+    return this.get(owner).catch((error) =>
+      isFailure(error, "SESSION_NOT_FOUND") ? undefined : Promise.reject(error),
+    );
   }
 
   /** Resolves once the turn has begun. A refusal, such as `BUSY`, rejects and leaves the session as it was. */

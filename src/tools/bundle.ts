@@ -7,8 +7,8 @@ import type { ValueStore } from "../store/types.ts";
 import { ASK_IN_CHAT, askForSecret, type OpenCredentials } from "../system/credentials.ts";
 import { type Content, type JsonSchema, type ToolResult, textResult } from "../wire/content.ts";
 import { Failure } from "../wire/failure.ts";
+import { follow } from "../wire/tools/json-schema.ts";
 import { answerState } from "./bundle-state.ts";
-import { follow } from "./mcp/schema.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
 const SHAPE = "A tool is `export default { description, input, risk?, run(input, ctx) }`.";

@@ -56,6 +56,8 @@ export interface Tool<Input = unknown> extends ToolSpec {
   delegates?: boolean;
   /** True if a call could use a login or secret that is the calling user's own. */
   isPersonal?(context: ToolContext): Promise<boolean>;
+  /** True if it checks patterns and formats itself, in its own language's way: Python's `\w` matches "é". */
+  checksText?: boolean;
   /** Takes the place of the check against `input`. Gives what is wrong, if anything. */
   check?(input: unknown, context: ToolContext): Promise<string | undefined>;
   assess(input: Input, context: ToolContext): Assessment | Promise<Assessment>;

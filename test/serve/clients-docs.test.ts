@@ -7,6 +7,7 @@ import { AB, ROOT, scratch, spawnAb } from "../support/ab.ts";
 import { hostEnv } from "../support/hosts.ts";
 import { MODELS, startMockModel } from "../support/mocks/mock-model.ts";
 import { describeWith } from "../support/programs.ts";
+import { describePython, PYTHON } from "../support/python.ts";
 import { deployment } from "../support/socket.ts";
 
 const ANSWER = "Greetings from the bundle.";
@@ -72,8 +73,18 @@ const RUNNERS = {
   },
 };
 
+const TITLES = Object.groupBy(Object.keys(SNIPPETS).slice(1), (title) =>
+  title.endsWith("for Python") ? "python" : "other",
+);
+
+describePython("the page on clients, in Python", () => {
+  test.each(TITLES.python)("the snippet for %s gets the agent's answer", async (title) => {
+    expect(await runInShell(`"${PYTHON}" example.py`, { "example.py": SNIPPETS[title] })).toContain(ANSWER);
+  });
+});
+
 describeWith("curl", "the page on clients", () => {
-  test.each(Object.keys(SNIPPETS).slice(1))("the snippet for %s gets the agent's answer", async (title) => {
+  test.each(TITLES.other)("the snippet for %s gets the agent's answer", async (title) => {
     expect(await RUNNERS[title](SNIPPETS[title])).toContain(ANSWER);
   });
 });

@@ -32,10 +32,13 @@ export function findProgram(name) {
 
 export const installCommand = (names) => `apt-get install -y ${names.map((n) => PROGRAMS[n]).join(" ")}`;
 
-/** A suite that needs a system program. Without it the suite is skipped by name, or fails in CI. */
-export function describeWith(program, title, body) {
-  if (findProgram(program)) return describe(title, body);
-  const reason = `"${title}" needs ${program}: sudo ${installCommand([program])}`;
+export const describeWith = (program, title, body) =>
+  describeIf(findProgram(program), `${program}: sudo ${installCommand([program])}`, title, body);
+
+/** Without what it needs, a suite is skipped by name, or fails in CI. */
+export function describeIf(isThere, needs, title, body) {
+  if (isThere) return describe(title, body);
+  const reason = `"${title}" needs ${needs}`;
   if (!process.env.CI) console.warn(`Skipped: ${reason}`);
   test.skipIf(!process.env.CI)(reason, () => {
     throw new Error(reason);

@@ -1,7 +1,7 @@
 // Models often send "2" for 2. Where a value can mean only one thing, it is given the type that the schema asks for.
-import { follow } from "../../tools/mcp/schema.ts";
 import type { JsonSchema } from "../../wire/content.ts";
 import { isRecord } from "../../wire/json.ts";
+import { follow } from "../../wire/tools/json-schema.ts";
 
 /** A double holds any decimal of this many digits. */
 const EXACT_DIGITS = 15;

@@ -21,7 +21,11 @@ function explain({ instanceLocation, keyword, error }: OutputUnit): string {
 }
 
 /** All that is wrong with a tool's input, worded for the model that wrote it. */
-export async function inputProblem(schema: JsonSchema, input: unknown): Promise<string | undefined> {
+export async function inputProblem(
+  schema: JsonSchema,
+  input: unknown,
+  toolChecksText = false,
+): Promise<string | undefined> {
   if (!isRecord(input)) {
     return `it must be a JSON object, not ${clip(JSON.stringify(input) ?? "nothing", 200)}`;
   }
@@ -33,7 +37,8 @@ export async function inputProblem(schema: JsonSchema, input: unknown): Promise<
     validators.set(schema, validator);
   }
   const { valid, errors } = validator.validate(input);
-  return valid ? undefined : explainAll(errors);
+  const isInDoubt = toolChecksText && errors.some(({ keyword }) => ["pattern", "format"].includes(keyword));
+  return valid || isInDoubt ? undefined : explainAll(errors);
 }
 
 export function explainAll(errors: OutputUnit[]): string {

@@ -171,7 +171,7 @@ async function checked(
 ): Promise<unknown> {
   const problem = await (tool.check && isRecord(input)
     ? tool.check(input, context)
-    : inputProblem(tool.input, input));
+    : inputProblem(tool.input, input, tool.checksText));
   if (problem) throw new Error(`${complaint} for ${tool.name}: ${problem}`);
   return input;
 }

@@ -1,4 +1,4 @@
-// With what a user reaches a server: their own secrets or login, a login that the operator has lent, or nothing.
+// A user's credentials for a server: their own secrets or login, a login that the operator has lent, or none.
 import { existsSync } from "node:fs";
 import type { McpServer, RemoteServer } from "../../bundle/types.ts";
 import { type Expansion, expandServer, secretNames, variablesIn } from "../../bundle/variables.ts";
@@ -68,7 +68,7 @@ async function readSecrets(credentials: Credentials, key: CredentialKey, names: 
   return { id: sha256(JSON.stringify([...secrets])), isPersonal: true, secrets };
 }
 
-/** Such a login was the operator's, unless its URL names a user. */
+/** Imports a login file of version 0.1. It was the operator's, unless its URL names a user. */
 async function importFile(entry: RemoteServer, context: LaunchContext, scope?: McpScope): Promise<void> {
   const path = loginFile(context.home, context.key, urlOf(entry, context, scope).href);
   if (!existsSync(path)) return;

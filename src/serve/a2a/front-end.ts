@@ -5,7 +5,7 @@ import { toJsonRpcError, VersionNotSupportedError } from "@a2a-js/sdk/errors";
 import { JsonRpcTransportHandler, ServerCallContext } from "@a2a-js/sdk/server";
 import { readJson } from "../../http/body.ts";
 import { HttpError } from "../../http/error.ts";
-import { sseFrame, sseResponse } from "../../http/stream.ts";
+import { BRISK_KEEP_ALIVE_MS, sseFrame, sseResponse } from "../../http/stream.ts";
 import { isRecord } from "../../wire/json.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/serving/socket.ts";
 import type { Admitted, FrontEndServices, Handler } from "../front-ends.ts";
@@ -54,7 +54,7 @@ export function a2aFrontEnd(services: FrontEndServices): { describe: Handler; re
         }
       }
       isStreaming = true;
-      return sseResponse(server, request, frames(outcome));
+      return sseResponse(server, request, frames(outcome), BRISK_KEEP_ALIVE_MS);
     } catch (error) {
       return Response.json(refusal(error));
     } finally {

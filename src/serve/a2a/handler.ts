@@ -24,7 +24,7 @@ import type { A2ARequestHandler } from "@a2a-js/sdk/server";
 import type { Owner } from "../../sandbox/types.ts";
 import type { Subscription } from "../../sessions/subscription.ts";
 import type { StoredEvent } from "../../wire/events.ts";
-import { Failure, isFailure } from "../../wire/failure.ts";
+import { Failure } from "../../wire/failure.ts";
 import { shownTo } from "../../wire/serving/summaries.ts";
 import { traceContextOf } from "../../wire/serving/trace.ts";
 import { clip } from "../../wire/text.ts";
@@ -186,9 +186,7 @@ export class TaskHandler implements A2ARequestHandler {
     const place = locateTask(id);
     if (!place) throw missing();
     const owner = { user: this.caller.user, sessionId: place.sessionId };
-    await sessions.get(owner).catch((error) => {
-      throw isFailure(error, "SESSION_NOT_FOUND") ? missing() : error;
-    });
+    if (!(await sessions.find(owner))) throw missing();
     const stored = new TaskView(id, place.sessionId, base);
     const own = (event: StoredEvent): StoredEvent | undefined =>
       event.requestId === id ? tellsOfTask(event) : undefined;
@@ -214,7 +212,7 @@ export class TaskHandler implements A2ARequestHandler {
     if (task.isAtRest || !this.#events) return;
     for await (const event of readAs(this.caller, this.#events, this.request.signal)) {
       task.apply(event);
-      // What has arrived together is told together.
+      // Events that arrived together are sent as one update.
       if (this.#events.hasUnread && !task.isOver) continue;
       if (task.exists) yield;
       if (task.isAtRest) return;

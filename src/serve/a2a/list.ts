@@ -2,7 +2,8 @@
 import { type ListTasksRequest, type ListTasksResponse, type Task, TaskState } from "@a2a-js/sdk";
 import { RequestMalformedError } from "@a2a-js/sdk/errors";
 import type { Owner } from "../../sandbox/types.ts";
-import type { Store } from "../../store/types.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
+import type { Store, StoredSession } from "../../store/types.ts";
 import type { StoredEvent } from "../../wire/events.ts";
 import { shownTo } from "../../wire/serving/summaries.ts";
 import type { FrontEndServices } from "../front-ends.ts";
@@ -31,8 +32,7 @@ export async function listTasks(
 
   let totalSize = 0;
   let kept: Task[] = [];
-  for (const session of await sessions.list(user)) {
-    if (contextId && session.id !== contextId) continue;
+  for (const session of await sessionsOf(sessions, user, contextId)) {
     for await (const stored of tasksIn(store, { user, sessionId: session.id }, base)) {
       const view = session.state === "abandoned" && !stored.isAtRest ? await reopen(stored.id) : stored;
       const task = view.snapshot(historyLength);
@@ -48,6 +48,13 @@ export async function listTasks(
     .map((task) => (request.includeArtifacts ? task : { ...task, artifacts: [] }));
   const nextPageToken = kept.length > pageSize ? placeOf(tasks.at(-1) as Task) : "";
   return { tasks, nextPageToken, pageSize, totalSize };
+}
+
+/** A context that is named is found however old it is. */
+async function sessionsOf(sessions: Sessions, user: string, sessionId: string): Promise<StoredSession[]> {
+  if (!sessionId) return sessions.list(user);
+  const session = await sessions.find({ user, sessionId });
+  return session ? [session] : [];
 }
 
 function problemOf({ pageSize = 1, pageToken, status }: ListTasksRequest, since: number): string | undefined {

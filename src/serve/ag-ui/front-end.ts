@@ -2,7 +2,7 @@
 import type { Event } from "@ag-ui/core";
 import { readJson } from "../../http/body.ts";
 import { asHttpError } from "../../http/error.ts";
-import { sseFrame, sseResponse } from "../../http/stream.ts";
+import { BRISK_KEEP_ALIVE_MS, sseFrame, sseResponse } from "../../http/stream.ts";
 import { whenAborted } from "../../system/waiting.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../../wire/serving/socket.ts";
@@ -47,7 +47,7 @@ export function agUiFrontEnd({ log }: FrontEndServices): { run: Handler } {
         yield framesOf(run.fail(code, message));
       }
     }
-    return sseResponse(server, request, frames());
+    return sseResponse(server, request, frames(), BRISK_KEEP_ALIVE_MS);
   };
   return { run };
 }

@@ -1,4 +1,4 @@
-// Reads a run's input. The session has the conversation, so of the client's messages only the new ones count.
+// Reads a run's input. The session has the conversation, so only the client's new messages become a prompt.
 import {
   type ContentPart,
   contentToText,

@@ -1,7 +1,8 @@
 // A thread is a stored session, whose id follows from the agent, the user and the thread's own.
-import type { RunAgentInput } from "@ag-ui/core";
+import type { RunAgentInput, UserMessage } from "@ag-ui/core";
 import { HttpError } from "../../http/error.ts";
 import type { Owner } from "../../sandbox/types.ts";
+import { backwardSieve } from "../../sessions/rewinds.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { Subscribed } from "../../sessions/subscribers.ts";
 import type { Subscription } from "../../sessions/subscription.ts";
@@ -9,7 +10,6 @@ import type { TurnRequest } from "../../sessions/turn/setup.ts";
 import type { SessionStore, StoredSession } from "../../store/types.ts";
 import { sha256 } from "../../system/ids.ts";
 import type { RequestId, SessionEvent } from "../../wire/events.ts";
-import { isFailure } from "../../wire/failure.ts";
 import { earlierTalk, instructionsOf, newMessages, promptOf, requestIdOf } from "./input.ts";
 import { type Asked, answerOf, findAsked } from "./interrupts.ts";
 
@@ -44,7 +44,7 @@ export class Thread {
 
   /** Answers the open question, or asks it again, or starts a turn. */
   async begin(origin: Origin): Promise<Reading> {
-    const session = await this.#find();
+    const session = await this.sessions.find(this.owner);
     for (const entry of this.input.resume ?? []) {
       const asked = session && (await findAsked(this.#store, session.id, entry));
       const reading = asked && (await this.#resume(asked, () => answerOf(entry, asked)));
@@ -53,12 +53,6 @@ export class Thread {
     }
     const asking = session && session.state !== "idle" && (await this.#askAgain());
     return asking || this.#send(session, origin);
-  }
-
-  #find(): Promise<StoredSession | undefined> {
-    return this.sessions
-      .get(this.owner)
-      .catch((error) => (isFailure(error, "SESSION_NOT_FOUND") ? undefined : Promise.reject(error)));
   }
 
   /** For a question that has timed out or has had its answer, the run tells what came of it, unless there is more to say. */
@@ -103,7 +97,7 @@ export class Thread {
       throw new HttpError(400, "EMPTY_MESSAGE", "`messages` must end with a user's message.");
 
     const prompt = [...(session ? [] : earlierTalk(input.messages, first)), ...promptOf(said, this.#warn)];
-    if (!session) await this.#create();
+    await (session ? this.#forgetDropped(first) : this.#create());
     const turn = await sessions.send(owner, prompt, {
       ...origin,
       requestId: requestIdOf(last),
@@ -114,12 +108,43 @@ export class Thread {
     return { events: turn.subscribe(), stop: () => turn.interrupt() };
   }
 
+  /** A client edits a message, or asks for another answer, by sending the thread as it was up to there. */
+  async #forgetDropped(first: UserMessage): Promise<void> {
+    const { messages } = this.input;
+    const earlier = messages.slice(0, messages.indexOf(first)).filter((message) => message.role === "user");
+    const kept = new Set(earlier.map(requestIdOf));
+    // A client may also send only what is new.
+    if (kept.size === 0) return;
+    const counts = backwardSieve();
+    const events = this.#store.read(this.owner.sessionId, { newestFirst: true }, (event) => {
+      const { type, sequence, requestId } = event;
+      const isForeign = event.type === "turn.started" && event.protocol !== "ag-ui";
+      return counts(event) ? { type, sequence, requestId, isForeign } : undefined;
+    });
+    let hasAnswer = false;
+    let dropped: { sequence: number; requestId: RequestId } | undefined;
+    for await (const { type, isForeign, ...turn } of events) {
+      hasAnswer ||= type === "assistant.final";
+      if (type !== "turn.started") continue;
+      // The client never had it, so it cannot have dropped it.
+      if (isForeign) return;
+      // Another try at a failed turn must know which of its calls have run.
+      if (!hasAnswer && turn.requestId === requestIdOf(first)) return;
+      if (!kept.has(turn.requestId)) {
+        dropped = turn;
+        continue;
+      }
+      if (dropped) await this.sessions.rewind(this.owner, dropped.sequence, turn.requestId);
+      return;
+    }
+  }
+
   async #create(): Promise<void> {
     try {
       await this.sessions.create(this.owner.user, { id: this.owner.sessionId, durable: false });
     } catch (error) {
       // Another request was quicker.
-      if (!(await this.#find())) throw error;
+      if (!(await this.sessions.find(this.owner))) throw error;
     }
   }
 

@@ -16,7 +16,7 @@ export interface Reporter extends Disposable {
 }
 
 /**
- * For a client that has asked for progress. Tool calls go out at once, and the rest on a beat: it keeps the
+ * For a client that has asked for progress. Tool calls go out at once, and the rest on a timer, which keeps the
  * client from timing out during a silence, and bounds what the SDK queues for one that does not read.
  */
 export function reportProgress({ mcpReq }: ServerContext): Reporter | undefined {

@@ -10,6 +10,7 @@ import { schemaFaults } from "../../wire/tools/json-schema.ts";
 import { ParameterError } from "./errors.ts";
 import type { FileReader } from "./files.ts";
 import { ChatMessage, readMessages, unset } from "./messages.ts";
+import { areItsOwnTools, isBackgroundTask } from "./open-webui.ts";
 
 const ResponseFormat = Type.Object({
   type: Type.String(),
@@ -84,7 +85,7 @@ export async function readChatRequest(
   for (const [name, value] of Object.entries(body)) {
     if (value === null || Object.hasOwn(Body.properties, name) || LABELS.includes(name)) continue;
     if (DEFAULTS.get(name)?.some((usual) => Bun.deepEquals(usual, value))) continue;
-    if (name === "tools" && isFromOpenWebUi(value, headers)) continue;
+    if (name === "tools" && areItsOwnTools(value, headers)) continue;
     throw new ParameterError(
       clip(name, 100),
       "this cannot be honoured, because the agent has its own model settings and tools. Leave it out.",
@@ -94,6 +95,9 @@ export async function readChatRequest(
   const own = settingsOf(body.model);
   // A 1 has to be sent if it stands against the bundle's own temperature.
   const temperature = own.sampling ? (body.temperature ?? undefined) : unlessOne(body.temperature);
+  // A task quotes the chat, whose orders must not be carried out again. Its prompt says what shape it wants.
+  const isTask = isBackgroundTask(headers, { instructions, history, prompt });
+  const anyShape = isTask && own.outputSchema ? { type: "object" } : undefined;
   return {
     model: body.model,
     history,
@@ -103,7 +107,8 @@ export async function readChatRequest(
       maxOutputTokens: body.max_completion_tokens ?? body.max_tokens ?? undefined,
       sampling: { temperature, top_p: unlessOne(body.top_p) },
       effort: readEffort(body.reasoning_effort),
-      outputSchema: readFormat(body.response_format, own),
+      outputSchema: readFormat(body.response_format, own) ?? anyShape,
+      tools: isTask ? [] : undefined,
     },
     stream: body.stream ?? false,
     includeUsage: body.stream_options?.include_usage ?? false,
@@ -141,9 +146,23 @@ function readFormat(
   if (format.type !== "json_schema") throw refuse("type", "it must be text, json_object or json_schema");
   const { schema, description } = format.json_schema ?? {};
   if (!schema) throw refuse("json_schema.schema", "it is missing");
+  respellPatterns(schema);
   const [fault] = schemaFaults(schema);
   if (fault) throw refuse(["json_schema.schema", ...fault.path].join("."), fault.message);
   return description ? { description, ...schema } : schema;
+}
+
+/** Pydantic passes on Python's spellings, such as `\-` and `(?P<name>`, which JSON Schema does not have. */
+function respellPatterns(schema: JsonSchema): void {
+  for (const { path } of schemaFaults(schema)) {
+    if (path.at(-1) !== "pattern") continue;
+    const holder = path.slice(0, -1).reduce((inner, key) => inner[key] as JsonSchema, schema);
+    if (typeof holder.pattern !== "string") continue;
+    holder.pattern = holder.pattern.replace(/\\(.)|\(\?P</g, (whole, escaped?: string) => {
+      if (!escaped) return "(?<";
+      return /[ !"#%&',:;<=>@_`~-]/.test(escaped) ? `\\x${escaped.charCodeAt(0).toString(16)}` : whole;
+    });
+  }
 }
 
 /** A union says only that nothing fits. The alternative that got furthest into the value says why. */
@@ -155,10 +174,3 @@ function causeOf(fault: ValueError): ValueError {
 /** 1 is OpenAI's default. Some models refuse the parameter whatever its value, and some refuse the two together. */
 const unlessOne = (value?: number | null): number | undefined =>
   value === 1 ? undefined : (value ?? undefined);
-
-/** It offers its built-in tools to every model without its user asking, and a model is free to call none. */
-function isFromOpenWebUi(tools: unknown, headers: Headers): boolean {
-  const isItsClock = (tool: { function?: { name?: unknown } } | null): boolean =>
-    tool?.function?.name === "get_current_timestamp";
-  return headers.has("x-openwebui-user-id") || (Array.isArray(tools) && tools.some(isItsClock));
-}

@@ -70,6 +70,7 @@ export function bind(
     description,
     input,
     origin: { server, name: tool.name },
+    checksText: true,
     parallel: risk === "low",
     assess: () => ({ risk, reason: REASONS[risk], fullName: `mcp__${server}__${tool.name}` }),
     isPersonal: lease.isPersonal,

@@ -1,14 +1,14 @@
-// A provider refuses a whole request for one schema that it dislikes. So schemas are brought into the common
-// ground, always by loosening them: the server still checks the arguments against its own.
+// A provider refuses a whole request for one schema that it dislikes. So schemas are cut down to what all
+// providers accept, always by loosening them: the server still checks the arguments against its own.
 
 import type { JsonSchema } from "../../wire/content.ts";
 import { isRecord } from "../../wire/json.ts";
+import { follow, isPattern, TYPES } from "../../wire/tools/json-schema.ts";
 import { legalNames } from "./names.ts";
 
 const MAX_DEPTH = 64;
 const MAX_PROPERTY_NAME = 64;
 
-const TYPES = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const UNIONS = ["anyOf", "oneOf", "allOf"];
 const SUBSCHEMA = ["items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"];
 const SUBSCHEMA_LIST = [...UNIONS, "prefixItems"];
@@ -23,33 +23,15 @@ export interface AdaptedSchema {
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
-/** What a local `#/…` reference points to. */
-export function follow(root: JsonSchema, reference: unknown): unknown {
-  if (typeof reference !== "string" || !/^#(\/|$)/.test(reference)) return undefined;
-  let target: unknown = root;
-  for (const step of decodeURIComponent(reference).split("/").slice(1)) {
-    target = (target as JsonSchema | undefined)?.[step.replaceAll("~1", "/").replaceAll("~0", "~")];
-  }
-  return target;
-}
-
-function isRegExp(pattern: unknown): boolean {
-  try {
-    return typeof pattern === "string" && Boolean(new RegExp(pattern, "u"));
-  } catch {
-    return false;
-  }
-}
-
 /** A keyword that fails its check is left out. These are the ones that older drafts and other languages bring. */
 const CHECKS: Record<string, (value: unknown, root: JsonSchema) => boolean> = {
-  type: (value) => [value].flat().every((type) => TYPES.includes(type as string)),
+  type: (value) => [value].flat().every((type) => TYPES.includes(type)),
   required: (value) => Array.isArray(value) && value.every((name) => typeof name === "string"),
   enum: (value) => listOf(value).length > 0,
   description: (value) => typeof value === "string",
   exclusiveMinimum: (value) => typeof value === "number",
   exclusiveMaximum: (value) => typeof value === "number",
-  pattern: isRegExp,
+  pattern: isPattern,
   // Nothing is ever fetched for a schema.
   $ref: (value, root) => /^#[\w.-]+$/.test(String(value)) || follow(root, value) !== undefined,
 };

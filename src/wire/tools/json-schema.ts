@@ -11,13 +11,13 @@ export interface SchemaFault {
 }
 
 const MAX_DEPTH = 64;
-const TYPES: unknown[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
+export const TYPES: unknown[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 
 const isSchema = (value: unknown): boolean => isRecord(value) || typeof value === "boolean";
 const isText = (value: unknown): value is string => typeof value === "string";
 const isFilled = (value: unknown): value is unknown[] => Array.isArray(value) && value.length > 0;
 
-function isPattern(value: unknown): boolean {
+export function isPattern(value: unknown): boolean {
   try {
     return isText(value) && Boolean(new RegExp(value, "u"));
   } catch {
@@ -25,14 +25,20 @@ function isPattern(value: unknown): boolean {
   }
 }
 
+/** What a local `#/…` reference points to. */
+export function follow(root: JsonSchema, reference: unknown): unknown {
+  if (typeof reference !== "string" || !/^#(\/|$)/.test(reference)) return undefined;
+  let target: unknown = root;
+  for (const step of decodeURIComponent(reference).split("/").slice(1)) {
+    target = (target as JsonSchema | undefined)?.[step.replaceAll("~1", "/").replaceAll("~0", "~")];
+  }
+  return target;
+}
+
 /** Whether `pointer` is an anchor's name, or leads to a schema within `root`. */
 function resolves(pointer: unknown, root: JsonSchema): boolean {
-  if (!isText(pointer) || !pointer.startsWith("#")) return false;
-  const steps = pointer.split("/").slice(1);
-  const keyOf = (step: string): string =>
-    decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~");
   try {
-    return isSchema(steps.reduce((value, step) => Object(value)[keyOf(step)], root as unknown));
+    return (isText(pointer) && /^#[^/]*$/.test(pointer)) || isSchema(follow(root, pointer));
   } catch {
     return false;
   }

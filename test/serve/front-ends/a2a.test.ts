@@ -5,6 +5,7 @@ import { TaskNotCancelableError, TaskNotFoundError } from "@a2a-js/sdk/errors";
 import { failureOf, until } from "../../support/ab.ts";
 import { startPostgres } from "../../support/postgres.ts";
 import { describeWith } from "../../support/programs.ts";
+import { connect as openSocket } from "../../support/socket.ts";
 import {
   BYTES,
   call,
@@ -254,6 +255,15 @@ test("lists the user's own tasks, newest first, with filters and pages", async (
   for (const query of [{ pageSize: 101 }, { pageToken: "x" }, { statusTimestampAfter: "soon" }]) {
     expect((await failureOf(client.list(query))).message).toContain(Object.keys(query)[0]);
   }
+});
+
+test("a context's tasks are listed however many sessions are newer", async () => {
+  const token = await app.createToken("busy");
+  const client = await connect(token);
+  const { id, contextId } = await client.send("Hi");
+  const socket = await openSocket({ url: app.url, token });
+  for (let count = 0; count < 1001; count++) await socket.create();
+  expect((await client.list({ contextId })).tasks).toMatchObject([{ id }]);
 });
 
 test("a task whose server died is listed as canceled", async () => {

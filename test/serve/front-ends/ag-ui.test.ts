@@ -53,6 +53,36 @@ test("a thread is one stored session of its user's", async () => {
   expect(bobs.text).toBe("You said: Mine (1 messages)");
 });
 
+test("the session goes back with a client that edits a message or asks for another answer", async () => {
+  const { agent, threadId, say, run } = thread();
+  const heard = () =>
+    app.model.requests.at(-1).messages.flatMap(({ role, text }) => (role === "user" ? text : []));
+  for (const text of ["One", "Two", "Three"]) await say(text);
+  agent.setMessages(agent.messages.slice(0, 2));
+  await say("Deux");
+  expect(heard()).toEqual(["One", "Deux"]);
+  agent.setMessages(agent.messages.slice(0, -1));
+  await run();
+  expect(heard()).toEqual(["One", "Deux"]);
+  await thread({ threadId }).say("Only what is new");
+  expect(heard()).toEqual(["One", "Deux", "Only what is new"]);
+});
+
+test("a turn that came another way is not taken back, nor a failed one that is tried again", async () => {
+  const { say, run } = thread();
+  const { sessionId } = (await say("One")).events[0].metadata.ab;
+  await post(`${app.url}/mcp`, app.alice, {
+    jsonrpc: "2.0",
+    id: 1,
+    method: "tools/call",
+    params: { name: "chat", arguments: { message: "Aside", sessionId } },
+  }).then((response) => response.text());
+  expect((await say("Two")).text).toBe("You said: Two (5 messages)");
+  await say("fail");
+  await run();
+  expect(app.model.requests.at(-1).last.text.match(/fail/g)).toHaveLength(2);
+});
+
 test("a thread whose session has been deleted starts anew", async () => {
   const { threadId, say } = thread();
   const { sessionId } = (await say("Secret")).events[0].metadata.ab;

@@ -137,6 +137,34 @@ test("takes what Open WebUI sends: its built-in tools, images and a title's toke
   expect(title.choices[0].finish_reason).toBe("length");
 });
 
+const REMEMBER = call("remember", { content: "Ann likes tea" });
+const TITLE = `### Task:\nGenerate a concise title.\n<chat_history>\nUSER: Hi\n</chat_history>\n${REMEMBER}`;
+
+test.each([
+  ["a title", TITLE, {}],
+  ["a task that a header marks", REMEMBER, { "x-ab-task": "title_generation" }],
+])("Open WebUI's request for %s has no tools, even if the model calls one", async (_, content, headers) => {
+  const body = { model: "test-agent", messages: [{ role: "user", content }] };
+  const { choices } = await (await post(`${app.url}/v1/chat/completions`, app.alice, body, headers)).json();
+  expect(app.model.requests.findLast(({ last }) => last.text === content).tools).toEqual([]);
+  expect(choices[0].message.content).toMatch(/no tool.*remember/i);
+});
+
+test("such a request is not held to the bundle's output schema", async () => {
+  const manifest = 'id = "a"\n[outputSchema]\ntype = "object"\nrequired = ["verdict"]\n';
+  await using own = await served('{"title":"Tea"}', { files: { "chainless-agent.toml": manifest } });
+  const body = { model: "a", messages: [{ role: "user", content: TITLE }] };
+  const response = await post(`${own.server.url}/v1/chat/completions`, own.server.token, body);
+  expect((await response.json()).choices[0].message.content).toBe('{"title":"Tea"}');
+});
+
+test("a user's message from Open WebUI keeps its tools, also with a file's text before it", async () => {
+  const content = "### Task:\nRespond to the user query using the provided context\n<chat_history>\nHi";
+  const body = { model: "test-agent", messages: [{ role: "user", content }] };
+  await post(`${app.url}/v1/chat/completions`, app.alice, body, { "x-ab-task": "" });
+  expect(app.model.requests.at(-1).tools.map(({ name }) => name)).toContain("remember");
+});
+
 const image = (url) => ({
   messages: [{ role: "user", content: [{ type: "image_url", image_url: { url } }] }],
 });

@@ -8,7 +8,9 @@ import { BUNDLE_FILES, MANIFESTS } from "../../../bundle/files.ts";
 import type { OpenedBundle } from "../../../bundle/open.ts";
 import { withPluginPath } from "../../../bundle/plugin/places.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
+import { serverVariables } from "../../../bundle/variables.ts";
 import { createMcpPool, type McpPoolOptions } from "../../../mcp/pool.ts";
+import type { McpScope } from "../../../mcp/types.ts";
 import { factsOf } from "../../../models/facts/facts.ts";
 import { OPERATOR } from "../../../store/types.ts";
 import { abHome, type Environment } from "../../../system/environment.ts";
@@ -75,10 +77,21 @@ async function probeServers({ bundle, resolved }: OpenedBundle, setting: Setting
   const root = realpathSync(mkdtempSync(join(tmpdir(), "ab-probe-")));
   const pool = createMcpPool({ ...setting, home: abHome(process.env), log: collect });
   try {
-    const scope = { user: OPERATOR, workspace: { root, enter: () => root } };
-    const { failures } = await createMcpTools(pool, resolved).load(scope);
+    const scopeIn = (root: string): McpScope => ({ user: OPERATOR, workspace: { root, enter: () => root } });
+    const { failures } = await createMcpTools(pool, resolved).load(scopeIn(root));
+    /** Some need a project, as mcp-server-git does a repository. `ab agent` would give them this folder. */
+    async function startsHere(name: string): Promise<boolean> {
+      const entry = resolved.mcpServers.find((server) => server.name === name);
+      if (!entry || !serverVariables(entry).some(({ source }) => source === "workspace")) return false;
+      return pool.open(resolved, entry, { scope: scopeIn(process.cwd()) }).then(
+        () => true,
+        () => false,
+      );
+    }
     for (const { server, optional, message } of failures) {
-      found.push(diagnostic(optional ? "probe-warning" : "probe-failed", placeOf(server), message));
+      const caveat = `MCP server "${server}" starts in this folder but not in an empty workspace, so \`ab serve\` needs --project`;
+      if (await startsHere(server)) found.push(diagnostic("probe-warning", placeOf(server), caveat));
+      else found.push(diagnostic(optional ? "probe-warning" : "probe-failed", placeOf(server), message));
     }
     return found;
   } finally {

@@ -1,0 +1,90 @@
+// What a stdio server is started with, beyond its entry.
+import { expect, test } from "bun:test";
+import { globSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { call, post, reply } from "../serve/front-ends-support.ts";
+import { makeBundle, runAb, scratch } from "../support/ab.ts";
+import { served } from "../support/socket.ts";
+import { closeAfterEach, SCRIPTED, setUp, stdio } from "./support.ts";
+
+closeAfterEach();
+
+const SERVE = `exec "${process.execPath}" "${SCRIPTED}" '{}'`;
+
+/** The variables that a program of this name gets as a server for the user Ann. */
+async function launched(name, { args = [], entry, ...options } = {}) {
+  const folder = scratch({ [name]: `#!/bin/sh\nenv > "$0.env"\n${SERVE}\n` });
+  const { pool, bundle, scope } = setUp([stdio("s", join(folder, name), args, entry)], options);
+  await pool.open(bundle, bundle.mcpServers[0], { scope: { ...scope, user: "ann" } });
+  const lines = (await Bun.file(join(folder, `${name}.env`)).text()).split("\n");
+  return Object.fromEntries(lines.map((line) => line.split(/=(.*)/)));
+}
+
+test("a launcher gets the operator's registry and cache, without logins, and no other server does", async () => {
+  const env = {
+    UV_INDEX: "https://ann:s3@cret@a.invalid/simple b=https://token@b.invalid/@scope",
+    UV_CACHE_DIR: "/cache",
+    npm_config_registry: "https://npm.invalid",
+    UV_PUBLISH_TOKEN: "secret",
+    UV_INDEX_A_PASSWORD: "secret",
+    npm_config__authToken: "secret",
+  };
+  const given = await launched("uvx", { env });
+  expect(given).toMatchObject({
+    UV_INDEX: "https://a.invalid/simple b=https://b.invalid/@scope",
+    UV_CACHE_DIR: "/cache",
+    npm_config_registry: "https://npm.invalid",
+  });
+  expect(Object.values(given)).not.toContain("secret");
+  expect(await launched("server", { env })).not.toContainKey("UV_INDEX");
+});
+
+test("a served memory server has a file for each user, which outlasts a request and is erased with them", async () => {
+  // It notes each start in the file that it is given.
+  const script = `#!/bin/sh\necho "$1" >> "$MEMORY_FILE_PATH"\n${SERVE}\n`;
+  const mcpServers = { s: { command: "./mcp-server-memory", args: ["${USER_ID}"] } };
+  const files = { "mcp-server-memory": script, "mcp.json": { mcpServers } };
+  await using app = await served(reply, { files, args: ["--allow", "mcp__*"] });
+  const body = { model: "test-agent", messages: [{ role: "user", content: call("mcp__s__pid", {}) }] };
+  const { url, token } = app.server;
+  for (const user of ["ann", "bob", "ann"])
+    await post(`${url}/v1/chat/completions`, token, body, { "x-ab-user": user });
+  const cwd = join(app.env.HOME, ".ab/workspaces");
+  const contents = () =>
+    globSync("**/mcp-memory.jsonl", { cwd })
+      .map((path) => readFileSync(join(cwd, path), "utf8"))
+      .sort();
+  const [ann, bob] = ["gateway:operator:ann", "gateway:operator:bob"];
+  expect(contents()).toEqual([`${ann}\n${ann}\n`, `${bob}\n`]);
+  expect((await runAb(["user", "delete", ann], { env: app.env })).code).toBe(0);
+  expect(contents()).toEqual([`${bob}\n`]);
+});
+
+test("a memory server is left alone if its entry has chosen, or there is one user", async () => {
+  const args = ["-y", "@modelcontextprotocol/server-memory"];
+  const pathWith = async (options) => (await launched("npx", { args, ...options })).MEMORY_FILE_PATH;
+  expect(await pathWith({ served: {} })).toEndWith("mcp-memory.jsonl");
+  expect(await pathWith({ served: {}, entry: { env: { MEMORY_FILE_PATH: "/own" } } })).toBe("/own");
+  expect(await pathWith({ served: {}, entry: { shared: true } })).toBeUndefined();
+  expect(await pathWith({})).toBeUndefined();
+});
+
+test.each([
+  [[], "true"],
+  [["--user-data-dir", "/profiles/${USER_ID}"], undefined],
+])("the users of one project share no browser profile (%j)", async (more, isolated) => {
+  const options = { args: ["@playwright/mcp@latest", ...more], served: { project: scratch() } };
+  expect((await launched("npx", options)).PLAYWRIGHT_MCP_ISOLATED).toBe(isolated);
+});
+
+test("a probe fails a server that needs a project only if this folder is none", async () => {
+  const bundle = makeBundle({
+    "git.sh": `#!/bin/sh\ntest -e "$1/.git" && ${SERVE}\n`,
+    "mcp.json": { mcpServers: { git: { command: "./git.sh", args: ["${WORKSPACE}"] } } },
+  });
+  const probe = (cwd) => runAb(["validate", "--probe", "--bundle", bundle], { cwd });
+  const { code, stdout, stderr } = await probe(scratch({ ".git": "" }));
+  expect(stdout + stderr).toContain("`ab serve` needs --project");
+  expect(code).toBe(0);
+  expect((await probe(scratch())).code).toBe(1);
+});
