@@ -33,9 +33,9 @@ export async function runCommandLine(commands: CommandFiles, args: string[]): Pr
 /** Finishes the reviews of a killed `ab`. It comes first, since what was planted may be a part of the bundle. */
 async function catchUp(home: string): Promise<void> {
   if (namesIn(handoverFolder(home)).length === 0) return;
-  const { reviewAbandoned, takeReports } = await import("../sandbox/guard/abandoned.ts");
+  const { reviewAbandoned, takeAbandonedReports } = await import("../sandbox/guard/abandoned.ts");
   await reviewAbandoned(home);
-  for (const report of takeReports(home)) log("warn", report);
+  for (const report of takeAbandonedReports(home)) log("warn", report);
 }
 
 function compiledNote(): string {

@@ -5,6 +5,7 @@ import type { Environment } from "../system/environment.ts";
 import type { Log } from "../wire/log.ts";
 import type { Gap } from "./plugin/gaps.ts";
 import type { Confinement, Plugin, PluginFile } from "./plugin/plugin.ts";
+import type { Watch } from "./watch/watch.ts";
 
 /** By path. What is not text is written as JSON. */
 export type Files = Record<string, string | object>;
@@ -61,6 +62,7 @@ export interface LaunchPlan extends LaunchOptions {
   /** Whether the policy lets any address be fetched unasked. */
   mayFetch: boolean;
   hostArgs: string[];
+  watch: Watch;
 }
 
 export interface Prepared {

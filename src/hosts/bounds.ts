@@ -5,16 +5,16 @@ import { dirname, join } from "node:path";
 import { BUNDLE_FILES, isWithin } from "../bundle/files.ts";
 import { SYSTEM_FOLDERS } from "../sandbox/bubblewrap/system-mounts.ts";
 import { inspect, realPath } from "../sandbox/paths.ts";
-import { Surveyor } from "../sandbox/survey.ts";
 import { findToolchains } from "../sandbox/toolchains.ts";
+import type { Layout } from "../sandbox/types.ts";
 import { CERTIFICATE_FILES } from "../system/environment.ts";
 import type { LaunchPlan } from "./adapter.ts";
 
 /** A host's sandbox needs these to start. */
 const OPEN_FOLDERS = [...SYSTEM_FOLDERS, "/dev", "/proc", "/sys", "/run", "/tmp", "/var", "/snap"];
 
-/** A host takes no exceptions to a pattern, so those that appear later are known by their usual names. */
-const USUAL_SECRETS = [".env", ".envrc", ".env.local", ".env.development", ".env.production"];
+/** A host takes no exceptions to a pattern, so only these can be hidden before they exist. */
+export const USUAL_SECRETS = [".env", ".envrc", ".env.local", ".env.development", ".env.production"];
 
 /** Whoever fills one of these has code run, or a call allowed, by a later run. */
 const GRANTING = [BUNDLE_FILES.TOOLS_DIR, BUNDLE_FILES.HOOKS_DIR, dirname(BUNDLE_FILES.APPROVAL_POLICY)];
@@ -50,15 +50,20 @@ function closedFolders(plan: LaunchPlan): string[] {
 }
 
 /** Those of the bundle's parts that it lacks, and that a command could make. */
-export const missingParts = ({ plugin, layout }: LaunchPlan, names: string[]): string[] =>
+export const missingParts = (
+  { plugin, layout }: Pick<LaunchPlan, "plugin" | "layout">,
+  names: string[],
+): string[] =>
   names
     .map((name) => join(realPath(plugin.attachment?.sourceRoot ?? plugin.root), name))
     .filter((path) => isWithin(layout.root, path) && isMissing(path));
 
+export const settingsFolders = ({ root }: Layout): string[] =>
+  [".claude", ".codex"].map((name) => join(root, name));
+
 /** Makes the protected folders that are missing, so that a sandbox can cover them. Gives a function that removes them. */
-export function reserveFolders(plan: LaunchPlan): () => void {
-  const settings = [".claude", ".codex"].map((name) => join(plan.layout.root, name));
-  const folders = [...settings.filter(isMissing), ...missingParts(plan, GRANTING)];
+export function reserveFolders(plan: Pick<LaunchPlan, "plugin" | "layout">): () => void {
+  const folders = [...settingsFolders(plan.layout).filter(isMissing), ...missingParts(plan, GRANTING)];
   const attempt = (change: (path: string) => void): void => {
     for (const folder of folders) {
       try {
@@ -73,10 +78,9 @@ export function reserveFolders(plan: LaunchPlan): () => void {
 }
 
 /** `hostFolders` has what the host's commands need of its own settings, such as skills. */
-export async function boundsOf(plan: LaunchPlan, hostFolders: string[]): Promise<Bounds> {
+export function boundsOf(plan: LaunchPlan, hostFolders: string[]): Bounds {
   const { layout, env, executable } = plan;
-  // Git has to read the rest of the repository.
-  const survey = await new Surveyor(layout).take(layout, layout.repository ? [layout.repository.top] : []);
+  const { survey } = plan.watch;
   const closed = closedFolders(plan);
   const needed = [
     layout.root,

@@ -7,13 +7,14 @@ import { ADAPTERS } from "./adapters.ts";
 import { reserveFolders } from "./bounds.ts";
 import { hostOf } from "./hosts.ts";
 import { policyOf, readPlugin } from "./plugin/plugin.ts";
+import { watchProject } from "./watch/watch.ts";
 
 export interface Launch {
   argv: string[];
   env: Environment;
   cwd: string;
-  /** To be called once the host has ended. */
-  cleanUp(): void;
+  /** To be called once the host has ended. Logs the changes to protected files that were undone, and gives whether any were. */
+  cleanUp(): Promise<boolean>;
 }
 
 /** Any variable may hold a key, so commands get those that they get in `ab`, and what a shell and git are given. */
@@ -54,6 +55,13 @@ export async function launchHost(options: LaunchOptions): Promise<Launch> {
   const anyFetch = decide("fetch", { risk: "high", opaque: true }, []);
   const mayFetch = anyFetch.decision === "allow" && !plugin.withheld.includes("fetch");
   const keys = Object.keys(env).filter(isWithheld);
+  const release = reserveFolders({ plugin, layout });
+  const watch = await watchProject(layout, attachment);
+  async function stopWatching(): Promise<boolean> {
+    const warnings = await watch.close().finally(release);
+    for (const warning of warnings) options.log("warn", warning);
+    return warnings.length > 0;
+  }
   const plan = {
     ...options,
     executable,
@@ -64,10 +72,10 @@ export async function launchHost(options: LaunchOptions): Promise<Launch> {
     policy: effective.policy,
     mayFetch,
     hostArgs,
+    watch,
   };
-  const release = reserveFolders(plan);
-  const prepared = await prepare(plan).catch((error) => {
-    release();
+  const prepared = await prepare(plan).catch(async (error) => {
+    await stopWatching();
     throw error;
   });
   return {
@@ -75,8 +83,8 @@ export async function launchHost(options: LaunchOptions): Promise<Launch> {
     env: { ...prepared.env, PWD: project },
     cwd: project,
     cleanUp() {
-      release();
       prepared.cleanUp?.();
+      return stopWatching();
     },
   };
 }

@@ -19,6 +19,10 @@ export interface RunFacts {
   recheck?: { usersAsks: string[] };
   /** The MCP servers whose every call the host asks about. */
   promptingServers?: string[];
+  /** Where the hooks and the `ab` that watches the project leave notes for each other. */
+  watchFolder?: string;
+  /** Set if the host's sandbox hides a new secret file only if it has one of these names. */
+  hiddenNames?: string[];
 }
 
 export const runVariables = (facts: RunFacts): Record<string, string> => ({

@@ -78,10 +78,15 @@ async function awaitGit(roots: number[], patienceMs = FINISH_MS): Promise<void> 
   await wait(CLEAN_UP_MS);
 }
 
+/** The fields of a process's `stat` that follow its name. None if it has gone. */
+export function statOf(pid: number): string[] {
+  const stat = readProc(`${pid}/stat`);
+  return stat ? stat.slice(stat.lastIndexOf(")") + 2).split(" ") : [];
+}
+
 /** The process group, and whether the process has not ended yet. */
 function stateOf(pid: number): { group?: string; isAlive: boolean } {
-  const stat = readProc(`${pid}/stat`);
-  const [state = "Z", , group] = stat ? stat.slice(stat.lastIndexOf(")") + 2).split(" ") : [];
+  const [state = "Z", , group] = statOf(pid);
   return { group, isAlive: state !== "Z" };
 }
 

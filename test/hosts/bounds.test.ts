@@ -62,12 +62,11 @@ describeWith("socat", "in a host's sandbox", () => {
     const env = { ...run.env, HOME, PATH, MY_TOKEN: "MARK-VARIABLE" };
     const args = ["agent", "--trust", "--approval", "autopilot", "--host", host, "-p", "Hello"];
     const { code, stderr } = await runAb(args, { cwd: project, env });
-    expect(code, stderr).toBe(0);
+    // Codex covers only the files that exist, so there the others are taken out again.
+    expect(code, stderr).toBe(host === "codex" ? 3 : 0);
     expect(marks(run)).toEqual(["MARK-OPEN", "MARK-TOOLCHAIN"]);
     expect(readFileSync(join(project, ".env.local"), "utf8")).toBe("MARK-LATE\n");
     expect([...PLANTED, "made/file"].filter((file) => existsSync(join(project, file)))).toEqual([
-      // Codex covers only the denied files that exist.
-      ...(host === "codex" ? ["locked.txt"] : []),
       "made/file",
     ]);
     expect(existsSync(join(project, "tools"))).toBe(false);

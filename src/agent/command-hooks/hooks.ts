@@ -2,7 +2,7 @@
 import { CLAUDE_EVENTS, hookNameOf } from "../../bundle/plugin/vocabulary.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { HookName } from "../../wire/hooks.ts";
-import { type CommandHooks, type HookAnswer, type Hooks, isGuard } from "../pipeline/hooks.ts";
+import { type CommandHooks, type HookAnswer, type Hooks, isGuard, joinNotes } from "../pipeline/hooks.ts";
 import type { CommandHookOptions } from "./run.ts";
 
 /** How many sessions are remembered as started. One that is forgotten is resumed again. */
@@ -56,8 +56,11 @@ export function withCommandHooks(own: Hooks, options: CommandHookOptions): Hooks
       const { updatedInput: toolInput = event.toolInput, output: toolResponse = event.toolResponse } = first;
       const last: HookAnswer = await own.run(name, { ...event, toolInput, toolResponse }, within);
       if (last.outcome === "deny") return last;
-      const notes = [first.additionalContext, last.additionalContext].filter(Boolean);
-      return { ...first, ...last, additionalContext: notes.join("\n") || undefined };
+      return {
+        ...first,
+        ...last,
+        additionalContext: joinNotes(first.additionalContext, last.additionalContext),
+      };
     },
   };
 }

@@ -2,6 +2,7 @@
 
 import type { Fields } from "../../wire/hosts/native.ts";
 import { isRecord } from "../../wire/json.ts";
+import { joinNotes } from "../pipeline/hooks.ts";
 import type { Exit } from "./process.ts";
 
 export interface Reply {
@@ -77,7 +78,7 @@ export function readReply({ code, stdout, stderr }: Exit, event: string): Reply 
 /** The hooks of one event run side by side, and the strictest has its way. */
 export function mergeReplies(replies: Reply[]): Reply {
   const all = (key: "block" | "failure" | "halt" | "context" | "message"): string | undefined =>
-    replies.flatMap((reply) => reply[key] ?? []).join("\n") || undefined;
+    joinNotes(...replies.map((reply) => reply[key]));
   const { permission, permissionReason } =
     replies.find((reply) => reply.permission === "ask") ?? replies.find((reply) => reply.permission) ?? {};
   return {

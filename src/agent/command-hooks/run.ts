@@ -21,7 +21,7 @@ import { type Fields, textOfResponse } from "../../wire/hosts/native.ts";
 import type { Log } from "../../wire/log.ts";
 import { clip } from "../../wire/text.ts";
 import { subjectOf } from "../../wire/tools/builtin-tools.ts";
-import type { HookAnswer, Within } from "../pipeline/hooks.ts";
+import { type HookAnswer, joinNotes, type Within } from "../pipeline/hooks.ts";
 import { type NativeCall, nativeCall, nativeResponse, ownInput } from "./calls.ts";
 import { type Exit, runInSandbox, runOnHost } from "./process.ts";
 import { mergeReplies, type Reply, readReply } from "./reply.ts";
@@ -231,6 +231,9 @@ function answerOf(name: string, reply: Reply): HookAnswer {
     return reason ? { outcome: "deny", reason } : { outcome: "continue" };
   }
   // The call has run, so an objection can only be passed on to the model.
-  const notes = [name.startsWith("PostToolUse") && block, context].filter(Boolean);
-  return { outcome: "continue", additionalContext: notes.join("\n") || undefined, halt };
+  return {
+    outcome: "continue",
+    additionalContext: joinNotes(name.startsWith("PostToolUse") && block, context),
+    halt,
+  };
 }

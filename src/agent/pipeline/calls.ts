@@ -52,10 +52,16 @@ export async function runCalls(turn: TurnContext, toolbox: Toolbox, loop: Loop):
       .around(async (span) =>
         "run" in found ? dispatch({ ...turn, span }, found, call, admitted.resolve, loop) : found,
       );
-    const done = outcome.then(async ({ halt, ...completed }) => {
+    const done = outcome.then(async ({ halt, result, denial }) => {
       halted ??= halt;
       withdrawQuestion(turn, call);
-      turn.emit({ type: "tool.call.completed", callId: call.callId, tool: call.tool, ...completed });
+      turn.emit({
+        type: "tool.call.completed",
+        callId: call.callId,
+        tool: call.tool,
+        result,
+        ...(denial && { denial }),
+      });
       await turn.flush();
     });
     running.push(done);

@@ -66,6 +66,9 @@ export interface Hooks {
 export const isGuard = (name: HookName): boolean =>
   ["prompt/submit", "tool/before", "tool/after"].includes(name);
 
+export const joinNotes = (...notes: (string | false | undefined)[]): string | undefined =>
+  notes.filter(Boolean).join("\n") || undefined;
+
 /** How often the `stop` hook may send the model back to work in one turn. */
 export const MAX_STOP_REFUSALS = 8;
 

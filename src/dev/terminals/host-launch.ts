@@ -44,7 +44,7 @@ export function hostLauncher(project: Project): Launcher {
           authority: { projectRoot, epochId: epoch.id, install },
           release() {
             hold[Symbol.dispose]();
-            launch.cleanUp();
+            launch.cleanUp().catch((error) => log("warn", describeError(error)));
           },
         };
       } catch (error) {

@@ -37,7 +37,7 @@ export const CLAUDE_ADAPTER: Adapter = {
       "A plugin cannot set up Claude Code's sandbox, so rules on paths do not reach what a command opens.",
     (_, plugin) =>
       hasHook(plugin, "tool/after") &&
-      "Claude Code shows the output of a call that failed even if tool/after denies it.",
+      "Claude Code cannot withhold the output of a call that failed, so there a deny by tool/after ends the turn.",
   ],
   installSteps: (name, dir) => [
     `    claude plugin marketplace add ${dir}`,

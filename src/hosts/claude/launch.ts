@@ -52,7 +52,7 @@ export const CLAUDE_LAUNCH: Launcher = {
     const managed = await managedSettings(executable, plugin.dir, { ...env, ...cleared });
     refuseIfHooksAreOff(managed);
     const sources = [managed, ...usersSettings(plan)];
-    const bounds = await claudeBounds(plan);
+    const bounds = claudeBounds(plan);
     const sandbox = await planSandbox(plan, sources, bounds);
     const rechecks = hasRivalHooks(plan, sources);
     const usersAsks = sources.flatMap(({ permissions }) => permissions?.ask ?? []);
@@ -60,6 +60,7 @@ export const CLAUDE_LAUNCH: Launcher = {
       ...cleared,
       ...sandbox?.variables,
       ...runVariables({
+        watchFolder: plan.watch.folder,
         isSandboxed: sandbox?.isWhole ?? false,
         ...(rechecks && { recheck: { usersAsks } }),
       }),

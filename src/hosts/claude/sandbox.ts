@@ -12,6 +12,7 @@ import type { LaunchPlan } from "../adapter.ts";
 import { type Bounds, boundsOf, globsOf, isInAny, isMissing, missingParts } from "../bounds.ts";
 import { gitVariables } from "../git.ts";
 import { policyOf } from "../plugin/plugin.ts";
+import { secretsFolder } from "../watch/record.ts";
 import { configFolder, type Settings } from "./settings.ts";
 
 const WORKTREES = ".claude/worktrees";
@@ -37,7 +38,7 @@ const literal = (text: string): string => text.replace(/[*?[\]\\]/g, "\\$&");
 /** Of the plugin, commands see only this folder. */
 const skillsOf = ({ plugin }: LaunchPlan): string => join(plugin.dir, "skills");
 
-export const claudeBounds = (plan: LaunchPlan): Promise<Bounds> =>
+export const claudeBounds = (plan: LaunchPlan): Bounds =>
   boundsOf(plan, [skillsOf(plan), ...SHOWN.map((name) => join(configFolder(plan), name))]);
 
 /** What a command may not create. The sandbox puts a placeholder there while one runs. */
@@ -123,9 +124,11 @@ function filesystemOf(plan: LaunchPlan, bounds: Bounds): Fields {
   const copies = bounds.hidden
     .filter((path) => isWithin(root, path))
     .map((path) => join(root, WORKTREES, "*", relative(root, path)));
+  // The sandbox looks for a pattern's files before each command, and follows links.
+  const newSecrets = join(literal(secretsFolder(plan.watch.folder)), "*");
   return {
     disabled: false,
-    denyRead: [...bounds.closed, ...bounds.hidden, ...bounds.laterSecrets, ...copies],
+    denyRead: [...bounds.closed, ...bounds.hidden, ...bounds.laterSecrets, ...copies, newSecrets],
     allowRead: [
       ...new Set([skillsOf(plan), ...skills, ...bounds.shown.filter((path) => isInAny(bounds.closed, path))]),
     ],

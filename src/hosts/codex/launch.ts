@@ -13,7 +13,7 @@ import { gitVariables } from "../git.ts";
 import { runVariables } from "../run-facts.ts";
 import { type CodexView, probeCodex } from "./probe.ts";
 import { rivalHooks } from "./rivals.ts";
-import { listedHosts, PROXY_FEATURE, permissionProfile, watchServerFiles } from "./sandbox.ts";
+import { hiddenNames, listedHosts, PROXY_FEATURE, permissionProfile } from "./sandbox.ts";
 import { strictSettings } from "./strict.ts";
 
 const PROFILE = "agent-bundle";
@@ -137,7 +137,7 @@ async function configure(plan: LaunchPlan, pluginId: string, cache: string, home
     "hooks.state": { ...each(Object.keys(rivals), { enabled: false }), ...trust(view, pluginId) },
     approvals_reviewer: "user",
     default_permissions: PROFILE,
-    [`permissions.${PROFILE}`]: await permissionProfile(plan, view, home, cache),
+    [`permissions.${PROFILE}`]: permissionProfile(plan, view, home, cache),
     "shell_environment_policy.exclude": [
       ...(view.config.shell_environment_policy?.exclude ?? []),
       ...confinement.variables,
@@ -155,7 +155,15 @@ async function configure(plan: LaunchPlan, pluginId: string, cache: string, home
   const promptingServers = [...Object.keys(plugin.servers), ...usersServers];
   return {
     args: [...(headless ? ["exec", "--skip-git-repo-check"] : ["--no-daemon"]), ...overrides(settings)],
-    env: { ...env, ...runVariables({ hooks: Object.values(rivals), promptingServers }) },
+    env: {
+      ...env,
+      ...runVariables({
+        hooks: Object.values(rivals),
+        promptingServers,
+        watchFolder: plan.watch.folder,
+        hiddenNames: hiddenNames(plan),
+      }),
+    },
   };
 }
 
@@ -183,12 +191,7 @@ export const CODEX_LAUNCH: Launcher = {
     const plugins = join(home, "plugins");
     const market = newId("ab", 12).replace("_", "-");
     const cache = join(plugins, "cache", market);
-    const remove = temporary(cache, join(plugins, "data", `${plugin.name}-${market}`));
-    const review = watchServerFiles(plan);
-    function cleanUp(): void {
-      remove();
-      review();
-    }
+    const cleanUp = temporary(cache, join(plugins, "data", `${plugin.name}-${market}`));
     try {
       makePrivateFolder(cache);
       cpSync(plugin.dir, join(cache, plugin.name, "local"), { recursive: true });

@@ -1,14 +1,13 @@
 // Codex's sandbox, with what `ab`'s own hides and protects. Without that, a command that nobody was asked about could
 // rewrite a hook, which then runs outside the sandbox.
-import { dirname, join, relative, resolve } from "node:path";
-import { BUNDLE_FILES, isWithin } from "../../bundle/files.ts";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { isWithin } from "../../bundle/files.ts";
 import { SYSTEM_FOLDERS } from "../../sandbox/bubblewrap/system-mounts.ts";
-import { takeOut } from "../../sandbox/guard/held.ts";
 import { inspect, realPath } from "../../sandbox/paths.ts";
 import { parseHostPattern } from "../../system/host-list.ts";
 import type { Fields } from "../../wire/hosts/native.ts";
 import type { LaunchPlan } from "../adapter.ts";
-import { boundsOf, globsOf, isInAny, isMissing, missingParts, userHome } from "../bounds.ts";
+import { boundsOf, globsOf, isInAny, USUAL_SECRETS, userHome } from "../bounds.ts";
 import type { CodexView } from "./probe.ts";
 
 export const PROXY_FEATURE = "network_proxy";
@@ -56,38 +55,26 @@ function networkOf(plan: LaunchPlan, { features }: CodexView): Fields {
   return { enabled: true, domains: Object.fromEntries(hosts.map((host) => [host, "allow"])) };
 }
 
-/**
- * Codex cannot keep a command from making a file: its placeholder races with its own start. So this gives a function
- * that takes out the lists of servers that have appeared since.
- */
-export function watchServerFiles(plan: LaunchPlan): () => void {
-  const { attachment } = plan.plugin;
-  // Under `ab dev` the user is writing the bundle.
-  if (!attachment || attachment.sourceRoot) return () => {};
-  const inProject = [join(plan.layout.root, BUNDLE_FILES.DOT_MCP_JSON)].filter(isMissing);
-  const missing = [...missingParts(plan, [BUNDLE_FILES.MCP_JSON, BUNDLE_FILES.DOT_MCP_JSON]), ...inProject];
-  return () => {
-    for (const path of new Set(missing.filter(inspect))) {
-      const held = takeOut(path, attachment.home);
-      plan.log(
-        "warn",
-        `A command may have made ${path}, whose servers would run outside the sandbox. If you want it, move it back from ${held}`,
-      );
-    }
-  };
-}
+const OTHER_SECRETS = [
+  ".env.test",
+  ".env.staging",
+  ".env.development.local",
+  ".env.test.local",
+  ".env.production.local",
+];
+
+/** The secret files that are hidden at any depth, whenever they appear. Git must be able to read those that it tracks. */
+export const hiddenNames = ({ watch }: LaunchPlan): string[] =>
+  [...USUAL_SECRETS, ...OTHER_SECRETS].filter(
+    (name) => !watch.survey.inGit.some((path) => basename(path) === name),
+  );
 
 /** `home` is Codex's, and `cache` holds the plugin's copy. */
-export async function permissionProfile(
-  plan: LaunchPlan,
-  view: CodexView,
-  home: string,
-  cache: string,
-): Promise<Fields> {
+export function permissionProfile(plan: LaunchPlan, view: CodexView, home: string, cache: string): Fields {
   const { plugin, project, layout } = plan;
   const own = [...SHOWN.map((name) => join(home, name)), join(userHome(plan), ".agents/skills")];
   const programs = view.programs.flatMap((program) => PROGRAM_PARTS.map((part) => join(program, part)));
-  const bounds = await boundsOf(plan, [...own, ...programs]);
+  const bounds = boundsOf(plan, [...own, ...programs]);
   // The cache and a bundle elsewhere may lie in the temporary folder, which Codex lets commands write to.
   // Codex refuses a path that has a link in it.
   const bundle = realPath(plugin.root);
@@ -106,7 +93,10 @@ export async function permissionProfile(
     .flatMap(({ patterns = [] }) => patterns.flatMap((pattern) => globsOf(pattern, literal)))
     .map((glob) => resolve(literal(project), glob))
     .filter((glob) => isWithin(literal(project), glob) && !isInAny(bounds.hidden.map(literal), glob))
-    .concat(bounds.laterSecrets.map(literal));
+    .concat(
+      bounds.laterSecrets.map(literal),
+      hiddenNames(plan).map((name) => `${literal(project)}/**/${name}`),
+    );
 
   // From the project's root, so that such a character in the project's own path does no harm.
   const inside = readOnly.filter((path) => isWithin(project, path)).map((path) => relative(project, path));

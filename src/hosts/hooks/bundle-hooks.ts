@@ -1,5 +1,5 @@
 // Runs the bundle's hooks on a host's event.
-import type { Hooks, Within } from "../../agent/pipeline/hooks.ts";
+import { type Hooks, joinNotes, type Within } from "../../agent/pipeline/hooks.ts";
 import { MAX_HOOK_MS } from "../../code/messages.ts";
 import type { HookEvent, HookFacts, HookName } from "../../wire/hooks.ts";
 import type { Fields } from "../../wire/hosts/native.ts";
@@ -47,5 +47,5 @@ export async function runToolHook(name: HookName, occasion: Occasion, hooks: Hoo
     };
   }
   const approval = question ? ({ decision: "ask", reason: question } as const) : undefined;
-  return { outcome: "continue", updatedInput, approval, additionalContext: notes.join("\n") || undefined };
+  return { outcome: "continue", updatedInput, approval, additionalContext: joinNotes(...notes) };
 }

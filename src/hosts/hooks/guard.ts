@@ -2,7 +2,7 @@
 // ours was shown need not be the call that runs.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Hooks } from "../../agent/pipeline/hooks.ts";
+import { type Hooks, joinNotes } from "../../agent/pipeline/hooks.ts";
 import { sha256 } from "../../system/ids.ts";
 import { writePrivateFile } from "../../system/private-files.ts";
 import type { Fields } from "../../wire/hosts/native.ts";
@@ -13,7 +13,7 @@ import { applyPolicy } from "./verdict.ts";
 
 /** The bundle's hook first, then its rules on the input as the hook left it. */
 async function check(occasion: Occasion, hooks: Hooks): Promise<Ruling> {
-  const { host, payload } = occasion;
+  const { host, payload, run } = occasion;
   const hooked = runToolHook("tool/before", occasion, hooks);
   // Most hooks change nothing, so the call is assessed as it stands while the hook's process starts.
   const unchanged = applyPolicy(occasion);
@@ -27,6 +27,10 @@ async function check(occasion: Occasion, hooks: Hooks): Promise<Ruling> {
   }
   const verdict = await (changed ? applyPolicy(occasion, changed) : unchanged);
   if (verdict.outcome === "deny") return verdict;
+  const watched: Ruling = run.watchFolder
+    ? (await import("./watched.ts")).watchCall(occasion, run.watchFolder, changed)
+    : { outcome: "continue" };
+  if (watched.outcome === "deny") return watched;
   const isSearch = nativeTool(host, payload.tool_name)?.tool === "grep";
   const narrowed = isSearch && (await (await import("./reading.ts")).narrowSearch(occasion, changed));
   return {
@@ -34,6 +38,7 @@ async function check(occasion: Occasion, hooks: Hooks): Promise<Ruling> {
     ...verdict,
     approval: ruling.approval ?? verdict.approval,
     updatedInput: narrowed || changed,
+    additionalContext: joinNotes(ruling.additionalContext, watched.additionalContext),
   };
 }
 
@@ -58,8 +63,7 @@ export async function guardCall(occasion: Occasion, hooks: Hooks): Promise<Rulin
   return {
     ...ruling,
     updatedInput: ruling.updatedInput ?? first.updatedInput,
-    additionalContext:
-      [first.additionalContext, ruling.additionalContext].filter(Boolean).join("\n") || undefined,
+    additionalContext: joinNotes(first.additionalContext, ruling.additionalContext),
   };
 }
 

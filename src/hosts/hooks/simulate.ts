@@ -12,8 +12,8 @@ import { HOSTS } from "../hosts.ts";
 import { LAUNCHER, type Plugin } from "../plugin/plugin.ts";
 import { type RunFacts, runVariables } from "../run-facts.ts";
 import { nativeOutput } from "./output.ts";
+import { FAILURE_EVENT } from "./turn-stop.ts";
 
-const FAILURE_EVENT = "PostToolUseFailure";
 const CALL = { toolName: "bash", toolInput: { command: "git status" } };
 
 /** An example of each event, less the fields that all have. */
@@ -185,7 +185,7 @@ export async function simulateCall(
   const ending = output.isError
     ? { hook_event_name: FAILURE_EVENT, error: textOf(output.content) }
     : { hook_event_name: nativeEvent(name, "tool/after"), tool_response: host.mcpResponse(output) };
-  // A host with no event for a failed call runs no hook after one.
+  // If a host has no event for a failed call, the server has run the hook itself.
   const after: HookResult =
     ending.hook_event_name in host.events
       ? await hook({ ...use, ...ending, tool_input })

@@ -24,6 +24,7 @@ import type { Occasion } from "./calls.ts";
 import { guardCall, guardRequest } from "./guard.ts";
 import { nativeOutput, type Ruling } from "./output.ts";
 import { postReceipt } from "./receipts.ts";
+import { FAILURE_EVENT, stopTurn } from "./turn-stop.ts";
 
 export interface WrapperOptions {
   /** The plugin's folder. */
@@ -130,6 +131,9 @@ export async function runWrapper(options: WrapperOptions): Promise<void> {
     log("warn", describeError(error));
     return isGuard(name) ? { outcome: "deny", reason: describeError(error) } : { outcome: "continue" };
   });
+  if (options.event === FAILURE_EVENT && ruling.outcome === "deny") {
+    noteSetback(plugin.attachment, { failure: stopTurn(env, ruling.reason) });
+  }
   answer(ruling);
   if (options.event === REQUEST) return;
   if (name === "prompt/submit" && ruling.outcome === "deny") {

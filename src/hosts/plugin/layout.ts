@@ -4,6 +4,7 @@ import { CLAUDE_EVENTS } from "../../bundle/plugin/vocabulary.ts";
 import type { Fields } from "../../wire/hosts/native.ts";
 import type { Files, Plan } from "../adapter.ts";
 import { contextParts, memoryParts } from "../hooks/context.ts";
+import { FAILURE_EVENT, STOP_COMMAND, STOP_EVENT } from "../hooks/turn-stop.ts";
 import type { Host } from "../host.ts";
 import { limits } from "./gaps.ts";
 import { LAUNCHER, ruleFor } from "./plugin.ts";
@@ -52,6 +53,7 @@ export function hookFiles(host: Host, plan: Plan, instructions: string): Files {
     const matcher = event === "SessionStart" ? "startup|clear" : undefined;
     hooks[event] = [{ matcher, hooks: [handler(launch(`hook ${event}`), { timeout })] }];
   }
+  if (hooks[FAILURE_EVENT]) hooks[STOP_EVENT] = [{ hooks: [handler(STOP_COMMAND)] }];
 
   const title = `Follow these instructions, from the ${plan.plugin.name} plugin`;
   const parts = contextParts(title, instructions, host.maxContext);

@@ -1,8 +1,9 @@
 // What one of a plugin's MCP servers has to offer.
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { withCommandHooks } from "../../agent/command-hooks/hooks.ts";
 import { promptMemories } from "../../agent/memories.ts";
-import { createHooks } from "../../agent/pipeline/hooks.ts";
+import { createHooks, type Hooks } from "../../agent/pipeline/hooks.ts";
 import type { Gate } from "../../agent/pipeline/pipeline.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import { type CodeRunner, createCodeRunner } from "../../code/runner.ts";
@@ -19,9 +20,11 @@ import { bundleTools } from "../../tools/bundle.ts";
 import { legalNames } from "../../tools/mcp/names.ts";
 import { createMcpTools } from "../../tools/mcp/tools.ts";
 import type { Assessment, Tool, ToolContext } from "../../tools/tool.ts";
+import { errorResult, type ToolResult, textContent, textOf } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Fields } from "../../wire/hosts/native.ts";
 import type { Log } from "../../wire/log.ts";
+import { FAILURE_EVENT } from "../hooks/turn-stop.ts";
 import { hostOf, readRequest } from "../hosts.ts";
 import { OWN_SERVER, type Plugin, policyOf } from "./plugin.ts";
 import { writeRoster } from "./roster.ts";
@@ -46,6 +49,8 @@ export interface Offer {
   /** By the name that the host is given. */
   tools: Map<string, { tool: Tool; assessment: Assessment }>;
   gate: Gate;
+  /** Runs the hooks after a call that failed, where the host has no event for that. */
+  afterFailure?(tool: Tool, input: Fields, result: ToolResult, context: ToolContext): Promise<ToolResult>;
   /** For a call in the host's session and folder, where the request's `_meta` names them. */
   context(meta?: Fields): ToolContext;
   close(): Promise<void>;
@@ -125,10 +130,28 @@ function firstFolder({ plugin, home }: OfferOptions): string {
   return folder;
 }
 
+function failureHooks(options: OfferOptions, own: Hooks): Offer["afterFailure"] {
+  const host = hostOf(options.plugin.target);
+  const hooks = withCommandHooks(own, options);
+  if (!host || host.events[FAILURE_EVENT] || !hooks.has("tool/after")) return undefined;
+  return async (tool, toolInput, result, { sessionId, workspace, signal }) => {
+    const event = { sessionId, cwd: workspace.enter(), host: host.name, toolName: tool.name, toolInput };
+    const toolResponse = textOf(result.content);
+    const after = await hooks.run("tool/after", { ...event, toolResponse }, { signal, hasFailed: true });
+    if (after.outcome === "deny") return errorResult(`The result was withheld: ${after.reason}`);
+    const content = after.output === undefined ? result.content : textContent(after.output);
+    return {
+      ...result,
+      content: content.concat(after.additionalContext ? textContent(after.additionalContext) : []),
+    };
+  };
+}
+
 export async function openOffer(options: OfferOptions): Promise<Offer> {
   const { plugin, bundle, server, home, env, allowEnv, log } = options;
   const policy = policyOf(plugin);
   const runner = createCodeRunner({ root: bundle.root, declared: bundle.env, env, allowEnv, log });
+  const hooks = createHooks(bundle, runner, log);
   const folders = new Map<string, Workspaces>();
   const session = newId("ses");
 
@@ -160,15 +183,13 @@ export async function openOffer(options: OfferOptions): Promise<Offer> {
   writeRoster(plugin, server, home, roster);
 
   // A host has run the hooks and asked already. Another client does neither for us.
-  const unhosted: Partial<Gate> = {
-    hooks: createHooks(bundle, runner, log),
-    approve: async () => "unattended",
-  };
+  const unhosted: Partial<Gate> = { hooks, approve: async () => "unattended" };
   return {
     name: server === OWN_SERVER ? plugin.name : server,
     instructions: source.instructions.filter(Boolean).join("\n\n"),
     tools,
     gate: { policy, ...(!hostOf(plugin.target) && unhosted) },
+    afterFailure: failureHooks(options, hooks),
     context,
     async close() {
       await Promise.all([source, runner, ...folders.values()].map((part) => part.close()));

@@ -46,7 +46,9 @@ export function createHostServer(offer: Offer): Server {
       signal: mcpReq.signal,
       progress,
     };
-    return { ...(await callTool(tool, params.arguments ?? {}, context, offer.gate)).result };
+    const input = params.arguments ?? {};
+    const { result } = await callTool(tool, input, context, offer.gate);
+    return { ...((result.isError && (await offer.afterFailure?.(tool, input, result, context))) || result) };
   });
   return server;
 }

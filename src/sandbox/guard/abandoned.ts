@@ -2,7 +2,6 @@
 import { readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { newId } from "../../system/ids.ts";
-import { writePrivateFile } from "../../system/private-files.ts";
 import { describeError } from "../../wire/failure.ts";
 import { printable } from "../../wire/text.ts";
 import { isAbandoned, OWN_PREFIX } from "../backends/temporary.ts";
@@ -13,6 +12,7 @@ import { distrustFolder } from "../programs.ts";
 import { Surveyor } from "../survey.ts";
 import type { Handover } from "./handover.ts";
 import type { Occupant } from "./occupant.ts";
+import { leaveReport, takeReports } from "./reports.ts";
 import { Reviewer } from "./review.ts";
 import { handoverFolder, namesIn } from "./unreviewed.ts";
 import { warningAbout } from "./wording.ts";
@@ -78,21 +78,11 @@ export async function reviewAbandoned(home: string): Promise<void> {
       // Any other is a draft that was never finished.
       const isWhole = /\.(json|claimed)$/.test(name);
       const messages = isWhole ? await review(claimed).catch(explain) : [];
-      if (messages.length > 0) writePrivateFile(join(folder, `${newId("report")}.txt`), messages.join("\n"));
+      if (messages.length > 0) leaveReport(folder, messages.join("\n"));
       rmSync(claimed);
     }
     if (!namesIn(folder).some((name) => name.endsWith(".claimed"))) return;
   }
 }
 
-/** Each is given once. The process that wrote it may have had nobody to tell. */
-export function takeReports(home: string): string[] {
-  const folder = handoverFolder(home);
-  return namesIn(folder)
-    .filter((name) => name.endsWith(".txt"))
-    .flatMap((name) => {
-      const report = unlessGone(() => readFileSync(join(folder, name), "utf8"));
-      rmSync(join(folder, name), { force: true });
-      return report ?? [];
-    });
-}
+export const takeAbandonedReports = (home: string): string[] => takeReports(handoverFolder(home));

@@ -68,11 +68,17 @@ export class Baseline {
   }
 
   /** `suspects` are the sandboxes that have been active since the last comparison. */
-  attribute(found: Difference[], suspects: Occupant[]): Record<"innocent" | "doubtful", Difference[]> {
+  attribute(
+    found: Difference[],
+    suspects: Occupant[],
+    isApproved?: (path: string) => boolean,
+  ): Record<"innocent" | "doubtful", Difference[]> {
     const wasDoubted = ({ path, after }: Difference): boolean =>
       this.#doubted.has(path) && isSame(this.#doubted.get(path), after);
     const { innocent = [], doubtful = [] } = Object.groupBy(found, (each) =>
-      anyCanWrite(suspects, each.path) || wasDoubted(each) ? "doubtful" : "innocent",
+      (anyCanWrite(suspects, each.path) || wasDoubted(each)) && !isApproved?.(each.path)
+        ? "doubtful"
+        : "innocent",
     );
     this.#doubted = new Map(doubtful.map(({ path, after }) => [path, after]));
     return { innocent, doubtful };

@@ -27,11 +27,17 @@ export interface ReviewOptions {
   /** Where the ledgers and what was taken out are kept. No command can reach it. */
   stateFolder: string;
   warn(message: string): void;
+  /** Whether a change has had its approval already. */
+  isApproved?(path: string): boolean;
+  /** Called with what each review finds. */
+  onSurvey?(survey: Survey): void;
 }
 
 /** The user's editor may run git at any moment. */
 const isUrgent = ({ path }: Difference): boolean =>
   /\/\.git\/(.*\/)?(config[^/]*|commondir|hooks\/.*)$/.test(path);
+
+const isLink = ({ after }: Difference): boolean => after?.kind === "link";
 
 /** One call at a time. */
 export class Reviewer {
@@ -183,6 +189,7 @@ export class Reviewer {
     const occupants = this.#occupants;
     const wasQuiet = occupants.map((each) => each.listen());
     const survey = await this.#surveyUnlocked();
+    this.#options.onSurvey?.(survey);
     this.#recheckCovers();
     const found = this.#baseline.compare(survey, occupants);
     const canHide = (each: Occupant): boolean => survey.locked.some((path) => each.canWrite(path));
@@ -192,7 +199,7 @@ export class Reviewer {
       found.length > 0 || this.#ledgers.hasNewTips(survey.tips) ? occupants.filter(isSuspect) : [];
     this.#noteTips(survey, suspects);
 
-    const { innocent, doubtful } = this.#baseline.attribute(found, suspects);
+    const { innocent, doubtful } = this.#baseline.attribute(found, suspects, this.#options.isApproved);
     const due = doubtful.filter(({ path }) => !this.#canWait(path));
     const around = { gitFolders: survey.gitFolders, writable: [this.#layout.root, ...this.#beyond] };
     using provenance = new Provenance(survey.gitFolders, this.#ledgers);
@@ -229,13 +236,15 @@ export class Reviewer {
   async #undo(planted: Difference[]): Promise<void> {
     const writers = this.#occupants.filter((each) => planted.some(({ path }) => each.canWrite(path)));
     await Promise.all(writers.map((each) => each.haltUnlessInGit()));
-    // They have had their last word only now. And what git brought in beside a plant may import more.
-    const undone = [...(await this.#undoOnce()), ...(await this.#undoOnce())];
+    // Links go first, since what one leads to is protected only through it.
+    const undone = planted.some(isLink) ? await this.#undoOnce(isLink) : [];
+    // Twice, since what git brought in beside a planted file may import more.
+    undone.push(...(await this.#undoOnce()), ...(await this.#undoOnce()));
     if (undone.length > 0) writers.at(-1)?.onUndone(undone);
   }
 
-  async #undoOnce(): Promise<Undone[]> {
-    const planted = await this.#findPlanted();
+  async #undoOnce(isDue: (difference: Difference) => boolean = () => true): Promise<Undone[]> {
+    const planted = (await this.#findPlanted()).filter(isDue);
     // What could not be read cannot be put back.
     this.#baseline.accept(
       planted.filter(({ before }) => before?.kind === "other").map(({ path }) => ({ path })),

@@ -100,16 +100,15 @@ export async function runInHost(host: HostName, bundle: ResolvedBundle, flags: H
   const dir = join(attachment.home, "hosts", "runs", newId("run"));
   if (headless) attachment.setbacksFile = join(dir, "setbacks.jsonl");
   const removePlugin = temporary(dir);
-  let launch: Launch | undefined;
   try {
     const plugin = installPlugin({ host, bundle, dir, attachment });
     for (const notice of [...policyOf(plugin).notices, ...gapsOf(bundle, plugin)]) log("warn", notice);
-    launch = await launchHost({ dir, env: process.env, log, headless, hostArgs: flags["host-args"] });
-    const status = await run(launch, prompt);
+    const launch = await launchHost({ dir, env: process.env, log, headless, hostArgs: flags["host-args"] });
+    let hasUndone = false;
+    const status = await run(launch, prompt).finally(async () => (hasUndone = await launch.cleanUp()));
     const ownStatus = report(readSetbacks(attachment));
-    return status || ownStatus;
+    return status || ownStatus || (headless && hasUndone ? EXIT.denied : EXIT.done);
   } finally {
-    launch?.cleanUp();
     removePlugin();
   }
 }
