@@ -90,6 +90,16 @@ test.each([
   });
 });
 
+test("a hook sees the text of every change in an edit that makes several", async () => {
+  const edits = [
+    { old: "a", new: "b" },
+    { old: "c", new: "eval(x)" },
+  ];
+  const guard = hook(`grep -q '"new_string":"[^"]*eval' && echo No eval >&2 && exit 2`);
+  using setup = oneShot([calling("edit", { path: "f", edits }), quoteResults], hooked("PreToolUse", guard));
+  expect((await setup.run("Go", AUTOPILOT)).stdout).toBe("Denied: No eval\n");
+});
+
 test("a hook gets the manifest's variables and no key, and cannot show the model a secret", async () => {
   using setup = oneShot(quoteResults, {
     "chainless-agent.toml": 'env = ["JIRA_TOKEN"]',

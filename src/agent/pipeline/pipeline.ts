@@ -86,7 +86,7 @@ export async function callTool(
 async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate: Gate): Promise<Outcome> {
   const { hooks, span, turn } = gate;
   const { signal, workspace } = context;
-  const notes: (string | undefined)[] = [];
+  let note: string | undefined;
   const hookEvent = (toolInput: unknown): HookFacts => ({
     sessionId: context.sessionId,
     cwd: context.workspace.enter(),
@@ -109,7 +109,7 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
   if (hooks?.has("tool/before")) {
     before = await hooks.run("tool/before", hookEvent(input), within);
     if (before.outcome === "deny") return stoppedBy(before);
-    notes.push(before.additionalContext);
+    note = before.additionalContext;
     if (before.updatedInput !== undefined) {
       input = await checked(tool, context, before.updatedInput, "The tool/before hook left invalid input");
     }
@@ -137,22 +137,23 @@ async function clearAndRun(tool: Tool, args: unknown, context: ToolContext, gate
     .run(input, { ...context, approved })
     .catch((error) => errorResult(describeError(error)));
   context.signal.throwIfAborted();
-  let result = await capOutput(output, context);
-  let halt: string | undefined;
-  let isReplaced = false;
-
+  const capped = await capOutput(output, context);
+  let after: HookAnswer = { outcome: "continue" };
   if (hooks?.has("tool/after")) {
-    const event = { ...hookEvent(input), toolResponse: textOf(result.content) };
-    const after = await hooks.run("tool/after", event, { ...within, hasFailed: result.isError });
-    if (after.outcome === "deny") return { result: errorResult(`The result was withheld: ${after.reason}`) };
-    notes.push(after.additionalContext);
-    if (after.output !== undefined) result = { content: textContent(after.output), isError: result.isError };
-    halt = after.halt;
-    isReplaced = after.output !== undefined;
+    const event = { ...hookEvent(input), toolResponse: textOf(capped.content) };
+    after = await hooks.run("tool/after", event, { ...within, hasFailed: capped.isError });
   }
-  if (!isReplaced) gate.onWhole?.(output);
-  const added = notes.flatMap((note) => (note ? textContent(note) : []));
-  return { result: { ...result, content: [...result.content, ...added] }, ...(halt && { halt }) };
+  if (after.outcome === "continue" && after.output === undefined) gate.onWhole?.(output);
+  return { result: afterHook(capped, after, note), ...(after.halt && { halt: after.halt }) };
+}
+
+/** The result as `tool/after` leaves it. `earlier` is what `tool/before` had to add. */
+export function afterHook(result: ToolResult, after: HookAnswer, earlier?: string): ToolResult {
+  if (after.outcome === "deny") return errorResult(`The result was withheld: ${after.reason}`);
+  const { output, additionalContext } = after;
+  const shown = output === undefined ? result : { content: textContent(output), isError: result.isError };
+  const notes = [earlier, additionalContext].flatMap((note) => (note ? textContent(note) : []));
+  return { ...shown, content: [...shown.content, ...notes] };
 }
 
 /** A hook's "allow" counts as one of the bundle's rules, so deny and ask rules and the operator's ceiling still hold. */

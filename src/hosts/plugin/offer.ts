@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { withCommandHooks } from "../../agent/command-hooks/hooks.ts";
 import { promptMemories } from "../../agent/memories.ts";
 import { createHooks, type Hooks } from "../../agent/pipeline/hooks.ts";
-import type { Gate } from "../../agent/pipeline/pipeline.ts";
+import { afterHook, type Gate } from "../../agent/pipeline/pipeline.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import { type CodeRunner, createCodeRunner } from "../../code/runner.ts";
 import { createMcpPool } from "../../mcp/pool.ts";
@@ -20,7 +20,7 @@ import { bundleTools } from "../../tools/bundle.ts";
 import { legalNames } from "../../tools/mcp/names.ts";
 import { createMcpTools } from "../../tools/mcp/tools.ts";
 import type { Assessment, Tool, ToolContext } from "../../tools/tool.ts";
-import { errorResult, type ToolResult, textContent, textOf } from "../../wire/content.ts";
+import { type ToolResult, textOf } from "../../wire/content.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Fields } from "../../wire/hosts/native.ts";
 import type { Log } from "../../wire/log.ts";
@@ -138,12 +138,7 @@ function failureHooks(options: OfferOptions, own: Hooks): Offer["afterFailure"] 
     const event = { sessionId, cwd: workspace.enter(), host: host.name, toolName: tool.name, toolInput };
     const toolResponse = textOf(result.content);
     const after = await hooks.run("tool/after", { ...event, toolResponse }, { signal, hasFailed: true });
-    if (after.outcome === "deny") return errorResult(`The result was withheld: ${after.reason}`);
-    const content = after.output === undefined ? result.content : textContent(after.output);
-    return {
-      ...result,
-      content: content.concat(after.additionalContext ? textContent(after.additionalContext) : []),
-    };
+    return afterHook(result, after);
   };
 }
 
