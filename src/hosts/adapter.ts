@@ -1,11 +1,11 @@
 // What it takes to write a plugin for a host and to start it. A hook needs none of this, and loads only the `Host`.
 import type { PolicyName, ResolvedBundle } from "../bundle/types.ts";
+import type { Survey } from "../sandbox/survey.ts";
 import type { Layout } from "../sandbox/types.ts";
 import type { Environment } from "../system/environment.ts";
 import type { Log } from "../wire/log.ts";
 import type { Gap } from "./plugin/gaps.ts";
 import type { Confinement, Plugin, PluginFile } from "./plugin/plugin.ts";
-import type { Watch } from "./watch/watch.ts";
 
 /** By path. What is not text is written as JSON. */
 export type Files = Record<string, string | object>;
@@ -51,6 +51,13 @@ export interface LaunchOptions {
   hostArgs?: string[];
 }
 
+export interface Watched {
+  /** The project, as the host starts. */
+  survey: Survey;
+  /** For the files of `watch/record.ts`. */
+  folder: string;
+}
+
 export interface LaunchPlan extends LaunchOptions {
   executable: string;
   plugin: Plugin;
@@ -62,7 +69,7 @@ export interface LaunchPlan extends LaunchOptions {
   /** Whether the policy lets any address be fetched unasked. */
   mayFetch: boolean;
   hostArgs: string[];
-  watch: Watch;
+  watch: Watched;
 }
 
 export interface Prepared {

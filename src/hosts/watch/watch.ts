@@ -12,6 +12,7 @@ import type { Layout } from "../../sandbox/types.ts";
 import { temporary } from "../../system/children.ts";
 import { newId } from "../../system/ids.ts";
 import { makePrivateFolder } from "../../system/private-files.ts";
+import type { Watched } from "../adapter.ts";
 import type { Attachment } from "../plugin/plugin.ts";
 import { hostOccupant, isPlaceholder } from "./occupant.ts";
 import { isWritten, leaveNote, linkSecrets, secretsFolder } from "./record.ts";
@@ -19,11 +20,7 @@ import { isWritten, leaveNote, linkSecrets, secretsFolder } from "./record.ts";
 /** How often to look whether the host has come to rest. A change after that is known to be the user's. */
 const LISTEN_MS = 1000;
 
-export interface Watch {
-  /** The project, as the host starts. */
-  survey: Survey;
-  /** For the files of `record.ts`. */
-  folder: string;
+interface Watch extends Watched {
   /** Reviews for the last time. Gives what was undone during the run, in words. */
   close(): Promise<string[]>;
 }
