@@ -25,10 +25,9 @@ import {
   untouchedSince,
 } from "../../src/tools/builtin/files/search/ripgrep.ts";
 import { literalsOf } from "../../src/tools/builtin/files/search/sieve/literals.ts";
-import { canSieve, sieve } from "../../src/tools/builtin/files/search/sieve/sieve.ts";
+import { sieve, threads } from "../../src/tools/builtin/files/search/sieve/sieve.ts";
 import { gramsOf } from "../../src/tools/builtin/files/search/sieve/sketch.ts";
-import { known } from "../../src/tools/builtin/files/search/sieve/threads.ts";
-import { CLOCK_TICK_MS } from "../../src/tools/builtin/files/search/stamps.ts";
+import { CLOCK_TICK_MS, libc } from "../../src/tools/builtin/files/search/stamps.ts";
 import { pathsOf, walkRuns } from "../../src/tools/builtin/files/search/walk.ts";
 import { makeBundle, scratch, writeFiles } from "../support/ab.ts";
 import { calling, oneShot, quoteResults } from "../support/agent.ts";
@@ -138,10 +137,10 @@ async function sketched(root) {
 /** The files at the top of a folder whose sketch alone shows that they lack a text. */
 const ruledOut = (root, text) =>
   list(root).entries.flatMap(({ name, record }) =>
-    record && known.rulesOut(record, [gramsOf(text)]) ? name : [],
+    record && threads.records.rulesOut(record, [gramsOf(text)]) ? name : [],
   );
 
-const hasSieve = canSieve([["needle"]]);
+const hasSieve = libc !== undefined;
 const probe = scratch({ a: "hay" });
 await sketched(probe);
 /** Sketches need Linux, and a file system on a disk. */

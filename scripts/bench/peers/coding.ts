@@ -13,8 +13,8 @@ export { columns } from "./contest.ts";
 const KINDS: Kind[] = ["rare search", "other search", "read", "edit", "command"];
 const ONLY = new RegExp(process.env.AB_BENCH_ONLY ?? "");
 
-/** A turn in the largest tree takes a peer a quarter of a minute. */
-const roundsFor = (tree: string): number => (tree === "Linux" ? 1 : 3);
+/** A turn in one of the largest trees takes a peer ten seconds. */
+const roundsFor = (tree: string): number => (["Linux", "GCC"].includes(tree) ? 1 : 3);
 
 const mean = (values: number[]): number => sum(values) / values.length;
 

@@ -16,22 +16,24 @@ const goModule =
     return Dir;
   };
 
-/** Debian keeps only the latest fixes to a kernel, so the name pins the release and not its patch level. */
-const debianKernel =
-  (name: string): Fetch =>
+/** Debian keeps only its latest fixes, so a package's name pins the release and not the patch level. */
+const debianSource =
+  (name: string, archive: string): Fetch =>
   async (work) => {
-    await $`apt-get download ${name} && dpkg-deb -x ${name}_*.deb . && tar xf usr/src/${name}.tar.xz`
-      .cwd(work)
-      .quiet();
-    // Debian adds a rule that ignores the whole tree.
-    await $`sed -i '/^\/\*$/d' ${name}/.gitignore`.cwd(work);
-    return join(work, name);
+    const tree = join(work, "tree");
+    mkdirSync(tree);
+    await $`apt-get download ${name} && dpkg-deb -x ${name}_*.deb .`.cwd(work).quiet();
+    await $`tar xf usr/src/${archive} --strip-components=1 -C ${tree}`.cwd(work);
+    // Debian adds a rule that ignores the whole of a kernel's tree.
+    await $`sed -i '/^\/\*$/d' .gitignore`.cwd(tree);
+    return tree;
   };
 
 export const TREES: Record<string, Fetch> = {
   Gin: goModule("github.com/gin-gonic/gin@v1.10.0"),
   Kubernetes: goModule("k8s.io/kubernetes@v1.31.0"),
-  Linux: debianKernel("linux-source-6.1"),
+  Linux: debianSource("linux-source-6.1", "linux-source-6.1.tar.xz"),
+  GCC: debianSource("gcc-12-source", "gcc-12/gcc-12.2.0-dfsg.tar.xz"),
 };
 
 export async function installTree(name: string, fetch: Fetch): Promise<string> {

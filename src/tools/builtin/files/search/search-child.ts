@@ -10,9 +10,9 @@ import { keptFromReading, locate, showPath } from "../place.ts";
 import { type Grep, grep, MAX_FILES, NOTHING, otherEncoding, type Progress, tooMany } from "./grep.ts";
 import { isUtf8File } from "./matches.ts";
 import { nearFiles, nearPaths } from "./near-paths.ts";
-import { literalsOf } from "./sieve/literals.ts";
-import { canSieve, sieve } from "./sieve/sieve.ts";
+import { hasWords, literalsOf } from "./sieve/literals.ts";
 import { sift } from "./sift.ts";
+import { libc } from "./stamps.ts";
 import { pathsOf, type Run, walkRuns } from "./walk.ts";
 
 export interface Search {
@@ -67,7 +67,8 @@ function checkNamedFile({ layout, start }: Search): string[] {
 async function* candidates(search: Search, progress: Progress): AsyncGenerator<string> {
   const { layout, cache, files = "*" } = search;
   const literals = literalsOf(progress.patterns());
-  const runs = canSieve(literals) ? sieve(findRuns(search), literals) : findRuns(search);
+  let runs = findRuns(search);
+  if (libc && literals && hasWords(literals)) runs = (await import("./sieve/sieve.ts")).sieve(runs, literals);
   const sifting = { root: layout.root, cache, names: basename(files), ...progress };
   for await (const run of sift(runs, sifting)) yield* pathsOf([run]);
 }

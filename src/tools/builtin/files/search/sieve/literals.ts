@@ -48,3 +48,7 @@ export function literalsOf(patterns: RegExp[]): Literals | undefined {
     return undefined;
   }
 }
+
+/** Whether a sketch can tell of them, which takes four characters of a word in a row. */
+export const hasWords = (literals: Literals): boolean =>
+  literals.every((texts) => texts.some((text) => /\w{4}/.test(text)));

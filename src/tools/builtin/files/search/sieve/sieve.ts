@@ -1,14 +1,12 @@
 // Spares grep the files that lack the text which its pattern needs. A batch is examined while the walk finds the next.
 import type { Entry } from "../listings.ts";
-import { libc } from "../stamps.ts";
 import { batchesOf, pathIn, type Run } from "../walk.ts";
 import { Verdict } from "./examine.ts";
 import type { Literals } from "./literals.ts";
-import { gramsOf } from "./sketch.ts";
 import type { Batch } from "./threads.ts";
 
 // Imported like this it is a file of its own in the executable, which a thread can start from.
-const { begin, drop, finish, known } = await import("./threads.ts");
+export const threads = new (await import("./threads.ts")).Threads();
 
 const FIRST_BATCH_FILES = 64;
 /** A smaller file is read sooner than the ignore rules are applied to it. */
@@ -23,7 +21,7 @@ function started(runs: Run[], literals: Literals, maxBytes: number): Batch {
   let index = 0;
   for (const { files } of runs) {
     for (const entry of files) {
-      entry.record ??= known?.add(entry.name) ?? 0;
+      entry.record ??= threads.records.add(entry.name);
       records[index++] = entry.record;
     }
   }
@@ -37,7 +35,7 @@ function started(runs: Run[], literals: Literals, maxBytes: number): Batch {
     counts: new Int32Array(shared, 0, 2),
     verdicts: new Uint8Array(shared, 8),
   };
-  begin(batch);
+  threads.begin(batch);
   return batch;
 }
 
@@ -55,12 +53,12 @@ function largeCandidates(runs: Run[], batch: Batch): Set<Entry> {
       .map((entry) => ({ ...run, files: [entry] })),
   );
   const second = started(singles, batch.literals, Number.POSITIVE_INFINITY);
-  finish(second);
+  threads.finish(second);
   return new Set(singles.flatMap((run, position) => filesWith(Verdict.mayMatch, run, position, second)));
 }
 
 function narrowed(runs: Run[], batch: Batch): Run[] {
-  finish(batch);
+  threads.finish(batch);
   const large = largeCandidates(runs, batch);
   const left: Run[] = [];
   let index = 0;
@@ -77,10 +75,6 @@ function narrowed(runs: Run[], batch: Batch): Run[] {
   return left;
 }
 
-/** Without a word to look for, sketches would be made for nothing, and ripgrep does better. */
-export const canSieve = (literals: Literals | undefined): literals is Literals =>
-  libc !== undefined && literals?.every((texts) => texts.flatMap(gramsOf).length > 0) === true;
-
 /** The runs, in order, without the files that hold none of these literals. */
 export function* sieve(runs: Iterable<Run>, literals: Literals): Generator<Run> {
   let current: { runs: Run[]; batch: Batch } | undefined;
@@ -92,6 +86,6 @@ export function* sieve(runs: Iterable<Run>, literals: Literals): Generator<Run> 
     }
     if (current) yield* narrowed(current.runs, current.batch);
   } finally {
-    if (current) drop(current.batch);
+    if (current) threads.drop(current.batch);
   }
 }

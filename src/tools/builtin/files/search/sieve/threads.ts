@@ -28,12 +28,9 @@ export interface Batch {
   counts: Int32Array;
 }
 
-/** Another thread gets the search's own with its first message. */
-export let known = Bun.isMainThread ? new Records() : undefined;
-let threads: Worker[] | undefined;
-
-function workOn({ literals, maxBytes, folders, starts, records, verdicts, counts }: Batch): void {
-  const examiner = new Examiner(known as Records, literals, maxBytes);
+function workOn(batch: Batch, known: Records): void {
+  const { literals, maxBytes, folders, starts, records, verdicts, counts } = batch;
+  const examiner = new Examiner(known, literals, maxBytes);
   for (let run = Atomics.add(counts, TAKEN, 1); run < folders.length; run = Atomics.add(counts, TAKEN, 1)) {
     examiner.examine(folders[run] ?? "", records, verdicts, starts[run] ?? 0, starts[run + 1] ?? 0);
     Atomics.add(counts, DONE, 1);
@@ -46,34 +43,41 @@ function waitFor({ counts }: Batch, runs: number): void {
     Atomics.wait(counts, DONE, done);
 }
 
-function startThread(): Worker {
-  const thread = new Worker(import.meta.url, { ref: false, smol: true });
-  thread.postMessage(known?.memory);
-  return thread;
-}
+/** One batch at a time: each is begun, and then finished or dropped. */
+export class Threads {
+  readonly records = new Records();
+  #others?: Worker[];
 
-/** Sets the other threads to work. The batch must be finished or dropped before the next is begun. */
-export function begin(batch: Batch): void {
-  if (batch.records.length >= MIN_FILES_FOR_THREADS) {
-    const length = Math.min(availableParallelism() - 1, MAX_THREADS);
-    threads ??= Array.from({ length }, startThread);
+  /** Sets the other threads to work. */
+  begin(batch: Batch): void {
+    if (batch.records.length >= MIN_FILES_FOR_THREADS) {
+      const length = Math.min(availableParallelism() - 1, MAX_THREADS);
+      this.#others ??= Array.from({ length }, () => this.#start());
+    }
+    for (const thread of this.#others ?? []) thread.postMessage(batch);
   }
-  for (const thread of threads ?? []) thread.postMessage(batch);
-}
 
-export function finish(batch: Batch): void {
-  workOn(batch);
-  waitFor(batch, batch.folders.length);
-}
+  finish(batch: Batch): void {
+    workOn(batch, this.records);
+    waitFor(batch, batch.folders.length);
+  }
 
-export function drop(batch: Batch): void {
-  const { length } = batch.folders;
-  waitFor(batch, Math.min(Atomics.exchange(batch.counts, TAKEN, length), length));
+  drop(batch: Batch): void {
+    const { length } = batch.folders;
+    waitFor(batch, Math.min(Atomics.exchange(batch.counts, TAKEN, length), length));
+  }
+
+  #start(): Worker {
+    const thread = new Worker(import.meta.url, { ref: false, smol: true });
+    thread.postMessage(this.records.memory);
+    return thread;
+  }
 }
 
 if (!Bun.isMainThread) {
+  let known: Records | undefined;
   addEventListener("message", ({ data }) => {
-    if (known) workOn(data);
+    if (known) workOn(data, known);
     else known = new Records(data);
   });
 }
