@@ -11,7 +11,7 @@ import { type Grep, grep, MAX_FILES, NOTHING, otherEncoding, type Progress, tooM
 import { isUtf8File } from "./matches.ts";
 import { nearFiles, nearPaths } from "./near-paths.ts";
 import { hasWords, literalsOf } from "./sieve/literals.ts";
-import { sift } from "./sift.ts";
+import { withRipgrep, withRipgrepIfRare } from "./sift.ts";
 import { libc } from "./stamps.ts";
 import { pathsOf, type Run, walkRuns } from "./walk.ts";
 
@@ -67,10 +67,12 @@ function checkNamedFile({ layout, start }: Search): string[] {
 async function* candidates(search: Search, progress: Progress): AsyncGenerator<string> {
   const { layout, cache, files = "*" } = search;
   const literals = literalsOf(progress.patterns());
-  let runs = findRuns(search);
-  if (libc && literals && hasWords(literals)) runs = (await import("./sieve/sieve.ts")).sieve(runs, literals);
   const sifting = { root: layout.root, cache, names: basename(files), ...progress };
-  for await (const run of sift(runs, sifting)) yield* pathsOf([run]);
+  const runs =
+    libc && literals && hasWords(literals)
+      ? withRipgrepIfRare((await import("./sieve/sieve.ts")).sieve(findRuns(search), literals), sifting)
+      : withRipgrep(findRuns(search), sifting);
+  for await (const run of runs) yield* pathsOf([run]);
 }
 
 async function findLines(search: Search, request: Grep): Promise<string[]> {

@@ -5,7 +5,7 @@ import { filesWithout, installRipgrep, untouchedSince, type Verdicts } from "./r
 import { batchesOf, type Run } from "./walk.ts";
 
 /** So few files are read sooner than ripgrep starts. */
-const FIRST_FILES = 100;
+const FEW_FILES = 200;
 const FIRST_BATCH_FILES = 800;
 /** While matches come this often, the search will soon have enough, and ripgrep would only run ahead of it. */
 const FILES_PER_MATCH = 10;
@@ -29,13 +29,14 @@ async function verdictsOn(folders: string[], sifting: Sifting, signal: AbortSign
   return new Map(verdicts.entries().filter(([folder]) => untouched.has(folder)));
 }
 
-async function* withRipgrep(runs: Iterable<Run>, sifting: Sifting): AsyncGenerator<Run> {
+/** The runs, in order, without some files in which no pattern matches. */
+export async function* withRipgrep(runs: Iterable<Run>, sifting: Sifting): AsyncGenerator<Run> {
   const enough = new AbortController();
   /** A folder may have runs in several batches, and is read with the first. */
   const readings = new Map<string, Promise<Verdicts>>();
   function read(batch: Run[]): void {
     const unread = batch.filter((run) => !readings.has(run.folder) && !run.isSparse);
-    if (unread.reduce((count, run) => count + run.files.length, 0) <= FIRST_FILES) return;
+    if (unread.reduce((count, run) => count + run.files.length, 0) <= FEW_FILES) return;
     const folders = [...new Set(unread.map(({ folder }) => folder))];
     const reading = verdictsOn(folders, sifting, enough.signal);
     for (const folder of folders) readings.set(folder, reading);
@@ -60,13 +61,13 @@ async function* withRipgrep(runs: Iterable<Run>, sifting: Sifting): AsyncGenerat
   }
 }
 
-/** The runs, in order, without some files in which no pattern matches. */
-export async function* sift(runs: Iterable<Run>, sifting: Sifting): AsyncGenerator<Run> {
+/** The same, for files that are likely to match. */
+export async function* withRipgrepIfRare(runs: Iterable<Run>, sifting: Sifting): AsyncGenerator<Run> {
   const rest = Iterator.from(runs);
   let read = 0;
   for (const run of rest) {
     read += run.files.length;
-    if (read > FIRST_FILES + FILES_PER_MATCH * sifting.matches())
+    if (read > FEW_FILES + FILES_PER_MATCH * sifting.matches())
       return yield* withRipgrep(Iterator.concat([run], rest), sifting);
     yield run;
   }
