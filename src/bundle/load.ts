@@ -37,7 +37,8 @@ async function readAsBundle(reader: Reader): Promise<Bundle> {
   const tools = readTools(reader);
   const toolNames = knownNames(tools, mcpConfig?.servers);
   const hasTriggers = reader.has(BUNDLE_FILES.SCHEDULES_DIR) || reader.has(BUNDLE_FILES.WEBHOOKS_DIR);
-  const approvalPolicy = readApprovalPolicy(reader, toolNames);
+  const subagents = readSubagents(reader, toolNames);
+  const approvalPolicy = readApprovalPolicy(reader, toolNames, subagents);
   const commandHooks = readCommandHooks(reader);
   reportClaudeSettings(reader, approvalPolicy, commandHooks);
   return {
@@ -53,7 +54,7 @@ async function readAsBundle(reader: Reader): Promise<Bundle> {
     hooks: readHooks(reader),
     commandHooks,
     commands: readCommands(reader),
-    subagents: readSubagents(reader, toolNames),
+    subagents,
     triggers: hasTriggers ? (await import("./parts/triggers.ts")).readTriggers(reader, toolNames) : [],
     channels: reader.has(BUNDLE_FILES.CHANNELS_DIR)
       ? (await import("./parts/channels.ts")).readChannels(reader)
@@ -68,6 +69,7 @@ async function readAsBundle(reader: Reader): Promise<Bundle> {
 function readAsPlugin(reader: Reader, plugin: Plugin): Bundle {
   const mcpConfig = readMcpConfig(reader, plugin);
   const toolNames = knownNames([], mcpConfig?.servers);
+  const subagents = readSubagents(reader, toolNames, plugin);
   return {
     path: reader.root,
     plugin: plugin.name,
@@ -75,14 +77,14 @@ function readAsPlugin(reader: Reader, plugin: Plugin): Bundle {
     agentsMd: null,
     userMd: null,
     mcpConfig,
-    approvalPolicy: readApprovalPolicy(reader, toolNames),
+    approvalPolicy: readApprovalPolicy(reader, toolNames, subagents),
     sandboxPolicy: readSandboxPolicy(reader),
     skills: readSkills(reader, plugin),
     tools: [],
     hooks: [],
     commandHooks: readCommandHooks(reader, plugin),
     commands: readCommands(reader, plugin),
-    subagents: readSubagents(reader, toolNames, plugin),
+    subagents,
     triggers: [],
     channels: [],
     hasKnowledge: false,

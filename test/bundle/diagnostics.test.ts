@@ -122,6 +122,19 @@ test("a deny rule for a misspelt server is pointed out", async () => {
   expect(diagnostics).toMatchObject([{ code: "AB1021", hint: 'did you mean "github"?' }]);
 });
 
+test("a rule that would stop a subagent by its file's name, where it has another, is an error", async () => {
+  const { diagnostics } = await resolve({
+    "subagents/ops.md": "---\nname: deployer\ndescription: d\n---\n",
+    "subagents/scout.md": "---\ndescription: d\n---\n",
+    [APPROVAL]: {
+      ask: ["task(op*)"],
+      deny: ["task(ops)", "task(deployer)", "task(scout)", "task(*)", "task"],
+    },
+  });
+  const refusal = { code: "AB1014", file: APPROVAL, hint: "write task(deployer)" };
+  expect(diagnostics).toMatchObject([refusal, refusal]);
+});
+
 test("a project's ordinary files draw no remark", async () => {
   const names = `README.md package.json tsconfig.json script.json LICENSE users.json docs/a.md scripts/a.sh mcp/a.js
     skills/README.md tools/_shared.ts tools/a.test.ts tools/types.d.ts tools/lib/x.ts hooks/_lib/x.ts evals/a.toml`;

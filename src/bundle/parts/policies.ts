@@ -1,14 +1,15 @@
 // Every fault in a policy is an error, and what stands in for a broken one allows nothing.
+import { basename } from "node:path";
 import { formatHost, HOST_SYNTAX, parseHostPattern } from "../../system/host-list.ts";
-import { isError } from "../diagnostics/codes.ts";
+import { isError, type Place } from "../diagnostics/codes.ts";
 import { BUNDLE_FILES } from "../files.ts";
 import { type Config, readConfig } from "../read/config.ts";
 import { checkDuration, readFields } from "../read/fields.ts";
 import type { Reader } from "../read/reader.ts";
-import { parseRule } from "../rules.ts";
+import { exactRule, matchesSubject, parseRule, type Rule } from "../rules.ts";
 import { ApprovalFile, SandboxFile } from "../schemas.ts";
 import { checkToolName, type KnownNames } from "../tool-names.ts";
-import type { ApprovalPolicy, SandboxPolicy } from "../types.ts";
+import type { ApprovalPolicy, SandboxPolicy, Subagent } from "../types.ts";
 
 export const defaultApproval = (): ApprovalPolicy => ({ policy: "strict", allow: [], ask: [], deny: [] });
 
@@ -22,13 +23,17 @@ const SPELLINGS = [
   ["idleTtlMs", "idleTimeout"],
 ] as const;
 
-export function readApprovalPolicy(reader: Reader, known: KnownNames): ApprovalPolicy | null {
+export function readApprovalPolicy(
+  reader: Reader,
+  known: KnownNames,
+  subagents: Subagent[],
+): ApprovalPolicy | null {
   const reported = reader.diagnostics.length;
-  const policy = readRules(reader, known);
+  const policy = readRules(reader, known, subagents);
   return reader.diagnostics.slice(reported).some(isError) ? { ...defaultApproval(), deny: ["*"] } : policy;
 }
 
-function readRules(reader: Reader, known: KnownNames): ApprovalPolicy | null {
+function readRules(reader: Reader, known: KnownNames, subagents: Subagent[]): ApprovalPolicy | null {
   const config = readConfig(reader, BUNDLE_FILES.APPROVAL_POLICY);
   if (!config) return null;
   const policy = { ...defaultApproval(), ...readFields(reader, config, ApprovalFile, () => true) };
@@ -39,10 +44,20 @@ function readRules(reader: Reader, known: KnownNames): ApprovalPolicy | null {
       if ("problem" in rule) reader.report("malformed-rule", place, `"${text}" is not a rule`, rule.problem);
       else {
         checkToolName(reader, place, rule.tool, known, list === "allow" ? undefined : "unknown-restriction");
+        if (list !== "allow" && rule.tool === "task") checkSubagentName(reader, place, rule, subagents);
       }
     }
   }
   return policy;
+}
+
+/** A rule that goes by a subagent's file, where it has another name, would look right and stop nothing. */
+function checkSubagentName(reader: Reader, place: Place, rule: Rule, subagents: Subagent[]): void {
+  if (subagents.some(({ name }) => matchesSubject(rule, name))) return;
+  const meant = subagents.find(({ file }) => matchesSubject(rule, basename(file, ".md")));
+  if (!meant) return;
+  const message = `this rule stops nothing: ${meant.file} is named "${meant.name}"`;
+  reader.report("unknown-restriction", place, message, `write ${exactRule("task", meant.name)}`);
 }
 
 export function readSandboxPolicy(reader: Reader): Partial<SandboxPolicy> | null {
