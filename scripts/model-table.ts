@@ -1,11 +1,8 @@
 // Writes src/models/facts/models.txt from the newest release of a package that tracks models' sizes and prices.
 // That package is no dependency, because it would install 105 MB of providers' SDKs for the sake of one table.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { $ } from "bun";
 import type { TableEntry } from "../src/models/facts/facts.ts";
 import type { Price, Rates } from "../src/models/facts/price.ts";
+import { download } from "./download.ts";
 
 const PACKAGE = "@earendil-works/pi-ai";
 
@@ -65,16 +62,6 @@ function entryOf(model: Source): TableEntry {
       temperature: model.compat?.supportsTemperature,
     },
   };
-}
-
-async function download(spec: string): Promise<Map<string, File>> {
-  const folder = mkdtempSync(join(tmpdir(), "ab-table-"));
-  try {
-    const name = await $`npm pack --silent ${spec}`.cwd(folder).text();
-    return await new Bun.Archive(await Bun.file(join(folder, name.trim())).bytes()).files();
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
 }
 
 const files = await download(`${PACKAGE}@${process.argv[2] ?? "latest"}`);

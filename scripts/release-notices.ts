@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { dependencies } from "../package.json";
+import { characterMapFile } from "../src/tools/builtin/files/pdf/character-maps.ts";
 
 const PACKAGE_FOLDER = /^(.*\/)?node_modules\/(@[^/]+\/)?[^/]+/;
 const NOTICE_FILE = /^(licen[cs]e|copying|notice|third.?party)/i;
@@ -54,10 +55,15 @@ function ripgrepNotice(): string {
   return section("ripgrep (MIT), and the libraries in it", text);
 }
 
+async function characterMapsNotice(): Promise<string> {
+  const text = await (await characterMapFile("LICENSE")).text();
+  return section("Adobe's CMaps, from PDF.js (BSD-3-Clause)", text.replace(/^%%Copyright: ?/gm, ""));
+}
+
 const isRipgrep = (path: string): boolean => path.endsWith("/bin/rg");
 
 /** `inputs` are the paths of the files that the compiler read. */
-export function notices(inputs: string[]): string {
+export async function notices(inputs: string[]): Promise<string> {
   // The addon's own package has no licence file; the package that depends on it does.
   const paths = inputs
     .map((path) => (path.endsWith("/pty.node") ? "node_modules/@lydell/node-pty" : path))
@@ -65,5 +71,6 @@ export function notices(inputs: string[]): string {
   // Its package has only the licence of the packaging.
   const ripgrep = inputs.some(isRipgrep) ? [ripgrepNotice()] : [];
   const folders = new Set(paths.flatMap((path) => PACKAGE_FOLDER.exec(path)?.[0] ?? []));
-  return [bunNotice(), catalogNotice(), ...ripgrep, ...[...folders].sort().map(packageNotice)].join("\n");
+  const packages = [...folders].sort().map(packageNotice);
+  return [bunNotice(), catalogNotice(), await characterMapsNotice(), ...ripgrep, ...packages].join("\n");
 }

@@ -51,7 +51,7 @@ async function build(platform: string, target: Target, work: string): Promise<Ui
   const files = {
     [name]: executable,
     LICENSE: readFileSync("LICENSE"),
-    "THIRD-PARTY-NOTICES.txt": Buffer.from(notices(inputs)),
+    "THIRD-PARTY-NOTICES.txt": Buffer.from(await notices(inputs)),
   };
   const entries = Object.entries(files).map(([file, body]) => ({
     header: { name: file, size: body.length, mode: file === name ? 0o755 : 0o644 },

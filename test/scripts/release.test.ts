@@ -24,6 +24,7 @@ test("this platform's archive has a checksum, the notices and an executable that
     expect(notices).toContain(`\n${name} ${dependencies[name]} (`);
   }
   expect(notices).toContain("JavaScriptCore");
+  expect(notices).toMatch(/CMaps.*\n=+\n\n-+\nCopyright .* Adobe Systems/);
   expect(notices).toContain("@earendil-works/pi-ai");
   expect(notices.includes("@lydell/node-pty")).toBe(process.platform === "linux");
   expect(notices).not.toContain("playwright");

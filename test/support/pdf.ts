@@ -1,4 +1,8 @@
+import { readFileSync } from "node:fs";
 import { deflateSync } from "node:zlib";
+
+/** Written by ReportLab, with the script beside it. */
+export const CJK_PDF = readFileSync(`${import.meta.dir}/../tools/pdfs/cjk.pdf`);
 
 /** The font `/C`, which relies on a character map that the file does not hold. */
 const CHINESE =

@@ -1,6 +1,6 @@
 import { afterEach, expect, test } from "bun:test";
 import { calling, oneShot, quoteResults } from "../support/agent.ts";
-import { pdf, pdfText } from "../support/pdf.ts";
+import { CJK_PDF, pdf, pdfText } from "../support/pdf.ts";
 import { closeWorkspaces, inProject } from "../support/workspace.ts";
 
 afterEach(closeWorkspaces);
@@ -20,11 +20,15 @@ test("a PDF is read by page", async () => {
   expect(await readWithAb(REPORT, { offset: 4 })).toBe("[The file ends at page 3.]");
 });
 
-test("text that a PDF's font keeps from being read is not dropped in silence", async () => {
+test("Chinese, Japanese and Korean are read through the character maps that a PDF only names", async () => {
   const mixed = `${pdfText("Total: 12")} BT /C 12 Tf 72 600 Td <d6d0cec4> Tj ET`;
-  expect(await readWithAb(pdf([pdfText("Plain"), mixed]))).toMatch(
-    /Plain\n\[Page 2 of 2\]\nTotal: 12\n\[Chinese, Japanese or Korean text may be missing/,
-  );
+  expect(await readWithAb(pdf([mixed]))).toBe("[Page 1 of 1]\nTotal: 12\n中文");
+  expect((await readWithAb(CJK_PDF)).split(/\n?\[Page.*\n/).slice(1)).toEqual([
+    "年假共有二十八天",
+    "経費は月末までに申請します",
+    "회의는 월요일에 열립니다",
+    "縦書きの文章",
+  ]);
 });
 
 test("a long PDF stops between pages", async () => {

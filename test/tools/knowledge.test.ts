@@ -6,7 +6,7 @@ import { openSegments, writeSegment } from "../../src/store/search/segment.ts";
 import { cutPassages } from "../../src/tools/builtin/knowledge/passages.ts";
 import { runAb, scratch, spawnAb, until, writeFiles } from "../support/ab.ts";
 import { calling, oneShot, quoteResults } from "../support/agent.ts";
-import { pdf, pdfText } from "../support/pdf.ts";
+import { CJK_PDF, pdf, pdfText } from "../support/pdf.ts";
 
 const DOCUMENTS = {
   "knowledge/hr/leave.md":
@@ -16,6 +16,7 @@ const DOCUMENTS = {
   "knowledge/office.html":
     "<script>parking()</script><h1>Office</h1><p>The garage opens at seven &amp; a half.",
   "knowledge/handbook.pdf": pdf([pdfText("Welcome"), pdfText("Laptops are replaced every third year")]),
+  "knowledge/asia.pdf": CJK_PDF,
   "knowledge/prices.csv": `item,euros\n${"pen,1\n".repeat(400)}stapler,12\n`,
 };
 
@@ -40,6 +41,7 @@ test("the best passage comes first, with its source", async () => {
     ["报销", "knowledge/报销.txt"],
     ["garage", "knowledge/office.html, Office\n# Office\n\nThe garage opens at seven & a half."],
     ["laptop", "knowledge/handbook.pdf, page 2\nLaptops"],
+    ["月末", "knowledge/asia.pdf, page 2\n経費は月末までに申請します"],
     ["stapler", "knowledge/prices.csv, lines 333-402, item,euros\n"],
   ]) {
     expect(await a.search(query)).toStartWith(`[1] ${start}`);

@@ -1,4 +1,4 @@
-import { servePdf } from "../../../tools/builtin/files/pdf-child.ts";
+import { servePdf } from "../../../tools/builtin/files/pdf/child.ts";
 import type { Command } from "../../command.ts";
 
 export default {

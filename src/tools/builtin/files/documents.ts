@@ -2,7 +2,7 @@
 import { extname } from "node:path";
 import { runSelf } from "../../../system/executable.ts";
 import { Failure } from "../../../wire/failure.ts";
-import type { Pages } from "./pdf-child.ts";
+import type { Pages } from "./pdf/child.ts";
 
 const MAX_PDF_MB = 100;
 const MAX_MEMORY_MB = 512;

@@ -1,6 +1,7 @@
 // Gives the text of a PDF. It has a process of its own, because a small file can unpack to any size.
 import { getDocumentProxy } from "unpdf";
-import { describeError } from "../../../wire/failure.ts";
+import { describeError } from "../../../../wire/failure.ts";
+import { characterMapFile } from "./character-maps.ts";
 
 export interface Pages {
   first: number;
@@ -11,14 +12,11 @@ export interface Pages {
 
 type Pdf = Awaited<ReturnType<typeof getDocumentProxy>>;
 
-/** Once set, it holds for all later pages, because a font is loaded only for the first that has it. */
-let lacksCharacterMap = false;
-
-/** PDF.js asks this for the maps of Chinese, Japanese and Korean fonts, and without one drops the text in silence. */
+/** PDF.js asks this for character maps, and for fonts and image decoders, which text does not need. */
 class BinaryDataFactory {
-  async fetch({ kind, filename }: { kind: string; filename: string }): Promise<never> {
-    lacksCharacterMap ||= kind === "cMapUrl";
-    throw new Error(`${filename} is not included`);
+  async fetch({ kind, filename }: { kind: string; filename: string }): Promise<Uint8Array> {
+    if (kind !== "cMapUrl") throw new Error(`${filename} is not included`);
+    return (await characterMapFile(filename)).bytes();
   }
 }
 
@@ -38,11 +36,7 @@ async function plainPage(pdf: Pdf, number: number): Promise<string> {
 
 async function pageText(pdf: Pdf, number: number): Promise<string> {
   const none = "[No text was found. If it is a scan, pdftoppm -png in bash makes an image to read.]";
-  const gap =
-    "[Chinese, Japanese or Korean text may be missing from this page. pdftotext in bash may read it.]";
-  const text = await plainPage(pdf, number);
-  const lines = [`[Page ${number} of ${pdf.numPages}]`, text, lacksCharacterMap ? gap : !text && none];
-  return lines.filter(Boolean).join("\n");
+  return `[Page ${number} of ${pdf.numPages}]\n${(await plainPage(pdf, number)) || none}`;
 }
 
 async function allPages(pdf: Pdf): Promise<string> {

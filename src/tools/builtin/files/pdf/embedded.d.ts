@@ -1,0 +1,4 @@
+declare module "*.tar.gz" {
+  const path: string;
+  export default path;
+}
