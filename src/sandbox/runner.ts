@@ -1,5 +1,6 @@
 // One conversation's commands. Its sandbox lives only as long as something runs in it.
 import type { SandboxPolicy } from "../bundle/types.ts";
+import { Queue } from "../system/waiting.ts";
 import { Failure } from "../wire/failure.ts";
 import type { Live, Setting } from "./backends/backend.ts";
 import { confinedBackend } from "./backends/confined.ts";
@@ -80,7 +81,7 @@ export function createRunner(options: RunnerOptions): Runner {
   let lasting: Live | undefined;
   /** The one that a command is running in. */
   let busy: Live | undefined;
-  let queue: Promise<unknown> = Promise.resolve();
+  const queue = new Queue();
   let isClosed = false;
 
   const backend = (options.isConfined ? confinedBackend : plainBackend)(options, {
@@ -200,17 +201,13 @@ export function createRunner(options: RunnerOptions): Runner {
   }
 
   return {
-    run(command, commandOptions) {
-      const outcome = queue.then(() => execute(command, commandOptions));
-      queue = Promise.allSettled([outcome]).then(() => undefined);
-      return outcome;
-    },
+    run: (command, commandOptions) => queue.run(() => execute(command, commandOptions)),
     stop: (reason) => stop([...lives.keys()], reason),
     hasLeftovers: () => lasting !== undefined || backend.hasFiles(),
     async close(reason) {
       isClosed = true;
       await stop([...lives.keys()], reason);
-      await queue;
+      await queue.settled();
       await backend.close();
     },
   };

@@ -10,6 +10,7 @@ import { recordHolder } from "../bundle/remote/holders.ts";
 import { shownPath } from "../bundle/remote/shown.ts";
 import type { Mode, ResolvedBundle } from "../bundle/types.ts";
 import { idOf, type Registry } from "../sessions/registry.ts";
+import { Queue } from "../system/waiting.ts";
 import { describeError, Failure, noSession } from "../wire/failure.ts";
 import type { LastGood } from "./last-good.ts";
 
@@ -36,7 +37,7 @@ export class Bundles {
   readonly #versions = new WeakMap<Agent, Version>();
   /** Asked about each reload, and about a fetched bundle that a client loads. */
   consent: Consent = () => Promise.reject(new Error("nobody can consent to it"));
-  #reloading: Promise<unknown> = Promise.resolve();
+  readonly #reloads = new Queue();
 
   constructor(
     private readonly agents: Registry,
@@ -78,7 +79,7 @@ export class Bundles {
 
   /** Reads each bundle again, after any reload that is under way. One that fails is logged, and stays as it was. */
   reload(): Promise<unknown> {
-    this.#reloading = this.#reloading.then(async () => {
+    return this.#reloads.run(async () => {
       const { served } = this.agents;
       const opening = served.map((agent) => this.#open(this.#versionOf(agent).path));
       const fresh = (await Promise.allSettled(opening)).flatMap((each) =>
@@ -90,7 +91,6 @@ export class Bundles {
         ),
       );
     });
-    return this.#reloading;
   }
 
   /**

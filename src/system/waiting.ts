@@ -1,4 +1,4 @@
-// Waiting with a limit, and acting on a signal.
+// Waiting with a limit or for one's turn, and acting on a signal.
 
 /** A timer that is set for longer fires at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -60,4 +60,21 @@ export function pause(ms: number, signal: AbortSignal): Promise<void> {
     const timer = setTimeout(done, ms);
     whenAborted(signal, done);
   });
+}
+
+/** Runs work one piece at a time, in the order in which it came. A piece that fails does not hold up the next. */
+export class Queue {
+  #last: Promise<void> = Promise.resolve();
+
+  run<T>(work: () => T | Promise<T>): Promise<T> {
+    const result = this.#last.then(work);
+    const forget = (): void => {};
+    this.#last = result.then(forget, forget);
+    return result;
+  }
+
+  /** Resolves when all that has been queued so far has ended. */
+  settled(): Promise<void> {
+    return this.#last;
+  }
 }

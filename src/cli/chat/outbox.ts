@@ -1,4 +1,5 @@
 // What the user has typed while something was running.
+import { Queue } from "../../system/waiting.ts";
 
 /** Gives false if the turn ended without taking the message. It never rejects. */
 type Steer = (text: string) => Promise<boolean>;
@@ -7,7 +8,7 @@ type Steer = (text: string) => Promise<boolean>;
 export class Outbox {
   readonly lines: string[] = [];
   #steer?: Steer;
-  #sending = Promise.resolve();
+  readonly #sending = new Queue();
 
   constructor(private readonly isMessage: (line: string) => boolean) {}
 
@@ -25,11 +26,11 @@ export class Outbox {
   /** Once this resolves, `lines` holds all that the turn did not take. */
   close(): Promise<void> {
     this.#steer = undefined;
-    return this.#sending;
+    return this.#sending.settled();
   }
 
   #send(): void {
-    this.#sending = this.#sending.then(async () => {
+    void this.#sending.run(async () => {
       while (this.#steer && this.lines[0] !== undefined && this.isMessage(this.lines[0])) {
         if (!(await this.#steer(this.lines[0]))) return;
         this.lines.shift();

@@ -11,6 +11,7 @@ import type { Mode, ResolvedBundle } from "../../bundle/types.ts";
 import { Registry } from "../../sessions/registry.ts";
 import { OPERATOR } from "../../store/types.ts";
 import { newId } from "../../system/ids.ts";
+import { Queue } from "../../system/waiting.ts";
 import { probeCode } from "../../tools/probe.ts";
 import type { ProjectChange, ProjectEvent, ProjectStatus } from "../../wire/dev/project.ts";
 import type { Diagnostic } from "../../wire/diagnostic.ts";
@@ -47,7 +48,7 @@ export class Project {
   #listing: Listing = new Map();
   #launches = "";
   #problems = new Set<string>();
-  #queue: Promise<void> = Promise.resolve();
+  readonly #queue = new Queue();
   #isBuilding = false;
 
   constructor(
@@ -83,7 +84,7 @@ export class Project {
 
   /** Unless it is forced, it builds only if something has changed. Never rejects. */
   rebuild({ force = false } = {}): Promise<void> {
-    this.#queue = this.#queue.then(async () => {
+    return this.#queue.run(async () => {
       if (this.events.closed) return;
       try {
         await this.#build(force);
@@ -94,14 +95,13 @@ export class Project {
       }
       this.#isBuilding = false;
     });
-    return this.#queue;
   }
 
   /** Whatever holds an epoch must have been told to stop. */
   async close(): Promise<void> {
     this.events.close();
     clearInterval(this.#poll);
-    await this.#queue;
+    await this.#queue.settled();
     this.#watcher.close();
     this.active = undefined;
     await this.agents.close();

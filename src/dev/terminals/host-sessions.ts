@@ -1,6 +1,7 @@
 // The host sessions of a dev server: four at most, each in the trace from start to end.
 
 import { newId } from "../../system/ids.ts";
+import { Queue } from "../../system/waiting.ts";
 import { hostSessionHref } from "../../wire/dev/addresses.ts";
 import {
   type HostAvailability,
@@ -43,7 +44,7 @@ export interface Launcher {
 export class HostSessions {
   readonly #sessions = new Map<string, TerminalSession>();
   /** Launches go one at a time, so that two cannot both take the last place. */
-  #launching: Promise<unknown> = Promise.resolve();
+  readonly #launches = new Queue();
   #isClosed = false;
 
   constructor(
@@ -74,9 +75,7 @@ export class HostSessions {
   }
 
   start(request: HostSessionRequest, replaced?: TerminalSession): Promise<HostSession> {
-    const started = this.#launching.then(() => this.#launch(request, replaced));
-    this.#launching = Promise.allSettled([started]);
-    return started;
+    return this.#launches.run(() => this.#launch(request, replaced));
   }
 
   restart(session: TerminalSession, { withoutPrompt, ...size }: HostSessionRestart): Promise<HostSession> {
@@ -103,7 +102,7 @@ export class HostSessions {
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    await this.#launching;
+    await this.#launches.settled();
     await Promise.all(this.#sessions.values().map((session) => session.terminate()));
   }
 

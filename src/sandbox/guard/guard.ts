@@ -1,4 +1,6 @@
 // Watches over one workspace while sandboxes live in it, and has its protected files reviewed when anything changes.
+
+import { Queue } from "../../system/waiting.ts";
 import { describeError } from "../../wire/failure.ts";
 import { USES_SEATBELT } from "../seatbelt/choice.ts";
 import { type Survey, Surveyor } from "../survey.ts";
@@ -23,7 +25,7 @@ export class Guard {
   readonly #reviewer: Reviewer;
   readonly #handover: HandoverFile;
   readonly #isWatched: boolean;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new Queue();
   #timer: Timer | undefined;
 
   constructor(options: GuardOptions) {
@@ -94,8 +96,6 @@ export class Guard {
   }
 
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#queue.then(work).finally(() => this.#handOver());
-    this.#queue = Promise.allSettled([result]);
-    return result;
+    return this.#queue.run(() => Promise.try(work).finally(() => this.#handOver()));
   }
 }

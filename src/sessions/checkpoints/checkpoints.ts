@@ -2,7 +2,7 @@
 import type { Runtime } from "../../agent/agent.ts";
 import type { Writes } from "../../agent/pipeline/writes.ts";
 import type { Workspace } from "../../sandbox/types.ts";
-import { within } from "../../system/waiting.ts";
+import { Queue, within } from "../../system/waiting.ts";
 import type { PathChange } from "../../wire/checkpoints.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { Recorder } from "./recorder.ts";
@@ -12,7 +12,7 @@ const PATIENCE_MS = 5000;
 
 export class Checkpoints {
   #recorder?: Recorder;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new Queue();
   readonly #running = new Set<Promise<void>>();
 
   constructor(private readonly runtime: Pick<Runtime, "store" | "env" | "log">) {}
@@ -46,7 +46,7 @@ export class Checkpoints {
   /** A turn that is stopped ends before its command does, and so before the command's changes are stored. */
   async settle(): Promise<void> {
     if (this.#running.size > 0) await within(PATIENCE_MS, Promise.all(this.#running));
-    await this.#queue;
+    await this.#queue.settled();
   }
 
   async close(): Promise<void> {
@@ -55,11 +55,9 @@ export class Checkpoints {
   }
 
   #inOrder<T>(work: () => Promise<T>): Promise<T | undefined> {
-    const done = this.#queue.then(work).catch((error) => {
+    return this.#queue.run(work).catch((error) => {
       this.runtime.log("warn", `what this call changes cannot be undone: ${describeError(error)}`);
       return undefined;
     });
-    this.#queue = done;
-    return done;
   }
 }

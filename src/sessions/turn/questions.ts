@@ -1,6 +1,6 @@
 import type { NewQuestion, TurnContext } from "../../agent/context.ts";
 import { newId, sha256 } from "../../system/ids.ts";
-import { whenAborted } from "../../system/waiting.ts";
+import { Queue, whenAborted } from "../../system/waiting.ts";
 import type { Answer, Question } from "../../wire/events.ts";
 import { SECRET_QUESTION } from "../../wire/serving/logins.ts";
 
@@ -16,7 +16,7 @@ export interface Reply {
 export class Questions {
   /** The `by` of the latest reply. */
   answeredBy?: string;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new Queue();
   #waiting?: { question: Question; answered: PromiseWithResolvers<Answer | undefined> };
 
   constructor(
@@ -29,9 +29,7 @@ export class Questions {
   }
 
   ask(question: NewQuestion, signal: AbortSignal): Promise<Answer | undefined> {
-    const answer = this.#queue.then(() => (signal.aborted ? undefined : this.#ask(question, signal)));
-    this.#queue = answer.catch(() => undefined);
-    return answer;
+    return this.#queue.run(() => (signal.aborted ? undefined : this.#ask(question, signal)));
   }
 
   /** True once the answer is stored. One with the wrong binding was given to something else, so it denies. */
