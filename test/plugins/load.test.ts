@@ -110,7 +110,7 @@ test("a model that no provider serves is found before the bundle runs", async ()
     "chainless-agent.toml": 'defaultModel = "sonnet"\nfallbackModels = ["gpt-5.5", "opnai/gpt-5.5"]',
     "subagents/a.md": "---\ndescription: d\nmodel: best\n---\n",
   });
-  expect(codes(bundle)).toEqual(["AB1012", "AB1012", "AB1016"]);
+  expect(codes(bundle)).toEqual(["AB1016", "AB1012", "AB1016"]);
   expect(bundle.diagnostics[1].hint).toBe('did you mean "openai"?');
   expect(bundle.subagents[0].model).toBeUndefined();
 });

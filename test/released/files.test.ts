@@ -3,7 +3,7 @@ import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from "node
 import { join } from "node:path";
 import { openBundle } from "../../src/bundle/open.ts";
 import { setUpChat, UP } from "../cli/terminal.ts";
-import { runAb, writeFiles } from "../support/ab.ts";
+import { makeBundle, runAb, writeFiles } from "../support/ab.ts";
 
 const BUNDLE = join(import.meta.dir, "bundle");
 const ARCHIVE = join(import.meta.dir, "tea-shop.tgz");
@@ -16,6 +16,16 @@ test("an archive gives every file, with its bytes and its mode, and runs", async
   const describe = (path) => [readFileSync(path), statSync(path).mode & 0o100];
   for (const file of files) expect(describe(join(root, file))).toEqual(describe(join(BUNDLE, file)));
   expect((await runAb(["eval", ARCHIVE])).stdout).toStartWith("pass  shop (recorded");
+});
+
+test("a bundle whose default model has no provider runs on the operator's", async () => {
+  const cwd = makeBundle({
+    "chainless-agent.toml": 'defaultModel = "qwen2.5:7b"',
+    "script.json": { version: 1, turns: [{ replies: [{ text: "Hi" }] }] },
+  });
+  const run = (...flags) => runAb(["agent", "-p", "Hello", ...flags], { cwd });
+  expect(await run("--model", "script:script.json")).toMatchObject({ code: 0, stdout: "Hi\n" });
+  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining("error: cannot tell which") });
 });
 
 /** The bundle and the `AB_HOME` of the release, in new folders. */

@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { isRecord } from "../../wire/json.ts";
 import { parseModelName } from "../../wire/model-names.ts";
-import type { Place } from "../diagnostics/codes.ts";
+import type { Kind, Place } from "../diagnostics/codes.ts";
 import { BUNDLE_FILES } from "../files.ts";
 import { readConfig, type Table } from "../read/config.ts";
 import { type Fault, findFaults, type Restricts, readFields, reportFaults } from "../read/fields.ts";
@@ -71,15 +71,16 @@ export function readManifest(reader: Reader): Pick<Bundle, "manifest" | "outputS
     const message = `tools and hooks get ${name} only with --allow-env ${name}`;
     reader.report("suspect-variable", config.at(["env", index]), message);
   }
-  checkModel(reader, config.at(["defaultModel"]), manifest.defaultModel);
+  // Only a warning, because the operator or a host may bring another model.
+  checkModel(reader, "suspect-value", config.at(["defaultModel"]), manifest.defaultModel);
   for (const [index, name] of manifest.fallbackModels?.entries() ?? []) {
-    checkModel(reader, config.at(["fallbackModels", index]), name);
+    checkModel(reader, "invalid-value", config.at(["fallbackModels", index]), name);
   }
   if (!manifest.outputSchema) return { manifest };
   return { manifest, outputSchema: readOutputSchema(reader, config, manifest.outputSchema) };
 }
 
-function checkModel(reader: Reader, place: Place, name: string | null): void {
+function checkModel(reader: Reader, kind: Kind, place: Place, name: string | null): void {
   const parsed = name === null ? undefined : parseModelName(name.trim());
-  if (parsed && "problem" in parsed) reader.report("invalid-value", place, parsed.problem, parsed.hint);
+  if (parsed && "problem" in parsed) reader.report(kind, place, parsed.problem, parsed.hint);
 }
