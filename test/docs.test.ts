@@ -42,7 +42,7 @@ test("the manual's index lists every page, and the README every guide", () => {
 });
 
 test("every link leads somewhere", () => {
-  const broken = ["README.md", "fixtures/bundles/README.md", ...PAGES].flatMap((page) => {
+  const broken = ["README.md", "CHANGELOG.md", "fixtures/bundles/README.md", ...PAGES].flatMap((page) => {
     const prose = read(page).replace(/```[\s\S]*?```|`[^`\n]*`/g, "");
     return [...prose.matchAll(/\]\((?!https:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(([link, path, anchor]) => {
       const target = path ? join(dirname(page), path) : page;
