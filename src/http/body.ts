@@ -1,14 +1,12 @@
 import { readAtMost } from "../system/streams.ts";
+import { tryParse } from "../wire/json.ts";
 import { HttpError } from "./error.ts";
 
 /** Stops reading as soon as the limit is passed. Fails with `TOO_LARGE` (413) or `INVALID_JSON` (400). */
 export async function readJson(request: Request, maxBytes: number): Promise<unknown> {
-  const text = new TextDecoder().decode(await readBody(request, maxBytes));
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new HttpError(400, "INVALID_JSON", "The body is not JSON.");
-  }
+  const value = tryParse(new TextDecoder().decode(await readBody(request, maxBytes)));
+  if (value === undefined) throw new HttpError(400, "INVALID_JSON", "The body is not JSON.");
+  return value;
 }
 
 export async function readBody(request: Request, maxBytes: number): Promise<Uint8Array<ArrayBuffer>> {

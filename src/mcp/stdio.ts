@@ -7,6 +7,7 @@ import { spawnChild, stopGroup } from "../system/children.ts";
 import { readLines } from "../system/streams.ts";
 import { within } from "../system/waiting.ts";
 import { describeError, Failure } from "../wire/failure.ts";
+import { tryParse } from "../wire/json.ts";
 import { clip } from "../wire/text.ts";
 import type { StdioLaunch } from "./launch.ts";
 import type { Output } from "./types.ts";
@@ -29,12 +30,8 @@ export interface ServerProcess {
 }
 
 function parseMessage(line: string): JSONRPCMessage | undefined {
-  try {
-    const message = JSON.parse(line);
-    return message.jsonrpc === "2.0" ? message : undefined;
-  } catch {
-    return undefined;
-  }
+  const message = tryParse(line) as JSONRPCMessage | undefined;
+  return message?.jsonrpc === "2.0" ? message : undefined;
 }
 
 function spawnServer({ command, args, cwd, env }: StdioLaunch): Bun.Subprocess<"pipe", "pipe", "pipe"> {

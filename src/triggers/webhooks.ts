@@ -8,9 +8,9 @@ import type { NewRun } from "../store/runs/types.ts";
 import { ABSENT } from "../store/types.ts";
 import { sha256 } from "../system/ids.ts";
 import { isFailure } from "../wire/failure.ts";
-import { isRecord } from "../wire/json.ts";
+import { isRecord, tryParse } from "../wire/json.ts";
 import { triggerUser } from "../wire/serving/runs.ts";
-import { parsePayload, promptWithPayload } from "./prompt.ts";
+import { promptWithPayload } from "./prompt.ts";
 import { SENDERS } from "./signatures.ts";
 
 export const MAX_PAYLOAD_BYTES = 512 * 1024;
@@ -37,7 +37,7 @@ export async function receive(
   const key = verify(runtime, webhook, request, body);
   const text = new TextDecoder().decode(body);
   const payload = sender.unwrap?.(text) ?? text;
-  const value = parsePayload(payload);
+  const value = tryParse(payload);
   const named = sender.eventOf(request.headers, isRecord(value) ? value : {});
   const event = typeof named === "string" ? named : "";
 
@@ -107,7 +107,7 @@ function isWanted({ events, verify }: Webhook, event: string): boolean {
 /** Nothing if the payload lacks one of the fields: such deliveries must not all meet in one conversation. */
 function conversationOf({ conversation }: Webhook, payload: string): string | undefined {
   if (conversation.length === 0) return undefined;
-  const root = parsePayload(payload, numbersAsWritten);
+  const root = tryParse(payload, numbersAsWritten);
   const values = conversation.map((path) =>
     path
       .split(".")

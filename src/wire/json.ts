@@ -10,13 +10,19 @@ export function mapTexts<T>(value: T, change: (text: string) => string): T {
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, mapTexts(each, change)])) as T;
 }
 
+/** The value that `text` spells, or undefined if it is not JSON. */
+export function tryParse(text: string, reviver?: Parameters<JSON["parse"]>[1]): unknown {
+  try {
+    return JSON.parse(text, reviver);
+  } catch {
+    return undefined;
+  }
+}
+
 /** The value that `text` spells, or the text itself if it is not JSON. */
 export function parseOrKeep(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
+  const value = tryParse(text);
+  return value === undefined ? text : value;
 }
 
 const { rawJSON } = JSON as JSON & { rawJSON(text: string): unknown };

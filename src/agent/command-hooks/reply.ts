@@ -1,7 +1,7 @@
 // What a hook's exit status and output mean, as Claude Code reads them.
 
 import type { Fields } from "../../wire/hosts/native.ts";
-import { isRecord } from "../../wire/json.ts";
+import { isRecord, tryParse } from "../../wire/json.ts";
 import { joinNotes } from "../pipeline/hooks.ts";
 import type { Exit } from "./process.ts";
 
@@ -34,15 +34,6 @@ const PERMISSIONS = new Map<unknown, Reply["permission"]>([
 const textIn = (value: unknown): string | undefined =>
   (typeof value === "string" && value.trim()) || undefined;
 
-function parseObject(text: string): Fields | undefined {
-  try {
-    const value = JSON.parse(text);
-    return isRecord(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 function readJson(json: Fields, event: string): Reply {
   const specific: Fields = Object(json.hookSpecificOutput);
   // A PermissionRequest hook nests its answer once more.
@@ -66,8 +57,8 @@ function readJson(json: Fields, event: string): Reply {
 
 /** Undefined if the hook failed. */
 export function readReply({ code, stdout, stderr }: Exit, event: string): Reply | undefined {
-  const json = parseObject(stdout);
-  const reply = json && readJson(json, event);
+  const json = tryParse(stdout);
+  const reply = isRecord(json) ? readJson(json, event) : undefined;
   if (code === 2) return { ...reply, block: textIn(stderr) ?? reply?.block ?? `A ${event} hook objects.` };
   if (reply || code !== 0) return reply;
   if (TAKES_TEXT.includes(event)) return { context: textIn(stdout) };

@@ -4,6 +4,7 @@ import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import { PARSE_ERROR } from "../../serve/json-rpc.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { HostName } from "../../wire/hooks.ts";
+import { tryParse } from "../../wire/json.ts";
 import type { Epoch } from "../project/epoch.ts";
 import { pluginServer } from "../project/installs.ts";
 import type { McpTap } from "./recorder.ts";
@@ -80,12 +81,8 @@ export class HostRelay {
     await transport.start();
     tap.see({ type: "opened" });
     this.#ready.resolve((text) => {
-      let message: JSONRPCMessage;
-      try {
-        message = JSON.parse(text);
-      } catch {
-        return void peer.send(NOT_JSON);
-      }
+      const message = tryParse(text) as JSONRPCMessage | undefined;
+      if (message === undefined) return void peer.send(NOT_JSON);
       tap.see({ type: "frame", direction: "sent", message });
       transport.send(message).catch((error) => this.stop(describeError(error)));
     });

@@ -3,6 +3,7 @@
 import { Check } from "@sinclair/typebox/value";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
+import { tryParse } from "../../wire/json.ts";
 import { CLIENT_MESSAGES, type ClientMessage, MAX_MESSAGE_BYTES } from "../../wire/serving/socket.ts";
 import { clip } from "../../wire/text.ts";
 import type { Caller } from "../auth/callers.ts";
@@ -107,12 +108,8 @@ export class Connection {
   }
 
   #decode(text: string): ClientMessage | undefined {
-    let message: { id?: unknown; type?: unknown } | null;
-    try {
-      message = JSON.parse(text);
-    } catch {
-      return this.#refuse(undefined, "INVALID_JSON", "The message is not JSON.");
-    }
+    const message = tryParse(text) as { id?: unknown; type?: unknown } | null | undefined;
+    if (message === undefined) return this.#refuse(undefined, "INVALID_JSON", "The message is not JSON.");
     const id = message?.id;
     if (typeof id !== "number" && (typeof id !== "string" || !id || id.length > MAX_ID_LENGTH)) {
       return this.#refuse(

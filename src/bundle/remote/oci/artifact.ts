@@ -4,6 +4,7 @@ import { Check } from "@sinclair/typebox/value";
 import { sha256 } from "../../../system/ids.ts";
 import { readAtMost } from "../../../system/streams.ts";
 import { Failure } from "../../../wire/failure.ts";
+import { tryParse } from "../../../wire/json.ts";
 import { digestOf } from "../../archive/format.ts";
 import { receive, wrongDigest } from "../../archive/receive.ts";
 import { findUnpacked } from "../../archive/unpack.ts";
@@ -64,12 +65,7 @@ export async function findInRegistry(address: OciAddress): Promise<Version> {
 
 /** Another tool, such as `oras push`, gives the archive a type of its own, and its file's name for a title. */
 function archiveIn(bytes: Buffer, shown: string): Descriptor {
-  let manifest: unknown;
-  try {
-    manifest = JSON.parse(bytes.toString());
-  } catch {
-    throw notBundle(shown);
-  }
+  const manifest = tryParse(bytes.toString());
   const [layer, another] = (Check(ImageManifest, manifest) ? manifest.layers : []).filter(
     ({ mediaType, annotations }) =>
       mediaType === LAYER_TYPE || /\.(tgz|tar\.gz)$/.test(annotations?.[TITLE] ?? ""),
