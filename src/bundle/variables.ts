@@ -2,6 +2,7 @@
 // channels/, which stand as written until a server or a channel connects.
 import type { Environment } from "../system/environment.ts";
 import { Failure } from "../wire/failure.ts";
+import { mapValues } from "../wire/json.ts";
 import type { McpServer } from "./types.ts";
 
 export interface Variable {
@@ -113,17 +114,15 @@ export function variablesIn(text: string): Variable[] {
 
 /** A copy of `server` with each text that may hold variables changed. */
 function mapServerTexts<S extends McpServer>(server: S, change: (text: string) => string): S {
-  const values = (table: Record<string, string>): Record<string, string> =>
-    Object.fromEntries(Object.entries(table).map(([key, value]) => [key, change(value)]));
   if (server.transport !== "stdio") {
-    const oauth = server.oauth && { oauth: values(server.oauth) };
-    return { ...server, url: change(server.url), headers: values(server.headers), ...oauth };
+    const oauth = server.oauth && { oauth: mapValues(server.oauth, change) };
+    return { ...server, url: change(server.url), headers: mapValues(server.headers, change), ...oauth };
   }
   return {
     ...server,
     command: change(server.command),
     args: server.args.map((arg) => change(arg)),
-    env: values(server.env),
+    env: mapValues(server.env, change),
     ...(server.cwd !== undefined && { cwd: change(server.cwd) }),
   };
 }

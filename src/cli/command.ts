@@ -1,4 +1,5 @@
 import type { ArgDef, ArgsDef, CommandMeta } from "citty";
+import { mapValues } from "../wire/json.ts";
 import { type Flag, type Flags, isPositional, readFlags, type Values } from "./flags.ts";
 import { settingSource } from "./settings/settings.ts";
 
@@ -25,7 +26,7 @@ interface Definition<F extends Flags> {
 export function command<const F extends Flags>({ flags, run, ...meta }: Definition<F>): Command {
   return {
     meta,
-    args: Object.fromEntries(Object.entries(flags).map(([name, flag]) => [name, forHelp(flag)])),
+    args: mapValues(flags, forHelp),
     run(args) {
       const values = readFlags(flags, args, settingSource());
       // The file can hold settings as well as keys.

@@ -7,6 +7,7 @@ import { handoverFolder, namesIn } from "../sandbox/guard/unreviewed.ts";
 import { abHome } from "../system/environment.ts";
 import { VERSION } from "../system/self.ts";
 import { describeError, isFailure } from "../wire/failure.ts";
+import { mapValues } from "../wire/json.ts";
 import { didYouMean } from "../wire/text.ts";
 import type { Command } from "./command.ts";
 import { usageError } from "./flags.ts";
@@ -17,9 +18,7 @@ export type CommandFiles = Record<string, () => Promise<{ default: Command }>>;
 export async function runCommandLine(commands: CommandFiles, args: string[]): Promise<void> {
   const root: Command = {
     meta: { name: "ab", version: VERSION, description: "Validate, run, serve and inspect an agent bundle" },
-    subCommands: Object.fromEntries(
-      Object.entries(commands).map(([name, load]) => [name, async () => (await load()).default]),
-    ),
+    subCommands: mapValues(commands, (load) => async () => (await load()).default),
   };
   try {
     await dispatch(root, ["ab"], args);

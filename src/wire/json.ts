@@ -2,12 +2,17 @@
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
+export const mapValues = <From, To>(
+  record: Record<string, From>,
+  map: (value: From) => To,
+): Record<string, To> => Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
+
 /** A copy of a JSON value with each string in it changed. */
 export function mapTexts<T>(value: T, change: (text: string) => string): T {
   if (typeof value === "string") return change(value) as T;
   if (Array.isArray(value)) return value.map((each) => mapTexts(each, change)) as T;
   if (!isRecord(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, mapTexts(each, change)])) as T;
+  return mapValues(value, (each) => mapTexts(each, change)) as T;
 }
 
 /** The value that `text` spells, or undefined if it is not JSON. */

@@ -1,7 +1,7 @@
 // One entry of mcp.json, in any of the spellings that people paste.
 
 import type { Static } from "@sinclair/typebox";
-import { isRecord } from "../../wire/json.ts";
+import { isRecord, mapValues } from "../../wire/json.ts";
 import { didYouMean } from "../../wire/text.ts";
 import { type Fault, findFaults } from "../read/fields.ts";
 import { ServerEntry } from "../schemas.ts";
@@ -108,7 +108,7 @@ function skipped(name: string | undefined, reason: string): Fault {
 }
 
 function asTexts(table: Entry["env"] = {}): Record<string, string> {
-  return Object.fromEntries(Object.entries(table).map(([key, value]) => [key, String(value)]));
+  return mapValues(table, String);
 }
 
 /** Its name in a list for people, such as `docs (optional, shared)`. */

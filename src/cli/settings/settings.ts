@@ -8,14 +8,13 @@ import { MODES, POLICIES } from "../../bundle/types.ts";
 import { abHome, type Environment, expandHome, layered, PROXIES } from "../../system/environment.ts";
 import { MAX_PROCESSES } from "../../system/fair-pool.ts";
 import { describeError } from "../../wire/failure.ts";
+import { mapValues } from "../../wire/json.ts";
 import { EFFORTS } from "../../wire/settings.ts";
 import { didYouMean } from "../../wire/text.ts";
 import { type Flags, type SettingSource, usageError } from "../flags.ts";
 
 function settings<const F extends Flags>(flags: F): F {
-  return Object.fromEntries(
-    Object.entries(flags).map(([name, flag]) => [name, { ...flag, setting: true }]),
-  ) as F;
+  return mapValues(flags, (flag) => ({ ...flag, setting: true })) as F;
 }
 
 export const STORE_FLAGS = settings({

@@ -2,6 +2,7 @@
 import type { HttpError } from "../../http/error.ts";
 import type { Endpoint, Incoming, RouteGroup } from "../../http/router.ts";
 import type { DevErrorName, DevErrorReply } from "../../wire/dev/errors.ts";
+import { mapValues } from "../../wire/json.ts";
 import { DevError } from "../error.ts";
 import { hostGuard } from "./guard.ts";
 
@@ -61,6 +62,3 @@ function accept(incoming: Incoming, area: Area, query: string[]): ApiCall {
   server.timeout(request, 0);
   return { ...incoming, url, id: params.id ?? "", malformed, notJson: area.notJson ?? "notJson" };
 }
-
-const mapValues = <From, To>(record: Record<string, From>, map: (value: From) => To): Record<string, To> =>
-  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));

@@ -1,7 +1,7 @@
 // A server that compiles tools' schemas into a grammar fails on a long repetition, and on most patterns. It then
 // refuses the request, or lets the model write what it likes. A call's input is still checked against the whole schema.
 import type { JsonSchema, ToolSpec } from "../../wire/content.ts";
-import { isRecord } from "../../wire/json.ts";
+import { isRecord, mapValues } from "../../wire/json.ts";
 
 /** llama.cpp allows 2,000 rules for a repetition, and may need several for each repeat. */
 const MAX_REPEATS = 100;
@@ -18,7 +18,7 @@ function loosen(schema: unknown): unknown {
     if (key === "pattern" || (REPEATS.test(key) && Number(value) > MAX_REPEATS)) return [];
     if (DATA.includes(key)) return [[key, value]];
     if (!MAPS.includes(key) || !isRecord(value)) return [[key, loosen(value)]];
-    return [[key, Object.fromEntries(Object.entries(value).map(([name, entry]) => [name, loosen(entry)]))]];
+    return [[key, mapValues(value, loosen)]];
   });
   const loose = Object.fromEntries(entries);
   // The model still has to know what to write.

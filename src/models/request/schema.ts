@@ -1,6 +1,6 @@
 // Rewrites a JSON Schema into the part of the language that providers can hold a model to.
 import type { JsonSchema } from "../../wire/content.ts";
-import { isRecord } from "../../wire/json.ts";
+import { isRecord, mapValues } from "../../wire/json.ts";
 
 const KEPT = ["type", "required", "enum", "const", "$ref", "title", "description"];
 const MAPS = ["properties", "$defs", "definitions"];
@@ -24,7 +24,7 @@ function rewrite(schema: unknown, needsAllRequired: boolean): JsonSchema {
     else if (key === "items") strict[key] = inner(value);
     else if (key === "anyOf" && Array.isArray(value)) strict[key] = value.map(inner);
     else if (MAPS.includes(key) && isRecord(value)) {
-      strict[key] = Object.fromEntries(Object.entries(value).map(([name, entry]) => [name, inner(entry)]));
+      strict[key] = mapValues(value, inner);
     } else need(LEFT_OUT.test(key) || (key === "additionalProperties" && value === false));
   }
   const types = [schema.type].flat();

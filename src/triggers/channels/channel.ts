@@ -8,6 +8,7 @@ import { sha256 } from "../../system/ids.ts";
 import { createMask } from "../../system/masking.ts";
 import { pause } from "../../system/waiting.ts";
 import { describeError, Failure, isFailure } from "../../wire/failure.ts";
+import { mapValues } from "../../wire/json.ts";
 import { triggerUser } from "../../wire/serving/runs.ts";
 import { SUMMARIES } from "../../wire/serving/summaries.ts";
 import { describeReport, type Report } from "../reports.ts";
@@ -60,9 +61,7 @@ export class Channel {
     const { runtime } = triggers.sessions.agents;
     const { store, log } = runtime;
     const values: [string, string][] = [];
-    const settings = Object.fromEntries(
-      Object.entries(file.settings).map(([key, text]) => [key, expandSetting(text, runtime, values)]),
-    );
+    const settings = mapValues(file.settings, (text) => expandSetting(text, runtime, values));
     const problem = addressProblem(settings.apiUrl ?? "") ?? missingKeys(file.platform, settings)[0];
     if (problem) throw new Failure("VARIABLE_MISSING", problem);
     this.#mask = createMask(values) ?? String;
