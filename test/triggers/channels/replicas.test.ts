@@ -1,6 +1,6 @@
 // Slack across replicas, restarts and reloads, and as the place where triggers report.
 import { expect, test } from "bun:test";
-import { runAb, until, writeFiles } from "../../support/ab.ts";
+import { runAb, spawnAb, until, writeFiles } from "../../support/ab.ts";
 import { FOREVER, MODELS } from "../../support/mocks/mock-model.ts";
 import { BOT } from "../../support/mocks/mock-slack.ts";
 import { startPostgres } from "../../support/postgres.ts";
@@ -249,8 +249,25 @@ test("ab trigger delivers to a channel through a passing failure, without listen
   await using app = workplace("socket", { files: { "schedules/yearly.md": schedule } });
   app.slack.failing.add("chat.postMessage");
   const args = ["trigger", "yearly", "--bundle", app.bundle, "--model", MODELS.anthropic];
-  expect((await runAb(args, { env: app.env })).code).toBe(0);
+  expect(await runAb(args, { env: app.env })).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/cannot post to Slack: .*; trying again/),
+  });
   expect(app.slack.messages.map(({ text }) => text)).toEqual(["You said: Report"]);
+});
+
+test("Ctrl-C ends ab trigger while Slack does not answer, and the next run is not held up", async () => {
+  const schedule = '---\ncron: "0 0 1 1 *"\ntimezone: UTC\ndeliver: team:CREPORTS\n---\nReport';
+  await using app = workplace("socket", { files: { "schedules/yearly.md": schedule } });
+  const args = ["trigger", "yearly", "--bundle", app.bundle, "--model", MODELS.anthropic];
+  app.slack.stalled.set("chat.postMessage", false);
+  const child = spawnAb(args, { env: app.env });
+  await until(() => app.slack.stalled.get("chat.postMessage"));
+  child.kill("SIGINT");
+  expect(await child.exited).toBe(1);
+  expect(await child.stdout.text()).toBe("You said: Report\n");
+  app.slack.stalled.clear();
+  expect((await runAb(args, { env: app.env })).code).toBe(0);
 });
 
 test("ab trigger does not run without the channel's token, and says what to do about a wrong one", async () => {

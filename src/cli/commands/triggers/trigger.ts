@@ -6,6 +6,7 @@ import type { NewRun, TakenRun } from "../../../store/runs/types.ts";
 import { OPERATOR, type Store } from "../../../store/types.ts";
 import { newId } from "../../../system/ids.ts";
 import { readAtMost } from "../../../system/streams.ts";
+import { unlessAborted } from "../../../system/waiting.ts";
 import { startTelemetry } from "../../../telemetry/telemetry.ts";
 import { Channels } from "../../../triggers/channels/channels.ts";
 import { finishRun, ownerOf, takeRun } from "../../../triggers/run.ts";
@@ -141,7 +142,7 @@ async function watch(
       // Whoever is at the terminal has seen the questions, and knows if they stopped it.
       const isResult = report.type === "answer" || report.type === "failure";
       if (isResult && !values["no-deliver"] && !stopped.signal.aborted)
-        await triggers.deliver(report, stopped.signal);
+        await unlessAborted(triggers.deliver(report, stopped.signal), stopped.signal);
     },
   });
   if (ended.error) log("error", ended.error);

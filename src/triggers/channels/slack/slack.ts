@@ -9,6 +9,7 @@ import {
 } from "@chat-adapter/slack/webhook";
 import { readBody } from "../../../http/body.ts";
 import { HttpError } from "../../../http/error.ts";
+import { describeError } from "../../../wire/failure.ts";
 import type { Address, CloseCard, Connect, Message, Press, Thread } from "../platform.ts";
 import { isRefusal, mayHaveRun, SlackApi, TRIES } from "./api.ts";
 import { type Block, blocksOf, closedBlocks, defuse, readAction, sizeOf } from "./format.ts";
@@ -53,6 +54,7 @@ export const connectSlack: Connect = ({ settings, accept, warn, onConnected }) =
         return await api.call<Sent>("chat.postMessage", message);
       } catch (error) {
         if (!mayHaveRun(error) || tries === TRIES) throw error;
+        if (tries === 1) warn(`cannot post to Slack: ${describeError(error)}; trying again`);
       }
       await Bun.sleep(tries * 1000);
       const found = (await workspace.posted(thread).catch(() => [])).find((each) => each.key === key);
