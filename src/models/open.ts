@@ -5,7 +5,7 @@ import { readAccess } from "./access.ts";
 import { factsOf } from "./facts/facts.ts";
 import { limitsOf } from "./facts/limits.ts";
 import { costOf, type GivenPrice, type Price } from "./facts/price.ts";
-import { modelOfOnlyKey } from "./keys.ts";
+import { modelOfOnlyKey, offersOf } from "./keys.ts";
 import type { Model } from "./model.ts";
 import { PROVIDERS, type Provider } from "./providers.ts";
 import { remoteModel } from "./remote.ts";
@@ -39,8 +39,10 @@ export function openModel(options: ModelOptions): Model {
   // An address that the operator gave may be any provider's, so no key is guessed for it.
   const name = options.name?.trim() || (options.baseUrl ? undefined : modelOfOnlyKey(options.env));
   if (!name) {
+    const lacksKey = !options.baseUrl && offersOf(options.env).length === 0;
+    const first = lacksKey ? "Set a provider's key, such as ANTHROPIC_API_KEY. Or pass" : "Pass";
     throw new Failure("MODEL_MISSING", "no model is set", {
-      hint: "Pass --model (such as anthropic/claude-sonnet-5-6), set AB_MODEL, or put defaultModel in the manifest.",
+      hint: `${first} --model (such as anthropic/claude-sonnet-5-6), set AB_MODEL, or put defaultModel in the manifest.`,
     });
   }
   const model = isScript(name) ? openScript(name, options) : openRemote(name, options);

@@ -247,7 +247,10 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
       inBackground(Promise.all([folders.temporary("").folder, tmpdir()].map(keepSwept)));
       const isConfined = mayConfine && !(await sandboxProblem());
       const { reportLimits } = await import("./limits/report.ts");
-      await reportLimits(limitsOf(bundle, ceilings, project === undefined), isConfined, log);
+      const runsCommands =
+        (bundle.manifest.tools?.includes("bash") ?? true) || bundle.commandHooks.length > 0;
+      const limits = limitsOf(bundle, ceilings, project === undefined);
+      await reportLimits(limits, { isSandboxed: isConfined, runsCommands }, log);
     },
     async discard(owner) {
       const conversation = folders.conversation(owner.user, owner.sessionId);

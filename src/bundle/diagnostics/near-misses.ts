@@ -28,12 +28,7 @@ export function reportNearMisses(reader: Reader): void {
       const typed = file.toLowerCase().trim();
       const meant = ALIASES.get(typed) ?? absent.find((name) => resembles(typed, name.toLowerCase()));
       if (!meant || reader.has(meant)) continue;
-      reader.report(
-        "misnamed-file",
-        { file },
-        "this name is not one that is read",
-        `did you mean "${meant}"?`,
-      );
+      reader.report("misnamed-file", { file }, "ab does not read this name", `did you mean "${meant}"?`);
     }
   }
 }

@@ -1,5 +1,6 @@
 // Prompts that a user starts with `/name`: commands/<name>.md, and skills.
 
+import { didYouMean } from "../../wire/text.ts";
 import { BUNDLE_FILES } from "../files.ts";
 import { GUARD_EVENTS } from "../plugin/hooks.ts";
 import type { Plugin } from "../plugin/plugin.ts";
@@ -75,6 +76,15 @@ export const typedName = (name: string): string => name.replace(/[\s/]/g, "-");
 /** Its other name, which no command of the chat's own can have. */
 export const qualified = ({ plugin }: Startable, name: string): string =>
   typedName(`${plugin ?? "skill"}:${name}`);
+
+/** For a line that starts no command, but nearly does: a warning that names the likely one. */
+export function misspeltCommand(bundle: Startable, line: string): string | undefined {
+  const typed = /^\/[^\s/]+(?!\S)/.exec(line)?.[0];
+  if (!typed || findCommand(bundle, line)) return undefined;
+  const names = userCommands(bundle).map(({ name }) => `/${typedName(name)}`);
+  const hint = didYouMean(typed, names);
+  return hint && `there is no command ${typed}, so the prompt is sent as it is (${hint})`;
+}
 
 /** What a line such as `/fix 12` starts, if anything. A plugin's name may come first, as in `/tools:fix`. */
 export function findCommand(

@@ -1,8 +1,10 @@
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
 import { Type } from "@sinclair/typebox";
 import { isRecord } from "../../wire/json.ts";
 import { parseModelName } from "../../wire/model-names.ts";
 import type { Kind, Place } from "../diagnostics/codes.ts";
-import { BUNDLE_FILES } from "../files.ts";
+import { ancestors, BUNDLE_FILES, MANIFESTS } from "../files.ts";
 import { readConfig, type Table } from "../read/config.ts";
 import { type Fault, findFaults, type Restricts, readFields, reportFaults } from "../read/fields.ts";
 import type { Reader } from "../read/reader.ts";
@@ -45,14 +47,24 @@ export function validateManifest(manifest: unknown): string[] {
 
 const MARKETPLACE = ".claude-plugin/marketplace.json";
 
+/** The usual cause of a missing manifest is being one folder off, where `ab init` would be bad advice. */
+function whereElse(reader: Reader): string {
+  if (reader.has(MARKETPLACE))
+    return `this is a marketplace of plugins: name the folder of one that ${MARKETPLACE} lists`;
+  const isBundle = (folder: string): boolean => MANIFESTS.some((name) => existsSync(join(folder, name)));
+  const above = ancestors(reader.root).find(isBundle);
+  const below = reader.list(".").map(({ name }) => join(reader.root, name));
+  const nearby = [...below.filter(isBundle), ...(above ? [above] : [])];
+  if (nearby.length === 0) return "`ab init` writes one";
+  const names = nearby.slice(0, 3).map((folder) => `"${relative(reader.root, folder)}"`);
+  return `did you mean the bundle in ${names.join(" or ")}? Go there, or name it with --bundle`;
+}
+
 export function readManifest(reader: Reader): Pick<Bundle, "manifest" | "outputSchema"> {
   const file = reader.choose(MANIFEST_TOML, MANIFEST_JSON);
   if (!file) {
     const message = `manifest not found: a bundle needs ${MANIFEST_TOML} or ${MANIFEST_JSON}`;
-    const hint = reader.has(MARKETPLACE)
-      ? `this is a marketplace of plugins: name the folder of one that ${MARKETPLACE} lists`
-      : "`ab init` writes one";
-    reader.report("manifest-not-found", { file: MANIFEST_TOML }, message, hint);
+    reader.report("manifest-not-found", { file: MANIFEST_TOML }, message, whereElse(reader));
   }
   const config = file && readConfig(reader, file);
   if (!config) return { manifest: { ...DEFAULT_MANIFEST } };

@@ -1,3 +1,4 @@
+import { misspeltCommand } from "../../bundle/parts/commands.ts";
 import { Checkpoints } from "../../sessions/checkpoints/checkpoints.ts";
 import { Registry } from "../../sessions/registry.ts";
 import { Sessions } from "../../sessions/sessions.ts";
@@ -130,6 +131,8 @@ export default command({
       const starting = agent.problems();
       const [prompt, problems] = await Promise.all([readPrompt(values.prompt), starting]);
       if (problems.length > 0) throw new Failure("NOT_READY", problems.join("\n"));
+      const misspelt = misspeltCommand(resolved, prompt);
+      if (misspelt) log("warn", misspelt);
       const content: Prompt = textContent(prompt);
       if (values.attach.length > 0) {
         const { attachmentsFrom } = await import("./agent/attach.ts");

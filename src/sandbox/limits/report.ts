@@ -5,9 +5,13 @@ import { delegatedCgroup } from "./cgroup.ts";
 import type { UserLimits } from "./values.ts";
 import { bytesIn } from "./volume.ts";
 
-export async function reportLimits(limits: UserLimits, isSandboxed: boolean, log: Log): Promise<void> {
+export async function reportLimits(
+  limits: UserLimits,
+  { isSandboxed, runsCommands }: { isSandboxed: boolean; runsCommands: boolean },
+  log: Log,
+): Promise<void> {
   const onProcesses = (["maxMemoryMb", "maxProcessCount"] as const).filter((key) => limits[key] < Infinity);
-  if (onProcesses.length > 0) {
+  if (runsCommands && onProcesses.length > 0) {
     const names = onProcesses.join(" and ");
     if (!isSandboxed) log("warn", `${names} cannot be enforced without a sandbox`);
     else if (delegatedCgroup()) log("info", `a cgroup enforces ${names}`);

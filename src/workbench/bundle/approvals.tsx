@@ -18,7 +18,7 @@ export function Decision({ decision }: Pick<RouteApproval, "decision">): ReactNo
 }
 
 function explain({ risk, reason, varies }: RouteApproval): string {
-  const parts = [risk === "none" ? "no risk" : `${risk} risk`, reason, varies && "some inputs may differ"];
+  const parts = [risk === "none" ? "no risk" : `${risk} risk`, reason, varies && "depends on the input"];
   return parts.filter(Boolean).join("; ");
 }
 
