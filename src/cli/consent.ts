@@ -175,7 +175,10 @@ function checkUnattended(key: string, { address, pinned }: Origin, holder: strin
 
 /** Reads the terminal directly, so that no stream is left holding the input that the chat reads next. */
 export function confirm(question: string): boolean {
-  tell(question);
+  tell(question, " ");
   const buffer = Buffer.alloc(4096);
-  return /^y(es)?$/i.test(buffer.toString("utf8", 0, readSync(0, buffer)).trim());
+  const answer = buffer.toString("utf8", 0, readSync(0, buffer));
+  // Ctrl-D ends the answer, but not the line.
+  if (!answer.endsWith("\n")) tell("");
+  return /^y(es)?$/i.test(answer.trim());
 }

@@ -37,9 +37,9 @@ export function printJson(value: unknown): void {
 }
 
 /** A line for the person, as it is. `console.error` would paint it red. */
-export function tell(line: string): void {
+export function tell(line: string, ending = "\n"): void {
   try {
-    require("node:fs").writeFileSync(2, `${line}\n`);
+    require("node:fs").writeFileSync(2, line + ending);
   } catch {
     // A log whose reader has gone must not stop the work that it describes.
   }

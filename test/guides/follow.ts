@@ -119,7 +119,7 @@ export async function follow(page, { cwd = scratch(), env, fill = {}, running = 
       : `${command}\n${save}`;
     const terminal = openTerminal(script.replaceAll(USUAL_ADDRESS, address), shell);
     left.defer(terminal.stop);
-    if (shown.includes(CONSENT)) await terminal.sees([CONSENT]).then(() => terminal.type("y\r"));
+    if (shown.includes(`${CONSENT} y`)) await terminal.sees([CONSENT]).then(() => terminal.type("y\r"));
     if (!running[last]) await terminal.succeeds();
     await terminal.sees(shown);
     address = terminal.text().match(/listening on http:\/\/(\S+)/)?.[1] ?? address;
