@@ -57,10 +57,12 @@ export function replaceText(text: string, replacement: Replacement, leeway: Leew
   if (!replacement.all && plain.indexOf(old) !== plain.lastIndexOf(old)) throw ambiguous(plain, old);
 
   let position = 0;
+  let crlf = text.indexOf("\r\n");
   /** The next stretch of the original, given its length with plain line ends. */
   function take(length: number): string {
     const start = position;
-    for (let taken = 0; taken < length; taken++) position += text.startsWith("\r\n", position) ? 2 : 1;
+    position += length;
+    for (; crlf !== -1 && crlf < position; crlf = text.indexOf("\r\n", crlf + 2)) position++;
     return text.slice(start, position);
   }
   const usualEnd = /\r?\n/.exec(text)?.[0];
