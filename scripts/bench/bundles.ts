@@ -1,9 +1,9 @@
-import { makeBundle } from "../../test/support/ab.ts";
+import { makeBundle, scratch } from "../../test/support/ab.ts";
 
 const STEP = "Read the change, run its tests, and report what you find with the file and the line.\n";
 
 /** Each skill is 2 KB. */
-export function skillFiles(count: number): Record<string, string> {
+function skillFiles(count: number): Record<string, string> {
   const skill = (name: string): [string, string] => [
     `skills/${name}/SKILL.md`,
     `---\nname: ${name}\ndescription: Handles the jobs of ${name}. Use it when one comes up.\n---\n\n# Steps\n\n${STEP.repeat(22)}`,
@@ -20,4 +20,9 @@ export function benchBundle(skills = 10, files: Record<string, unknown> = {}): s
     ...skillFiles(skills),
     ...files,
   });
+}
+
+export function benchPlugin(skills: number): string {
+  const manifest = { name: "bench", version: "1.0.0", description: "Reviews", author: { name: "Bench" } };
+  return scratch({ ".claude-plugin/plugin.json": manifest, ...skillFiles(skills) });
 }

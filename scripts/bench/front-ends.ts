@@ -110,9 +110,12 @@ export async function a2aTalker(server: BenchServer, sessionId?: string): Promis
   };
 }
 
-async function agUiTalker(server: BenchServer): Promise<Talker> {
+export async function agUiTalker(
+  server: BenchServer,
+  history: { role: string; content: string }[] = [],
+): Promise<Talker> {
   const threadId = crypto.randomUUID();
-  const messages: { id: string; role: string; content: string }[] = [];
+  const messages = history.map((message) => ({ id: crypto.randomUUID(), ...message }));
   return {
     async say(content) {
       const answer = { id: crypto.randomUUID(), role: "assistant", content: "" };

@@ -1,4 +1,4 @@
-// The peers, from npm. With AB_BENCH_PEERS=FOLDER they are installed once, and later runs need no network.
+// The peers, from npm and crates.io. With AB_BENCH_PEERS=FOLDER they are installed once, and later runs need no network.
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { scratch, writeFiles } from "../../../test/support/ab.ts";
@@ -19,6 +19,8 @@ export const VERSIONS: Record<string, string> = {
   [`node-${PLATFORM}`]: "24.24.0",
 };
 
+const AGNIX = "agnix-cli@0.60.3";
+
 /** No peer has a wrapper for the one job, so these two are its library in the least code. */
 const DRIVERS = ["deepagents.mjs", "skills-ref.mjs"];
 
@@ -28,8 +30,20 @@ export type Peers = Record<"claude" | "codex" | "pi" | "deepagents" | "skillsRef
   ripgrep: string;
 };
 
+const peersFolder = (): string => resolve(process.env.AB_BENCH_PEERS || scratch());
+
+/** Builds the native validator, which takes some minutes the first time. Undefined if there is no `cargo`. */
+export function installAgnix(): string | undefined {
+  if (!Bun.which("cargo")) return undefined;
+  const root = join(peersFolder(), "agnix");
+  const command = ["cargo", "install", AGNIX, "--locked", "--quiet", "--root", root];
+  if (!Bun.spawnSync(command, { stdio: ["ignore", 2, 2] }).success)
+    throw new Error(`${AGNIX} did not build.`);
+  return join(root, "bin/agnix");
+}
+
 export function installPeers(): Peers {
-  const folder = resolve(process.env.AB_BENCH_PEERS || scratch());
+  const folder = peersFolder();
   const manifest = JSON.stringify({ private: true, dependencies: VERSIONS });
   const stamp = "node_modules/.installed";
   if (!existsSync(join(folder, stamp)) || readFileSync(join(folder, stamp), "utf8") !== manifest) {

@@ -2,17 +2,18 @@
 // Only `ab` loads instructions, skills and memories for its prompts; the peers start with none.
 import { join } from "node:path";
 import { AB, scratch } from "../../../test/support/ab.ts";
-import { benchBundle, skillFiles } from "../bundles.ts";
+import { benchBundle, benchPlugin } from "../bundles.ts";
 import { peakMemory, runCommand } from "../measure.ts";
 import { ANSWER, spawnMock } from "../mock.ts";
 import { compare, environment, inTurns } from "./contest.ts";
-import { installPeers, type Peers } from "./install.ts";
+import { installAgnix, installPeers, type Peers } from "./install.ts";
 import { type Served, serve, servers } from "./servers.ts";
 
 export { columns } from "./contest.ts";
 
 interface Setting {
   peers: Peers;
+  agnix?: string;
   env: Record<string, string>;
   cwd: string;
 }
@@ -27,17 +28,17 @@ async function* onePrompt({ peers, env, cwd }: Setting): AsyncGenerator<string[]
   };
   const options = { env, cwd, expect: ANSWER };
   const times = await inTurns(11, commands, async (command) => runCommand(command, options));
-  yield compare("One prompt, time", "ms", 3, times);
+  yield compare("One prompt, time", "ms", 5, times);
   const peaks = await inTurns(3, commands, (command) => peakMemory(command, options));
-  yield compare("One prompt, peak memory", "MiB", 2, peaks);
+  yield compare("One prompt, peak memory", "MiB", 3, peaks);
 }
 
 const SERVER_ROWS: [key: keyof Served, title: string, unit: string, goal: number][] = [
-  ["ready", "Server ready, time", "ms", 2],
+  ["ready", "Server ready, time", "ms", 3],
   ["idle", "Server ready, idle memory", "MiB", 2],
-  ["turnsPerSecond", "50 sessions x 4 turns, rate", "turns/s", 10],
+  ["turnsPerSecond", "50 sessions x 4 turns, rate", "turns/s", 20],
   ["firstTokenP99", "50 sessions x 4 turns, p99 first token", "ms", 10],
-  ["after", "50 sessions x 4 turns, memory after", "MiB", 2],
+  ["after", "50 sessions x 4 turns, memory after", "MiB", 3],
 ];
 
 async function* serving({ peers, env, cwd }: Setting): AsyncGenerator<string[]> {
@@ -50,14 +51,20 @@ async function* serving({ peers, env, cwd }: Setting): AsyncGenerator<string[]> 
   }
 }
 
-async function validation({ peers, env, cwd }: Setting, skills: number, goal: number): Promise<string[]> {
-  const manifest = { name: "bench", version: "1.0.0", description: "Reviews", author: { name: "Bench" } };
-  const plugin = scratch({ ".claude-plugin/plugin.json": manifest, ...skillFiles(skills) });
+async function validation(
+  { peers, agnix, env, cwd }: Setting,
+  skills: number,
+  goal: number,
+): Promise<string[]> {
+  const plugin = benchPlugin(skills);
   const checks: Record<string, [command: string[], expect: string]> = {
     ab: [[AB, "validate", benchBundle(skills)], `${skills} skills`],
     "Claude Code": [[...peers.claude, "plugin", "validate", plugin], "Validation passed"],
     "skills-ref": [[...peers.skillsRef, join(plugin, "skills")], `${skills} valid`],
   };
+  // agnix looks for settings in each folder above a skill, up to a repository's root. This keeps that short.
+  runCommand(["git", "init", plugin], {});
+  if (agnix) checks.agnix = [[agnix, "--format", "json", plugin], `"files_checked": ${skills + 1},`];
   const times = await inTurns(11, checks, async ([command, expect]) =>
     runCommand(command, { env, cwd, expect }),
   );
@@ -66,9 +73,11 @@ async function validation({ peers, env, cwd }: Setting, skills: number, goal: nu
 
 export default async function* sideBySide(): AsyncGenerator<string[]> {
   const peers = installPeers();
+  const agnix = installAgnix();
+  if (!agnix) console.error("agnix is left out, since building it takes cargo.");
   using mock = await spawnMock();
   const cwd = scratch();
-  const setting = { peers, cwd, env: environment(mock, cwd) };
+  const setting = { peers, agnix, cwd, env: environment(mock, cwd) };
   yield* onePrompt(setting);
   yield* serving(setting);
   yield await validation(setting, 10, 6);

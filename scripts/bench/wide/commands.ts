@@ -1,11 +1,12 @@
 // Every command, as a whole process.
 import { join } from "node:path";
 import { AB, scratch } from "../../../test/support/ab.ts";
+import { pdf, pdfText } from "../../../test/support/pdf.ts";
 import { benchBundle } from "../bundles.ts";
 import { type CommandOptions, runCommand } from "../measure.ts";
 import { ANSWER } from "../mock.ts";
 import { startServer } from "../server.ts";
-import { storeSession } from "../stored.ts";
+import { storeMemories, storeSession } from "../stored.ts";
 import { type Case, type Inputs, once, type Quantity, times } from "./inputs.ts";
 
 interface Invocation extends Omit<CommandOptions, "env"> {
@@ -71,6 +72,10 @@ function evalBundle(cases: number): string {
   return benchBundle(10, Object.fromEntries(files.flat()));
 }
 
+const UNIT_TEST = {
+  "tools/sum.test.ts": 'import { expect, test } from "bun:test";\ntest("adds", () => expect(1 + 1).toBe(2));',
+};
+
 function memoryFile(count: number): string {
   const memory = (id: number): object => ({
     id,
@@ -113,6 +118,7 @@ export const COMMANDS: Case[] = [
   command("`init`", undefined, () => ({ args: ["init", "agent"] })),
   command("`validate`", "skills", ({ skilled }) => ({ args: ["validate", skilled()] })),
   command("`validate`", "MCP servers", ({ connected }) => ({ args: ["validate", connected()] })),
+  command("`validate`, a Claude Code plugin", "skills", ({ plugin }) => ({ args: ["validate", plugin()] })),
   command("`validate --probe`", "MCP servers", ({ connected }) => ({
     args: ["validate", "--probe", connected()],
   })),
@@ -140,6 +146,7 @@ export const COMMANDS: Case[] = [
   ),
   hookWrapper,
   command("`eval`", "cases", ({ size }) => ({ args: ["eval"], cwd: evalBundle(size.cases) })),
+  command("`test`", undefined, () => ({ args: ["test", benchBundle(10, UNIT_TEST)] })),
   command("`mcp list`", "MCP servers", ({ connected }) => ({
     args: ["mcp", "list", "--bundle", connected()],
     expect: "server-0",
@@ -154,6 +161,18 @@ export const COMMANDS: Case[] = [
   onStore("memory list invoices", "memories", () => [], "invoices"),
   onStore("sessions list", "sessions", () => [], "Talk"),
   onStore("sessions show", "messages", ({ size }) => [`ses_${size.messages}`], "item 4"),
+  command("`sessions delete`", "messages", async ({ size }) => {
+    const HOME = scratch();
+    return { args: ["sessions", "delete", await storeSession(HOME, size.messages)], HOME };
+  }),
+  onAccounts("user list", "calls", "user-7"),
+  onAccounts("user export user-7", "calls", "grep"),
+  onStore("user export operator", "memories", () => [], "invoices"),
+  command("`user delete`", "memories", async ({ size }) => {
+    const HOME = scratch();
+    await storeMemories(HOME, size.memories);
+    return { args: ["user", "delete", "operator"], HOME };
+  }),
   onStore("token create", "tokens", () => ["ann"], ""),
   onStore("token list", "tokens", () => [], "user-9"),
   onAccounts("audit --csv", "records", "grep"),
@@ -170,6 +189,10 @@ export const COMMANDS: Case[] = [
   command("`agent -p`", "memories", async ({ plain, stored }) => ({
     ...prompt(plain()),
     ...(await stored()),
+  })),
+  command("`agent -p --attach`", "PDF pages", ({ plain, size }) => ({
+    ...prompt(plain(), "--attach", "report.pdf"),
+    cwd: scratch({ "report.pdf": pdf(times(size["PDF pages"], (page) => pdfText(`Invoice ${page}`))) }),
   })),
   command("`agent -p --resume`", "messages", async ({ plain, size }) => {
     // A new copy each time, since the first turn on a long session compacts it.

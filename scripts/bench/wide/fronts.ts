@@ -2,7 +2,7 @@
 import { scratch } from "../../../test/support/ab.ts";
 import { startDev } from "../../../test/support/dev.ts";
 import { type Dev, readyMs, saver } from "../dev.ts";
-import { a2aTalker, mcpTalker, openAiTalker, startEditorAgent } from "../front-ends.ts";
+import { a2aTalker, agUiTalker, mcpTalker, openAiTalker, startEditorAgent } from "../front-ends.ts";
 import type { Talker } from "../load.ts";
 import { timed } from "../measure.ts";
 import { ANSWER } from "../mock.ts";
@@ -75,6 +75,7 @@ export const FRONTS: Case[] = [
   frontEnd("OpenAI", (server, _, messages) => openAiTalker(server, history(messages))),
   frontEnd("MCP", (server, session) => mcpTalker(server, "2026-07-28", session)),
   frontEnd("A2A", a2aTalker),
+  frontEnd("AG-UI", (server, _, messages) => agUiTalker(server, history(messages))),
   editorLoad,
   {
     name: "`dev`, ready",

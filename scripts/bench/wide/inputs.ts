@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { openStore } from "../../../src/store/open.ts";
 import { OPERATOR } from "../../../src/store/types.ts";
 import { AB, ROOT, scratch, writeFiles } from "../../../test/support/ab.ts";
-import { benchBundle } from "../bundles.ts";
+import { benchBundle, benchPlugin } from "../bundles.ts";
 import { runCommand } from "../measure.ts";
 import type { Mock } from "../mock.ts";
 import { storeAccounts, storeMemories, storeSession } from "../stored.ts";
@@ -22,6 +22,7 @@ export const SIZES = {
   documents: [20, 20_000],
   files: [100, 100_000],
   lines: [100, 100_000],
+  "PDF pages": [1, 500],
   KB: [1, 100],
   MB: [1, 100],
   "MB of a file": [1, 200],
@@ -116,6 +117,8 @@ export interface Inputs {
   skilled(): string;
   connected(): string;
   heavy(): string;
+  /** A Claude Code plugin with as many skills as `skilled`. */
+  plugin(): string;
   /** A bundle with knowledge. */
   learned(): string;
   /** Of `heavy`. */
@@ -142,6 +145,7 @@ export function inputsOf(column: 0 | 1, mock: Mock, stack: AsyncDisposableStack)
     stack,
     plain: once(() => benchBundle(10, CODE)),
     skilled: once(() => benchBundle(size.skills, CODE)),
+    plugin: once(() => benchPlugin(size.skills)),
     connected: once(() => benchBundle(10, { "mcp.json": mcpConfig(size["MCP servers"]) })),
     heavy,
     learned: once(() => benchBundle(10, documents(size.documents))),

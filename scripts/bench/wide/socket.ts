@@ -71,16 +71,16 @@ function tool(
   };
 }
 
-function request(type: string, by: Quantity, reply: string): Case {
+function request(type: string, by: Quantity, reply: string, fields: object = {}): Case {
   return {
     name: `\`${type}\``,
     by,
     async prepare(inputs) {
       const client = await connect((await siteOf(inputs)).server);
-      const sessionId = type === "session-resume" ? (await inputs.stored()).session : undefined;
+      const sessionId = by === "messages" ? (await inputs.stored()).session : undefined;
       return () =>
         timed(async () => {
-          const frame = await client.request(type, { sessionId });
+          const frame = await client.request(type, { sessionId, ...fields });
           if (frame.type !== reply) throw new Error(`${type} gave ${JSON.stringify(frame)}`);
         });
     },
@@ -103,6 +103,9 @@ export const SOCKET: Case[] = [
   request("session-create", "sessions", "session.started"),
   request("session-list", "sessions", "session.list"),
   request("session-resume", "messages", "session.resumed"),
+  request("session-history", "messages", "session.history", { limit: 50 }),
+  request("session-search", "sessions", "session.matches", { query: "never said" }),
+  request("memory-list", "memories", "memory.list"),
   {
     name: "Turn with no call",
     by: "skills",
