@@ -104,13 +104,17 @@ test("only a page's own headings are headings, and the text after one is no part
   expect(await a.search("press")).toStartWith("[1] knowledge/a.html, Setup > Use\n");
 });
 
-test.each(["````md\n```\n# no\n````", "~~~\n```\n# no\n~~~", "```\n```sh\n# no\n```", "```a``` is inline"])(
-  "the code in %j hides no heading and adds none",
-  (code) => {
-    const passages = cutPassages("a.md", `# One\n${code}\n# Two\nText`);
-    expect(passages.map(({ heading }) => heading)).toEqual(["One", "Two"]);
-  },
-);
+test.each([
+  "````md\n```\n# no\n````",
+  "~~~\n```\n# no\n~~~",
+  "```\n```sh\n# no\n```",
+  "```a``` is inline",
+  "- ```sh\n  make\n  ```",
+  "1) ```sh\n   make\n   ```",
+])("the code in %j hides no heading and adds none", (code) => {
+  const passages = cutPassages("a.md", `# One\n${code}\n# Two\nText`);
+  expect(passages.map(({ heading }) => heading)).toEqual(["One", "Two"]);
+});
 
 test("a PDF whose reading was stopped is read by the next run", async () => {
   const root = scratch({ "knowledge/a.pdf": pdf(Array(300).fill(pdfText("Laptops"))) });

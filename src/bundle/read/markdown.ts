@@ -1,6 +1,5 @@
+import { fenceAfter } from "../../wire/fences.ts";
 import { clip } from "../../wire/text.ts";
-
-const FENCE = /^[ \t]*(?:(?:[-*+]|\d+\.)[ \t]+)?(`{3,}(?=[^`]*$)|~{3,})(.*)/s;
 
 export interface Line {
   text: string;
@@ -14,12 +13,11 @@ export interface Line {
 export function markdownLines(markdown: string): { lines: Line[]; unclosed?: number } {
   let open: { marker: string; number: number } | undefined;
   const lines = markdown.split(/\r\n?|\n/).map((text, index): Line => {
-    const [, marker, rest] = FENCE.exec(text) ?? [];
     const number = index + 1;
-    const fence = open?.number ?? (marker ? number : undefined);
-    if (marker && !open) open = { marker, number };
-    else if (open && marker?.startsWith(open.marker) && !rest?.trim()) open = undefined;
-    return { text, number, fence };
+    const before = open;
+    const marker = fenceAfter(text, open?.marker);
+    open = marker ? (open ?? { marker, number }) : undefined;
+    return { text, number, fence: (before ?? open)?.number };
   });
   return { lines, unclosed: open?.number };
 }

@@ -16,7 +16,7 @@ export interface Passage {
 }
 
 /** Part of a segment's name. Raise it with any change to the format, the terms or the passages. */
-export const SEGMENT_VERSION = 2;
+export const SEGMENT_VERSION = 3;
 
 /** BM25's k1 and b. */
 const SATURATION = 1.2;

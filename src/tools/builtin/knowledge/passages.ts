@@ -1,5 +1,6 @@
 // Cuts a document into passages that can be read by themselves.
 import type { Passage } from "../../../store/search/segment.ts";
+import { fenceAfter } from "../../../wire/fences.ts";
 import { clip, headOf } from "../../../wire/text.ts";
 
 /** In bytes, so that a Chinese passage holds about as much as an English one. */
@@ -22,25 +23,16 @@ function* piecesOf(line: string): Generator<string> {
   }
 }
 
-/** Says of each line of Markdown in turn whether it is code. Only a bare fence as long as a block's first ends it. */
-function codeBlocks(): (line: string) => boolean {
-  let opening: string | undefined;
-  return (line) => {
-    const [, fence, rest = ""] = /^\s*(`{3,}(?![^`]*`)|~{3,})(.*)/.exec(line) ?? [];
-    if (!opening) opening = fence;
-    else if (fence?.startsWith(opening) && rest.trim() === "") opening = undefined;
-    return opening !== undefined;
-  };
-}
-
 /** Gives each line's headings in turn. A table's first row heads all the rest. */
 function headingsFor(file: string): (line: string) => string | undefined {
   const trail: string[] = [];
   if (/\.[ct]sv$/i.test(file)) return (line) => (trail.length === 0 && trail.push(line) ? line : undefined);
   if (!/\.(md|mdx|markdown|html?)$/i.test(file)) return () => undefined;
-  const isCode = /\.html?$/i.test(file) ? () => false : codeBlocks();
+  const isMarkdown = !/\.html?$/i.test(file);
+  let fence: string | undefined;
   return (line) => {
-    const [, marks, title] = (!isCode(line) && /^(#{1,6}) +(.+)/.exec(line)) || [];
+    if (isMarkdown) fence = fenceAfter(line, fence);
+    const [, marks, title] = (!fence && /^(#{1,6}) +(.+)/.exec(line)) || [];
     if (!marks || !title) return undefined;
     trail.length = marks.length - 1;
     trail.push(title.trim());

@@ -1,11 +1,11 @@
 // Cuts Markdown into pieces that mean the same apart. Parsing takes more than linear time, and of a text that is
 // still being written only the last piece changes.
+import { fenceAfter } from "../../../wire/fences.ts";
 
 const PIECE_LENGTH = 2000;
 /** Past this a piece is also cut within a list or a paragraph. */
 const LONG_PIECE_LENGTH = 20_000;
 
-const FENCE = /^\s*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}(?!.*`)|~{3,})(.*)/;
 const LIST_ITEM = /^(?:[-*+]|\d+[.)])\s/;
 /** A link's address or a footnote, which may be used in any other piece. */
 const DEFINITION = /^ {0,3}\[[^\]\n]+\]:/m;
@@ -23,9 +23,7 @@ export function splitBlocks(text: string): string[] {
       pieces.push(piece);
       piece = "";
     }
-    const [, marks, rest] = FENCE.exec(line) ?? [];
-    if (!fence) fence = marks;
-    else if (marks?.startsWith(fence) && !rest?.trim()) fence = undefined;
+    fence = fenceAfter(line, fence);
     piece += line;
     previous = line;
   }
