@@ -1,5 +1,3 @@
-import { sha256 } from "../system/ids.ts";
-
 /** A Host header as a URL, or undefined if it is anything but a name with an optional port. */
 export function parseHost(header: string | null): URL | undefined {
   return header && /^[\w.:[\]-]+$/.test(header) ? (URL.parse(`http://${header}`) ?? undefined) : undefined;
@@ -7,9 +5,4 @@ export function parseHost(header: string | null): URL | undefined {
 
 export function bearerToken(request: Request): string | undefined {
   return /^Bearer +(\S+) *$/i.exec(request.headers.get("authorization") ?? "")?.[1];
-}
-
-/** Compares digests, so that the time taken says nothing about the secret. */
-export function isSecret(given: string | null | undefined, secret: string): boolean {
-  return typeof given === "string" && sha256(given) === sha256(secret);
 }

@@ -14,6 +14,12 @@ export function isLoopback(host: string): boolean {
   return /^(localhost|::1|\[::1\]|(::ffff:)?127(\.\d{1,3}){3})$/i.test(host);
 }
 
+/** Whether nobody on the way can read or change a request: it is an HTTPS address, or an HTTP one on this machine. */
+export function isSecureAddress(address: string): boolean {
+  const url = URL.parse(address);
+  return url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url.hostname));
+}
+
 export const HOST_SYNTAX = "write a name such as example.com, *.example.com or example.com:8443";
 
 const PATTERN = /^(\*\.)?([\p{L}\p{M}\p{N}._-]+|\[[\da-f:.]+\])(?::([1-9]\d{0,4}))?$/iu;

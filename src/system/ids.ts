@@ -10,3 +10,8 @@ export const newToken = (): string => newId("ab", 48);
 export function sha256(data: string | Uint8Array): string {
   return Bun.CryptoHasher.hash("sha256", data, "hex");
 }
+
+/** Compares digests, so that the time taken says nothing about the secret. */
+export function isSecret(given: string | null | undefined, secret: string): boolean {
+  return typeof given === "string" && sha256(given) === sha256(secret);
+}

@@ -1,8 +1,8 @@
 // How each kind of sender proves a delivery, and names it.
 import { createHmac } from "node:crypto";
 import type { Webhook } from "../bundle/types.ts";
-import { bearerToken, isSecret } from "../http/guards.ts";
-import { newId, sha256 } from "../system/ids.ts";
+import { bearerToken } from "../http/guards.ts";
+import { isSecret, newId, sha256 } from "../system/ids.ts";
 import { Failure } from "../wire/failure.ts";
 
 /** What Standard Webhooks' own libraries allow, either way. */

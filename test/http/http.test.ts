@@ -1,8 +1,9 @@
 import { afterAll, expect, test } from "bun:test";
 import { readJson } from "../../src/http/body.ts";
-import { bearerToken, isSecret, parseHost } from "../../src/http/guards.ts";
+import { bearerToken, parseHost } from "../../src/http/guards.ts";
 import { ndjsonResponse, sseFrame, sseResponse } from "../../src/http/stream.ts";
 import { isLoopback } from "../../src/system/host-list.ts";
+import { isSecret } from "../../src/system/ids.ts";
 import { until } from "../support/ab.ts";
 
 let released = false;

@@ -7,7 +7,7 @@ import {
   type TUnsafe,
   Type,
 } from "@sinclair/typebox";
-import { isLoopback } from "../../system/host-list.ts";
+import { isSecureAddress } from "../../system/host-list.ts";
 import { oneOf } from "../../wire/schema.ts";
 import type { PlatformName, Standing } from "../types.ts";
 
@@ -40,8 +40,7 @@ export function channelSchema(platform: PlatformName): Schema {
 
 /** A token goes to this address. */
 export function addressProblem(apiUrl: string): string | undefined {
-  const { protocol, hostname = "" } = URL.parse(apiUrl) ?? {};
-  if (protocol === "https:" || (protocol === "http:" && isLoopback(hostname))) return undefined;
+  if (isSecureAddress(apiUrl)) return undefined;
   return '"apiUrl" must be an https:// address, or an http:// one on this machine';
 }
 

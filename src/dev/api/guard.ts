@@ -1,8 +1,8 @@
 // Who may use the dev server: its own pages, and scripts that hold this run's token.
-import { bearerToken, isSecret, parseHost } from "../../http/guards.ts";
+import { bearerToken, parseHost } from "../../http/guards.ts";
 import type { Guard, RouteGroup } from "../../http/router.ts";
 import { isLoopback } from "../../system/host-list.ts";
-import { newToken } from "../../system/ids.ts";
+import { isSecret, newToken } from "../../system/ids.ts";
 import { SESSION_HEADER } from "../../wire/dev/addresses.ts";
 import type { DevErrorName } from "../../wire/dev/errors.ts";
 import { DevError } from "../error.ts";

@@ -4,7 +4,7 @@ import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { type Endpoint, formatHost, parseHostPattern } from "../../system/host-list.ts";
-import { sha256 } from "../../system/ids.ts";
+import { isSecret } from "../../system/ids.ts";
 import { describeError } from "../../wire/failure.ts";
 import { Refusal } from "./gate.ts";
 import { connectTo, ignoreErrors, join } from "./sockets.ts";
@@ -55,9 +55,9 @@ function explain(endpoint: Endpoint, error: unknown): string {
 }
 
 export function createProxy({ admit, upstreamFor, report, login }: ProxyOptions): HttpProxy {
-  const expected = login && sha256(`Basic ${btoa(login)}`);
+  const expected = login && `Basic ${btoa(login)}`;
   const isStranger = ({ headers }: IncomingMessage): boolean =>
-    Boolean(expected) && sha256(headers["proxy-authorization"] ?? "") !== expected;
+    expected ? !isSecret(headers["proxy-authorization"], expected) : false;
 
   function fail(client: Duplex, endpoint: Endpoint, error: unknown): void {
     if (client.destroyed) return;

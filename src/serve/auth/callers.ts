@@ -1,9 +1,10 @@
 // Who is calling: the operator, the holder of a user's token, a gateway's end user, or the subject of a JWT.
 
 import { HttpError } from "../../http/error.ts";
-import { bearerToken, isSecret } from "../../http/guards.ts";
+import { bearerToken } from "../../http/guards.ts";
 import type { Lapses } from "../../sessions/lapses.ts";
 import { ANONYMOUS, METRICS, OPERATOR, type TokenStore, type ValueStore } from "../../store/types.ts";
+import { isSecret } from "../../system/ids.ts";
 import type { Credential } from "../../wire/users.ts";
 import { admissionOf, type Claims, isAdmitted, type OidcOptions, realmOf } from "./admission.ts";
 import type { JwtOptions, JwtVerifier } from "./jwt.ts";

@@ -2,7 +2,7 @@
 
 import { isRule, type OidcOptions } from "../../../serve/auth/admission.ts";
 import type { JwtOptions } from "../../../serve/auth/jwt.ts";
-import { isLoopback } from "../../../system/host-list.ts";
+import { isSecureAddress } from "../../../system/host-list.ts";
 import { usageError } from "../../flags.ts";
 import { operatorEnvironment } from "../../settings/settings.ts";
 import type { ServeValues } from "./flags.ts";
@@ -11,8 +11,7 @@ const RULES =
   "A rule is an address, @example.com, a claim such as groups=support, or * for all of the provider's users.";
 
 function requireSecure(flag: string, address: string): void {
-  const url = URL.parse(address);
-  if (url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url.hostname))) return;
+  if (isSecureAddress(address)) return;
   throw usageError(`${flag} must be an https:// URL: whoever can change the keys can be any user`);
 }
 
