@@ -1,4 +1,4 @@
-import { type Stats, statSync } from "node:fs";
+import { existsSync, readdirSync, type Stats, statSync } from "node:fs";
 import { dirname, relative, sep } from "node:path";
 
 /** Where things are in a bundle. */
@@ -68,3 +68,6 @@ export function statOf(path: string): Stats | undefined {
     return undefined;
   }
 }
+
+/** Empty for a folder that does not exist. */
+export const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);

@@ -1,6 +1,6 @@
 import type { Diagnostic } from "../wire/diagnostic.ts";
 import { diagnostic } from "./diagnostics/codes.ts";
-import { BUNDLE_FILES } from "./files.ts";
+import { placeOfServer } from "./parts/mcp-config.ts";
 import { defaultApproval } from "./parts/policies.ts";
 import { parseUserMdSeed } from "./parts/user-md.ts";
 import type { Bundle, Mode, Origin, ResolvedBundle } from "./types.ts";
@@ -69,7 +69,7 @@ function hostedDiagnostics({ mcpConfig, tools, hooks, commandHooks }: Bundle): D
   const skipped = stdio.map(({ name }) =>
     diagnostic(
       "stdio-in-hosted",
-      mcpConfig?.places[name] ?? { file: BUNDLE_FILES.MCP_JSON },
+      placeOfServer(mcpConfig, name),
       `the stdio server "${name}" is skipped in hosted mode`,
       "reach it over sse or streamable-http, or use local or lan mode",
     ),

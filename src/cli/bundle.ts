@@ -58,3 +58,6 @@ export async function requireBundle(path: string, options: ResolveOptions = {}):
     `the bundle at ${origin?.address ?? path} has ${counted(errors.length, "error")}`,
   );
 }
+
+/** What the store knows the bundle by. */
+export const bundleKey = async (path: string): Promise<string> => (await requireBundle(path)).resolved.key;

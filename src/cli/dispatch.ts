@@ -2,8 +2,9 @@
 
 import { basename } from "node:path";
 import type { CommandDef } from "citty";
+import { namesIn } from "../bundle/files.ts";
 import { shownPath } from "../bundle/remote/shown.ts";
-import { handoverFolder, namesIn } from "../sandbox/guard/unreviewed.ts";
+import { handoverFolder } from "../sandbox/guard/unreviewed.ts";
 import { abHome } from "../system/environment.ts";
 import { VERSION } from "../system/self.ts";
 import { describeError, isFailure } from "../wire/failure.ts";

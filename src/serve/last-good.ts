@@ -3,7 +3,7 @@ import { constants, readdirSync, readFileSync, statSync } from "node:fs";
 import { copyFile, mkdir, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Runtime } from "../agent/agent.ts";
-import { BUNDLE_FILES, isWithin, LOADED_PATHS, statOf } from "../bundle/files.ts";
+import { BUNDLE_FILES, isLoadedPath, isWithin, statOf } from "../bundle/files.ts";
 import { type BundleFile, listFiles } from "../bundle/read/contents.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Originals } from "../code/messages.ts";
@@ -27,8 +27,7 @@ export interface LastGood {
   remove(): Promise<void>;
 }
 
-const isLoaded = ({ file }: BundleFile): boolean => LOADED_PATHS.includes(file.replace(/\/.*/, ""));
-const isCopied = (entry: BundleFile): boolean => isLoaded(entry) || CODE.test(entry.file);
+const isCopied = (entry: BundleFile): boolean => isLoadedPath(entry.file) || CODE.test(entry.file);
 
 /**
  * The model can read the folders of skills and knowledge, but for what a link or a rule puts out of bounds. Both go by
@@ -85,7 +84,7 @@ export async function keepLastGood(
       if (isCopied(entry) && !isWithheld(entry))
         await copyFile(entry.source, path, constants.COPYFILE_FICLONE);
       else await symlink(entry.source, path);
-      const isNewer = isLoaded(entry) && Math.floor(statSync(entry.source).ctimeMs) > loadedAt;
+      const isNewer = isLoadedPath(entry.file) && Math.floor(statSync(entry.source).ctimeMs) > loadedAt;
       if (isNewer) throw new Error(`${entry.file} changed just after it was loaded`);
     }
     for (const name of readdirSync(source)) {

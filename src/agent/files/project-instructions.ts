@@ -1,6 +1,6 @@
 // The AGENTS.md or CLAUDE.md of the folder that the agent works in, and of those above it in its repository.
 import { dirname, join, relative, resolve } from "node:path";
-import { BUNDLE_FILES, isWithin } from "../../bundle/files.ts";
+import { ancestors, BUNDLE_FILES, isWithin } from "../../bundle/files.ts";
 import type { ResolvedBundle } from "../../bundle/types.ts";
 import { inspect, leadsToFile, realPath } from "../../sandbox/paths.ts";
 import type { Layout } from "../../sandbox/types.ts";
@@ -37,13 +37,6 @@ function refusalOf(path: string, layout: Layout, policy: Policy): string | undef
   const whole = { ...layout, root: layout.repository.top };
   const byOwnRules = whyUnreadable({ ...place, zone: "workspace" }, layout, policy);
   return whyUnreadable(locate(whole, path), whole, policy) ?? byOwnRules;
-}
-
-function* foldersUp({ root, repository }: Layout): Generator<string> {
-  for (let folder = root; isWithin(repository?.top ?? root, folder); folder = dirname(folder)) {
-    yield folder;
-    if (folder === dirname(folder)) return;
-  }
 }
 
 export function readProjectInstructions(
@@ -87,7 +80,8 @@ export function readProjectInstructions(
     }
   }
 
-  const files = [...foldersUp(layout)]
+  const files = ancestors(layout.root)
+    .filter((folder) => isWithin(layout.repository?.top ?? layout.root, folder))
     .flatMap((folder) => NAMES.map((name) => join(folder, name)).find((path) => inspect(path)) ?? [])
     .map((path) => load(path))
     .reverse()

@@ -137,3 +137,7 @@ function checkServer(reader: Reader, server: McpServer, at: (...steps: Path) => 
     reader.report("dot-argument", place, '"." is the bundle\'s own folder, where the server starts', hint);
   }
 }
+
+/** Where a diagnostic about a server points. */
+export const placeOfServer = (config: McpConfig | null, name: string): Place =>
+  config?.places[name] ?? { file: BUNDLE_FILES.MCP_JSON };

@@ -1,5 +1,5 @@
 // A folder of a git repository. The user's own git fetches it, with their logins, proxies and certificates.
-import { readdirSync, readFileSync, realpathSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
 import { outputOf, signalGroup, spawnChild } from "../../system/children.ts";
@@ -11,7 +11,7 @@ import { clip } from "../../wire/text.ts";
 import { PACK_LIST } from "../archive/format.ts";
 import { writeArchive } from "../archive/pack.ts";
 import { inDraft, unpack } from "../archive/unpack.ts";
-import { isLoadedPath, statOf } from "../files.ts";
+import { isLoadedPath, namesIn, statOf } from "../files.ts";
 import { LIMITS, mebibytes } from "../limits.ts";
 import { type BundleFile, listFiles } from "../read/contents.ts";
 import type { GitAddress } from "./address.ts";
@@ -169,7 +169,7 @@ async function git(address: GitAddress, draft: string, args: string[], seconds?:
 }
 
 function bytesIn(folder: string): number {
-  const names = statOf(folder) ? readdirSync(folder) : [];
+  const names = namesIn(folder);
   return names.reduce((sum, name) => sum + (statOf(join(folder, name))?.size ?? 0), 0);
 }
 

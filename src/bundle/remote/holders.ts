@@ -1,9 +1,10 @@
 // Which sources have run under an id here. Whatever runs under it gets its sessions, memories and logins.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { abHome } from "../../system/environment.ts";
 import { sha256 } from "../../system/ids.ts";
 import { writePrivateFile } from "../../system/private-files.ts";
+import { namesIn } from "../files.ts";
 import type { ResolvedBundle } from "../types.ts";
 
 /** A folder, an archive, or an address without its version. */
@@ -13,7 +14,7 @@ const folderOf = ({ key }: ResolvedBundle): string => join(abHome(process.env), 
 
 export function holdersOf(bundle: ResolvedBundle): string[] {
   const folder = folderOf(bundle);
-  const names = existsSync(folder) ? readdirSync(folder).filter((name) => !name.includes(".")) : [];
+  const names = namesIn(folder).filter((name) => !name.includes("."));
   return names.map((name) => readFileSync(join(folder, name), "utf8"));
 }
 

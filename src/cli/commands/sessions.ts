@@ -5,7 +5,7 @@ import { currentEvents } from "../../sessions/rewinds.ts";
 import { abHome } from "../../system/environment.ts";
 import type { Message } from "../../wire/content.ts";
 import { printable } from "../../wire/text.ts";
-import { BUNDLE_FLAG, requireBundle } from "../bundle.ts";
+import { BUNDLE_FLAG, bundleKey } from "../bundle.ts";
 import { type Command, command } from "../command.ts";
 import type { Flags } from "../flags.ts";
 import { painter, print, printJson } from "../output.ts";
@@ -24,8 +24,6 @@ const SESSION_FLAGS = {
   ...SHARED_FLAGS,
 } as const satisfies Flags;
 
-const keyOf = async (path: string): Promise<string> => (await requireBundle(path)).resolved.key;
-
 const list = command({
   name: "list",
   description: "List a bundle's sessions, the most recently used first",
@@ -36,7 +34,7 @@ const list = command({
     ...SHARED_FLAGS,
   },
   async run({ bundle, all, user, limit, store, json }) {
-    const filter = { bundle: all ? undefined : await keyOf(bundle), user };
+    const filter = { bundle: all ? undefined : await bundleKey(bundle), user };
     const found = await withStore(store, ({ sessions }) =>
       firstOf(limit, (count) => sessions.list(filter, count)),
     );
@@ -72,7 +70,7 @@ const show = command({
   flags: SESSION_FLAGS,
   run: ({ id, bundle, user, store: url, json }) =>
     withStore(url, async (store) => {
-      const session = await requireSession(store, id, { user, bundle: bundle && (await keyOf(bundle)) });
+      const session = await requireSession(store, id, { user, bundle: bundle && (await bundleKey(bundle)) });
       const messages = allMessages(currentEvents(store.sessions, id));
       if (json) {
         const events = await Array.fromAsync(store.sessions.read(id));
@@ -100,7 +98,7 @@ const remove = command({
   flags: { ...SESSION_FLAGS, workspaces: SERVE_FLAGS.workspaces },
   run: ({ id, bundle, user, store: url, json, workspaces = defaultFolder(abHome(process.env)) }) =>
     withStore(url, async (store) => {
-      const session = await requireSession(store, id, { user, bundle: bundle && (await keyOf(bundle)) });
+      const session = await requireSession(store, id, { user, bundle: bundle && (await bundleKey(bundle)) });
       await deleteSession(session, {
         store,
         home: abHome(process.env),

@@ -1,6 +1,7 @@
 // Codex asks before every command and patch only in a project that it distrusts, and only if nothing says otherwise.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { namesIn } from "../../bundle/files.ts";
 import { Failure } from "../../wire/failure.ts";
 import type { Fields } from "../../wire/hosts/native.ts";
 import type { LaunchPlan } from "../adapter.ts";
@@ -16,8 +17,9 @@ function mayAllow(file: string): boolean {
 }
 
 function ruleFiles(folder: string): string[] {
-  const names = existsSync(folder) ? readdirSync(folder) : [];
-  return names.filter((name) => name.endsWith(".rules")).map((name) => join(folder, name));
+  return namesIn(folder)
+    .filter((name) => name.endsWith(".rules"))
+    .map((name) => join(folder, name));
 }
 
 function refuse(cause: string, remedy: string): never {

@@ -1,6 +1,7 @@
 // Reviews what the sandboxes of a killed `ab` changed last.
 import { readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { namesIn } from "../../bundle/files.ts";
 import { newId } from "../../system/ids.ts";
 import { describeError } from "../../wire/failure.ts";
 import { printable } from "../../wire/text.ts";
@@ -14,7 +15,7 @@ import type { Handover } from "./handover.ts";
 import type { Occupant } from "./occupant.ts";
 import { leaveReport, takeReports } from "./reports.ts";
 import { Reviewer } from "./review.ts";
-import { handoverFolder, namesIn } from "./unreviewed.ts";
+import { handoverFolder } from "./unreviewed.ts";
 import { warningAbout } from "./wording.ts";
 
 /** How long to wait for another process that is reviewing. */

@@ -1,5 +1,5 @@
 import { dollars } from "../../../wire/text.ts";
-import { BUNDLE_FLAG, requireBundle } from "../../bundle.ts";
+import { BUNDLE_FLAG, bundleKey } from "../../bundle.ts";
 import { command } from "../../command.ts";
 import { printJson } from "../../output.ts";
 import { firstOf, formatTime, LIMIT_FLAG, STORED_FLAGS, withStore } from "../../stored.ts";
@@ -16,7 +16,7 @@ export default command({
     ...STORED_FLAGS,
   },
   async run({ name, bundle, all, limit, store, json }) {
-    const filter = { bundle: all ? undefined : (await requireBundle(bundle)).resolved.key, trigger: name };
+    const filter = { bundle: all ? undefined : await bundleKey(bundle), trigger: name };
     const found = await withStore(store, ({ runs }) => firstOf(limit, (count) => runs.list(filter, count)));
     if (json) return printJson(found);
     printTable(

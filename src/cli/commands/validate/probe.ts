@@ -4,8 +4,9 @@ import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { diagnostic, type Place } from "../../../bundle/diagnostics/codes.ts";
-import { BUNDLE_FILES, MANIFESTS } from "../../../bundle/files.ts";
+import { MANIFESTS } from "../../../bundle/files.ts";
 import type { OpenedBundle } from "../../../bundle/open.ts";
+import { placeOfServer } from "../../../bundle/parts/mcp-config.ts";
 import { withPluginPath } from "../../../bundle/plugin/places.ts";
 import type { ResolvedBundle } from "../../../bundle/types.ts";
 import { serverVariables } from "../../../bundle/variables.ts";
@@ -65,8 +66,7 @@ function probeHooks(bundle: ResolvedBundle, env: Environment): Diagnostic[] {
 
 async function probeServers({ bundle, resolved }: OpenedBundle, setting: Setting): Promise<Diagnostic[]> {
   const found: Diagnostic[] = [];
-  const placeOf = (server: string): Place =>
-    bundle.mcpConfig?.places[server] ?? { file: BUNDLE_FILES.MCP_JSON };
+  const placeOf = (server: string): Place => placeOfServer(bundle.mcpConfig, server);
   const collect: Log = (level, message, context) => {
     const server = context?.source?.replace(/^mcp:/, "");
     if (level === "warn" && server) found.push(diagnostic("probe-warning", placeOf(server), message));
