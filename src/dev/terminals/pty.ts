@@ -2,7 +2,7 @@
 
 import { closeSync, writeSync } from "node:fs";
 import { adoptGroup, spawnChild } from "../../system/children.ts";
-import { within } from "../../system/waiting.ts";
+import { nextTask, within } from "../../system/waiting.ts";
 import type { TerminalSize } from "../../wire/dev/sessions.ts";
 
 export interface TerminalOptions extends TerminalSize {
@@ -120,7 +120,7 @@ export function addonTerminal(): OpenTerminal | undefined {
       for (let next = await reader.read(); !next.done; next = await reader.read()) {
         onOutput(next.value);
         // While a program floods the terminal every read is ready at once, and nothing else would get a turn.
-        await new Promise(setImmediate);
+        await nextTask();
       }
     }
     // A terminal ends with EIO.

@@ -2,6 +2,7 @@
 import { openSync } from "node:fs";
 import type { Server, Socket } from "node:net";
 import { RUNNING } from "../../system/executable.ts";
+import { whenAborted } from "../../system/waiting.ts";
 import { realPath } from "../paths.ts";
 import type { Gate } from "./gate.ts";
 import { type Dial, inside, type Orders, type Report } from "./inside.ts";
@@ -54,10 +55,7 @@ export function createBridge({ gate, allowed, published, report }: BridgeOptions
   const ending = new AbortController();
   let lastDial = 0;
 
-  function onClose(close: () => void): void {
-    if (ending.signal.aborted) close();
-    else ending.signal.addEventListener("abort", close);
-  }
+  const onClose = (close: () => void): void => whenAborted(ending.signal, close);
 
   function track(socket: Socket): boolean {
     if (ending.signal.aborted || connections.size >= MAX_CONNECTIONS) {

@@ -2,6 +2,7 @@
 // those with its mark in their environment, and the descendants of both.
 import { outputOf, spawnChild } from "../../system/children.ts";
 import { newId } from "../../system/ids.ts";
+import { unlessGone } from "../processes.ts";
 import { IS_MAC } from "./choice.ts";
 
 const POLL_MS = 25;
@@ -53,13 +54,7 @@ export const isAnyGitRunning = async (): Promise<boolean> =>
   (await linesOf("ps -A -o state= -o ucomm=")).some((line) => /^\s*[^Z\s]\S*\s+git\s*$/.test(line));
 
 function signal(members: Member[], name: NodeJS.Signals): void {
-  for (const { pid } of members) {
-    try {
-      process.kill(pid, name);
-    } catch {
-      // It has ended.
-    }
-  }
+  for (const { pid } of members) unlessGone(() => process.kill(pid, name));
 }
 
 export const newMark = (): { AB_SANDBOX: string } => ({ AB_SANDBOX: newId("box") });

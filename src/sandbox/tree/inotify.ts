@@ -1,5 +1,6 @@
 // Linux's inotify, called directly. Unlike `fs.watch`, it can be asked for every change up to this moment.
 import { closeSync, readSync } from "node:fs";
+import { nextTask } from "../../system/waiting.ts";
 
 const MODIFY = 0x2;
 const ATTRIB = 0x4;
@@ -88,7 +89,7 @@ class Inotify {
       if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
     }
     // What the stream has already read is on its way.
-    await new Promise(setImmediate);
+    await nextTask();
   }
 
   async close(): Promise<void> {

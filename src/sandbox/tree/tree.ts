@@ -1,6 +1,7 @@
 // A listing of every folder below some tops, kept current. With a watcher, only what has changed is read again.
 import { type Stats, statfsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { nextTask } from "../../system/waiting.ts";
 import { inspect } from "../paths.ts";
 import type { Change, Watcher } from "./inotify.ts";
 
@@ -69,7 +70,7 @@ export class Tree<Listing extends Listed> {
         if (++count % FOLDERS_PER_TICK !== 0) continue;
         // A walk's garbage would otherwise set the process's peak size.
         Bun.gc(false);
-        await new Promise(setImmediate);
+        await nextTask();
       }
     }
   }

@@ -1,5 +1,7 @@
 // Messages over NOTIFY. What is published in one tick, or while a send is under way, goes out as one batch:
 // JSON in base64, cut into payloads of the form `<sender> <index> <count> <piece>`.
+
+import { nextTask } from "../../system/waiting.ts";
 import type { Bus } from "../types.ts";
 
 /** PostgreSQL takes payloads of under 8,000 bytes. */
@@ -67,7 +69,7 @@ export class NotifyBus implements Bus {
   }
 
   async #drain(): Promise<void> {
-    await new Promise(setImmediate);
+    await nextTask();
     while (this.#queue.length > 0) {
       const batch = Buffer.from(`[${this.#queue.join()}]`).toString("base64");
       this.#queue = [];

@@ -1,5 +1,6 @@
 import { closeSync, readFileSync } from "node:fs";
 import { type Static, Type } from "@sinclair/typebox";
+import { nextTask } from "../../../system/waiting.ts";
 import { errorResult, type FileView, type ToolResult, textResult } from "../../../wire/content.ts";
 import { closed } from "../../../wire/schema.ts";
 import { clip } from "../../../wire/text.ts";
@@ -64,7 +65,7 @@ async function readPage(
       isCut ||= line.length > PAGE_LENGTH;
     }
     // Other conversations go on while a huge file is paged through.
-    await new Promise(setImmediate);
+    await nextTask();
     signal.throwIfAborted();
   }
   if (number === 0) return { text: "[The file is empty.]", lines: span() };
