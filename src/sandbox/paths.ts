@@ -100,6 +100,9 @@ export function makeFolders(real: string): void {
   inFolder(dirname(real), (parent) => mkdirSync(join(parent, basename(real)), { recursive: true }));
 }
 
+/** A file or folder that changed this recently may change again without its time stamp moving. */
+export const SETTLE_MS = 2000;
+
 /** Changes whenever a file does. */
 export const stampOf = (stats: Stats | undefined): string => `${stats?.ino}:${stats?.ctimeMs}:${stats?.size}`;
 

@@ -3,6 +3,7 @@
 import { homedir, tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { BUNDLE_FILES } from "../bundle/files.ts";
+import { MIB } from "../bundle/limits.ts";
 import { withPluginPath } from "../bundle/plugin/places.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import type { Environment } from "../system/environment.ts";
@@ -12,7 +13,7 @@ import type { Log } from "../wire/log.ts";
 import { isPublic } from "../wire/users.ts";
 import { hooksFolder, planLayouts } from "./layout.ts";
 import type { Terms } from "./limits/account.ts";
-import { type Ceilings, limitsOf, MIB } from "./limits/values.ts";
+import { type Ceilings, limitsOf } from "./limits/values.ts";
 import type { NetworkGrants } from "./network/types.ts";
 import { inspect, realPath } from "./paths.ts";
 import { defaultFolder, PrivateFolders } from "./private-folders.ts";

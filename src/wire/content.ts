@@ -16,6 +16,9 @@ export interface ImagePart {
   data: string;
 }
 
+/** The longest `data` of an image. It is Anthropic's limit, the lowest among the providers. */
+export const MAX_IMAGE_BASE64 = 5 * 1024 * 1024;
+
 /** A file that came with a prompt. If it is an image, that follows as a part of its own. */
 export interface FilePart extends FileInfo {
   type: "file";

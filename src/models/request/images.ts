@@ -1,12 +1,11 @@
 // Scales down images that a provider would refuse. The stored image stays as it is.
-import type { ImagePart, Message, TextPart } from "../../wire/content.ts";
+import { type ImagePart, MAX_IMAGE_BASE64, type Message, type TextPart } from "../../wire/content.ts";
 
 /**
  * Claude's limit in a request of more than 20 images. It holds for every image from the start, because one that
  * changed when the 21st arrived would change the prefix.
  */
 const MAX_SIDE = 2000;
-const MAX_BASE64_LENGTH = 5 * 2 ** 20;
 /** Decoding takes four bytes for each. */
 const MAX_PIXELS = 100_000_000;
 
@@ -20,7 +19,7 @@ async function fit(part: ImagePart): Promise<ImagePart | TextPart> {
   if (Math.max(width, height) <= MAX_SIDE) return part;
   image.resize(MAX_SIDE, MAX_SIDE, { fit: "inside" });
   const lossless = format !== "jpeg" && (await image.png().toBase64());
-  if (lossless && lossless.length <= MAX_BASE64_LENGTH)
+  if (lossless && lossless.length <= MAX_IMAGE_BASE64)
     return { ...part, mimeType: "image/png", data: lossless };
   return { ...part, mimeType: "image/jpeg", data: await image.jpeg().toBase64() };
 }

@@ -1,14 +1,11 @@
 // What protected files hold, to tell later whether they have changed and to put them back.
 import { readdirSync, readlinkSync, type Stats } from "node:fs";
 import { join } from "node:path";
-import { firstLink, inspect, readSmallFile, stampOf } from "../paths.ts";
+import { firstLink, inspect, readSmallFile, SETTLE_MS, stampOf } from "../paths.ts";
 
 const MAX_FILE_BYTES = 8 * 1024 * 1024;
 const MAX_BYTES = 64 * 1024 * 1024;
 const MAX_FILES = 20_000;
-
-/** A file that changed this recently may change again without its time stamp moving. */
-const SETTLE_MS = 2000;
 
 export interface Version {
   /** `other` is what cannot be read, and so cannot be vouched for. */

@@ -1,9 +1,11 @@
 // Holds one user to the limits, over all of their conversations.
+
+import { MIB } from "../../bundle/limits.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
 import { Cgroup, delegatedCgroup, type Refusals } from "./cgroup.ts";
 import { type Holdings, Quota } from "./quota.ts";
 import { type Tenant, Tenants } from "./tenants.ts";
-import { MIB, memoryRule, processRule, type UserLimits } from "./values.ts";
+import { memoryRule, processRule, type UserLimits } from "./values.ts";
 import { tendFiller } from "./volume.ts";
 import { type Readings, unwatch, watch } from "./watch.ts";
 

@@ -1,10 +1,11 @@
 // Where `ab` has been given a cgroup, each user gets one inside it, and the kernel holds the limits exactly.
 import { existsSync, mkdirSync, readFileSync, rmdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { MIB } from "../../bundle/limits.ts";
 import { newId } from "../../system/ids.ts";
 import { descendants, readProc, unlessGone } from "../processes.ts";
 import { SANDBOX_TASKS } from "./usage.ts";
-import { MIB, type UserLimits } from "./values.ts";
+import type { UserLimits } from "./values.ts";
 
 const HIERARCHY = "/sys/fs/cgroup";
 const CONTROLLERS = ["memory", "pids"];

@@ -1,6 +1,7 @@
 // How much of the disk one user has, and may have.
+
+import { MIB } from "../../bundle/limits.ts";
 import { Estimate } from "./estimate.ts";
-import { MIB } from "./values.ts";
 import { bytesIn, type Space, spaceIn } from "./volume.ts";
 
 /** Even a command that only deletes needs a few small files of `ab`'s. */

@@ -1,4 +1,6 @@
 // One user's sandboxes, and which of them go when together they have too much memory or too many processes.
+
+import { MIB } from "../../bundle/limits.ts";
 import { Estimate } from "./estimate.ts";
 import {
   EMPTY_SANDBOX,
@@ -9,7 +11,7 @@ import {
   type Usage,
   usageOf,
 } from "./usage.ts";
-import { MIB, memoryRule, processRule, type UserLimits } from "./values.ts";
+import { memoryRule, processRule, type UserLimits } from "./values.ts";
 
 /** What is kept free for a new command. Even a plain one is a few processes for a moment. */
 const spareOf = (limit: number): number => Math.ceil(Math.max(limit / 16, Math.min(4, limit / 4)));

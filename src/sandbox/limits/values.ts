@@ -1,8 +1,6 @@
 // Which limits hold for a user, and how the model is told of them.
 import type { ResolvedBundle } from "../../bundle/types.ts";
 
-export const MIB = 2 ** 20;
-
 const DEFAULTS = { maxMemoryMb: 2048, maxDiskMb: 2048, maxProcessCount: 512 };
 
 /** For all of one user's conversations together. Infinite where there is none. */

@@ -3,10 +3,10 @@
 import { rmSync, statfsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { MIB } from "../../bundle/limits.ts";
 import { outputOf, spawnChild } from "../../system/children.ts";
 import { inspect } from "../paths.ts";
 import { findProgram, trustedPath } from "../programs.ts";
-import { MIB } from "./values.ts";
 
 /** The least that a file counts for, since inodes run out too. */
 const FILE_BYTES = 4096;

@@ -2,11 +2,9 @@
 import { type Stats, statfsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { nextTask } from "../../system/waiting.ts";
-import { inspect } from "../paths.ts";
+import { inspect, SETTLE_MS } from "../paths.ts";
 import type { Change, Watcher } from "./inotify.ts";
 
-/** A folder that changed this recently may change again without its time stamp moving. */
-const SETTLE_MS = 2000;
 const FOLDERS_PER_TICK = 250;
 
 /** ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlayfs. Others can change without this kernel's knowledge. */

@@ -1,18 +1,10 @@
 import type { ResolvedBundle } from "../../bundle/types.ts";
+import { IMAGE_TYPES } from "../../tools/images.ts";
 import { identityOf } from "../translation.ts";
 
 export const VERSIONS = ["1.0", "0.3"];
 
-const INPUT_MODES = [
-  "text/plain",
-  "application/json",
-  "image/png",
-  "image/jpeg",
-  "image/gif",
-  "image/webp",
-  "application/pdf",
-  "*/*",
-];
+const INPUT_MODES = ["text/plain", "application/json", ...IMAGE_TYPES, "application/pdf", "*/*"];
 
 /** In the JSON of the version that the client asks for. A request that names none is one of 0.3. */
 export function agentCard(bundle: ResolvedBundle, request: Request, base: URL): object {

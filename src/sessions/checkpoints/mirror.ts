@@ -2,7 +2,7 @@
 // objects are the copy of a file that is untouched since git read it. Only the others are read.
 import { readdirSync, type Stats } from "node:fs";
 import { join, sep } from "node:path";
-import { inFolder, inspect, readSmallFile } from "../../sandbox/paths.ts";
+import { inFolder, inspect, readSmallFile, SETTLE_MS } from "../../sandbox/paths.ts";
 import { openWatcher } from "../../sandbox/tree/inotify.ts";
 import { type Listed, Tree } from "../../sandbox/tree/tree.ts";
 import { lookAtLink, MAX_FILE_BYTES, modeOf } from "./disk.ts";
@@ -23,8 +23,6 @@ import { Spool } from "./spool.ts";
 const MAX_ENTRIES = 300_000;
 const MAX_COPIES = 20_000;
 export const MAX_COPIED_BYTES = 256 * 1024 * 1024;
-/** A file that changed this recently may change again without its time stamp moving. */
-const SETTLE_MS = 2000;
 
 interface Folder {
   scope: Scope;

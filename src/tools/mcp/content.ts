@@ -1,13 +1,11 @@
 // What a server returns, as what a model can take.
 
 import type { CallToolResult, ContentBlock, ReadResourceResult } from "@modelcontextprotocol/client";
-import { type Content, type ToolResult, textContent } from "../../wire/content.ts";
+import { type Content, MAX_IMAGE_BASE64, type ToolResult, textContent } from "../../wire/content.ts";
 import { parseOrKeep } from "../../wire/json.ts";
+import { IMAGE_TYPES } from "../images.ts";
 
-/** What every provider takes. Any other image would fail each later request of the session. */
-const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-const MAX_IMAGE_BASE64 = 5 * 1024 * 1024;
-
+/** An image that a provider refuses would fail each later request of the session, so it becomes text. */
 function binary(data: string, mimeType = "application/octet-stream"): Content {
   if (IMAGE_TYPES.includes(mimeType) && data && data.length <= MAX_IMAGE_BASE64) {
     return [{ type: "image", mimeType, data }];
