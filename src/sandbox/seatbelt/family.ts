@@ -2,7 +2,6 @@
 // those with its mark in their environment, and the descendants of both.
 import { outputOf, spawnChild } from "../../system/children.ts";
 import { newId } from "../../system/ids.ts";
-import { unlessGone } from "../processes.ts";
 import { IS_MAC } from "./choice.ts";
 
 const POLL_MS = 25;
@@ -54,7 +53,13 @@ export const isAnyGitRunning = async (): Promise<boolean> =>
   (await linesOf("ps -A -o state= -o ucomm=")).some((line) => /^\s*[^Z\s]\S*\s+git\s*$/.test(line));
 
 function signal(members: Member[], name: NodeJS.Signals): void {
-  for (const { pid } of members) unlessGone(() => process.kill(pid, name));
+  for (const { pid } of members) {
+    try {
+      process.kill(pid, name);
+    } catch {
+      // It has ended.
+    }
+  }
 }
 
 export const newMark = (): { AB_SANDBOX: string } => ({ AB_SANDBOX: newId("box") });
