@@ -120,9 +120,10 @@ export class Sessions {
    * Stores a message for the running turn's next step, and gives its id. If no turn is running, or the turn ends
    * first, nothing is stored and there is no id: `send` it instead.
    */
-  async steer(owner: Owner, prompt: Prompt): Promise<string | undefined> {
-    return deliver(nonEmpty(prompt), {
-      offer: (steer) => this.#command(owner, "steer", steer),
+  async steer(owner: Owner, prompt: Prompt, steerId = newId("steer")): Promise<string | undefined> {
+    const steer = { steerId, prompt: nonEmpty(prompt) };
+    return deliver(steer, {
+      offer: (offered) => this.#command(owner, "steer", offered),
       record: () => this.get(owner),
       log: (after) => this.#store.sessions.read(owner.sessionId, { after }),
     });

@@ -2,7 +2,6 @@
 import type { TurnContext } from "../../agent/context.ts";
 import { contentOf, submitPrompt } from "../../agent/work.ts";
 import type { StoredSession } from "../../store/types.ts";
-import { newId } from "../../system/ids.ts";
 import type { Prompt } from "../../wire/content.ts";
 import type { Steer, StoredEvent } from "../../wire/events.ts";
 import { describeError, Failure } from "../../wire/failure.ts";
@@ -32,11 +31,11 @@ export const unreachable = (): Failure =>
   new Failure("BUSY", "The turn runs in another process, which cannot be reached from here.");
 
 /** Gives the message's id once a turn has stored it, or undefined once it is certain that none will. */
-export async function deliver(prompt: Prompt, session: Target): Promise<string | undefined> {
-  const steerId = newId("steer");
+export async function deliver(steer: SteerRequest, session: Target): Promise<string | undefined> {
+  const { steerId } = steer;
   const { sequence } = await session.record();
   for (let tries = 0; tries < DELIVERY_TRIES; tries++) {
-    const outcome = await session.offer({ steerId, prompt });
+    const outcome = await session.offer(steer);
     if (outcome === "stored") return steerId;
     if (typeof outcome === "object") throw new Failure(outcome.code, outcome.message);
     // An answer can be lost between replicas. The state is read first: once the turn is over, its log is whole.

@@ -164,6 +164,7 @@ export class Channel {
       const stored = sessions.agents.runtime.store.sessions;
       if (await hasTurn(stored, turn.owner.sessionId, id, turn.startsAfter))
         return this.#conversations.rejoin(turn);
+      if (await this.#conversations.hasJoined(entry, turn)) return undefined;
     }
     if (entry.retries > MAX_RETRIES)
       return void (await say(outboxOf(this.#parts, entry), "end", GIVEN_UP).catch(warn));

@@ -11,7 +11,7 @@ import { Failure, isFailure } from "../../wire/failure.ts";
 import { PUBLIC_SESSION } from "../../wire/users.ts";
 import type { Ticket } from "./cards.ts";
 import type { Entry, Progress } from "./inbox.ts";
-import type { Message, Press } from "./platform.ts";
+import type { Address, Message, Press } from "./platform.ts";
 import { promptOf } from "./prompt.ts";
 import type { ChannelContext, Following } from "./relay.ts";
 
@@ -21,6 +21,8 @@ const DELIVERY_TRIES = 3;
 const PUBLIC_NOTE = "You are answering in a chat thread that other people can read.";
 const USE_THE_FIELD =
   "That message was not passed on. Answer in the question's own field, and if the message holds a secret, delete it.";
+
+const steerIdOf = ({ id }: Address): string => `steer_${sha256(id).slice(0, 32)}`;
 
 export interface ConversationParts extends ChannelContext {
   bundleKey: string;
@@ -39,6 +41,7 @@ export class Conversations {
     const digest = sha256(JSON.stringify([this.parts.bundleKey, user, thread.conversation, thread.id]));
     const owner = { user, sessionId: `${isPrivate ? "ses" : PUBLIC_SESSION}_${digest.slice(0, 32)}` };
     const session = await this.#open(owner);
+    const turn = { owner, startsAfter: session.sequence, shown: session.sequence, replies: 0 };
 
     if (session.state !== "idle") {
       const text = await message.text();
@@ -47,15 +50,26 @@ export class Conversations {
       if (question?.secret) return void (await message.whisper(USE_THE_FIELD));
       if (question?.questionType === "input" && text && message.files.length === 0) {
         const { questionId, binding } = question;
+        if (!(await entry.advance({ ...turn, answers: questionId }))) return undefined;
         if (await sessions.answer(owner, { questionId, binding, answer: text })) return undefined;
       }
     }
     const prompt = await promptOf(this.parts, session, message);
-    const turn = { owner, startsAfter: session.sequence, shown: session.sequence, replies: 0 };
     if (!(await entry.advance(turn))) return undefined;
     const events = await this.#deliver(owner, message, prompt);
     inBackground(message.markSeen());
     return events && { turn, events };
+  }
+
+  /** Whether the message went into a turn that was running, as a steer or as the answer to its question. */
+  async hasJoined(message: Address, { owner, startsAfter, answers }: Progress): Promise<boolean> {
+    const steerId = steerIdOf(message);
+    const stored = this.parts.sessions.agents.runtime.store.sessions;
+    for await (const event of stored.read(owner.sessionId, { after: startsAfter })) {
+      if (event.type === "steer.queued" && event.steerId === steerId) return true;
+      if (event.type === "question.closed" && event.questionId === answers && event.answer) return true;
+    }
+    return false;
   }
 
   /** For a turn that another process was showing. Subscribing also takes the turn up, if that process has died. */
@@ -87,7 +101,7 @@ export class Conversations {
       ? ({ audience: "private" } as const)
       : ({ audience: "public", writesNoMemory: true, instructions: PUBLIC_NOTE } as const);
     const request = { requestId: message.id, protocol: "channel", attended: true, options } as const;
-    for (let tries = 1; !(await sessions.steer(owner, prompt)); tries++) {
+    for (let tries = 1; !(await sessions.steer(owner, prompt, steerIdOf(message))); tries++) {
       try {
         return (await sessions.send(owner, prompt, request)).subscribe();
       } catch (error) {

@@ -10,7 +10,7 @@ import type { Address } from "./platform.ts";
 /** Longer than a platform goes on repeating an event. */
 const KNOWN_MS = 48 * 60 * 60_000;
 
-/** The turn that a message starts. */
+/** The turn that a message starts or joins. */
 export interface Progress {
   owner: Owner;
   /** Its events are those after this number in the session's log. */
@@ -19,6 +19,8 @@ export interface Progress {
   shown: number;
   /** How many of its replies had been finished by then. */
   replies: number;
+  /** The open question that the message is given to. */
+  answers?: string;
 }
 
 interface Note extends Address {

@@ -1,5 +1,7 @@
 // Slack across replicas, restarts and reloads, and as the place where triggers report.
+import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
+import { join } from "node:path";
 import { runAb, spawnAb, until, writeFiles } from "../../support/ab.ts";
 import { FOREVER, MODELS } from "../../support/mocks/mock-model.ts";
 import { BOT } from "../../support/mocks/mock-slack.ts";
@@ -150,6 +152,39 @@ test("what Slack took just before a crash or a lost reply is not posted again", 
     ["a.txt", expect.stringContaining("Result:")],
     ["You said: Report"],
   ]);
+});
+
+test("a steer or an answer that was stored just before a crash is not given to the model again", async () => {
+  await using app = workplace("webhook");
+  const first = await app.start();
+  const [steered, asked] = [app.thread(), app.thread()];
+  const hold = Promise.withResolvers();
+  app.steps.push({ text: "First words, last words", hold: hold.promise, holdAfter: 2 });
+  await steered.say("UALICE", "Begin");
+  await steered.shows("First words");
+  await asked.say("UALICE", order(["ask", { question: "Which size?" }]));
+  await asked.card();
+
+  // No entry of the inbox can be closed, so the store is left as a crash at that moment would leave it.
+  using store = new Database(join(app.env.HOME, ".ab/store.db"));
+  store.run(`PRAGMA busy_timeout = 30000; CREATE TRIGGER crash BEFORE INSERT ON ab_values
+    WHEN NEW.kind = 'channel:team' BEGIN SELECT RAISE(ABORT, 'crashed'); END`);
+  const { event } = await steered.say("UALICE", "Shorter");
+  await until(() => app.slack.reactions.includes(event.ts));
+  hold.resolve();
+  await asked.say("UALICE", "Large");
+  await Promise.all([steered.shows("You said: Shorter"), asked.shows("Result: Large")]);
+  await until(
+    async () => (await runAb(["audit", "--json"], { env: app.env })).stdout.match(/turn\.end/g)?.length === 2,
+  );
+  await first.stop("SIGKILL");
+  store.run("DROP TRIGGER crash");
+  const open = () => store.query("SELECT 1 FROM ab_values WHERE kind = 'inbox:team'").all().length;
+  expect([open(), app.model.requests.length]).toEqual([4, 4]);
+
+  await app.start();
+  await until(() => open() === 0);
+  expect(app.model.requests).toHaveLength(4);
 });
 
 test("an answer that Slack has refused is posted later", async () => {
