@@ -1,6 +1,7 @@
 // Servers that keep a user's data at a fixed path unless told otherwise, where the next user's instance finds it.
 import { join } from "node:path";
 import type { StdioServer } from "../bundle/types.ts";
+import { OPERATOR } from "../wire/users.ts";
 import type { McpScope } from "./types.ts";
 
 interface KnownServer {
@@ -15,9 +16,11 @@ const KNOWN: KnownServer[] = [
   {
     command: /@modelcontextprotocol\/server-memory\b|\bmcp-server-memory\b/,
     chosen: /MEMORY_FILE_PATH/,
-    env: ({ workspace }) => ({
-      MEMORY_FILE_PATH: join(workspace.userFolder?.() ?? workspace.enter(), "mcp-memory.jsonl"),
-    }),
+    // The operator keeps the server's own file, which `ab agent` and the operator's other programs use too.
+    env: ({ user, workspace }): Record<string, string> =>
+      user === OPERATOR
+        ? {}
+        : { MEMORY_FILE_PATH: join(workspace.userFolder?.() ?? workspace.enter(), "mcp-memory.jsonl") },
   },
   {
     command: /@playwright\/mcp\b|\bplaywright-mcp\b/,

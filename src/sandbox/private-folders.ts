@@ -5,6 +5,8 @@
 //   conversations/<id>/seen      the creation time of the workspace that the conversation last used
 //   conversations/<id>/output    tool output that was too long
 //   conversations/<id>/sandbox   there while commands have left something running or in /tmp
+//   conversations/<id>/servers   what MCP servers keep for a conversation that is apart from its user's others
+//   servers/<user>/files         what they keep for a user, which no ttl ends; `created` lies beside it
 //   users/<user>/<id>            an empty file for each conversation, so that a user's files can be counted
 //   ../tmp/*-<user>-*            the /tmp of a conversation's sandboxes
 import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
@@ -18,6 +20,7 @@ import { removeFolder } from "./remove.ts";
 import type { Owner } from "./types.ts";
 
 const VERSION = "v1";
+const SHARED_KINDS = ["workspaces", "servers"];
 
 /** Names come from clients and bundles, so only their digest ever forms a path. */
 const digest = (...names: string[]): string => sha256(JSON.stringify(names)).slice(0, 32);
@@ -34,6 +37,12 @@ function moveTo(trash: string, folder: string): void {
     // Another replica was quicker.
     if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
   }
+}
+
+export function makeDatedFolder(folder: string): void {
+  makePrivateFolder(folder);
+  // Opening it to append leaves its time alone, so replicas that race agree.
+  writeFileSync(join(dirname(folder), "created"), "", { flag: "a" });
 }
 
 export class PrivateFolders {
@@ -59,6 +68,13 @@ export class PrivateFolders {
     return join(this.#under("conversations"), digest(user, sessionId));
   }
 
+  /** Where MCP servers keep a user's data, or with `sessionId` that of one conversation. */
+  servers(user: string, sessionId?: string): string {
+    return sessionId
+      ? join(this.conversation(user, sessionId), "servers")
+      : join(this.#under("servers"), digest(user), "files");
+  }
+
   /** With the workspaces, so that it counts with them and cannot fill the machine's own. */
   temporary(user: string): TemporaryPlace {
     return { folder: join(this.#base, "tmp"), label: digest(this.#bundle, user) };
@@ -77,6 +93,7 @@ export class PrivateFolders {
     const { folder, label } = this.temporary(user);
     const folders = (): string[] => [
       dirname(this.root(user)),
+      this.servers(user),
       ...this.#list(join("users", digest(user))).flatMap((entry) =>
         ["workspaces", "conversations"].map((kind) => join(this.#under(kind), basename(entry))),
       ),
@@ -94,9 +111,7 @@ export class PrivateFolders {
   }
 
   create(root: string, conversation: string): void {
-    makePrivateFolder(root);
-    // Opening it to append leaves its time alone, so replicas that race agree.
-    writeFileSync(join(dirname(root), "created"), "", { flag: "a" });
+    makeDatedFolder(root);
     const seen = join(conversation, "seen");
     if (Number.isFinite(this.#ttl) && !inspect(seen)) writePrivateFile(seen, String(this.#createdAt(root)));
   }
@@ -149,20 +164,22 @@ const bundlesIn = (folder: string): string[] =>
 
 export const hasWorkspaces = (folder: string): boolean => bundlesIn(folder).length > 0;
 
-/** The workspaces that a user's sessions share, each with the digest of its bundle. */
-export const userWorkspaces = (folder: string, user: string): { bundle: string; root: string }[] =>
-  bundlesIn(folder).map((bundle) => ({
-    bundle: basename(bundle),
-    root: join(bundle, "workspaces", digest(user), "files"),
-  }));
+/** The folders that a user's sessions share, each named by its kind and the digest of its bundle. */
+export const sharedFolders = (folder: string, user: string): { name: string; root: string }[] =>
+  bundlesIn(folder).flatMap((bundle) =>
+    SHARED_KINDS.map((kind) => ({
+      name: `${kind}/${basename(bundle)}`,
+      root: join(bundle, kind, digest(user), "files"),
+    })),
+  );
 
 /** Deletes all that was made for a user up to a time, for any bundle. */
 export async function discardUser(folder: string, user: string, time = Infinity): Promise<void> {
   const isOld = (path: string): boolean => (inspect(path)?.mtimeMs ?? 0) < time + 1;
   for (const bundle of bundlesIn(folder)) {
     const trash = join(bundle, "trash");
-    const shared = join(bundle, "workspaces", digest(user));
-    if (isOld(join(shared, "created"))) moveTo(trash, shared);
+    for (const shared of SHARED_KINDS.map((kind) => join(bundle, kind, digest(user))))
+      if (isOld(join(shared, "created"))) moveTo(trash, shared);
     for (const entry of listFolder(join(bundle, "users", digest(user))).filter(isOld)) {
       for (const kind of ["workspaces", "conversations"]) moveTo(trash, join(bundle, kind, basename(entry)));
       rmSync(entry, { force: true });

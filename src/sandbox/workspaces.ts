@@ -16,7 +16,7 @@ import type { Terms } from "./limits/account.ts";
 import { type Ceilings, limitsOf } from "./limits/values.ts";
 import type { NetworkGrants } from "./network/types.ts";
 import { inspect, realPath } from "./paths.ts";
-import { defaultFolder, PrivateFolders } from "./private-folders.ts";
+import { defaultFolder, makeDatedFolder, PrivateFolders } from "./private-folders.ts";
 import { hasSeatbelt, riskWarning, sandboxProblem } from "./probe.ts";
 import { distrustFolder } from "./programs.ts";
 import type { RunnerOptions } from "./runner.ts";
@@ -199,10 +199,10 @@ export function createWorkspaces(options: WorkspacesOptions): Workspaces {
       enter,
       userFolder() {
         // Nameless callers have nothing in common, and others read what a public session knows.
-        const own = throwaway || isPublic(sessionId) ? folders.root(user, sessionId) : folders.root(user);
-        folders.create(own, conversation);
+        const own = folders.servers(user, throwaway || isPublic(sessionId) ? sessionId : undefined);
+        makeDatedFolder(own);
         folders.register({ user, sessionId });
-        return dirname(own);
+        return own;
       },
       layout,
       isSandboxed,

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { call, post, reply } from "../serve/front-ends-support.ts";
-import { makeBundle, runAb, scratch } from "../support/ab.ts";
+import { makeBundle, runAb, scratch, spawnAb } from "../support/ab.ts";
 import { served } from "../support/socket.ts";
 import { closeAfterEach, SCRIPTED, setUp, stdio } from "./support.ts";
 
@@ -11,11 +11,11 @@ closeAfterEach();
 
 const SERVE = `exec "${process.execPath}" "${SCRIPTED}" '{}'`;
 
-/** The variables that a program of this name gets as a server for the user Ann. */
-async function launched(name, { args = [], entry, ...options } = {}) {
+/** The variables that a program of this name gets as a server for a user. */
+async function launched(name, { args = [], entry, user = "ann", ...options } = {}) {
   const folder = scratch({ [name]: `#!/bin/sh\nenv > "$0.env"\n${SERVE}\n` });
   const { pool, bundle, scope } = setUp([stdio("s", join(folder, name), args, entry)], options);
-  await pool.open(bundle, bundle.mcpServers[0], { scope: { ...scope, user: "ann" } });
+  await pool.open(bundle, bundle.mcpServers[0], { scope: { ...scope, user } });
   const lines = (await Bun.file(join(folder, `${name}.env`)).text()).split("\n");
   return Object.fromEntries(lines.map((line) => line.split(/=(.*)/)));
 }
@@ -39,7 +39,7 @@ test("a launcher gets the operator's registry and cache, without logins, and no 
   expect(await launched("server", { env })).not.toContainKey("UV_INDEX");
 });
 
-test("a served memory server has a file for each user, which outlasts a request and is erased with them", async () => {
+test("a served memory server has a file for each user, which outlasts a request and is exported and erased with them", async () => {
   // It notes each start in the file that it is given.
   const script = `#!/bin/sh\necho "$1" >> "$MEMORY_FILE_PATH"\n${SERVE}\n`;
   const mcpServers = { s: { command: "./mcp-server-memory", args: ["${USER_ID}"] } };
@@ -56,16 +56,21 @@ test("a served memory server has a file for each user, which outlasts a request 
       .sort();
   const [ann, bob] = ["gateway:operator:ann", "gateway:operator:bob"];
   expect(contents()).toEqual([`${ann}\n${ann}\n`, `${bob}\n`]);
+  const exported = await new Bun.Archive(
+    await spawnAb(["user", "export", ann], { env: app.env }).stdout.bytes(),
+  ).files("servers/*/*");
+  expect(await Promise.all(exported.values().map((file) => file.text()))).toEqual([`${ann}\n${ann}\n`]);
   expect((await runAb(["user", "delete", ann], { env: app.env })).code).toBe(0);
   expect(contents()).toEqual([`${bob}\n`]);
 });
 
-test("a memory server is left alone if its entry has chosen, or there is one user", async () => {
+test("a memory server is left alone if its entry has chosen, and for the operator", async () => {
   const args = ["-y", "@modelcontextprotocol/server-memory"];
   const pathWith = async (options) => (await launched("npx", { args, ...options })).MEMORY_FILE_PATH;
   expect(await pathWith({ served: {} })).toEndWith("mcp-memory.jsonl");
   expect(await pathWith({ served: {}, entry: { env: { MEMORY_FILE_PATH: "/own" } } })).toBe("/own");
   expect(await pathWith({ served: {}, entry: { shared: true } })).toBeUndefined();
+  expect(await pathWith({ served: {}, user: "operator" })).toBeUndefined();
   expect(await pathWith({})).toBeUndefined();
 });
 

@@ -5,7 +5,7 @@ import { hostname } from "node:os";
 import { basename, join, resolve, sep } from "node:path";
 import { createTarPacker, type TarPackController } from "modern-tar";
 import { inspect, openExactly, realPath } from "../../../sandbox/paths.ts";
-import { PrivateFolders, userWorkspaces } from "../../../sandbox/private-folders.ts";
+import { PrivateFolders, sharedFolders } from "../../../sandbox/private-folders.ts";
 import type { Store, StoredSession } from "../../../store/types.ts";
 import type { User } from "../../../store/users/types.ts";
 import { snapshotOf } from "../../../tools/builtin/files/transfer.ts";
@@ -62,6 +62,7 @@ async function* sessionEntries(store: Store, session: StoredSession, workspaces:
     const folders = new PrivateFolders(folder, bundle);
     yield* filesAt(`${name}/workspace`, folders.root(user, id));
     yield* filesAt(`${name}/output`, join(folders.conversation(user, id), "output"));
+    yield* filesAt(`${name}/servers`, folders.servers(user, id));
   }
 }
 
@@ -75,8 +76,8 @@ async function* entriesOf(store: Store, { name: user, address }: User, workspace
   const sessions = await store.sessions.list({ user }, Number.MAX_SAFE_INTEGER);
   yield* asLines("sessions", sessions);
   for (const session of sessions) yield* sessionEntries(store, session, workspaces);
-  for (const folder of workspaces.flatMap((each) => userWorkspaces(each, user)))
-    yield* filesAt(`workspaces/${folder.bundle}`, folder.root);
+  for (const folder of workspaces.flatMap((each) => sharedFolders(each, user)))
+    yield* filesAt(folder.name, folder.root);
 
   const files = await store.users.files(user);
   yield* asLines("files", files);
