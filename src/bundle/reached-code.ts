@@ -37,12 +37,12 @@ const LAUNCHERS: [RegExp, string][] = [
 ];
 
 /** With `dropsTypes`, an import of which TypeScript uses no value is left out, as it is when Bun runs the file. */
-export function importsOf(file: string, source: string, { dropsTypes = false } = {}): string[] {
+export function importsOf(file: string, source: string, { dropsTypes = false } = {}): Bun.Import[] {
   const trimUnusedImports = dropsTypes && /tsx?$/.test(file);
   const loader = file.endsWith("ts") ? "ts" : "tsx";
   // A macro would be code that runs while it is parsed.
   const transpiler = new Bun.Transpiler({ loader, trimUnusedImports, macro: false as never });
-  return transpiler.scanImports(source.replace(/^#!.*/, "")).map(({ path }) => path);
+  return transpiler.scanImports(source.replace(/^#!.*/, ""));
 }
 
 /** The package that an import names. Undefined for a path, a URL or a module of the runtime's. */
@@ -101,7 +101,7 @@ export function reachedCode(bundle: BundleCode, root: string, workspace?: string
   }
 
   function followModule(file: string, source: string): void {
-    for (const specifier of importsOf(file, source)) {
+    for (const { path: specifier } of importsOf(file, source)) {
       const name = packageOf(specifier);
       if (name) followPackage(name, dirname(file));
       else if (/^[./]/.test(specifier)) followImport(resolve(dirname(file), specifier));

@@ -5,9 +5,11 @@ import { PACK_LIST } from "../bundle/archive/format.ts";
 import { withPackages } from "../bundle/archive/packages.ts";
 import { packedPaths } from "../bundle/archive/unpack.ts";
 import { type BundleFile, listFiles } from "../bundle/read/contents.ts";
+import { repositoryAround } from "../bundle/read/repository.ts";
 import type { ResolvedBundle } from "../bundle/types.ts";
 import { PLUGIN_FILE } from "../hosts/plugin/plugin.ts";
 import { abHome } from "../system/environment.ts";
+import { log } from "./output.ts";
 
 export function filesToShare(bundle: ResolvedBundle, out = ""): BundleFile[] {
   const { root, source, origin } = bundle;
@@ -18,8 +20,8 @@ export function filesToShare(bundle: ResolvedBundle, out = ""): BundleFile[] {
   }
   // `AB_HOME` holds tokens and conversations, and in CI or a container it may well lie inside the bundle.
   const except = [out, abHome(process.env)].flatMap((path) => (existsSync(path) ? realpathSync(path) : []));
-  const files = listFiles(root, { refuseOutward: true, withRepository: true, except });
-  return withPackages(bundle, withoutBuilds(files));
+  const files = listFiles(root, { refuseOutward: true, repository: repositoryAround(root), except });
+  return withPackages(bundle, withoutBuilds(files), log);
 }
 
 /** What `ab` wrote into the bundle's own folder would make each plugin or archive larger than the last. */

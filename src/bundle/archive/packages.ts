@@ -3,6 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { dirname, join, posix, relative, sep } from "node:path";
 import ignore from "ignore";
 import { Failure } from "../../wire/failure.ts";
+import type { Log } from "../../wire/log.ts";
 import { ancestors, BUNDLE_FILES, isWithin } from "../files.ts";
 import { findPackage, reachedCode } from "../reached-code.ts";
 import { type BundleFile, checkTotals, howToUnignore, listFiles, outwardLink } from "../read/contents.ts";
@@ -22,7 +23,7 @@ interface Need {
 }
 
 /** Adds the packages that the code imports, and theirs. Throws `NOT_SHAREABLE` if the code could not run. */
-export function withPackages(bundle: ResolvedBundle, listed: BundleFile[]): BundleFile[] {
+export function withPackages(bundle: ResolvedBundle, listed: BundleFile[], log: Log): BundleFile[] {
   const { root } = bundle;
   const isLinked = listed.some(({ file }) => LINKED_STORE.test(file));
   const files = isLinked ? listed.filter(({ file }) => !/(^|\/)node_modules\//.test(file)) : listed;
@@ -43,13 +44,6 @@ export function withPackages(bundle: ResolvedBundle, listed: BundleFile[]): Bund
     const hint = "Name the package's script instead, as in: node node_modules/NAME/dist/index.js";
     throw cannotRun(`${inBundle(link)} is a link, which works only where it was installed`, hint);
   }
-  for (const broken of brokenImports(code, root)) {
-    const file = broken.problem === "uninstalled" ? `node_modules/${broken.name}` : inBundle(broken.path);
-    // What .abignore lists is optional: the author has chosen to do without it.
-    const isOptional =
-      broken.problem !== "outside" && [file, `${file}/package.json`].some((each) => unwanted.ignores(each));
-    if (!isOptional) throw importFailure(broken, inBundle(broken.importer), file);
-  }
 
   // A package.json also lists what is imported by a computed name, or by a skill's script.
   const runsServer = bundle.mcpServers.some(({ transport }) => transport === "stdio");
@@ -63,6 +57,16 @@ export function withPackages(bundle: ResolvedBundle, listed: BundleFile[]): Bund
   const declared = projects.flatMap((from) =>
     dependenciesOf(from, ["dependencies"]).map((name) => ({ name, from })),
   );
+  for (const broken of brokenImports(code, root)) {
+    const file = broken.problem === "uninstalled" ? `node_modules/${broken.name}` : inBundle(broken.path);
+    // What .abignore lists is optional: the author has chosen to do without it.
+    const isOptional =
+      broken.problem !== "outside" && [file, `${file}/package.json`].some((each) => unwanted.ignores(each));
+    if (isOptional) continue;
+    const failure = importFailure(broken, inBundle(broken.importer), file);
+    if (broken.isFatal || declared.some(({ name }) => file === `node_modules/${name}`)) throw failure;
+    log("warn", failure.message);
+  }
   const imported = reached.packages.filter(({ from }) => isWithin(root, from));
   const needs = [...declared, ...imported].map(({ name, from }) => {
     const folders = ancestors(from).filter((folder) => folder === root || projects.includes(folder));

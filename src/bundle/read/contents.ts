@@ -10,18 +10,18 @@ import {
   mkdirSync,
   openSync,
   readdirSync,
-  readFileSync,
   readSync,
   realpathSync,
   statSync,
 } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { dirname, join, relative } from "node:path";
 import ignore from "ignore";
 import { Failure } from "../../wire/failure.ts";
-import { ancestors, isLoadedPath, isPrivatePath, isWithin, statOf } from "../files.ts";
+import { isLoadedPath, isPrivatePath, isWithin } from "../files.ts";
 import { LIMITS, mebibytes } from "../limits.ts";
 import { type Ignores, isIgnored, rulesWithin } from "./ignores.ts";
 import { readText } from "./reader.ts";
+import type { Repository } from "./repository.ts";
 
 export interface BundleFile {
   /** Relative to the bundle, with forward slashes. */
@@ -40,8 +40,8 @@ export interface ListOptions {
   refuseOutward?: boolean;
   /** The names of the ignore files that apply, if not all do. */
   ignoreFiles?: string[];
-  /** Whether the .gitignore files of a repository around the bundle apply too. */
-  withRepository?: boolean;
+  /** The ignore files above the bundle, which apply too. */
+  repository?: Repository;
   /** Real paths to leave out, such as the output itself. */
   except?: string[];
   /** Told the real path of each folder just before it is listed, for a watcher. */
@@ -63,6 +63,12 @@ export function listFiles(root: string, options: ListOptions = {}): BundleFile[]
   let bytes = 0;
 
   /** `parents` are the real paths of the folders that lead here. */
+  /** Only the bundle's own ignore files leave out what git tracks. */
+  function isCommitted(rules: Ignores[], path: string): boolean {
+    const own = rules.filter(({ above }) => !above);
+    return Boolean(options.repository?.tracked.has(path)) && !isIgnored(own, path);
+  }
+
   const walk = (prefix: string, folder: string, parents: string[], inherited: Ignores[]): void => {
     if (parents.length > LIMITS.depth) throw overLimit(`${prefix} is more than ${LIMITS.depth} folders deep`);
     options.onFolder?.(folder);
@@ -75,7 +81,9 @@ export function listFiles(root: string, options: ListOptions = {}): BundleFile[]
       const stats = source && statSync(source, { throwIfNoEntry: false });
       if (!stats || options.except?.includes(source)) continue;
       const isKept = options.keepLoaded && isLoadedPath(file);
-      if (!isKept && isIgnored(rules, stats.isDirectory() ? `${file}/` : file)) continue;
+      const path = stats.isDirectory() ? `${file}/` : file;
+      const isListed = !isKept && isIgnored(rules, path);
+      if (isListed && !isCommitted(rules, path)) continue;
 
       if (listed.isSymbolicLink()) {
         if (options.refuseOutward && !isWithin(root, source)) throw outwardLink(file, source);
@@ -83,7 +91,8 @@ export function listFiles(root: string, options: ListOptions = {}): BundleFile[]
         if (isLoop || isPrivatePath(relative(root, source))) continue;
       }
       if (++entries > LIMITS.bundleFiles) throw overLimit(`it has more than ${LIMITS.bundleFiles} files`);
-      if (stats.isDirectory()) walk(`${file}/`, source, [...parents, folder], rulesWithin(rules, `${file}/`));
+      if (stats.isDirectory())
+        walk(path, source, [...parents, folder], isListed ? rules : rulesWithin(rules, path));
       if (!stats.isFile()) continue;
       bytes += stats.size;
       if (bytes > LIMITS.bundleBytes) {
@@ -99,7 +108,7 @@ export function listFiles(root: string, options: ListOptions = {}): BundleFile[]
     }
   };
 
-  walk("", root, [], options.withRepository ? repositoryIgnores(root) : []);
+  walk("", root, [], options.repository?.ignores ?? []);
   return files.sort(byPath);
 }
 
@@ -166,19 +175,6 @@ function readIgnores(prefix: string, folder: string, listing: Dirent[], kinds = 
   });
   if (texts.length === 0) return [];
   return [{ prefix, rules: ignore({ allowRelativePaths: true }).add(texts.join("\n")) }];
-}
-
-/** Those above `root`, the nearest first. None if they ignore `root` itself, which is then no part of the repository. */
-function repositoryIgnores(root: string): Ignores[] {
-  const folders = ancestors(root);
-  const top = folders.findIndex((folder) => statOf(join(folder, ".git")));
-  const found = folders.slice(1, top + 1).flatMap((folder) => {
-    const path = join(folder, ".gitignore");
-    if (!statOf(path)?.isFile()) return [];
-    const above = `${relative(folder, root).replaceAll(sep, "/")}/`;
-    return { prefix: "", above, rules: ignore().add(readFileSync(path, "utf8")) };
-  });
-  return isIgnored(found, "") ? [] : found;
 }
 
 function overLimit(problem: string): Failure {

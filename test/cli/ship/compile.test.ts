@@ -207,7 +207,11 @@ describe("an archive of a bundle whose node_modules git ignores", () => {
 
   test.each([
     ['imports "a", which is not installed', { ...CODE, "package.json": { dependencies: { a: "1" } } }],
-    ['imports "a/b", which is not installed', { "tools/a.ts": tool("", 'import("a/b")') }],
+    ['imports "a/b", which is not installed', { "tools/a.ts": tool('import "a/b";', "1") }],
+    [
+      'imports "c", which is not installed',
+      { "tools/a.ts": tool("", 'import("c")'), "package.json": { dependencies: { c: "1" } } },
+    ],
     ['imports "./_gone.js", which does not exist', { "tools/a.ts": tool('import "./_gone.js";', "1") }],
     [
       'imports "../../b.ts", which is outside the bundle',
@@ -219,6 +223,25 @@ describe("an archive of a bundle whose node_modules git ignores", () => {
     ],
   ])("is refused when %s", async (cause, files) => {
     expect(await pack(makeBundle(files))).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
+  });
+
+  test("may import what only the runtime finds, and lack what it only tries", async () => {
+    const imports = 'import "node-fetch"; import own from "me/own"; import text from "../a.txt?raw";';
+    const tries = 'try { require("fast"); require("../local.json"); } catch {}';
+    const { out, stderr } = await pack(
+      makeBundle({
+        "tools/a.ts": tool(imports + tries, "own + text"),
+        "package.json": { name: "me", exports: { "./own": "./own.ts" } },
+        "own.ts": 'export default "own ";',
+        "a.txt": "text",
+        "mcp.json": { s: { command: "tsx", args: ["server/main.ts"], optional: true } },
+        "server/main.ts": 'import "@lib/a";',
+        "server/tsconfig.json": { compilerOptions: { paths: { "@lib/*": ["./*"] } } },
+      }),
+    );
+    expect(stderr.match(/(?<=^warning: .* imports ")[^"]+/gm)).toEqual(["fast", "../local.json", "@lib/a"]);
+    const { stdout } = await runAb(["agent", "--bundle", out, "--allow", "a", "-p", call("a")], { env });
+    expect(stdout).toBe("Got own text\n");
   });
 
   test("may lack what it imports only for types, or what .abignore says that it can do without", async () => {

@@ -12,7 +12,7 @@ import { join } from "node:path";
 import { packTar, unpackTar } from "modern-tar";
 import { listFiles } from "../../../src/bundle/read/contents.ts";
 import { MADE_UP_TOKEN, skill } from "../../bundle/support.ts";
-import { makeBundle, runAb, scratch, startAb, writeFiles } from "../../support/ab.ts";
+import { cleanEnv, makeBundle, runAb, scratch, startAb, writeFiles } from "../../support/ab.ts";
 import { describeWith } from "../../support/programs.ts";
 import { connect } from "../../support/socket.ts";
 
@@ -89,11 +89,31 @@ describe("ab pack", () => {
         ["logins.json", "dist/a.js", "dist/a.log", "knowledge/a.log"].map((file) => [file, "a"]),
       ),
     };
-    const repository = scratch({ ".git/HEAD": "", ".gitignore": "/agent/logins.json\ndist\n*.log\nscratch" });
+    const repository = scratch({
+      ".git/HEAD": "",
+      ".gitignore": "/agent/logins.json\ndist\n*.log\nscratch\nall/*",
+    });
     const { out, stderr } = await pack(writeFiles(join(repository, "agent"), files));
     expect((await names(out)).join(" ")).toBe(".abignore .npmrc chainless-agent.toml dist/a.js ab-pack.json");
     expect(stderr).toContain("knowledge/a.log is ignored");
     expect(await names((await pack(writeFiles(join(repository, "scratch/a"), files))).out)).toHaveLength(8);
+    expect(await names((await pack(writeFiles(join(repository, "all"), files))).out)).toHaveLength(8);
+  });
+
+  test("keeps what git tracks although the repository's rules list it", async () => {
+    const repository = scratch({ ".gitignore": "lib/\n*.csv" });
+    const bundle = writeFiles(join(repository, "agent"), {
+      "chainless-agent.toml": 'id = "a"',
+      ".abignore": "draft.csv",
+      ...Object.fromEntries(
+        ["s/lib/a/b.py", "s/lib/a/local.py", "a.csv", "b.csv", "draft.csv"].map((file) => [file, "a"]),
+      ),
+    });
+    const script = "git init -q .. && git add -f s/lib/a/b.py a.csv draft.csv";
+    Bun.spawnSync(["sh", "-c", script], { cwd: bundle, env: cleanEnv() });
+    expect((await names((await pack(bundle)).out)).join(" ")).toBe(
+      ".abignore a.csv chainless-agent.toml s/lib/a/b.py ab-pack.json",
+    );
   });
 
   const padding = `${"x".repeat(1023)}\n`.repeat(1024).slice(10);
