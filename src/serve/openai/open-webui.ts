@@ -8,9 +8,11 @@ export function areItsOwnTools(tools: unknown, headers: Headers): boolean {
   return headers.has("x-openwebui-user-id") || (Array.isArray(tools) && tools.some(isItsClock));
 }
 
-/** How its built-in task prompts begin. A user's message with a file starts with "### Task:" too, and is not one. */
+/** How its built-in task prompts begin. People write "### Task:" too, and their prompts must keep the tools. */
 const TASK_OPENINGS = [
-  /^### Task:\n(?!Respond to the user query)[\s\S]*\n<chat_history>\n/,
+  /^### Task:\nGenerate (a concise\b.*\btitle|1-3 broad tags|a detailed prompt for a[mn] image)[\s\S]*\n<chat_history>\n/,
+  /^### Task:\n(Suggest|Predict) 3-5 [\s\S]*\n<chat_history>\n/,
+  /^### Task:\n(Analyze the chat history to determine the necessity of generating|You are an autocompletion system\.)/,
   /^### Task:\nSummarize the conversation history that will be compacted/,
   /^Your task is to reflect the speaker's likely facial expression/,
   /^You have been provided with a set of responses from various models/,

@@ -158,8 +158,12 @@ test("such a request is not held to the bundle's output schema", async () => {
   expect((await response.json()).choices[0].message.content).toBe('{"title":"Tea"}');
 });
 
-test("a user's message from Open WebUI keeps its tools, also with a file's text before it", async () => {
-  const content = "### Task:\nRespond to the user query using the provided context\n<chat_history>\nHi";
+test.each([
+  "Respond to the user query using the provided context",
+  "File a ticket for this conversation.",
+  "Generate a concise report and save it.",
+])("a user's message that looks like a task keeps its tools: %s", async (task) => {
+  const content = `### Task:\n${task}\n<chat_history>\nHi`;
   const body = { model: "test-agent", messages: [{ role: "user", content }] };
   await post(`${app.url}/v1/chat/completions`, app.alice, body, { "x-ab-task": "" });
   expect(app.model.requests.at(-1).tools.map(({ name }) => name)).toContain("remember");
