@@ -28,3 +28,7 @@ test.each([
 ])("%s is still Markdown", (text, html) => {
   expect(render(text)).toBe(html);
 });
+
+test("in a table, an escaped bar is a bar, also in a pattern", () => {
+  expect(render("| Pattern |\n|---|\n| \\d\\.\\d\\|none |")).toContain(String.raw`<td>\d\.\d|none</td>`);
+});

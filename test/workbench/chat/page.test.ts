@@ -239,13 +239,19 @@ describeWith("chromium", "the chat page", () => {
       await sees(page.getByRole("status"), "deleted");
     });
 
-    test("a subagent's steps lie under its call, beside the latest to-do list", async () => {
+    test("a subagent's steps lie under its call, beside the latest to-do list, also after a reload", async () => {
       const page = await visit();
       await turn(page, "plan", "Halfway.");
       const items = page.getByRole("list", { name: "To-do list" }).getByRole("listitem");
       expect(await items.allTextContents()).toEqual(["Done: Read", "Open: Write"]);
-      await log(page).locator("summary", { hasText: "scout · 1 step" }).click();
-      await sees(log(page).locator(".steps"), "*.scouted");
+      async function opened() {
+        await log(page).locator("summary", { hasText: "scout · 1 step" }).click();
+        await sees(log(page).locator(".steps"), "*.scouted");
+        return log(page).locator(".steps").innerText();
+      }
+      const live = await opened();
+      await page.reload();
+      expect(await opened()).toBe(live);
     });
   });
 

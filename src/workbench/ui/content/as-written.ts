@@ -22,8 +22,10 @@ function literalMark(node: RootContent, source: string): string | undefined {
 const LITERAL_WORD = /\b[A-Za-z]:\\|(?<!\\)\\[\p{L}\p{N}]|^\W?\\\\\w+\\/u;
 
 /** Markdown drops a backslash before punctuation. In such a word it is put back. */
-function withBackslashes(node: Text, source: string): string {
-  const written = source.slice(startOf(node), node.position?.end.offset);
+function withBackslashes(node: Text, source: string, isInTable: boolean): string {
+  const whole = source.slice(startOf(node), node.position?.end.offset);
+  // A cell can hold a bar in no other way, so that backslash is always Markdown's.
+  const written = isInTable ? whole.replaceAll("\\|", "|") : whole;
   let [done, rest] = ["", node.value];
   for (const word of written.includes("\\") ? written.split(/\s+/) : []) {
     const shown = word.replace(/\\([!-/:-@[-`{-~])/g, "$1");
@@ -37,9 +39,9 @@ function withBackslashes(node: Text, source: string): string {
   return done + rest;
 }
 
-function restore(node: RootContent, source: string): RootContent[] {
+function restore(node: RootContent, source: string, isInTable: boolean): RootContent[] {
   if (node.type === "html" && /^<br\s*\/?>$/i.test(node.value)) return [{ type: "break" }];
-  if (node.type === "text") return [{ ...node, value: withBackslashes(node, source) }];
+  if (node.type === "text") return [{ ...node, value: withBackslashes(node, source, isInTable) }];
   const mark = literalMark(node, source);
   if (!mark || !("children" in node)) return [node];
   return [{ type: "text", value: mark }, ...node.children, { type: "text", value: mark }];
@@ -57,11 +59,11 @@ function keepNumbers(list: List, source: string): void {
   for (const [place, item] of items.entries()) item.data = { hProperties: { value: `${numbers[place]}` } };
 }
 
-function walk(node: Nodes, source: string): void {
+function walk(node: Nodes, source: string, isInTable = false): void {
   if (!("children" in node)) return;
-  for (const child of node.children) walk(child, source);
+  for (const child of node.children) walk(child, source, isInTable || node.type === "table");
   if (node.type === "list" && node.ordered) keepNumbers(node, source);
-  node.children = node.children.flatMap((child) => restore(child, source)) as typeof node.children;
+  node.children = node.children.flatMap((child) => restore(child, source, isInTable)) as typeof node.children;
 }
 
 export const asWritten = () => (tree: Root, file: { value: unknown }) => walk(tree, String(file.value));
