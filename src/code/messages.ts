@@ -24,7 +24,7 @@ export type CodeRequest = {
   | { kind: "hook"; event: HookEvent; user: string }
 );
 
-/** What `describe` gives for a tool. It is the bundle's word, and yet to be checked. */
+/** What `describe` gives for a tool. It comes from the bundle, and is yet to be checked. */
 export interface Declaration {
   description: string;
   input: JsonSchema;

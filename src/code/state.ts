@@ -23,7 +23,7 @@ export function createState(isShared: boolean, ask: (request: StateRequest) => P
     set: async (key, value) => void (await write(key, value)),
     delete: (key) => write(key, undefined),
     async update(key, change) {
-      // A round is lost only to another call's write, so one of them always gets on.
+      // A round is lost only to another call's write, so one of them always succeeds.
       while (true) {
         const { value, revision } = await read(key);
         const next = await change(value);

@@ -53,7 +53,7 @@ export function followLinks(path: string, isTrusted: (link: string) => boolean):
 }
 
 /** Opens for reading, and fails if the last name is a link. Never waits for a FIFO. */
-export function openEntry(path: string | Buffer, flags = 0): number {
+function openEntry(path: string | Buffer, flags = 0): number {
   return openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK | flags);
 }
 

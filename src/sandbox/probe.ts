@@ -22,7 +22,7 @@ function seatbeltProblem(): Promise<string | undefined> {
   return seatbeltOutcome;
 }
 
-/** Whether Seatbelt confines commands. Nothing is allowed on the strength of it, so `sandboxProblem` still has one. */
+/** Whether Seatbelt confines commands. It lowers no risk, so `sandboxProblem` still reports a problem. */
 export const hasSeatbelt = async (): Promise<boolean> => USES_SEATBELT && !(await seatbeltProblem());
 
 async function probe(): Promise<string | undefined> {
@@ -59,7 +59,7 @@ export function sandboxProblem(): Promise<string | undefined> {
   return outcome;
 }
 
-/** For when `sandboxProblem` has one. */
+/** What the operator is told if `sandboxProblem` finds one. */
 export async function riskWarning(): Promise<string> {
   const state = (await hasSeatbelt()) ? "are confined, but" : "have no sandbox, so";
   return `Commands ${state} each is high-risk. ${await sandboxProblem()}`;

@@ -11,7 +11,7 @@ export interface Layout {
   root: string;
   /** The folders of skills and knowledge that the workspace does not show anyway. */
   skills: string[];
-  /** Those that it does show. */
+  /** The folders of skills and knowledge that lie in the workspace. */
   skillsInWorkspace: string[];
   /** Where tool output that was too long is kept. */
   output: string;

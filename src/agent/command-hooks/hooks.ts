@@ -1,4 +1,4 @@
-// Adds Claude Code's command hooks to a bundle's own. They run first, so the bundle's own have the last word.
+// Adds Claude Code's command hooks to a bundle's own. They run first, so the bundle's own see what they have changed.
 import { CLAUDE_EVENTS, hookNameOf } from "../../bundle/plugin/vocabulary.ts";
 import { describeError } from "../../wire/failure.ts";
 import type { HookName } from "../../wire/hooks.ts";

@@ -66,7 +66,7 @@ export function readReply({ code, stdout, stderr }: Exit, event: string): Reply 
   return /^\s*\{\s*"/.test(stdout) ? undefined : {};
 }
 
-/** The hooks of one event run side by side, and the strictest has its way. */
+/** The hooks of one event run side by side, and the strictest answer wins. */
 export function mergeReplies(replies: Reply[]): Reply {
   const all = (key: "block" | "failure" | "halt" | "context" | "message"): string | undefined =>
     joinNotes(...replies.map((reply) => reply[key]));

@@ -92,7 +92,7 @@ export async function runCommandHooks(
   return result;
 }
 
-/** A subagent's goes beside its parent's. Without a turn, as at a session's end, the last one that was written stays. */
+/** A subagent's transcript goes beside its parent's. Without a turn, as at a session's end, the last one that was written stays. */
 function writeTranscript(
   { bundle }: CommandHookOptions,
   event: HookFacts,

@@ -18,7 +18,7 @@ export function variablesOf(
   };
 }
 
-/** The agent's, with the command's `allowed-tools`. */
+/** The agent's policy, with the command's `allowed-tools`. */
 export function policyOf(turn: TurnContext): Policy {
   const { agent, options } = turn;
   const { command } = (options.command && findCommand(agent.bundle, `/${options.command}`)) || {};

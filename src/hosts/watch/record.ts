@@ -37,7 +37,7 @@ export const takeNotes = (folder: string): string[] => takeReports(join(folder, 
 
 const writesFile = (folder: string): string => join(folder, "writes.jsonl");
 
-/** The files that the host's own tools were let at, each with the stamp that it was left with, once that is known. */
+/** The files that the host's own tools were allowed to write, each with the stamp that it was left with, once that is known. */
 function writesIn(folder: string): Map<string, string | null> {
   const file = writesFile(folder);
   const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n").slice(0, -1) : [];

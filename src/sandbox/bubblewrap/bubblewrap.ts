@@ -18,7 +18,7 @@ const CERTIFICATES = "/run/ab/certificates.pem";
 export interface Confinement {
   root: string;
   mounts: Mounts;
-  /** Whether it shares the machine's. */
+  /** Whether it shares the machine's network. */
   network: boolean;
   bridge?: Bridge;
   certificates?: Certificates;

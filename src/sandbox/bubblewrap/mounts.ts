@@ -30,7 +30,7 @@ export interface Machine {
   uploads?: string;
 }
 
-export const changesFiles = ({ git }: Needs): boolean => git === "rewrites" || git === "switches";
+const changesFiles = ({ git }: Needs): boolean => git === "rewrites" || git === "switches";
 
 export const writesToGit = ({ git }: Needs): boolean => git !== undefined && git !== "reads";
 
@@ -50,7 +50,7 @@ export function accessAt(byPath: Map<string, Access>, path: string): Access | un
 /** Claude Code keeps whole checkouts there, each a repository of its own. */
 export const isCheckouts = (path: string): boolean => path.endsWith("/.claude/worktrees");
 
-/** Whether git may be let at a protected path. The guard must be able to put all of it back. */
+/** Whether a protected path may be made writable for git. The guard must be able to put all of it back. */
 export function canLift(survey: Survey, path: string): boolean {
   if (survey.denied.has(path) || survey.gitFolders.includes(dirname(path))) return false;
   return !/\/(node_modules|\.venv)(\/|$)/.test(path) && !isCheckouts(path) && canKeep(path, isCheckouts);

@@ -59,7 +59,7 @@ class Ledger {
     this.#unsaved.clear();
   }
 
-  /** The tips are oldest first, and the first word on each stands. `files` has the ids by path. */
+  /** The tips are oldest first, and the first record of each counts. `files` has the ids by path. */
   read(): { tips: Tip[]; files: Map<string, string[]> } {
     const tips = new Map<string, Tip>();
     const files = new Map<string, string[]>();

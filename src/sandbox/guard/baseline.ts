@@ -1,4 +1,4 @@
-// The accepted state of the protected files that some sandbox can write to. A mount speaks for all the others.
+// The accepted state of the protected files that some sandbox can write to. All others are mounted read-only.
 import { dirname } from "node:path";
 import { isWithin } from "../../bundle/files.ts";
 import { canLift, isCheckouts } from "../bubblewrap/mounts.ts";

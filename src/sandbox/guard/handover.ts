@@ -65,7 +65,7 @@ function appointSuccessor(home: string): void {
   successors.set(home, successor);
 }
 
-/** One guard's. */
+/** The file in which one guard keeps its handover. */
 export class HandoverFile {
   readonly #path: string;
   #written: number | bigint | undefined;

@@ -216,7 +216,7 @@ export class Reviewer {
     }
   }
 
-  /** What is still there at a second look, and after git has finished: halfway, its work cannot be told from a plant. */
+  /** What is still there at a second look, and after git has finished: its unfinished work looks like a planted file. */
   async #confirm(first: Difference[]): Promise<Difference[]> {
     const folders = [this.#layout.root, ...this.#beyond];
     const start = Date.now();

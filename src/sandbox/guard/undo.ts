@@ -13,7 +13,7 @@ export interface Undone {
   held?: string;
   /** The differences at and below `path`. */
   differences: Difference[];
-  /** Of what was left at `path`. */
+  /** The stamp of `path` after the change was undone. */
   stamp: string;
 }
 

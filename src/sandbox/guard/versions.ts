@@ -10,7 +10,7 @@ const MAX_FILES = 20_000;
 export interface Version {
   /** `other` is what cannot be read, and so cannot be vouched for. */
   kind: "file" | "link" | "folder" | "other";
-  /** A link's is what it says. */
+  /** For a link, its target. */
   content: Buffer;
   stats: Stats;
   isSettled: boolean;

@@ -27,7 +27,7 @@ export interface Terms {
   warn(message: string): void;
 }
 
-/** One command's leave to run. */
+/** Held while one command runs. */
 export interface Permit extends Disposable {
   maxFileBytes: number;
   /** Gives what the model should know. `survivor` is the shell, if the command has left something running in it. */

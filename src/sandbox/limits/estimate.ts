@@ -4,7 +4,7 @@
 /** Measuring by the clock takes at most this share of the time. */
 const BUDGET = 1 / 20;
 
-/** A measurement that takes no longer than this is not worth sparing. */
+/** A measurement that takes no longer than this is not worth avoiding. */
 const CHEAP_MS = 200;
 
 export class Estimate {
@@ -48,7 +48,7 @@ export class Estimate {
     this.#measured += amount;
   }
 
-  /** Another's release can hide a gain, so a measurement also grows stale. */
+  /** What others free can hide a gain in the total, so a measurement also grows stale. */
   isOlderThan(ms: number): boolean {
     return performance.now() - this.#measuredAt > Math.max(ms, this.#costMs / BUDGET);
   }

@@ -8,7 +8,7 @@ export interface NetworkGrants {
 
 /** Who a conversation's commands may reach through the proxy. */
 export interface HostRules extends Pick<NetworkGrants, "allowed"> {
-  /** The bundle's. True for any public host. */
+  /** The bundle's list of hosts. True for any public host. */
   listed: string[] | true;
 }
 

@@ -145,7 +145,7 @@ export function readLine(command: string): Findings {
 
 export function assessCommand(command: string, isSandboxed: boolean): Assessment {
   const { subjects, aliases, doubt, danger, mayWrite, needs } = readLine(command);
-  // Only a rule that spells out the whole line can vouch for what could not be followed.
+  // Only a rule that spells out the whole line can allow what could not be analysed.
   if (doubt) {
     return {
       risk: "high",
