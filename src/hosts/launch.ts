@@ -58,7 +58,8 @@ export async function launchHost(options: LaunchOptions): Promise<Launch> {
   const release = reserveFolders({ plugin, layout });
   const watch = await watchProject(layout, attachment);
   async function stopWatching(): Promise<boolean> {
-    const warnings = await watch.close().finally(release);
+    release();
+    const warnings = await watch.close();
     for (const warning of warnings) options.log("warn", warning);
     return warnings.length > 0;
   }

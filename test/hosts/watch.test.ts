@@ -51,12 +51,17 @@ describeWith("socat", "while a host runs", () => {
         rmSync(join(project, "app/live.env"));
         return shell("cat app/open");
       };
-      const steps = [afterSaving("app/.env", 1), afterSaving("app/live.env", 2), afterDeleting];
+      const steps = [
+        afterSaving("app/.env", 1),
+        CALLS[host].write(join(project, "app/live.env"), "KEY=\n"),
+        afterSaving("app/live.env", 2),
+        afterDeleting,
+      ];
       const { results, sent } = await run(host, project, steps, { home });
       expect(sent).not.toContain("MARK-");
       expect(results[0]).toMatch(/OPEN-TEXT[\s\S]*EXAMPLE-TEXT/);
-      expect(results[1]).toContain(host === "codex" ? "app/live.env may hold secrets" : "OPEN-TEXT");
-      expect(results[2]).toContain("OPEN-TEXT");
+      expect(results[2]).toContain(host === "codex" ? "app/live.env may hold secrets" : "OPEN-TEXT");
+      expect(results[3]).toContain("OPEN-TEXT");
     },
   );
 

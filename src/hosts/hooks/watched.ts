@@ -5,15 +5,15 @@ import { isProtected } from "../../sandbox/layout.ts";
 import { mayHoldSecrets } from "../../tools/builtin/files/place.ts";
 import type { Fields } from "../../wire/hosts/native.ts";
 import { builtinOf } from "../../wire/tools/builtin-tools.ts";
-import { closeWrites, isWritten, newSecrets, noteWrite, takeNotes } from "../watch/record.ts";
+import { closeWrites, isKnown, newSecrets, noteKnown, noteWrite, takeNotes } from "../watch/record.ts";
 import { layoutOf, placeOf } from "./assess.ts";
 import { callsOf, type Occasion } from "./calls.ts";
 import type { Ruling } from "./output.ts";
 
-/** A new secret file that the host's sandbox would let a command read. The model knows what it has written itself. */
+/** A new secret file that the host's sandbox would let a command read. */
 function exposedSecret(folder: string, hiddenNames?: string[]): string | undefined {
   if (!hiddenNames) return undefined;
-  return newSecrets(folder).find((path) => !hiddenNames.includes(basename(path)) && !isWritten(folder, path));
+  return newSecrets(folder).find((path) => !hiddenNames.includes(basename(path)) && !isKnown(folder, path));
 }
 
 export function watchCall(occasion: Occasion, folder: string, input?: Fields): Ruling {
@@ -22,7 +22,8 @@ export function watchCall(occasion: Occasion, folder: string, input?: Fields): R
     const kind = builtinOf(call.tool)?.kind;
     if (kind === "edit") {
       const place = placeOf(occasion, resolve(workspace, String(call.input.path)));
-      if (isProtected(layoutOf(occasion), place.real) || mayHoldSecrets(place)) noteWrite(folder, place.real);
+      if (isProtected(layoutOf(occasion), place.real)) noteWrite(folder, place.real);
+      if (mayHoldSecrets(place)) noteKnown(folder, String(call.input.content ?? ""));
     }
     if (kind !== "execute") continue;
     closeWrites(folder);

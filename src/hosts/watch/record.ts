@@ -11,9 +11,12 @@ import {
 import { join } from "node:path";
 import { isWithin } from "../../bundle/files.ts";
 import { leaveReport, takeReports } from "../../sandbox/guard/reports.ts";
-import { inspect, stampOf } from "../../sandbox/paths.ts";
+import { inspect, readSmallFile, stampOf } from "../../sandbox/paths.ts";
 import { unlessGone } from "../../sandbox/processes.ts";
 import { sha256 } from "../../system/ids.ts";
+import { writePrivateFile } from "../../system/private-files.ts";
+
+const MAX_KNOWN_BYTES = 1024 * 1024;
 
 /** Holds a link to each secret file that has appeared since the start. */
 export const secretsFolder = (folder: string): string => join(folder, "secrets");
@@ -29,6 +32,18 @@ export const newSecrets = (folder: string): string[] =>
   readdirSync(secretsFolder(folder))
     .flatMap((name) => unlessGone(() => readlinkSync(join(secretsFolder(folder), name))) ?? [])
     .filter(inspect);
+
+const knownFile = (folder: string, content: string | Buffer): string =>
+  join(folder, "known", sha256(content));
+
+/** Notes what the model writes to a secret file. That is no secret from it, until the user fills the file in. */
+export const noteKnown = (folder: string, content: string): void =>
+  writePrivateFile(knownFile(folder, content), "");
+
+export function isKnown(folder: string, path: string): boolean {
+  const content = readSmallFile(path, MAX_KNOWN_BYTES);
+  return content !== undefined && existsSync(knownFile(folder, content));
+}
 
 /** For the model, which hears it with its next call. */
 export const leaveNote = (folder: string, text: string): void => leaveReport(join(folder, "notes"), text);
