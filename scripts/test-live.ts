@@ -1,5 +1,6 @@
 // Runs test/live against a provider's model, or against a GGUF file that it serves with llama-server.
 import { type Subprocess, spawn } from "bun";
+import { freePort } from "../test/support/processes.ts";
 
 const USAGE = `Usage: npm run test:live -- PROVIDER/MODEL
        npm run test:live -- FILE.gguf [arguments for llama-server]`;
@@ -11,11 +12,6 @@ const LONGEST_REPLY = 64;
 function fail(message: string): never {
   console.error(message);
   process.exit(2);
-}
-
-function freePort(): number {
-  using listener = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
-  return listener.port;
 }
 
 async function untilLoaded(server: Subprocess, url: string): Promise<void> {

@@ -1,5 +1,5 @@
 // What it costs to keep watch over sandboxes in which something sleeps.
-import { runAb, scratch } from "../../test/support/ab.ts";
+import { scratch, tokenFor } from "../../test/support/ab.ts";
 import { benchBundle } from "./bundles.ts";
 import { socketTalker } from "./load.ts";
 import { cpuMs, type Row } from "./measure.ts";
@@ -16,7 +16,7 @@ async function idleShare(users: number): Promise<number> {
   using mock = await spawnMock();
   await using server = await startServer(mock, benchBundle(), HOME);
   for (let user = 0; user < users; user++) {
-    const token = (await runAb(["token", "create", `user-${user}`], { env: { HOME } })).stdout.trim();
+    const token = await tokenFor(`user-${user}`, { HOME });
     for (let session = 0; session < SANDBOXES / users; session++)
       await (await socketTalker({ url: server.url, token })).say(SLEEP);
   }

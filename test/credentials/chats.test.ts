@@ -1,12 +1,12 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { paste, setUpChat } from "../cli/terminal.ts";
-import { makeBundle, spawnAb, until } from "../support/ab.ts";
+import { makeBundle, spawnAb, tokenFor, until } from "../support/ab.ts";
 import { startProvider } from "../support/oidc.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect, deployment } from "../support/socket.ts";
 import { callAt, connectTo, startTracker, tokenOf } from "../support/tracker.ts";
 import { button, gone, say, sees, useBrowser } from "../workbench/browser.ts";
-import { contentsOf, newToken, TRUSTED } from "./support.ts";
+import { contentsOf, TRUSTED } from "./support.ts";
 
 const STEPS = [
   connectTo("tracker"),
@@ -67,7 +67,7 @@ describeWith("chromium", "on the chat page", () => {
   test("a login is finished only in the browser that began it, and a token goes into a masked field", async () => {
     const { start, model, env } = deployment(STEPS, { files });
     const server = await start();
-    const [cat, dan] = await Promise.all([newToken("cat", env), newToken("dan", env)]);
+    const [cat, dan] = await Promise.all([tokenFor("cat", env), tokenFor("dan", env)]);
     const expected = new RegExp(`^${provider.issuer}`);
     const [page, other] = await Promise.all(
       [cat, dan].map((token) => open(`${server.url}/#token=${token}`, { expected })),

@@ -3,13 +3,13 @@ import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { SQL } from "bun";
 import { openStore } from "../../src/store/open.ts";
-import { runAb, scratch, spawnAb } from "../support/ab.ts";
+import { runAb, scratch, spawnAb, tokenFor } from "../support/ab.ts";
 import { startProvider } from "../support/oidc.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect, deployment } from "../support/socket.ts";
 import { callAt, connectTo, logInAs, startTracker, tokenOf } from "../support/tracker.ts";
-import { newToken, obedient, TRUSTED, take } from "./support.ts";
+import { obedient, TRUSTED, take } from "./support.ts";
 
 const LOGIN = connectTo("tracker");
 const WHOAMI = callAt("tracker", "whoami");
@@ -47,7 +47,7 @@ describeWith("initdb", "logins on two replicas", () => {
 
   /** The user's sockets, one on each replica. */
   async function signIn(user, at = servers) {
-    const token = await newToken(user, env);
+    const token = await tokenFor(user, env);
     return Promise.all(at.map(({ url }) => connect({ url, token })));
   }
 

@@ -6,10 +6,10 @@ import { createPolicy } from "../../src/agent/pipeline/policy.ts";
 import { sha256 } from "../../src/system/ids.ts";
 import { LearningMask, maskAll } from "../../src/system/masking.ts";
 import { closeAfterEach, countingServer, listen, remote, setUp } from "../mcp/support.ts";
-import { makeBundle, runAb, until, writeFiles } from "../support/ab.ts";
+import { makeBundle, runAb, tokenFor, until, writeFiles } from "../support/ab.ts";
 import { connect, deployment } from "../support/socket.ts";
 import { callAt, connectTo, startTracker, tokenOf } from "../support/tracker.ts";
-import { contentsOf, newToken, obedient, take } from "./support.ts";
+import { contentsOf, obedient, take } from "./support.ts";
 
 closeAfterEach();
 
@@ -49,7 +49,7 @@ afterAll(async () => {
   await Promise.all([server.stop(), setup.model.stop()]);
 });
 
-const signIn = async (user) => connect({ url: server.url, token: await newToken(user, setup.env) });
+const signIn = async (user) => connect({ url: server.url, token: await tokenFor(user, setup.env) });
 
 /** Takes the step, and answers its one question. */
 async function giving(client, step, answer) {
@@ -150,7 +150,7 @@ test("calls that run side by side share one question for ctx.secret, which is ea
 });
 
 test("/v1, MCP and A2A ask for nothing, and use what was given in the chat", async () => {
-  const token = await newToken("dan", setup.env);
+  const token = await tokenFor("dan", setup.env);
   const text = JSON.stringify({ calls: [...connectTo("remote").calls, ...use({}).calls] });
   const rpc = (method, params) => ({ jsonrpc: "2.0", id: 1, method, params });
   const requests = {

@@ -1,6 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { runAb } from "../support/ab.ts";
 
 export const TRUSTED = { "policies/approval.json": { policy: "trusted" } };
 
@@ -18,8 +17,6 @@ export async function take(client, step, sessionId = undefined) {
   const { payload } = await client.say(sessionId ?? (await client.create()), JSON.stringify(step));
   return payload.content ?? payload.message;
 }
-
-export const newToken = async (user, env) => (await runAb(["token", "create", user], { env })).stdout.trim();
 
 /** The bytes of every file under a folder. */
 export const contentsOf = (folder) =>

@@ -1,14 +1,13 @@
 import { afterEach, describe, expect, test } from "bun:test";
-import { existsSync, readdirSync, readFileSync, readlinkSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readlinkSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { cleanEnv, makeBundle, scratch, until, writeFiles } from "../support/ab.ts";
+import { cleanEnv, contentOf, makeBundle, scratch, until, writeFiles } from "../support/ab.ts";
 import { describeWith } from "../support/programs.ts";
 import { closeWorkspaces, inProject, markedSleep } from "../support/workspace.ts";
 
 afterEach(closeWorkspaces);
 
 const SKILL = "---\nname: greet\ndescription: Greets.\n---\nRun scripts/a.sh";
-const contentOf = (...path) => readFileSync(join(...path), "utf8");
 
 function behavesLikeAShell(options) {
   test("output is interleaved, and the exit status is reported", async () => {

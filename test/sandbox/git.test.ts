@@ -1,8 +1,8 @@
 // Git in the sandbox: what must work, and what must not get past the protection of files by way of git.
 import { afterEach, describe, expect, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { cleanEnv, scratch, until, writeFiles } from "../support/ab.ts";
+import { cleanEnv, contentOf, scratch, until, writeFiles } from "../support/ab.ts";
 import { describeWith } from "../support/programs.ts";
 import { closeWorkspaces, inProject, markedSleep, toolsIn } from "../support/workspace.ts";
 import { makeRepository, RESTLESS, user } from "./repositories.ts";
@@ -10,7 +10,6 @@ import { makeRepository, RESTLESS, user } from "./repositories.ts";
 afterEach(closeWorkspaces);
 
 const SETTINGS = ".claude/settings.json";
-const contentOf = (...path) => readFileSync(join(...path), "utf8");
 
 async function inRepository(project, options = {}) {
   const warnings = [];

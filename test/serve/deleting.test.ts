@@ -1,6 +1,6 @@
 // Deleting and renaming sessions on the socket.
 import { expect, test } from "bun:test";
-import { runAb, until } from "../support/ab.ts";
+import { runAb, tokenFor, until } from "../support/ab.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect, deployment, served } from "../support/socket.ts";
@@ -19,7 +19,7 @@ test("only its user renames or deletes a session, and followers hear of the dele
   for (const title of [" ", "x".repeat(201)]) {
     expect((await client.request("session-rename", { sessionId, title })).code).toBe("INVALID_MESSAGE");
   }
-  const token = (await runAb(["token", "create", "bob"], { env: s.env })).stdout.trim();
+  const token = await tokenFor("bob", s.env);
   const bob = await connect({ ...s.server, token });
   for (const [type, fields] of [["session-rename", { title: "Mine" }], ["session-delete"]]) {
     expect((await bob.request(type, { sessionId, ...fields })).payload.code).toBe("SESSION_NOT_FOUND");

@@ -7,7 +7,7 @@ import { connect as connectTcp } from "node:net";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { dispositionOf } from "../../src/serve/files/download.ts";
-import { runAb, scratch, until } from "../support/ab.ts";
+import { runAb, scratch, tokenFor, until } from "../support/ab.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect, deployment } from "../support/socket.ts";
@@ -58,7 +58,6 @@ async function sessionOn({ url, token }, id) {
   };
 }
 
-const tokenFor = async ({ env }, user) => (await runAb(["token", "create", user], { env })).stdout.trim();
 const filesIn = (folder, pattern) => [
   ...new Bun.Glob(pattern).scanSync({ cwd: folder, dot: true, absolute: true }),
 ];
@@ -102,8 +101,8 @@ test("a file goes in and comes back, as it was when it was sent, and for its use
   const { history } = (await s.client.request("session-history", { sessionId: s.sessionId })).payload;
   expect(history.map(({ files }) => files)).toEqual([undefined, undefined, [file]]);
 
-  const bob = await sessionOn({ url: app.server.url, token: await tokenFor(app, "bob") }, s.sessionId);
-  const own = await sessionOn({ url: app.server.url, token: await tokenFor(app, "bob") });
+  const bob = await sessionOn({ url: app.server.url, token: await tokenFor("bob", app.env) }, s.sessionId);
+  const own = await sessionOn({ url: app.server.url, token: await tokenFor("bob", app.env) });
   const attempts = [
     bob.get("in/data.bin"),
     bob.put("x", "x"),
@@ -230,8 +229,8 @@ test("an upload that is cut off or too large leaves nothing, and other routes ke
 });
 
 test("an upload ends with its session or its token", async () => {
-  const s = await sessionOn({ url: app.server.url, token: await tokenFor(app, "eve") });
-  const other = await sessionOn({ url: app.server.url, token: await tokenFor(app, "eve") });
+  const s = await sessionOn({ url: app.server.url, token: await tokenFor("eve", app.env) });
+  const other = await sessionOn({ url: app.server.url, token: await tokenFor("eve", app.env) });
   const [deleted, revoked] = [s.begin("orphan", 8), other.begin("orphan", MIB)];
   await until(() => draftsOf(app).length === 2);
   await s.client.request("session-delete", { sessionId: s.sessionId });
@@ -311,7 +310,7 @@ describeWith("postgres", "replicas that share no disk", () => {
     const args = ["--store", await postgres.createDatabase()];
     const first = stack.use(await serve({ args }));
     const second = stack.use(await serve({ args }));
-    const token = (await runAb(["token", "create", "ann", ...args], { env: first.env })).stdout.trim();
+    const token = await tokenFor("ann", first.env, args);
     const here = await sessionOn({ url: first.server.url, token });
     const there = await sessionOn({ url: second.server.url, token }, here.sessionId);
 

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { closeAfterEach, SCRIPTED, startEverything } from "../mcp/support.ts";
-import { runAb, scratch, until } from "../support/ab.ts";
+import { scratch, tokenFor, until } from "../support/ab.ts";
 import { isRunning } from "../support/processes.ts";
 import { connect, served } from "../support/socket.ts";
 
@@ -25,8 +25,6 @@ const serve = (files, args = []) =>
     args: ["--allow", "mcp__*", ...args],
   });
 
-const tokenFor = async ({ env }, user) => (await runAb(["token", "create", user], { env })).stdout.trim();
-
 async function sessionOf(client) {
   const sessionId = await client.create();
   const calls = async (list) => (await client.say(sessionId, JSON.stringify(list))).payload.content;
@@ -41,7 +39,7 @@ async function sessionOf(client) {
 const usersOf = (s) =>
   Promise.all(
     ["ann", "bob"].map(async (user) =>
-      sessionOf(await connect({ url: s.server.url, token: await tokenFor(s, user) })),
+      sessionOf(await connect({ url: s.server.url, token: await tokenFor(user, s.env) })),
     ),
   );
 
@@ -159,7 +157,7 @@ test("closing a session stops its processes, once no other session of the worksp
 
 test("on /v1, nameless callers share no process, and one whose workspace stays keeps theirs", async () => {
   await using s = await serve({ ...PIDS, "policies/sandbox.json": { scope: "assistant" } });
-  const ann = await tokenFor(s, "ann");
+  const ann = await tokenFor("ann", s.env);
   for (const name of ["pid", "mcp__s__pid"]) {
     const pids = [await complete(s, name), await complete(s, name)];
     expect(pids[0]).toMatch(/^\d+$/);

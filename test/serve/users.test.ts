@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { exportJWK, generateKeyPair, SignJWT } from "jose";
-import { runAb } from "../support/ab.ts";
+import { runAb, tokenFor } from "../support/ab.ts";
 import { FOREVER } from "../support/mocks/mock-model.ts";
 import { connect, served } from "../support/socket.ts";
 
@@ -14,10 +14,7 @@ const obey = ({ last }) => (last.role === "tool" ? last.text : { calls: [JSON.pa
 const call = async (client, tool, args) =>
   (await client.say(await client.create(), JSON.stringify({ tool, args }))).payload.content;
 
-async function tokenFor({ env }, ...args) {
-  return (await runAb(["token", "create", ...args], { env })).stdout.trim();
-}
-const connectAs = async (s, user) => connect({ url: s.server.url, token: await tokenFor(s, user) });
+const connectAs = async (s, user) => connect({ url: s.server.url, token: await tokenFor(user, s.env) });
 
 test("to anyone else, the operator included, a user's session does not exist", async () => {
   await using s = await served([{ calls: [{ tool: "write", args: { path: "a", content: "b" } }] }, "Done."]);
@@ -49,7 +46,7 @@ test("to anyone else, the operator included, a user's session does not exist", a
   expect((await turn).payload.content).toBe("Done.");
   expect(bob.frames.filter((frame) => frame.sessionId === sessionId && frame.type !== "error")).toEqual([]);
 
-  expect((await alice.request("auth", { token: await tokenFor(s, "bob") })).success).toBe(false);
+  expect((await alice.request("auth", { token: await tokenFor("bob", s.env) })).success).toBe(false);
 });
 
 test("memories, seeds and workspaces are each user's own", async () => {
@@ -77,7 +74,7 @@ test("memories, seeds and workspaces are each user's own", async () => {
 
 test("revoking a token closes its live connections and no others", async () => {
   await using s = await served("Hi");
-  const token = await tokenFor(s, "alice");
+  const token = await tokenFor("alice", s.env);
   const [alice, bob] = [await connect({ url: s.server.url, token }), await connectAs(s, "bob")];
   await runAb(["token", "revoke", "alice"], { env: s.env });
   expect(await alice.closed).toBe(4001);
@@ -117,7 +114,7 @@ test("questions that were left open do not lock their user out, but are limited 
 
 test("a gateway must name its end user, who is apart from everybody else", async () => {
   await using s = await served("Hi");
-  const server = { url: s.server.url, token: await tokenFor(s, "webui", "--gateway") };
+  const server = { url: s.server.url, token: await tokenFor("webui", s.env, ["--gateway"]) };
   const userOf = async (client) => (await client.request("session-create")).payload.record.user;
   expect(await userOf(await connect(server, { headers: { "x-ab-user": "operator" } }))).toBe(
     "gateway:webui:operator",
@@ -126,7 +123,7 @@ test("a gateway must name its end user, who is apart from everybody else", async
     "gateway:webui:7",
   );
   expect(await (await connect(server)).closed).toBe(4001);
-  const plain = { url: s.server.url, token: await tokenFor(s, "alice") };
+  const plain = { url: s.server.url, token: await tokenFor("alice", s.env) };
   expect(await userOf(await connect(plain, { headers: { "x-ab-user": "bob" } }))).toBe("alice");
 });
 

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { runAb, scratch, until } from "../support/ab.ts";
+import { runAb, scratch, tokenFor, until } from "../support/ab.ts";
 import { oneShot, resultOf } from "../support/agent.ts";
 import { FOREVER } from "../support/mocks/mock-model.ts";
 import { PASSWORD, startPostgres } from "../support/postgres.ts";
@@ -107,7 +107,7 @@ describeWith("initdb", "replicas on PostgreSQL", () => {
 
   test("a token works, and is revoked, on every replica", async () => {
     await using p = await pair("Hi");
-    const token = (await runAb(["token", "create", "alice"], { env: p.env })).stdout.trim();
+    const token = await tokenFor("alice", p.env);
     const clients = await Promise.all(p.servers.map(({ url }) => connect({ url, token })));
     for (const client of clients) expect((await client.request("ping")).type).toBe("pong");
     await runAb(["token", "revoke", "alice"], { env: p.env });

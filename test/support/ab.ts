@@ -4,6 +4,7 @@ import {
   copyFileSync,
   mkdirSync,
   mkdtempSync,
+  readFileSync,
   realpathSync,
   rmSync,
   symlinkSync,
@@ -124,3 +125,10 @@ export function withPackages(folder) {
   symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
   return folder;
 }
+
+/** Creates a user's token in the store that `env` and `args` lead to. */
+export async function tokenFor(user, env, args = []) {
+  return (await runAb(["token", "create", user, ...args], { env })).stdout.trim();
+}
+
+export const contentOf = (...path) => readFileSync(join(...path), "utf8");

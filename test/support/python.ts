@@ -10,7 +10,7 @@ const WHEELS = join(VENV, "wheels");
 const STAMP = join(VENV, "installed");
 
 export const PYTHON = join(VENV, "bin/python");
-export const PYTHON_PATH = join(VENV, "bin") + delimiter + process.env.PATH;
+const PYTHON_PATH = join(VENV, "bin") + delimiter + process.env.PATH;
 
 /** The kept wheels stand in for a registry, so `uvx` really installs a server, with no network. */
 export const UV_ENV = { PATH: PYTHON_PATH, UV_OFFLINE: "1", UV_FIND_LINKS: WHEELS };

@@ -15,14 +15,13 @@ import { realPath } from "../../src/sandbox/paths.ts";
 import { replaceText } from "../../src/tools/builtin/files/replace-text.ts";
 import { capOutput } from "../../src/tools/output-cap.ts";
 import { textOf, textResult } from "../../src/wire/content.ts";
-import { cleanEnv, makeBundle, scratch } from "../support/ab.ts";
+import { cleanEnv, contentOf, makeBundle, scratch } from "../support/ab.ts";
 import { closeWorkspaces, inProject, toolsIn } from "../support/workspace.ts";
 
 afterEach(closeWorkspaces);
 
 const PNG =
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
-const contentOf = (...path) => readFileSync(join(...path), "utf8");
 
 describe("read", () => {
   test("numbers lines, whatever their ends, and pages", async () => {

@@ -3,7 +3,7 @@ import { sign } from "@octokit/webhooks-methods";
 import * as fc from "fast-check";
 import { Webhook } from "standardwebhooks";
 import { promptWithPayload } from "../../src/triggers/prompt.ts";
-import { makeBundle, runAb, until, writeFiles } from "../support/ab.ts";
+import { makeBundle, runAb, tokenFor, until, writeFiles } from "../support/ab.ts";
 import { describeWith } from "../support/programs.ts";
 import { connect, deployment } from "../support/socket.ts";
 import { button, sees, useBrowser } from "../workbench/browser.ts";
@@ -212,7 +212,7 @@ test("only the operator sees and answers a waiting run, and the audit says so", 
   });
   const user = await connect({
     url: server.url,
-    token: (await runAb(["token", "create", "ann"], { env: setup.env })).stdout.trim(),
+    token: await tokenFor("ann", setup.env),
   });
   expect((await user.request("run-list")).payload.code).toBe("FORBIDDEN");
   expect((await user.answer(question, true)).payload.code).toBe("SESSION_NOT_FOUND");

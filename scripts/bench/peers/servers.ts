@@ -1,5 +1,6 @@
 // Starts each product's server in the same way, and talks to it in its own protocol.
 import { AB, scratch, spawnAb } from "../../../test/support/ab.ts";
+import { freePort } from "../../../test/support/processes.ts";
 import { runLoad, socketTalker, type Talker } from "../load.ts";
 import { memory } from "../measure.ts";
 import { ANSWER } from "../mock.ts";
@@ -100,11 +101,6 @@ const checked = ({ say, close }: Talker): Talker => ({
     return answer;
   },
 });
-
-function freePort(): number {
-  using listener = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
-  return listener.port;
-}
 
 const isReady = (url: string): Promise<boolean> =>
   fetch(`${url}/readyz`).then(

@@ -5,9 +5,10 @@ import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { createServer } from "node:net";
 import { cleanEnv, makeBundle, scratch, until } from "../../support/ab.ts";
+import { freePort } from "../../support/processes.ts";
 import { describeWith } from "../../support/programs.ts";
 import { closeWorkspaces, inProject } from "../../support/workspace.ts";
-import { freePort, HOST, makeRegistry } from "./servers.ts";
+import { HOST, makeRegistry } from "./servers.ts";
 
 const NO_PROXY = process.env.no_proxy;
 let registry: ReturnType<typeof makeRegistry>;

@@ -109,8 +109,3 @@ export async function startCompanyProxy(password) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   return { port: server.address().port, seen, [Symbol.dispose]: () => void server.close() };
 }
-
-export function freePort() {
-  using server = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
-  return server.port;
-}

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { client, ndJsonStream, PROTOCOL_VERSION } from "@agentclientprotocol/sdk";
-import { failureOf, makeBundle, runAb, scratch, spawnAb, until } from "../../support/ab.ts";
+import { failureOf, makeBundle, runAb, scratch, spawnAb, tokenFor, until } from "../../support/ab.ts";
 import { FOREVER, MODELS, startMockModel } from "../../support/mocks/mock-model.ts";
 import { describeWith, PROGRAMS_BIN } from "../../support/programs.ts";
 import { connect, deployment } from "../../support/socket.ts";
@@ -213,7 +213,7 @@ test("loads a session in another process, with what was said and done", async ()
 test("cannot load the session of a server's user", async () => {
   const { env, start, model } = deployment("Hi");
   const server = await start();
-  const token = (await runAb(["token", "create", "alice"], { env })).stdout.trim();
+  const token = await tokenFor("alice", env);
   const sessionId = await (await connect({ url: server.url, token })).create();
   await Promise.all([server.stop(), model.stop()]);
   await using editor = await startEditor({ HOME: env.HOME });

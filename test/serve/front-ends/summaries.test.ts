@@ -1,7 +1,7 @@
 import { Database } from "bun:sqlite";
 import { afterAll, expect, test } from "bun:test";
 import { join } from "node:path";
-import { runAb, scratch, until } from "../../support/ab.ts";
+import { scratch, tokenFor, until } from "../../support/ab.ts";
 import { deployment } from "../../support/socket.ts";
 import { post } from "../front-ends-support.ts";
 import { PROTOCOLS } from "../protocols.ts";
@@ -9,7 +9,7 @@ import { PROTOCOLS } from "../protocols.ts";
 const DETAIL = "The key of organisation 4711 is wrong";
 const setup = deployment(() => ({ status: 401, error: DETAIL }));
 const server = await setup.start();
-const token = (await runAb(["token", "create", "ada"], { env: setup.env })).stdout.trim();
+const token = await tokenFor("ada", setup.env);
 afterAll(() => Promise.all([server.stop("SIGKILL"), setup.model.stop()]));
 
 test.each(Object.keys(PROTOCOLS))("over %s, only the operator reads a provider's own words", async (name) => {
@@ -36,7 +36,7 @@ test("only the operator and the log are told where a failing store is", async ()
   const file = join(scratch(), "secret-place.db");
   const own = deployment("Hi", { env: { AB_STORE: file } });
   const failing = await own.start();
-  const user = (await runAb(["token", "create", "ada"], { env: own.env })).stdout.trim();
+  const user = await tokenFor("ada", own.env);
   using database = new Database(file);
   database.run("PRAGMA busy_timeout = 5000");
   const files = async (secret) =>

@@ -8,8 +8,8 @@ import { openStore } from "../../../src/store/open.ts";
 import { takeLock } from "../../../src/store/sqlite/presence.ts";
 import { FATES } from "../../../src/store/users/erasure.ts";
 import { nextTask } from "../../../src/system/waiting.ts";
-import { newToken, obedient, take } from "../../credentials/support.ts";
-import { runAb, scratch, startAb, until } from "../../support/ab.ts";
+import { obedient, take } from "../../credentials/support.ts";
+import { runAb, scratch, startAb, tokenFor, until } from "../../support/ab.ts";
 import { MODELS } from "../../support/mocks/mock-model.ts";
 import { startPostgres } from "../../support/postgres.ts";
 import { describeWith } from "../../support/programs.ts";
@@ -209,7 +209,7 @@ describeWith("initdb", "retention on PostgreSQL", () => {
     const AB_STORE = await postgres.createDatabase();
     const ask = async (text) => (await postgres.query(text, AB_STORE)).flatMap(Object.values);
     const s = stack.use(await served(obedient, { files: FILES, env: { AB_STORE } }));
-    const token = await newToken("ann", s.env);
+    const token = await tokenFor("ann", s.env);
     const ann = await connect({ ...s.server, token });
     const [old, revived, asking] = [await ann.create(), await ann.create(), await ann.create()];
     const upload = (id, body) =>

@@ -1,6 +1,6 @@
 // What the chat page asks of the socket: pages of turns, search and memories, each for its own user alone.
 import { expect, test } from "bun:test";
-import { runAb } from "../../support/ab.ts";
+import { tokenFor } from "../../support/ab.ts";
 import { startPostgres } from "../../support/postgres.ts";
 import { describeWith } from "../../support/programs.ts";
 import { connect, served } from "../../support/socket.ts";
@@ -14,7 +14,7 @@ function reply({ last }) {
 const files = { "policies/approval.json": { policy: "trusted" } };
 
 async function otherUser({ env, server }, args = []) {
-  const token = (await runAb(["token", "create", "bob", ...args], { env })).stdout.trim();
+  const token = await tokenFor("bob", env, args);
   return connect({ url: server.url, token });
 }
 

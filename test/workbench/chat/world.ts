@@ -1,5 +1,5 @@
 // One server for the chat page's tests, whose model does what the prompt's first word says.
-import { makeBundle, runAb } from "../../support/ab.ts";
+import { makeBundle, tokenFor } from "../../support/ab.ts";
 import { FOREVER } from "../../support/mocks/mock-model.ts";
 import { connect, deployment } from "../../support/socket.ts";
 
@@ -65,7 +65,7 @@ export async function startWorld({ args = [], files, env } = {}) {
     scripts,
     /** A user who has no chats yet. `device` connects as them from elsewhere. */
     async newUser() {
-      const token = (await runAb(["token", "create", `user${++count}`], { env: setup.env })).stdout.trim();
+      const token = await tokenFor(`user${++count}`, setup.env);
       return {
         token,
         link: `${server.url}/#token=${token}`,
