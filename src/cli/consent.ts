@@ -12,7 +12,7 @@ import { abHome } from "../system/environment.ts";
 import { sha256 } from "../system/ids.ts";
 import { writePrivateFile } from "../system/private-files.ts";
 import { Failure } from "../wire/failure.ts";
-import { printable } from "../wire/text.ts";
+import { printable, showLineFeeds } from "../wire/text.ts";
 import type { Flags } from "./flags.ts";
 import { isTerminal, painter, tell } from "./output.ts";
 import type { StoreValues } from "./stored.ts";
@@ -90,7 +90,7 @@ export function recordConsent(resolved: ResolvedBundle, agreed: Capability[] = f
 }
 
 export const capabilityLine = ({ verb, text }: Capability): string =>
-  `  ${verb.padEnd(8)} ${printable(text).replaceAll("\n", "␊")}`;
+  `  ${verb.padEnd(8)} ${showLineFeeds(printable(text))}`;
 
 /**
  * Returns once the bundle may run, and throws the `Failure` `CONSENT_REFUSED` if the user says no.

@@ -2,6 +2,7 @@
 import { structuredPatch } from "diff";
 import type { Approval, FileChange } from "../wire/events.ts";
 import { isRecord } from "../wire/json.ts";
+import { showLineFeeds } from "../wire/text.ts";
 
 const DIFF_TIMEOUT_MS = 500;
 
@@ -16,7 +17,7 @@ export function approvalLines({ tool, args, change }: Approval): Line[] {
   return fields.flatMap(([name, value]): Line[] => {
     const lines = (typeof value === "string" ? value : JSON.stringify(value, null, 2)).split("\n");
     if (tool === "bash" && name === "command") return lines.map((line, at) => [`${at ? " " : "$"} ${line}`]);
-    const label = `${name.replaceAll("\n", "␊")}:`;
+    const label = `${showLineFeeds(name)}:`;
     if (lines.length === 1) return [[`${label} ${lines[0]}`]];
     return [[label], ...lines.map((line): Line => [`  ${line}`])];
   });
@@ -34,7 +35,7 @@ export function diffLines({ path, before, after }: FileChange): Line[] {
   const unchanged = before === after ? " (no change)" : "";
   const note = before === undefined ? " (new file)" : unchanged;
   return [
-    [path.replaceAll("\n", "␊") + note, "bold"],
+    [showLineFeeds(path) + note, "bold"],
     ...lines.map((line): Line => [`${line.charAt(0)} ${line.slice(1)}`, SIGNS[line.charAt(0)]]),
   ];
 }

@@ -43,6 +43,9 @@ export function spellInvisible(line: string): string {
   return line.replace(/[\p{Cf}\p{Default_Ignorable_Code_Point}\u0080-\u009f]|[^\P{Z} ]/gu, spell);
 }
 
+/** Keeps text on its own line, so that none of it can pass for a line of `ab`'s. */
+export const showLineFeeds = (text: string): string => text.replaceAll("\n", "␊");
+
 /** One word for a POSIX shell, quoted only if it has to be. */
 export const shellWord = (text: string): string =>
   /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

@@ -3,6 +3,7 @@
 import { approvalLines, type Line } from "../../sessions/approval-text.ts";
 import type { Question, Risk } from "../../wire/events.ts";
 import { withoutLink } from "../../wire/serving/logins.ts";
+import { showLineFeeds } from "../../wire/text.ts";
 import type { Style } from "../output.ts";
 import { type Block, fold, oneLine, paint, paragraph, revealed } from "./lines.ts";
 
@@ -24,7 +25,7 @@ export function describeQuestion(asked: Question): Block {
     paragraph(`${risk} risk${reason ? `: ${oneLine(reason)}` : ""}`, RISKS[risk], "  "),
   ];
   const body = approvalLines(approval);
-  const always = rules.map((rule) => revealed(rule).replaceAll("\n", "␊")).join(", ");
+  const always = rules.map((rule) => showLineFeeds(revealed(rule))).join(", ");
   const footer = always ? [paragraph(`"always" allows ${always} in this session`, "dim", "  ")] : [];
   return (width) => [...header, ...body.map(quoted), ...footer].flatMap((block) => block(width));
 }

@@ -9,7 +9,7 @@ import type { HookEvent, HookFacts, HookName, HookResult, HostName } from "../..
 import type { Fields, Payload } from "../../wire/hosts/native.ts";
 import type { Host } from "../host.ts";
 import { HOSTS } from "../hosts.ts";
-import { LAUNCHER, type Plugin } from "../plugin/plugin.ts";
+import { LAUNCHER, type Plugin, serverKey } from "../plugin/plugin.ts";
 import { type RunFacts, runVariables } from "../run-facts.ts";
 import { nativeOutput } from "./output.ts";
 import { FAILURE_EVENT } from "./turn-stop.ts";
@@ -175,7 +175,7 @@ export async function simulateCall(
   { plugin, server, tool, input, hook, call }: SimulatedCall,
 ): Promise<{ result: ToolResult; isDenied?: boolean }> {
   const host = HOSTS[name];
-  const key = Object.keys(plugin.servers).find((each) => plugin.servers[each] === server) ?? server;
+  const key = serverKey(plugin, server);
   const use = { tool_name: host.mcpPrefix(plugin.name, key) + tool, permission_mode: "default" };
   const before = await hook({ ...use, hook_event_name: nativeEvent(name, "tool/before"), tool_input: input });
   if (before.outcome === "deny") return { result: errorResult(before.reason), isDenied: true };

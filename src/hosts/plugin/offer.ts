@@ -26,7 +26,7 @@ import type { Fields } from "../../wire/hosts/native.ts";
 import type { Log } from "../../wire/log.ts";
 import { FAILURE_EVENT } from "../hooks/turn-stop.ts";
 import { hostOf, readRequest } from "../hosts.ts";
-import { OWN_SERVER, type Plugin, policyOf } from "./plugin.ts";
+import { OWN_SERVER, type Plugin, policyOf, serverKey } from "./plugin.ts";
 import { writeRoster } from "./roster.ts";
 
 const MAX_TOOL_NAME = 64;
@@ -114,7 +114,7 @@ function offeredNames({ plugin, server }: OfferOptions, tools: Tool[]): Map<stri
   const host = hostOf(plugin.target);
   const names = tools.map(({ origin }) => origin.name);
   if (!host) return new Map(names.map((name) => [name, name]));
-  const key = Object.keys(plugin.servers).find((candidate) => plugin.servers[candidate] === server) ?? server;
+  const key = serverKey(plugin, server);
   const room = MAX_TOOL_NAME - (host.countsPrefix ? host.mcpPrefix(plugin.name, key).length : 0);
   return new Map(
     [...legalNames(names, room, host.mcpName)].map(([name, legal]) => [name, host.mcpName(legal)]),

@@ -121,3 +121,7 @@ export function bundleRoot(plugin: Plugin, home: string): string {
   }
   return copy;
 }
+
+/** The name under which the host knows one of the plugin's servers. */
+export const serverKey = ({ servers }: Pick<Plugin, "servers">, server: string): string =>
+  Object.keys(servers).find((key) => servers[key] === server) ?? server;

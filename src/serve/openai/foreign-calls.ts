@@ -1,16 +1,14 @@
 // Another model's tool calls in a client's history. The agent has none of those tools, so it is shown them as text.
 import { type Static, Type } from "@sinclair/typebox";
 
-const FunctionCall = Type.Object({ name: Type.String(), arguments: Type.Optional(Type.String()) });
+/** Part of a tool call. Before `tool_calls` it stood alone, as `function_call`. */
+export const FunctionCall = Type.Object({ name: Type.String(), arguments: Type.Optional(Type.String()) });
 
 export const ToolCall = Type.Object({
   id: Type.Optional(Type.String()),
   function: Type.Optional(FunctionCall),
   custom: Type.Optional(Type.Object({ name: Type.String(), input: Type.Optional(Type.String()) })),
 });
-
-/** What came before `tool_calls`. */
-export const LegacyCall = FunctionCall;
 
 export function callText({ id, function: called, custom }: Static<typeof ToolCall>): string {
   const input = called?.arguments ?? custom?.input;

@@ -6,7 +6,7 @@ import { clip } from "../../wire/text.ts";
 import { imagePart } from "../translation.ts";
 import { ParameterError } from "./errors.ts";
 import type { FileReader } from "./files.ts";
-import { callText, LegacyCall, resultText, ToolCall } from "./foreign-calls.ts";
+import { callText, FunctionCall, resultText, ToolCall } from "./foreign-calls.ts";
 
 export const unset = <T extends TSchema>(schema: T): TOptional<TUnion<[T, TNull]>> =>
   Type.Optional(Type.Union([schema, Type.Null()]));
@@ -25,7 +25,7 @@ export const ChatMessage = Type.Object({
   role: Type.String(),
   content: unset(Type.Union([Type.String(), Type.Array(Part)])),
   tool_calls: unset(Type.Array(ToolCall)),
-  function_call: unset(LegacyCall),
+  function_call: unset(FunctionCall),
   tool_call_id: unset(Type.String()),
   name: unset(Type.String()),
 });

@@ -2,7 +2,7 @@
 import { approvalLines } from "../../sessions/approval-text.ts";
 import type { Answer, Question } from "../../wire/events.ts";
 import { withoutLink } from "../../wire/serving/logins.ts";
-import { clip, printable, spellInvisible } from "../../wire/text.ts";
+import { clip, printable, showLineFeeds, spellInvisible } from "../../wire/text.ts";
 import type { Outbox } from "./outbox.ts";
 import type { Card, CloseCard } from "./platform.ts";
 
@@ -42,7 +42,7 @@ function contentOf(question: Question, name: string): Omit<Card, "ticket" | "add
   ];
   return {
     title: `${asker} wants to use ${clip(spellInvisible(tool), 200)}:`,
-    details: lines.map((line) => printable(spellInvisible(line.replaceAll("\n", "␊")))).join("\n"),
+    details: lines.map((line) => printable(spellInvisible(showLineFeeds(line)))).join("\n"),
     hasField: false,
     buttons: [
       { label: "Allow", answer: true },

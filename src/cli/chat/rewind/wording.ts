@@ -4,6 +4,7 @@ import { diffLines } from "../../../sessions/approval-text.ts";
 import { MAX_FILE_BYTES } from "../../../sessions/checkpoints/disk.ts";
 import type { Plan, Step } from "../../../sessions/checkpoints/plan.ts";
 import type { FileState } from "../../../wire/checkpoints.ts";
+import { showLineFeeds } from "../../../wire/text.ts";
 import { quoted } from "../approval.ts";
 import { type Block, paint, paragraph, revealed } from "../lines.ts";
 import type { Unrecorded } from "./unrecorded.ts";
@@ -28,7 +29,7 @@ const REASONS: Record<Left["reason"], string> = {
   insideIgnored: "ignored, so no copy is kept of what changed in it",
 };
 
-export const shownPath = (path: string): string => revealed(path.replaceAll("\n", "␊"));
+export const shownPath = (path: string): string => revealed(showLineFeeds(path));
 
 const nameOf = ({ path, before, after }: Step): string =>
   shownPath(path) + ((after ?? before)?.kind === "folder" ? "/" : "");
