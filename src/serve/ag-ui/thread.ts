@@ -9,6 +9,7 @@ import type { Subscription } from "../../sessions/subscription.ts";
 import type { TurnRequest } from "../../sessions/turn/setup.ts";
 import type { SessionStore, StoredSession } from "../../store/types.ts";
 import { sha256 } from "../../system/ids.ts";
+import { type Prompt, textOf } from "../../wire/content.ts";
 import type { RequestId, SessionEvent } from "../../wire/events.ts";
 import { earlierTalk, instructionsOf, newMessages, promptOf, requestIdOf } from "./input.ts";
 import { type Asked, answerOf, findAsked } from "./interrupts.ts";
@@ -23,6 +24,8 @@ export interface Reading {
 }
 
 type Origin = Pick<TurnRequest, "trace" | "credential">;
+
+type TurnStart = { sequence: number; requestId: RequestId };
 
 export class Thread {
   readonly owner: Owner;
@@ -97,7 +100,7 @@ export class Thread {
       throw new HttpError(400, "EMPTY_MESSAGE", "`messages` must end with a user's message.");
 
     const prompt = [...(session ? [] : earlierTalk(input.messages, first)), ...promptOf(said, this.#warn)];
-    await (session ? this.#forgetDropped(first) : this.#create());
+    await (session ? this.#forgetDropped(first, prompt) : this.#create());
     const turn = await sessions.send(owner, prompt, {
       ...origin,
       requestId: requestIdOf(last),
@@ -109,12 +112,10 @@ export class Thread {
   }
 
   /** A client edits a message, or asks for another answer, by sending the thread as it was up to there. */
-  async #forgetDropped(first: UserMessage): Promise<void> {
+  async #forgetDropped(first: UserMessage, prompt: Prompt): Promise<void> {
     const { messages } = this.input;
     const earlier = messages.slice(0, messages.indexOf(first)).filter((message) => message.role === "user");
     const kept = new Set(earlier.map(requestIdOf));
-    // A client may also send only what is new.
-    if (kept.size === 0) return;
     const counts = backwardSieve();
     const events = this.#store.read(this.owner.sessionId, { newestFirst: true }, (event) => {
       const { type, sequence, requestId } = event;
@@ -122,7 +123,7 @@ export class Thread {
       return counts(event) ? { type, sequence, requestId, isForeign } : undefined;
     });
     let hasAnswer = false;
-    let dropped: { sequence: number; requestId: RequestId } | undefined;
+    let dropped: TurnStart | undefined;
     for await (const { type, isForeign, ...turn } of events) {
       hasAnswer ||= type === "assistant.final";
       if (type !== "turn.started") continue;
@@ -130,6 +131,8 @@ export class Thread {
       if (isForeign) return;
       // Another try at a failed turn must know which of its calls have run.
       if (!hasAnswer && turn.requestId === requestIdOf(first)) return;
+      // A client may also send only what is new.
+      if (kept.size === 0 && (dropped || turn.requestId !== requestIdOf(first))) return;
       if (!kept.has(turn.requestId)) {
         dropped = turn;
         continue;
@@ -137,6 +140,15 @@ export class Thread {
       if (dropped) await this.sessions.rewind(this.owner, dropped.sequence, turn.requestId);
       return;
     }
+    if (dropped && kept.size === 0) await this.#forgetIfRepeated(dropped, prompt);
+  }
+
+  /** The thread's only message has come again. Its text counts too, since a script may give all its messages one id. */
+  async #forgetIfRepeated({ sequence, requestId }: TurnStart, prompt: Prompt): Promise<void> {
+    const range = { after: sequence - 1, through: sequence };
+    const [event] = await Array.fromAsync(this.#store.read(this.owner.sessionId, range));
+    if (event?.type === "turn.started" && textOf(event.content) === textOf(prompt))
+      await this.sessions.rewind(this.owner, sequence, requestId);
   }
 
   async #create(): Promise<void> {

@@ -68,6 +68,16 @@ test("the session goes back with a client that edits a message or asks for anoth
   expect(heard()).toEqual(["One", "Deux", "Only what is new"]);
 });
 
+test("the first answer can be asked for again too, but a message that only reuses an id is new", async () => {
+  const { agent, say, run } = thread();
+  await say("One");
+  const [first] = agent.messages;
+  agent.setMessages([first]);
+  expect((await run()).text).toBe("You said: One (1 messages)");
+  agent.setMessages([{ ...first, content: "Two" }]);
+  expect((await run()).text).toBe("You said: Two (3 messages)");
+});
+
 test("a turn that came another way is not taken back, nor a failed one that is tried again", async () => {
   const { say, run } = thread();
   const { sessionId } = (await say("One")).events[0].metadata.ab;
