@@ -66,6 +66,18 @@ test("ttl stops processes and deletes the files with nobody asking", async () =>
   expect(workspaces.open(ANN).takeNotice()).toContain("time to live");
 });
 
+test("what servers keep for a user outlasts a ttl and a session, but not a public session's own", async () => {
+  const options = { folder: scratch(), sandbox: { scope: "assistant", ttl: 3_600_000 } };
+  const workspaces = await makeWorkspaces(options);
+  const owners = [ANN, { ...ANN, sessionId: "pub_1" }];
+  const root = workspaces.open(ANN).enter();
+  const kept = owners.map((owner) => writeFiles(workspaces.open(owner).userFolder(), { a: "" }));
+  utimesSync(join(root, "../created"), 1, 1);
+  workspaces.open(ANN).enter();
+  for (const owner of owners) await discardWorkspace(options.folder, "test-agent", owner);
+  expect(kept.map((folder) => existsSync(join(folder, "a")))).toEqual([true, false]);
+});
+
 test("each conversation that lost its files is told once, by whichever replica it reaches", async () => {
   const options = { folder: scratch(), sandbox: { scope: "assistant", ttl: 3_600_000 } };
   const [first, second] = [await makeWorkspaces(options), await makeWorkspaces(options)];
