@@ -5,6 +5,8 @@ import { openThrowawayStore } from "../../src/store/open.ts";
 import { createMcpTools } from "../../src/tools/mcp/tools.ts";
 
 const LOGINS = 3;
+/** The suite starts all its clients at once, and serves them from one process. */
+const START_TIMEOUT_MS = 120_000;
 
 const scenario = process.env.MCP_CONFORMANCE_SCENARIO;
 const given = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
@@ -37,7 +39,7 @@ const ARGUMENTS = {
 };
 
 async function useEverything() {
-  const pool = createMcpPool(options);
+  const pool = createMcpPool({ ...options, startTimeoutMs: START_TIMEOUT_MS });
   const mcp = createMcpTools(pool, bundle);
   try {
     const { tools, failures } = await mcp.load(context);
@@ -69,6 +71,6 @@ for (let logins = 0; ; logins++) {
         ? "https://conformance-test.local/client-metadata.json"
         : given.client_id,
     clientSecret: given.client_secret,
-    visit: async (url) => void (await fetch(url)),
+    visit: async (url) => void (await fetch(url, { keepalive: false })),
   });
 }

@@ -30,6 +30,15 @@ test.each([
   expect(counter.state.count).toBe(1);
 });
 
+test("no request goes on an idle connection, which the server may be closing at that moment", async () => {
+  const { handle } = countingServer();
+  const ports = [];
+  const { url } = listen((request, server) => ports.push(server.requestIP(request).port) && handle(request));
+  const { call } = setUp([remote("c", url)]);
+  for (const count of ["1", "2", "3"]) expect(await call("mcp__c__count")).toBe(count);
+  expect([...new Set(ports)]).toEqual(ports);
+});
+
 test("a server that answers server/discover with a 500 is still reached", async () => {
   const { handle } = countingServer();
   const { url } = listen(async (request) =>

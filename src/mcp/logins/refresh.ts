@@ -25,16 +25,22 @@ export interface StoredLogin extends AuthProvider {
   noteRefusal(error: unknown): Promise<void>;
 }
 
+/**
+ * Node and uvicorn close a connection after five idle seconds, about the time that a model takes between two calls.
+ * A request that meets the close fails, and cannot be repeated, since it may have run. So each has its own connection.
+ */
+const UNPOOLED = { keepalive: false };
+
 /** Carries none of the entry's headers, which are for the MCP server alone. */
 export const oauthFetch: FetchLike = (url, init) =>
-  fetch(url, { ...init, signal: AbortSignal.timeout(OAUTH_TIMEOUT_MS) });
+  fetch(url, { ...init, ...UNPOOLED, signal: AbortSignal.timeout(OAUTH_TIMEOUT_MS) });
 
 /** The `Authorization` that each 401 answers. By the time that one arrives, the token may have been renewed. */
 const refused = new WeakMap<Response, string | null>();
 
 export const serverFetch: FetchLike = async (url, init) => {
   // Bun would end a stream after five quiet minutes.
-  const response = await fetch(url, { ...init, timeout: false } as RequestInit);
+  const response = await fetch(url, { ...init, ...UNPOOLED, timeout: false } as RequestInit);
   if (response.status === 401) refused.set(response, new Headers(init?.headers).get("authorization"));
   return response;
 };
