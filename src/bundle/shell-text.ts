@@ -18,6 +18,9 @@ const COMPARES_NUMBERS = /^-(eq|ne|lt|le|gt|ge|v)$/;
 /** Each of these has rules of its own for quotes. */
 const UNQUOTABLE = /^(\w+Expansion|ExtendedGlob|HereDocDelimiter)$/;
 
+/** These take one word. After `x=`, a second would be run as a command. */
+const TAKES_ONE_WORD = /^(Assignment|Redirect|HereString|Case|TestUnary|TestBinary)$/;
+
 interface Step {
   node: SyntaxNode;
   text: string;
@@ -54,7 +57,12 @@ function quoted({ text, words }: Argument, way: Step[]): string | undefined {
     if (node.type === "DoubleQuoted" || node.type === "LocaleString") return escaped(text, /[\\$`"]/g);
     if (node.type === "HereDoc") return node.delimiter?.quoted ? text : escaped(text, /[\\$`]/g);
   }
-  return words.map((word) => (PLAIN.test(word) ? word : shellWord(word))).join(" ");
+  const isOneWord = TAKES_ONE_WORD.test(
+    way.find(({ node }) => node.type !== "Word" && node.type !== "Literal")?.node.type ?? "",
+  );
+  return (isOneWord ? [words.join(" ")] : words)
+    .map((word) => (PLAIN.test(word) ? word : shellWord(word)))
+    .join(" ");
 }
 
 /** Backticks take away one layer of backslashes, and a here-document ends at its delimiter even within quotes. */

@@ -74,6 +74,18 @@ test("unquoted arguments are words, with their wildcards", async () => {
   );
 });
 
+test.each([
+  'x=$ARGUMENTS; echo "$x"',
+  'x=""$ARGUMENTS; echo "$x"',
+  "cat <<< $ARGUMENTS",
+  "cat < $ARGUMENTS",
+  'case $ARGUMENTS in "touch ran") echo "touch ran";; esac',
+  '[[ -f $ARGUMENTS ]] && echo "touch ran"',
+  'x=($ARGUMENTS); echo "${x[0]} ${x[1]}"',
+])("unquoted arguments are one word where bash takes only one: %s", async (line) => {
+  expect(await outputOf(line, "touch ran", scratch({ "touch ran": "touch ran\n" }))).toBe("touch ran\n");
+});
+
 test("the model starts a plugin's command with arguments, unless it is for users only", async () => {
   const plugin = makePlugin({
     "commands/fix.md": "---\ndescription: Fixes an issue\n---\nFix $0 after !`touch $1`",
