@@ -95,6 +95,8 @@ export async function runServe(flags: ServeValues): Promise<void> {
     }
     if (server) setTimeout(() => bundles.keepCopies(), SETTLE_MS);
     setTimeout(reportSandbox, SETTLE_MS, flags, agents, log);
+    // Until its first full collection, the runtime lets three times as much garbage pile up.
+    setTimeout(Bun.gc, SETTLE_MS, true);
 
     await Promise.race(parentLeft ? [stopping, parentLeft] : [stopping]);
     log("info", "stopping", { runningTurns: service.sessions.runningTurns });
