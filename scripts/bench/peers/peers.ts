@@ -71,10 +71,21 @@ async function validation(
   return compare(`\`validate\`, ${skills.toLocaleString("en")} skills`, "ms", goal, times);
 }
 
+/**
+ * How much of a program Linux maps at once depends on how it came into the page cache: one that was just written
+ * has a fifth more resident. So each is dropped from the cache, and its warm-up run reads it from the disk.
+ */
+function dropFromCache(program: string): void {
+  runCommand(["sync", program], {});
+  runCommand(["dd", `if=${program}`, "iflag=nocache", "count=0"], {});
+}
+
 export default async function* sideBySide(): AsyncGenerator<string[]> {
   const peers = installPeers();
   const agnix = installAgnix();
   if (!agnix) console.error("agnix is left out, since building it takes cargo.");
+  for (const program of [AB, peers.claude[0], peers.codex[0], peers.pi[0], agnix])
+    if (program) dropFromCache(program);
   using mock = await spawnMock();
   const cwd = scratch();
   const setting = { peers, agnix, cwd, env: environment(mock, cwd) };
