@@ -39,7 +39,9 @@ const NAMED = [
   String.raw`\$\{(?:env:)?${NAME}:-([^"\\}\n]+)`,
   // postgres://user:…@host
   String.raw`://[^\s"/:@]*:([^\s"/@]+)@`,
-].map((source) => new RegExp(source, "dgi"));
+];
+/** Compiled at first need, which many runs never reach. */
+let namedPatterns: RegExp[] | undefined;
 
 /** Variables, paths, switches and placeholders, which stand where a secret might. */
 const HARMLESS = /\$\{|^\$\w+$|^[.~]{0,2}\/[\w./-]*$|^(true|false|none|bearer ?|\d{1,5}|<.*>|your[\w -]*)$/i;
@@ -71,7 +73,8 @@ export const findTokens = (text: string): Span[] => spansOf(tokenMatches(text));
 
 /** Those, and whatever a configuration file names as a credential. */
 export function findSecrets(json: string): Span[] {
-  const named = matchAll(json, NAMED).filter(
+  namedPatterns ??= NAMED.map((source) => new RegExp(source, "dgi"));
+  const named = matchAll(json, namedPatterns).filter(
     ([match, value = ""]) => !HARMLESS.test(value) && !isShortKey(match, value),
   );
   return spansOf([...tokenMatches(json), ...named]);

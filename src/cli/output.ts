@@ -1,5 +1,5 @@
 // Results go to stdout, and everything else to stderr.
-import { createConsola } from "consola/core";
+import { type ConsolaInstance, createConsola } from "consola/core";
 import type { Log, LogLevel } from "../wire/log.ts";
 import { printable } from "../wire/text.ts";
 
@@ -59,21 +59,25 @@ export function divertLog(to: Log | undefined): void {
 }
 
 /** `consola/core` with a reporter of our own: the default one takes 8 ms to print its first line. */
-const consola = createConsola({
-  level: process.env.AB_DEBUG ? 4 : 3,
-  throttle: 0,
-  reporters: [
-    {
-      log({ type, args: [message] }) {
-        if (diverted) return diverted(type as LogLevel, message);
-        const label = LABELS[type];
-        tell((label ? painter(2)(...label) : "") + printable(message));
+const createLogger = (): ConsolaInstance =>
+  createConsola({
+    level: process.env.AB_DEBUG ? 4 : 3,
+    throttle: 0,
+    reporters: [
+      {
+        log({ type, args: [message] }) {
+          if (diverted) return diverted(type as LogLevel, message);
+          const label = LABELS[type];
+          tell((label ? painter(2)(...label) : "") + printable(message));
+        },
       },
-    },
-  ],
-});
+    ],
+  });
+
+let consola: ConsolaInstance | undefined;
 
 /** The log of a command that a person runs. `AB_DEBUG=1` adds what servers and bundle code print. */
 export const log: Log = (level, message, context) => {
+  consola ??= createLogger();
   consola[level](context?.source ? `[${context.source}] ${message}` : message);
 };

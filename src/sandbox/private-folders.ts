@@ -13,7 +13,7 @@ import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "no
 import { basename, dirname, join } from "node:path";
 import { newId, sha256 } from "../system/ids.ts";
 import { makePrivateFolder, writePrivateFile } from "../system/private-files.ts";
-import { keepSwept, type TemporaryPlace } from "./backends/temporary.ts";
+import type { TemporaryPlace } from "./backends/temporary.ts";
 import type { Holdings } from "./limits/quota.ts";
 import { inspect } from "./paths.ts";
 import { removeFolder } from "./remove.ts";
@@ -187,5 +187,6 @@ export async function discardUser(folder: string, user: string, time = Infinity)
     for (const retired of listFolder(trash)) await removeFolder(retired);
   }
   // A server that was killed has left its sandboxes' /tmp.
+  const { keepSwept } = await import("./backends/temporary.ts");
   await keepSwept(join(folder, VERSION, "tmp"));
 }

@@ -25,6 +25,8 @@ const SUMS: Record<string, (call: Call) => number> = {
   charged_usd: ({ usage, estimate = usage }) => estimate.costUsd ?? 0,
 };
 const NAMES = Object.keys(SUMS);
+const COLUMNS = new Sql(NAMES.join(", "));
+const PLACES = NAMES.map(() => "?").join(", ");
 const ADDITIONS = new Sql(NAMES.map((name) => `${name} = ab_usage.${name} + excluded.${name}`).join(", "));
 
 const insertCall = (
@@ -43,10 +45,10 @@ function addToDay(session: Sql, calls: Call[]): Sql {
   const { timestamp, model } = calls[0] as Call;
   const sums = Object.values(SUMS).map((share) => calls.reduce((sum, call) => sum + share(call), 0));
   return sql`
-    INSERT INTO ab_usage (owner, day, bundle, model, lane, ${new Sql(NAMES.join(", "))})
+    INSERT INTO ab_usage (owner, day, bundle, model, lane, ${COLUMNS})
     SELECT owner, ${dayOf(timestamp)}, bundle, ${model},
       CASE WHEN owner IN (${OPERATOR}, ${ANONYMOUS}) THEN ${timestamp % LANES} ELSE 0 END,
-      ${new Sql(sums.map(() => "?").join(", "), sums)}
+      ${new Sql(PLACES, sums)}
     FROM (${session}) AS session WHERE TRUE
     ON CONFLICT (owner, day, bundle, model, lane) DO UPDATE SET ${ADDITIONS}`;
 }
@@ -54,6 +56,7 @@ function addToDay(session: Sql, calls: Call[]): Sql {
 /** `session` is a query that gives the `owner`, `bundle` and `id` of the session that the events are of. */
 export function insertCalls(session: Sql, events: StoredEvent[]): Sql[] {
   const calls = events.filter((event) => event.type === "model.called");
+  if (calls.length === 0) return [];
   // PostgreSQL lets one statement change a row only once, and writers that lock in one order cannot deadlock.
   const groups = Map.groupBy(calls, ({ timestamp, model }) => `${dayOf(timestamp)} ${model}`);
   const inOrder = [...groups].sort(([a], [b]) => (a < b ? -1 : 1));

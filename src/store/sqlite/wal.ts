@@ -71,11 +71,12 @@ export class WriteAheadLog {
   }
 }
 
+const syncData = promisify(fdatasync);
 const F_FULLFSYNC = 51;
 let fcntl: ((descriptor: number, command: number) => number) | undefined;
 
 async function syncFile(descriptor: number): Promise<void> {
-  await promisify(fdatasync)(descriptor);
+  await syncData(descriptor);
   if (process.platform !== "darwin") return;
   // On macOS that leaves the data in the drive's cache, and so does `PRAGMA fullfsync` in Apple's SQLite.
   fcntl ??= (await import("bun:ffi")).dlopen("libSystem.B.dylib", {
