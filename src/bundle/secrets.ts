@@ -39,9 +39,7 @@ const NAMED = [
   String.raw`\$\{(?:env:)?${NAME}:-([^"\\}\n]+)`,
   // postgres://user:…@host
   String.raw`://[^\s"/:@]*:([^\s"/@]+)@`,
-];
-/** Compiled at first need, which many runs never reach. */
-let namedPatterns: RegExp[] | undefined;
+].map((source) => new RegExp(source, "dgi"));
 
 /** Variables, paths, switches and placeholders, which stand where a secret might. */
 const HARMLESS = /\$\{|^\$\w+$|^[.~]{0,2}\/[\w./-]*$|^(true|false|none|bearer ?|\d{1,5}|<.*>|your[\w -]*)$/i;
@@ -73,8 +71,7 @@ export const findTokens = (text: string): Span[] => spansOf(tokenMatches(text));
 
 /** Those, and whatever a configuration file names as a credential. */
 export function findSecrets(json: string): Span[] {
-  namedPatterns ??= NAMED.map((source) => new RegExp(source, "dgi"));
-  const named = matchAll(json, namedPatterns).filter(
+  const named = matchAll(json, NAMED).filter(
     ([match, value = ""]) => !HARMLESS.test(value) && !isShortKey(match, value),
   );
   return spansOf([...tokenMatches(json), ...named]);
