@@ -12,15 +12,17 @@ interface KnownServer {
   env(scope: McpScope, project?: string): Record<string, string>;
 }
 
+/** Where servers keep one user's data. It is exported and erased with them. */
+export const userFolderOf = ({ workspace }: McpScope): string =>
+  workspace.userFolder?.() ?? workspace.enter();
+
 const KNOWN: KnownServer[] = [
   {
     command: /@modelcontextprotocol\/server-memory\b|\bmcp-server-memory\b/,
     chosen: /MEMORY_FILE_PATH/,
     // The operator keeps the server's own file, which `ab agent` and the operator's other programs use too.
-    env: ({ user, workspace }): Record<string, string> =>
-      user === OPERATOR
-        ? {}
-        : { MEMORY_FILE_PATH: join(workspace.userFolder?.() ?? workspace.enter(), "mcp-memory.jsonl") },
+    env: (scope): Record<string, string> =>
+      scope.user === OPERATOR ? {} : { MEMORY_FILE_PATH: join(userFolderOf(scope), "mcp-memory.jsonl") },
   },
   {
     command: /@playwright\/mcp\b|\bplaywright-mcp\b/,

@@ -1,6 +1,6 @@
 // From an entry of mcp.json to what is really started or called.
 
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { isWithin, statOf } from "../bundle/files.ts";
 import { dataFolder } from "../bundle/plugin/places.ts";
 import type { McpServer, RemoteServer, StdioServer } from "../bundle/types.ts";
@@ -15,7 +15,10 @@ import {
 import { bundleEnvironment, type Environment } from "../system/environment.ts";
 import { sha256 } from "../system/ids.ts";
 import type { LearningMask, Mask } from "../system/masking.ts";
+import { makePrivateFolder } from "../system/private-files.ts";
 import { Failure } from "../wire/failure.ts";
+import { OPERATOR } from "../wire/users.ts";
+import { userFolderOf } from "./known-servers.ts";
 import { launcherSettings } from "./launchers.ts";
 import {
   type Access,
@@ -127,6 +130,14 @@ function checkedHeaders(headers: Record<string, string>, { isPersonal }: Access)
   return checked;
 }
 
+/** `${CLAUDE_PLUGIN_DATA}`. A server may run code from it, so a user's is not the one that their sandboxed hooks write to. */
+function dataFolderOf(entry: McpServer, { home, key, isServed }: LaunchContext, scope?: McpScope): string {
+  if (!isServed || !scope || scope.user === OPERATOR || entry.shared) return dataFolder(home, key);
+  const folder = join(userFolderOf(scope), "plugin-data");
+  makePrivateFolder(folder);
+  return folder;
+}
+
 export function resolveLaunch(
   entry: McpServer,
   context: LaunchContext,
@@ -138,7 +149,7 @@ export function resolveLaunch(
   if (missing.length > 0) throw loginNeeded(entry.name, `it needs the user's ${missing.join(" and ")}`);
   const workspace = scopeOf(entry).workspace ? scope?.workspace.enter() : undefined;
   const keepsData = serverVariables(entry).some(({ source }) => source === "data");
-  const data = keepsData ? dataFolder(context.home, context.key) : undefined;
+  const data = keepsData ? dataFolderOf(entry, context, scope) : undefined;
   const expansion = { ...context, data, workspace, user: scope?.user, personal: access.secrets };
   const { server, secrets } = expandServer(entry, expansion);
   const cwd = resolve(context.root, (server.transport === "stdio" && server.cwd) || ".");

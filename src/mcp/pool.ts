@@ -117,6 +117,7 @@ export function createMcpPool(options: McpPoolOptions): McpPool {
     env,
     allowEnv,
     home,
+    isServed: Boolean(served),
     credentials,
   });
   const startTimeoutOf = (server: McpServer): number =>

@@ -39,30 +39,36 @@ test("a launcher gets the operator's registry and cache, without logins, and no 
   expect(await launched("server", { env })).not.toContainKey("UV_INDEX");
 });
 
-test("a served memory server has a file for each user, which outlasts a request and is exported and erased with them", async () => {
-  // It notes each start in the file that it is given.
-  const script = `#!/bin/sh\necho "$1" >> "$MEMORY_FILE_PATH"\n${SERVE}\n`;
-  const mcpServers = { s: { command: "./mcp-server-memory", args: ["${USER_ID}"] } };
-  const files = { "mcp-server-memory": script, "mcp.json": { mcpServers } };
-  await using app = await served(reply, { files, args: ["--allow", "mcp__*"] });
-  const body = { model: "test-agent", messages: [{ role: "user", content: call("mcp__s__pid", {}) }] };
-  const { url, token } = app.server;
-  for (const user of ["ann", "bob", "ann"])
-    await post(`${url}/v1/chat/completions`, token, body, { "x-ab-user": user });
-  const cwd = join(app.env.HOME, ".ab/workspaces");
-  const contents = () =>
-    globSync("**/mcp-memory.jsonl", { cwd })
-      .map((path) => readFileSync(join(cwd, path), "utf8"))
-      .sort();
-  const [ann, bob] = ["gateway:operator:ann", "gateway:operator:bob"];
-  expect(contents()).toEqual([`${ann}\n${ann}\n`, `${bob}\n`]);
-  const exported = await new Bun.Archive(
-    await spawnAb(["user", "export", ann], { env: app.env }).stdout.bytes(),
-  ).files("servers/*/*");
-  expect(await Promise.all(exported.values().map((file) => file.text()))).toEqual([`${ann}\n${ann}\n`]);
-  expect((await runAb(["user", "delete", ann], { env: app.env })).code).toBe(0);
-  expect(contents()).toEqual([`${bob}\n`]);
-});
+test.each([
+  ["mcp-server-memory", []],
+  ["notes", ["${CLAUDE_PLUGIN_DATA}/mcp-memory.jsonl"]],
+])(
+  "served, %s %j has a file for each user, which lasts and is exported and erased with them",
+  async (name, path) => {
+    // It notes each start in the file that it is given.
+    const script = `#!/bin/sh\necho "$1" >> "\${2:-$MEMORY_FILE_PATH}"\n${SERVE}\n`;
+    const mcpServers = { s: { command: `./${name}`, args: ["${USER_ID}", ...path] } };
+    const files = { [name]: script, "mcp.json": { mcpServers } };
+    await using app = await served(reply, { files, args: ["--allow", "mcp__*"] });
+    const body = { model: "test-agent", messages: [{ role: "user", content: call("mcp__s__pid", {}) }] };
+    const { url, token } = app.server;
+    for (const user of ["ann", "bob", "ann"])
+      await post(`${url}/v1/chat/completions`, token, body, { "x-ab-user": user });
+    const cwd = join(app.env.HOME, ".ab/workspaces");
+    const contents = () =>
+      globSync("**/mcp-memory.jsonl", { cwd })
+        .map((path) => readFileSync(join(cwd, path), "utf8"))
+        .sort();
+    const [ann, bob] = ["gateway:operator:ann", "gateway:operator:bob"];
+    expect(contents()).toEqual([`${ann}\n${ann}\n`, `${bob}\n`]);
+    const exported = await new Bun.Archive(
+      await spawnAb(["user", "export", ann], { env: app.env }).stdout.bytes(),
+    ).files("servers/**/*.jsonl");
+    expect(await Promise.all(exported.values().map((file) => file.text()))).toEqual([`${ann}\n${ann}\n`]);
+    expect((await runAb(["user", "delete", ann], { env: app.env })).code).toBe(0);
+    expect(contents()).toEqual([`${bob}\n`]);
+  },
+);
 
 test("a memory server is left alone if its entry has chosen, and for the operator", async () => {
   const args = ["-y", "@modelcontextprotocol/server-memory"];
@@ -72,6 +78,16 @@ test("a memory server is left alone if its entry has chosen, and for the operato
   expect(await pathWith({ served: {}, entry: { shared: true } })).toBeUndefined();
   expect(await pathWith({ served: {}, user: "operator" })).toBeUndefined();
   expect(await pathWith({})).toBeUndefined();
+});
+
+test("the operator and a shared server keep the bundle's data folder when it is served", async () => {
+  const [home, env] = [scratch(), { DATA: "${CLAUDE_PLUGIN_DATA}" }];
+  const folderWith = async (options) => (await launched("server", { home, entry: { env }, ...options })).DATA;
+  const common = await folderWith({});
+  expect(common).toStartWith(home);
+  expect(await folderWith({ served: {}, user: "operator" })).toBe(common);
+  expect(await folderWith({ served: {}, entry: { env, shared: true } })).toBe(common);
+  expect(await folderWith({ served: {} })).not.toStartWith(home);
 });
 
 test.each([

@@ -15,6 +15,8 @@ export interface LaunchContext extends Pick<Expansion, "env" | "allowEnv" | "roo
   /** The bundle's key, to which credentials belong. */
   key: string;
   home: string;
+  /** Whether there are several users. */
+  isServed?: boolean;
   credentials: OpenCredentials;
 }
 
