@@ -42,7 +42,7 @@ const settle = () => Bun.sleep(CLOCK_TICK_MS + 3);
 const PADDING = Object.fromEntries(Array.from({ length: 450 }, (_, index) => [`0/${index}`, "-"]));
 
 const linesOf = (bytes) =>
-  new TextDecoder()
+  new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8")
     .decode(bytes)
     .split(/\r?\n/)
     .filter((line, index, all) => line || index < all.length - 1);
@@ -313,6 +313,19 @@ test("a search agrees with a plain reference right after any write, rename or de
     { seed: 16, numRuns: 25, endOnFailure: true },
   );
   expect(readdirSync(workspace.cache)).toEqual([expect.stringMatching(/^rg-/)]);
+});
+
+test("UTF-16 is searched in either byte order, past the sketches and ripgrep", async () => {
+  const wide = (text) => Buffer.from(`\ufeff${text}`, "utf16le");
+  const long = `${"hay\r\n".repeat(9000)}needle 中文\r\n`;
+  // The last has no zero byte, so it does not even look binary.
+  const files = { "z/be": wide(long).swap16(), "z/le": wide(long), "z/short": wide("中文") };
+  const { call } = await inProject({ ...PADDING, ...files });
+  const found = async (pattern) => (await call("grep", { pattern })).text.split("\n");
+  const both = ["z/be:9001:needle 中文", "z/le:9001:needle 中文"];
+  await settle();
+  for (const pattern of ["needle", "needle", "n[e]+d[l]e"]) expect(await found(pattern)).toEqual(both);
+  expect(await found("中文")).toEqual([...both, "z/short:1:中文"]);
 });
 
 test("ripgrep's word counts only where no link can have misled it", async () => {

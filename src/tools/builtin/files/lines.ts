@@ -11,6 +11,18 @@ export function peek(fd: number): Buffer {
 
 export const isBinary = (start: Buffer): boolean => start.includes(0);
 
+/** By its byte-order mark. */
+export function utf16Of(start: Buffer): "utf-16le" | "utf-16be" | undefined {
+  if (start[0] === 0xff && start[1] === 0xfe) return "utf-16le";
+  return start[0] === 0xfe && start[1] === 0xff ? "utf-16be" : undefined;
+}
+
+/** Whether `readBlocks` makes text of a file that starts so. */
+export function isText(start: Buffer): boolean {
+  const utf16 = utf16Of(start);
+  return utf16 ? !new TextDecoder(utf16).decode(start).includes("\0") : !isBinary(start);
+}
+
 /** Each is overwritten by the next. */
 export function* chunksOf(fd: number, maxBytes = buffer.length): Generator<Buffer> {
   const next = (): number => readSync(fd, buffer, 0, maxBytes, null);
@@ -20,16 +32,18 @@ export function* chunksOf(fd: number, maxBytes = buffer.length): Generator<Buffe
 /**
  * A file's text in blocks of whole lines, so that no file is ever held whole.
  * A line that is longer than `maxLength` may be cut, but stays longer than that.
- * With `fatal`, bytes that are not UTF-8 are a `TypeError`.
+ * With `fatal`, bytes that cannot be decoded are a `TypeError`.
  */
 export function* readBlocks(
   chunks: Iterable<Buffer>,
   maxLength: number,
   { fatal = false } = {},
 ): Generator<string> {
-  const decoder = new TextDecoder("utf-8", { fatal });
+  let decoder: TextDecoder | undefined;
   let unfinished = "";
   for (const chunk of chunks) {
+    if (chunk.length === 0) continue;
+    decoder ??= new TextDecoder(utf16Of(chunk) ?? "utf-8", { fatal });
     const text = decoder.decode(chunk, { stream: true });
     const isCut = unfinished.length > maxLength;
     const end = text.lastIndexOf("\n") + 1;
@@ -37,7 +51,7 @@ export function* readBlocks(
     if (end > 0) unfinished = text.slice(end);
     else if (!isCut) unfinished += text;
   }
-  unfinished += decoder.decode();
+  unfinished += decoder?.decode() ?? "";
   if (unfinished) yield unfinished;
 }
 

@@ -10,7 +10,7 @@ import type { ToolContext } from "../../tool.ts";
 import { defineBuiltin, PATH_INPUT } from "../define.ts";
 import { isPdf, readPdf } from "./documents.ts";
 import { notText, openFile } from "./files.ts";
-import { chunksOf, isBinary, peek, readLines } from "./lines.ts";
+import { chunksOf, isText, peek, readLines } from "./lines.ts";
 import { type Place, reach } from "./place.ts";
 import { mustExist } from "./search/searcher.ts";
 import { digestOf } from "./seen.ts";
@@ -115,7 +115,7 @@ export const read = defineBuiltin({
         };
         return textResult(await readPdf(place.shown, { fd, size }, pages, context.signal));
       }
-      if (isBinary(start)) throw notText(place);
+      if (!isText(start)) throw notText(place);
       return await readText(place, { fd, size }, input, context);
     } finally {
       closeSync(fd);

@@ -1,5 +1,5 @@
 // One grep over a list of files.
-import { blocksOf, isUtf8File, type Line, matchingLines } from "./matches.ts";
+import { blocksOf, isDecodable, type Line, matchingLines } from "./matches.ts";
 import { nearPatterns, readPattern } from "./patterns.ts";
 
 export interface Grep {
@@ -41,7 +41,7 @@ async function showLines(found: Found, show: Show, hasContext: boolean): Promise
   const garbled = new Set<string>();
   const remarks = (): string[] =>
     [...garbled]
-      .filter((path) => !isUtf8File(path))
+      .filter((path) => !isDecodable(path))
       .map(show)
       .map(otherEncoding);
   let matches = 0;

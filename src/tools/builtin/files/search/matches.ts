@@ -1,7 +1,7 @@
 // The lines of one file that a search shows.
 import { closeSync, fstatSync } from "node:fs";
 import { openExactly } from "../../../../sandbox/paths.ts";
-import { chunksOf, isBinary, linesIn, peek, readBlocks } from "../lines.ts";
+import { chunksOf, isText, linesIn, peek, readBlocks } from "../lines.ts";
 import { blockPattern } from "./block-pattern.ts";
 
 const MAX_LINE_LENGTH = 16 * 1024 * 1024;
@@ -38,7 +38,7 @@ export function* blocksOf(path: string, options?: { fatal: boolean }): Generator
   try {
     const stats = fstatSync(fd);
     const start = stats.isFile() && peek(fd);
-    if (!start || isBinary(start)) return;
+    if (!start || !isText(start)) return;
     // Most files are so short that they need no second read.
     yield* readBlocks(
       start.length === stats.size ? [start] : chunksOf(fd, BLOCK_BYTES),
@@ -50,7 +50,7 @@ export function* blocksOf(path: string, options?: { fatal: boolean }): Generator
   }
 }
 
-export function isUtf8File(path: string): boolean {
+export function isDecodable(path: string): boolean {
   try {
     for (const _ of blocksOf(path, { fatal: true }));
     return true;

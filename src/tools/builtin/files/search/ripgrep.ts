@@ -26,7 +26,8 @@ const FLAGS = [
   "--no-ignore",
   "--hidden",
   "--no-unicode",
-  "--encoding=none",
+  // As grep does, it decodes a file that has UTF-16's byte-order mark.
+  "--encoding=auto",
   // It holds a whole line in memory, and a file may be one line.
   "--max-filesize=64M",
 ];

@@ -5,10 +5,10 @@ import { inspect } from "../../../../sandbox/paths.ts";
 import type { Layout } from "../../../../sandbox/types.ts";
 import { describeError } from "../../../../wire/failure.ts";
 import { notText, openFile } from "../files.ts";
-import { isBinary, peek } from "../lines.ts";
+import { isText, peek } from "../lines.ts";
 import { keptFromReading, locate, showPath } from "../place.ts";
 import { type Grep, grep, MAX_FILES, NOTHING, otherEncoding, type Progress, tooMany } from "./grep.ts";
-import { isUtf8File } from "./matches.ts";
+import { isDecodable } from "./matches.ts";
 import { nearFiles, nearPaths } from "./near-paths.ts";
 import { hasWords, literalsOf } from "./sieve/literals.ts";
 import { withRipgrep, withRipgrepIfRare } from "./sift.ts";
@@ -59,8 +59,8 @@ function checkNamedFile({ layout, start }: Search): string[] {
   const { fd } = openFile(place);
   const head = peek(fd);
   closeSync(fd);
-  if (isBinary(head)) throw notText(place);
-  return isUtf8File(start) ? [] : [otherEncoding(place.shown)];
+  if (!isText(head)) throw notText(place);
+  return isDecodable(start) ? [] : [otherEncoding(place.shown)];
 }
 
 /** The sieve, and then ripgrep, rule out files before JavaScript matches their lines. */

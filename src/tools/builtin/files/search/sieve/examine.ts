@@ -1,7 +1,7 @@
 // Whether a file may hold a search's literals: by its sketch if that can tell, and otherwise by reading it.
 import { constants, fstatSync, readSync } from "node:fs";
 import { leadsTo, O_PATH } from "../../../../../sandbox/paths.ts";
-import { isBinary, PEEK_BYTES } from "../../lines.ts";
+import { isBinary, PEEK_BYTES, utf16Of } from "../../lines.ts";
 import { AT_FDCWD, cString, isContentSettled, libc } from "../stamps.ts";
 import { type Literals, MAX_LITERAL_LENGTH } from "./literals.ts";
 import type { Records } from "./records.ts";
@@ -17,15 +17,17 @@ const READ_ENTRY = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBL
 const words = new Int32Array(WINDOW_BYTES / 4);
 const buffer = Buffer.from(words.buffer);
 
+const windowAt = (fd: number, position: number): Buffer =>
+  buffer.subarray(0, readSync(fd, buffer, 0, WINDOW_BYTES, position));
+
 /** A text file's bytes, in pieces that overlap so that every literal lies whole in one. Each overwrites the last. */
-function* windowsOf(fd: number, fileSize: number): Generator<Buffer> {
-  for (let position = 0; ; ) {
-    const size = readSync(fd, buffer, 0, WINDOW_BYTES, position);
-    if (position === 0 && isBinary(buffer.subarray(0, Math.min(size, PEEK_BYTES)))) return;
-    yield buffer.subarray(0, size);
+function* windowsOf(fd: number, fileSize: number, first: Buffer): Generator<Buffer> {
+  if (isBinary(first.subarray(0, PEEK_BYTES))) return;
+  for (let position = 0, window = first; ; window = windowAt(fd, position)) {
+    yield window;
     // Some file systems give less than was asked for before the end.
-    if (size === 0 || position + size >= fileSize) return;
-    position += Math.max(size - MAX_LITERAL_LENGTH, 1);
+    if (window.length === 0 || position + window.length >= fileSize) return;
+    position += Math.max(window.length - MAX_LITERAL_LENGTH, 1);
   }
 }
 
@@ -86,11 +88,15 @@ export class Examiner {
     const { size } = stats;
     if (!stats.isFile()) return Verdict.ruledOut;
     if (size > this.maxBytes) return Verdict.tooLarge;
+    let first = windowAt(fd, 0);
+    // Literals and sketches are of UTF-8.
+    if (utf16Of(first)) return Verdict.mayMatch;
     if (!this.records.isOf(record, stats) && size <= MAX_SKETCHED_BYTES && isContentSettled(fd, stats)) {
-      const isKept = this.records.keepSketch(record, sketchOf(windowsOf(fd, size), size), stats);
+      const isKept = this.records.keepSketch(record, sketchOf(windowsOf(fd, size, first), size), stats);
       if (isKept && this.records.rulesOut(record, this.#grams)) return Verdict.ruledOut;
+      first = windowAt(fd, 0);
     }
-    const holdsNeedle = windowsOf(fd, size).some((window) => this.#holdsNeedle(window));
+    const holdsNeedle = windowsOf(fd, size, first).some((window) => this.#holdsNeedle(window));
     return holdsNeedle ? Verdict.mayMatch : Verdict.ruledOut;
   }
 
