@@ -25,9 +25,10 @@ import {
 import { intercept } from "./interceptor.ts";
 import type { Launch } from "./launch.ts";
 import { type StoredLogin, storedLogin } from "./logins/refresh.ts";
+import { quoteLongIntegers } from "./long-integers.ts";
 import { Roots } from "./roots.ts";
 import { type ServerProcess, startProcess } from "./stdio.ts";
-import type { Caller, Connection, ListName, Lists, Tap } from "./types.ts";
+import type { Caller, Connection, ListName, Lists, Output, Tap } from "./types.ts";
 import { STUCK_MS, Watchdog } from "./watchdog.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
@@ -161,10 +162,11 @@ class LiveConnection implements Connection {
       this.#login = storedLogin(launch);
       return remoteGreetings(launch, this.#options.auth ?? this.#login, this.#options.prefersLegacy);
     }
-    this.#process = startProcess(launch, (text, type) => {
+    const onOutput = (text: string, type: Output): void => {
       this.#options.log("debug", text);
       this.#options.tap?.({ type, text });
-    });
+    };
+    this.#process = startProcess(launch, onOutput, quoteLongIntegers);
     void this.#process.exited.then((how) => {
       if (this.#isOpen && !this.#closing) this.#log("warn", this.#withTail(`it ${how}`));
       this.#lose(`it ${how}`);

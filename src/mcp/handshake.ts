@@ -12,6 +12,7 @@ import {
 import { httpStatus } from "./errors.ts";
 import type { RemoteLaunch } from "./launch.ts";
 import { serverFetch } from "./logins/refresh.ts";
+import { quotingFetch } from "./long-integers.ts";
 import type { ServerProcess } from "./stdio.ts";
 
 export interface Greeting {
@@ -35,8 +36,9 @@ type Transports = Record<RemoteLaunch["transport"], () => Transport>;
 export function remoteTransports(
   { url, headers }: RemoteLaunch,
   authProvider: AuthProvider | undefined,
+  fetch = serverFetch,
 ): Transports {
-  const options = { authProvider, requestInit: { headers }, fetch: serverFetch };
+  const options = { authProvider, requestInit: { headers }, fetch };
   return {
     "streamable-http": () => new StreamableHTTPClientTransport(url, options),
     sse: () => new SSEClientTransport(url, options),
@@ -49,7 +51,7 @@ export function remoteGreetings(
   authProvider: AuthProvider | undefined,
   prefersLegacy = false,
 ): Greeting[] {
-  const transports = remoteTransports(launch, authProvider);
+  const transports = remoteTransports(launch, authProvider, quotingFetch(serverFetch));
   const sse: Greeting = { transport: transports.sse, mode: "legacy" };
   const http: Greeting[] = [
     { transport: transports["streamable-http"], mode: "auto" },

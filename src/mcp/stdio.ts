@@ -47,9 +47,11 @@ function spawnServer({ command, args, cwd, env }: StdioLaunch): Bun.Subprocess<"
   }
 }
 
+/** `rewrite` gets each line of its output before that is parsed. */
 export function startProcess(
   launch: StdioLaunch,
   onOutput: (line: string, from: Output) => void,
+  rewrite: (line: string) => string = String,
 ): ServerProcess {
   const child = spawnServer(launch);
   const tail: string[] = [];
@@ -71,7 +73,7 @@ export function startProcess(
         void stop();
         continue;
       }
-      const message = parseMessage(text);
+      const message = parseMessage(rewrite(text));
       if (message) current?.onmessage?.(message);
       else print(text, "stdout");
     }

@@ -24,6 +24,10 @@ export function tryParse(text: string, reviver?: Parameters<JSON["parse"]>[1]): 
   }
 }
 
+/** A reviver that gives an integer as the string of its digits, if a number would change them. */
+export const keepDigits = (_: string, value: unknown, { source = "" } = {}): unknown =>
+  /^-?\d{16,}$/.test(source) && source !== `${value}` ? source : value;
+
 /** The value that `text` spells, or the text itself if it is not JSON. */
 export function parseOrKeep(text: string): unknown {
   const value = tryParse(text);

@@ -2,7 +2,7 @@
 
 import type { CallToolResult, ContentBlock, ReadResourceResult } from "@modelcontextprotocol/client";
 import { type Content, MAX_IMAGE_BASE64, type ToolResult, textContent } from "../../wire/content.ts";
-import { parseOrKeep } from "../../wire/json.ts";
+import { keepDigits, tryParse } from "../../wire/json.ts";
 import { IMAGE_TYPES } from "../images.ts";
 
 /** An image that a provider refuses would fail each later request of the session, so it becomes text. */
@@ -40,7 +40,10 @@ export const withoutBlanks = (content: Content): Content =>
 /** True if the blocks already say what the data does. The SDKs wrap what is no object in one key, such as `result`. */
 function isRestated(data: unknown, blocks: ContentBlock[]): boolean {
   const texts = blocks.flatMap((block) => (block.type === "text" ? [block.text] : []));
-  const values = texts.map(parseOrKeep);
+  const values = texts.map((text) => {
+    const value = tryParse(text, keepDigits);
+    return value === undefined ? text : value;
+  });
   const said = [...texts, ...values, ...(blocks.length > 0 ? [texts, values, blocks] : [])];
   const fields = typeof data === "object" && data !== null ? Object.values(data) : [];
   const meant = fields.length === 1 ? [data, ...fields] : [data];
