@@ -6,7 +6,7 @@ import type { StoredSession } from "../../store/types.ts";
 import { sha256 } from "../../system/ids.ts";
 import { whenAborted } from "../../system/waiting.ts";
 import type { Prompt } from "../../wire/content.ts";
-import type { Question, SessionEvent } from "../../wire/events.ts";
+import { isTurnEnd, type Question, type SessionEvent } from "../../wire/events.ts";
 import { Failure, isFailure } from "../../wire/failure.ts";
 import { PUBLIC_SESSION } from "../../wire/users.ts";
 import type { Ticket } from "./cards.ts";
@@ -45,7 +45,10 @@ export class Conversations {
 
     if (session.state !== "idle") {
       const text = await message.text();
-      if (/^stop[.!]?$/i.test(text)) return void (await sessions.interrupt(owner));
+      if (/^stop[.!]?$/i.test(text)) {
+        if (await entry.advance({ ...turn, stops: true })) await sessions.interrupt(owner);
+        return undefined;
+      }
       const question = await this.#openQuestion(owner);
       if (question?.secret) return void (await message.whisper(USE_THE_FIELD));
       if (question?.questionType === "input" && text && message.files.length === 0) {
@@ -61,11 +64,12 @@ export class Conversations {
     return events && { turn, events };
   }
 
-  /** Whether the message went into a turn that was running, as a steer or as the answer to its question. */
-  async hasJoined(message: Address, { owner, startsAfter, answers }: Progress): Promise<boolean> {
+  /** Whether the message went into a turn that was running, as a steer, as the answer to its question or to stop it. */
+  async hasJoined(message: Address, { owner, startsAfter, answers, stops }: Progress): Promise<boolean> {
     const steerId = steerIdOf(message);
     const stored = this.parts.sessions.agents.runtime.store.sessions;
     for await (const event of stored.read(owner.sessionId, { after: startsAfter })) {
+      if (stops && isTurnEnd(event)) return true;
       if (event.type === "steer.queued" && event.steerId === steerId) return true;
       if (event.type === "question.closed" && event.questionId === answers && event.answer) return true;
     }

@@ -21,6 +21,8 @@ export interface Progress {
   replies: number;
   /** The open question that the message is given to. */
   answers?: string;
+  /** The message tells the turn to stop. */
+  stops?: boolean;
 }
 
 interface Note extends Address {

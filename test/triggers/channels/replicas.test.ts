@@ -154,10 +154,13 @@ test("what Slack took just before a crash or a lost reply is not posted again", 
   ]);
 });
 
-test("a steer or an answer that was stored just before a crash is not given to the model again", async () => {
+test("a steer, an answer or a stop that was taken just before a crash is not given to the model again", async () => {
   await using app = workplace("webhook");
   const first = await app.start();
-  const [steered, asked] = [app.thread(), app.thread()];
+  const [steered, asked, stopped] = [app.thread(), app.thread(), app.thread()];
+  app.steps.push({ text: "Thinking", hold: FOREVER });
+  await stopped.say("UALICE", "Begin");
+  await until(() => app.steps.length === 0);
   const hold = Promise.withResolvers();
   app.steps.push({ text: "First words, last words", hold: hold.promise, holdAfter: 2 });
   await steered.say("UALICE", "Begin");
@@ -173,18 +176,20 @@ test("a steer or an answer that was stored just before a crash is not given to t
   await until(() => app.slack.reactions.includes(event.ts));
   hold.resolve();
   await asked.say("UALICE", "Large");
+  await stopped.say("UALICE", "stop");
+  await stopped.shows("Stopped.");
   await Promise.all([steered.shows("You said: Shorter"), asked.shows("Result: Large")]);
   await until(
-    async () => (await runAb(["audit", "--json"], { env: app.env })).stdout.match(/turn\.end/g)?.length === 2,
+    async () => (await runAb(["audit", "--json"], { env: app.env })).stdout.match(/turn\.end/g)?.length === 3,
   );
   await first.stop("SIGKILL");
   store.run("DROP TRIGGER crash");
   const open = () => store.query("SELECT 1 FROM ab_values WHERE kind = 'inbox:team'").all().length;
-  expect([open(), app.model.requests.length]).toEqual([4, 4]);
+  expect([open(), app.model.requests.length]).toEqual([6, 5]);
 
   await app.start();
   await until(() => open() === 0);
-  expect(app.model.requests).toHaveLength(4);
+  expect(app.model.requests).toHaveLength(5);
 });
 
 test("an answer that Slack has refused is posted later", async () => {
