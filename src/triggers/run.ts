@@ -31,6 +31,8 @@ export interface RunSetup {
   trigger: Trigger;
   /** Whether anybody can answer its questions. */
   attended: boolean;
+  /** Ends the run as interrupted, unless its turn has ended already. */
+  givesUp?: boolean;
   /** Leaves the run for another process. It does not stop the turn. */
   signal?: AbortSignal;
   deliver(report: Report): Promise<void>;
@@ -64,7 +66,7 @@ export async function finishRun(run: TakenRun, given: RunSetup): Promise<Ended> 
   const { store, log } = sessions.agents.runtime;
   const owner = ownerOf(run);
   const setup = { ...given, isRetry: await hasStarted(run, store) };
-  if (setup.isRetry && run.deaths >= MAX_DEATHS) await sessions.interrupt(owner);
+  if (setup.isRetry && (setup.givesUp || run.deaths >= MAX_DEATHS)) await sessions.interrupt(owner);
   const refusal = setup.isRetry ? undefined : await start(run, owner, setup);
   const end = refusal ?? (await follow(run, owner, setup));
   await sessions.end(owner).catch((error) => log("warn", describeError(error), { run: run.id }));
@@ -130,7 +132,7 @@ export async function hasTurn(
 const hasStarted = (run: TakenRun, { sessions }: Store): Promise<boolean> =>
   hasTurn(sessions, run.sessionId, run.id, run.startsAfter);
 
-/** Starts its turn. Gives an end only for a turn that is refused for good. */
+/** Starts its turn. Gives an end only for a turn that is refused for good, or given up. */
 async function start(run: TakenRun, owner: Owner, setup: RunSetup): Promise<TurnEnd | undefined> {
   const { sessions, trigger, attended } = setup;
   const { store } = sessions.agents.runtime;
@@ -139,6 +141,7 @@ async function start(run: TakenRun, owner: Owner, setup: RunSetup): Promise<Turn
     const record = { id: run.sessionId, bundle: run.bundle, user: owner.user, title: "", ...times };
     await store.sessions.create(record, { durable: false });
   }
+  if (setup.givesUp) return { type: "session.interrupted", usage: NO_USAGE };
   try {
     await sessions.send(owner, textContent(run.prompt), {
       requestId: run.id,

@@ -111,12 +111,18 @@ test("ab trigger runs one now, delivers it, and never overlaps another", async (
     "cannot read the payload none.json",
   );
 
+  const killed = spawnAb(["trigger", "slow"], { env, cwd: bundle });
+  const waits = () => model.requests.filter(({ last }) => last.text.startsWith("Wait")).length;
+  await until(() => waits() === 1);
+  killed.kill("SIGKILL");
+  await killed.exited;
   const slow = spawnAb(["trigger", "slow"], { env, cwd: bundle });
-  await until(() => model.requests.at(-1).last.text.startsWith("Wait"));
+  await until(() => waits() === 2);
   expect(await trigger("slow")).toMatchObject({ code: 1, stderr: expect.stringContaining("has not ended") });
   slow.kill("SIGINT");
   expect(await slow.exited).toBe(130);
   expect((await printed({ env, bundle }, "runs")).map(({ status }) => status)).toEqual([
+    "interrupted",
     "interrupted",
     "answered",
     "answered",

@@ -7,7 +7,7 @@ import type { NewRun, OpenRun, RunStore, TakenRun } from "./types.ts";
 
 const COLUMNS = sql`id, bundle, owner, status, created_at AS "createdAt", ended_at AS "endedAt",
   cost_usd AS "costUsd", error, undelivered`;
-const OPEN_COLUMNS = sql`${COLUMNS}, session AS "sessionId", lane, holder, deaths, starts_after AS "startsAfter", asked`;
+const OPEN_COLUMNS = sql`${COLUMNS}, session AS "sessionId", key, lane, holder, deaths, starts_after AS "startsAfter", asked`;
 
 /** A run outlasts its session, so that its delivery is still known when it comes again. It keeps no content. */
 export const detachRuns = (sessionId: string): Sql => sql`

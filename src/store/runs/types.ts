@@ -9,6 +9,7 @@ export interface NewRun extends Pick<Run, "bundle" | "trigger"> {
 }
 
 export interface OpenRun extends Run {
+  key: string;
   lane: string;
   /** The process that has taken it. */
   holder?: string;

@@ -27,6 +27,9 @@ import { stopRequested } from "../../signals.ts";
 import { askInTerminal } from "../agent/ask.ts";
 import { type Denied, EXIT, logEvent, wasDenied } from "../agent/run-once.ts";
 
+/** Starts the key of every run that this command adds. */
+const MANUAL = "manual";
+
 const flags = {
   name: { type: "positional", required: true, description: "A schedule or a webhook" },
   payload: { type: "string", valueHint: "file", description: "For a webhook: what it is sent" },
@@ -54,6 +57,7 @@ export default command({
       if (problems.length > 0) throw new Failure("NOT_READY", problems.join("\n"));
       const triggers = new Triggers(new Sessions(agents));
       if (!values["no-deliver"]) await connectChannel(triggers, trigger);
+      await endKilledRuns(triggers, wanted, trigger, !values["no-deliver"]);
       const run = await takeAtOnce(runtime.store, wanted, trigger);
       process.exitCode = await watch(triggers, run, trigger, values);
     } finally {
@@ -72,7 +76,7 @@ function find({ triggers }: ResolvedBundle, name: string): Trigger {
 }
 
 async function describeRun(bundle: string, trigger: Trigger, file?: string): Promise<NewRun> {
-  const key = newId("manual");
+  const key = newId(MANUAL);
   if (trigger.kind === "webhook")
     return deliveredRun(bundle, trigger, key, file ? await readPayload(file) : "{}");
   if (file) throw usageError(`"${trigger.name}" is a schedule, which takes no --payload`);
@@ -95,6 +99,34 @@ async function connectChannel(triggers: Triggers, { name, deliver }: Trigger): P
   throw new Failure("NOT_READY", `"${name}" was not run, because it cannot post in "${deliver.channel}"`, {
     hint: "To only print the answer, pass --no-deliver.",
   });
+}
+
+/** The run of an `ab trigger` that was killed ends as Ctrl-C would have ended it. A server's run is left to a server. */
+async function endKilledRuns(
+  triggers: Triggers,
+  wanted: NewRun,
+  trigger: Trigger,
+  delivers: boolean,
+): Promise<void> {
+  const { sessions } = triggers;
+  const { store } = sessions.agents.runtime;
+  for (const run of await store.runs.ready(wanted.bundle)) {
+    const isInTheWay = run.trigger === trigger.name && run.lane === wanted.lane;
+    const taken = isInTheWay && run.key.startsWith(`${MANUAL}_`) && (await takeRun(store, run, trigger));
+    if (!taken) continue;
+    const { status } = await finishRun(taken, {
+      sessions,
+      trigger,
+      attended: false,
+      givesUp: true,
+      onEvent() {},
+      async deliver(report) {
+        if (delivers && report.type === "answer")
+          await triggers.deliver(report, new AbortController().signal);
+      },
+    });
+    log("warn", `an earlier \`ab trigger\` was killed, and its run has now ended: ${status}`);
+  }
 }
 
 async function takeAtOnce(store: Store, wanted: NewRun, trigger: Trigger): Promise<TakenRun> {
