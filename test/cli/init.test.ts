@@ -49,6 +49,15 @@ describe("ab init", () => {
     expect(stderr).toContain("Or use XAI_API_KEY, which is set: --model xai/grok");
   });
 
+  test.each([
+    ["ollama/qwen3", "ollama/qwen3"],
+    ["script:script.json", "xai/grok"],
+  ])("with AB_MODEL=%s, the default model is %s", async (AB_MODEL, model) => {
+    const cwd = scratch();
+    await runAb(["init"], { cwd, env: { AB_MODEL, XAI_API_KEY: "made-up" } });
+    expect(readFileSync(join(cwd, "chainless-agent.toml"), "utf8")).toContain(`defaultModel = "${model}`);
+  });
+
   test("gives each bundle its own id", async () => {
     const manifests = [scratch(), scratch()].map(async (cwd) => {
       await runAb(["init", "same"], { cwd });

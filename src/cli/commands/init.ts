@@ -4,6 +4,7 @@ import { BUNDLE_FILES, MANIFESTS, PLUGIN_MANIFEST, statOf } from "../../bundle/f
 import { footprint } from "../../bundle/footprint.ts";
 import { openBundle } from "../../bundle/open.ts";
 import { offersOf } from "../../models/keys.ts";
+import { isScript } from "../../models/open.ts";
 import { newId } from "../../system/ids.ts";
 import { writeWhole } from "../../system/private-files.ts";
 import { Failure } from "../../wire/failure.ts";
@@ -40,7 +41,7 @@ export default command({
       throw new Failure("INIT_REFUSED", `${dir} cannot be made a folder (${reason})`, { cause });
     }
     const name = basename(resolve(dir)) || "agent";
-    const { key, model } = offersOf(process.env).find(({ isReady }) => isReady) ?? WITHOUT_A_KEY;
+    const { key, model } = chooseModel();
     const template = templateFiles(uniqueId(name), name, model);
     const finds = findClaudeParts(dir, template[BUNDLE_FILES.APPROVAL_POLICY] ?? "{}");
     if (fromClaude && finds.length === 0)
@@ -74,6 +75,14 @@ export default command({
     print(nextSteps(dir, key));
   },
 });
+
+/** `key` is the variable that it takes to use the model. */
+function chooseModel(): { key: string; model: string } {
+  const model = process.env.AB_MODEL?.trim();
+  // A bundle may not name a script.
+  if (model && !isScript(model)) return { key: "AB_MODEL", model };
+  return offersOf(process.env).find(({ isReady }) => isReady) ?? WITHOUT_A_KEY;
+}
 
 function offer(finds: Find[], isAgreed = false): void {
   print(["From Claude Code:", ...finds.map(({ text }) => `  ${printable(text)}`)].join("\n"));

@@ -13,7 +13,7 @@ const manifest = (
 id = "${id}"
 name = ${JSON.stringify(name)}
 version = "0.1.0"
-defaultModel = "${model}"
+defaultModel = ${JSON.stringify(model)}
 mode = "local"
 `;
 
