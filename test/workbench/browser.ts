@@ -52,7 +52,8 @@ export function useBrowser() {
   };
 }
 
-export const SERVER_AWAY = /net::ERR_|WebSocket connection/;
+/** A request that arrives while the server is stopping gets a 503. */
+export const SERVER_AWAY = /net::ERR_|WebSocket connection|status of 503/;
 
 /** Waits until the locator's text has `text` in it. */
 export const sees = (locator, text) => locator.filter({ hasText: text }).first().waitFor();

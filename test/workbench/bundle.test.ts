@@ -60,8 +60,8 @@ describeWith("chromium", "the bundle in the Workbench", () => {
     await using dev = await startDev({ "chainless-agent.toml": "id = " });
     await using page = await open(dev.pageUrl());
     await sees(page.getByRole("main"), "Nothing has been built yet");
-    await dev.save({ "chainless-agent.toml": 'name = "Mended"\n' });
-    await sees(page.getByRole("heading"), "Mended");
+    await dev.save({ "chainless-agent.toml": 'name = "Fixed"\n' });
+    await sees(page.getByRole("heading"), "Fixed");
   });
 
   test("draws only the rows in view of 1,000 skills, and finds any of them", async () => {
