@@ -2,6 +2,7 @@
 import { afterEach, describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { outerRepository } from "../../src/sandbox/git/folders.ts";
 import { cleanEnv, contentOf, scratch, until, writeFiles } from "../support/ab.ts";
 import { describeWith } from "../support/programs.ts";
 import { closeWorkspaces, inProject, markedSleep, toolsIn } from "../support/workspace.ts";
@@ -315,4 +316,12 @@ describeWith("bwrap", "a plant by way of git", () => {
       ]);
     });
   });
+});
+
+test("a .git with no HEAD above a project is passed over, as git does", async () => {
+  const top = scratch({ "temporary/.git/empty": "", "temporary/project/a": "" });
+  await user(top, "git init -q");
+  const project = join(top, "temporary/project");
+  expect(await user(project, "git rev-parse --show-toplevel")).toBe(top);
+  expect(outerRepository(project, "/nonexistent")).toEqual({ top, git: join(top, ".git") });
 });

@@ -75,9 +75,16 @@ export function isAcknowledged({ top, own }: Repository): boolean {
   return tree !== undefined && resolve(own, tree) === top;
 }
 
+/** Like git, it passes over a `.git` with no HEAD, such as Codex makes in /tmp. A command could remove the root's own. */
+function repositoryAbove(folder: string, root: string): Repository | undefined {
+  const found = repositoryOf(folder);
+  if (!found || found.top === root || inspect(join(found.own, "HEAD"))) return found;
+  return found.top === dirname(found.top) ? undefined : repositoryAbove(dirname(found.top), root);
+}
+
 /** What git needs beyond a project's folder. A repository of the whole home folder stays out of sight. */
 export function outerRepository(root: string, userHome: string): Layout["repository"] {
-  const repository = repositoryOf(root);
+  const repository = repositoryAbove(root, root);
   if (!repository || isWithin(root, repository.own) || isWithin(repository.top, userHome)) return undefined;
   if (!isAcknowledged(repository)) return undefined;
   // A `commondir` that leads anywhere else is not of git's making.
