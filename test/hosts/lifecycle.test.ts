@@ -1,6 +1,6 @@
 // What can go wrong around a real host: settings that turn hooks off, a killed `ab`, a full context.
 import { describe, expect, test } from "bun:test";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { AB, makeBundle, runAb, scratch, spawnAb, until, writeFiles } from "../support/ab.ts";
 import { CALLS, HOST_NAMES, hostEnv } from "../support/hosts.ts";
@@ -85,11 +85,12 @@ describe.each(HOST_NAMES)("%s", (host) => {
     const model = startMockModel(() => steps.shift() ?? "Done.");
     const hook = `export default (event) => Bun.write(event.cwd + "/compacted", event.host).then(() => {});`;
     const bundle = makeBundle({ "hooks/compact/before.ts": hook, "AGENTS.md": "THE-INSTRUCTIONS" });
-    await runAb(command(host, bundle, "-p", "Hello", "--approval", "autopilot"), {
+    const { code, stderr } = await runAb(command(host, bundle, "-p", "Hello", "--approval", "autopilot"), {
       cwd: project,
       env: hostEnv(model, project),
     });
     await model.stop();
+    expect([code, existsSync(join(project, "compacted"))], stderr).toEqual([0, true]);
     expect(readFileSync(join(project, "compacted"), "utf8")).toBe(host);
     expect(JSON.stringify(model.requests.at(-1).body)).toContain("THE-INSTRUCTIONS");
   });

@@ -76,7 +76,7 @@ describeWith("socat", "while a host runs", () => {
         shell("cd app && git init -q new"),
         shell(`cd ${project}; ln -sfn app/open .mcp.json; mkdir -p app/.codex; touch app/.codex/config.toml`),
         shell(
-          "echo x | tee deep.lock; echo x > kept/.codex/other.json; cd app/new/.git; touch h*s/pre-commit",
+          "echo x | tee deep.lock; echo x > kept/.codex/other.json; cd app/new/.git/h*s; touch pre-commit",
         ),
       ];
       // A review may lag behind its command.
@@ -86,7 +86,12 @@ describeWith("socat", "while a host runs", () => {
       });
       const files = { "policies/approval.json": { deny: ["write(*.lock)"] } };
       const { code, stderr, sent } = await run(host, project, steps, { files, home });
-      const planted = ["app/.codex", "deep.lock", "kept/.codex/other.json", "app/new/.git/hooks/pre-commit"];
+      const planted = [
+        "app/.codex/config.toml",
+        "deep.lock",
+        "kept/.codex/other.json",
+        "app/new/.git/hooks/pre-commit",
+      ];
       const kept = ["kept/.codex/config.toml", "app/new/.git/config", "app/open"];
       expect(
         [...planted, ...kept].filter((file) => existsSync(join(project, file))),

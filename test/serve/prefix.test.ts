@@ -113,6 +113,7 @@ describeWith("nginx", "behind TLS and a prefix", () => {
       expect(await Bun.file(await download.path()).text()).toBe("Round trip");
       await button(page, "New chat").click();
       expect(page.url()).toBe(base);
+      await page.close();
       await Promise.all([server.stop("SIGKILL"), setup.model.stop()]);
     });
   });

@@ -48,6 +48,8 @@ export function useBrowser() {
     const page = await context.newPage();
     await prepare?.(page);
     await page.goto(url);
+    // So that no other window of it is left to see its server stop.
+    page[Symbol.asyncDispose] = () => context.close();
     return page;
   };
 }
